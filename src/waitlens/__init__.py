@@ -1,0 +1,1 @@
+"""Queue-wait forensics for shared GPU clusters."""

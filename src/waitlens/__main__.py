@@ -1,0 +1,3 @@
+from waitlens.cli import main
+
+main()

@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_DB = Path("waitlens.duckdb")
+
+Db = Annotated[Path, typer.Option("--db", envvar="WAITLENS_DB", metavar="FILE", help="The store.")]
+Cluster = Annotated[
+    str | None, typer.Option("--cluster", metavar="NAME", help="The cluster, where a store holds several.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a page that opens offline.")]
+Redact = Annotated[bool, typer.Option("--redact", help="Replace people's and jobs' names with pseudonyms.")]
+SettingsFile = Annotated[
+    Path | None,
+    typer.Option("--settings", envvar="WAITLENS_SETTINGS", metavar="FILE", help="Default: ./waitlens.toml."),
+]

@@ -1,0 +1,1 @@
+"""What was free when, and whether a request fits."""

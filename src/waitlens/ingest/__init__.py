@@ -1,0 +1,1 @@
+"""Files to records. The only package that knows how a scheduler spells things."""

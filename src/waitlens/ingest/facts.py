@@ -1,0 +1,84 @@
+"""The records that a reader or an assembler hands over."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from operator import attrgetter
+from types import NoneType, UnionType
+from typing import get_args, get_type_hints
+
+import polars as pl
+
+from waitlens.model.records import Record, Rejected
+
+_DTYPES: dict[object, pl.DataType] = {
+    int: pl.Int64(),
+    float: pl.Float64(),
+    str: pl.String(),
+    bool: pl.Boolean(),
+    list[str]: pl.List(pl.String),
+}
+_ROWS_PER_FRAME = 20_000  # records become columns in batches, to bound memory
+
+
+def schema_of(kind: type[Record]) -> dict[str, pl.DataType]:
+    def dtype(hint: object) -> pl.DataType:
+        if isinstance(hint, UnionType):
+            [hint] = (option for option in get_args(hint) if option is not NoneType)
+        return _DTYPES[hint]
+
+    return {name: dtype(hint) for name, hint in get_type_hints(kind).items()}
+
+
+@dataclass
+class Facts:
+    """What one source said, or what one assembler made of its notes."""
+
+    source_id: int = 0
+    used: int = 0  # lines (or objects); each is used, knowingly skipped or rejected
+    skipped: int = 0
+    rejected: int = 0
+    provides: set[str] = field(default_factory=set)  # keys of vocabulary.COVERAGE
+    covered_from: int | None = None  # start of the period that it vouches for; None: no bound
+    latest: int | None = None  # the latest past time in it, never a forecast: the default for --as-of
+    cluster: str | None = None  # the cluster's name, if the file reveals it
+    remarks: list[str] = field(default_factory=list)  # told to the user: a chosen mapping, a warning
+    _rows: dict[type[Record], list[Record]] = field(default_factory=lambda: defaultdict(list))
+    _frames: dict[type[Record], list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, record: Record) -> None:
+        record.source_id = record.source_id or self.source_id
+        rows = self._rows[type(record)]
+        rows.append(record)
+        if len(rows) >= _ROWS_PER_FRAME:
+            self._flush(type(record))
+
+    def add_frame(self, kind: type[Record], frame: pl.DataFrame) -> None:
+        """Add many records at once. Columns that the frame lacks are null."""
+        schema = schema_of(kind)
+        if unknown := set(frame.columns) - set(schema):
+            raise ValueError(f"{kind.__name__} has no {sorted(unknown)}")
+        defaults = {"source_id": self.source_id}
+        missing = (pl.lit(defaults.get(name)).alias(name) for name in schema if name not in frame.columns)
+        self._frames[kind].append(
+            frame.with_columns(missing).select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+        )
+
+    def reject(self, line: int | None, reason: str) -> None:
+        self.rejected += 1
+        self.add(Rejected(line=line, reason=reason))
+
+    def saw(self, time: int | None) -> None:
+        """Note a time that had passed when the source was taken."""
+        if time is not None and (self.latest is None or time > self.latest):
+            self.latest = time
+
+    def frame(self, kind: type[Record]) -> pl.DataFrame:
+        self._flush(kind)
+        frames = self._frames[kind]
+        return pl.concat(frames, rechunk=False) if frames else pl.DataFrame(schema=schema_of(kind))
+
+    def _flush(self, kind: type[Record]) -> None:
+        if rows := self._rows.pop(kind, None):
+            schema = schema_of(kind)
+            columns = {name: list(map(attrgetter(name), rows)) for name in schema}
+            self._frames[kind].append(pl.DataFrame(columns, schema=schema))

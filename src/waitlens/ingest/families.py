@@ -1,0 +1,13 @@
+"""Every platform that waitlens reads."""
+
+from waitlens.ingest import kubernetes, slurm, tables, training
+from waitlens.ingest.reader import Family, Reader
+from waitlens.ingest.source import Source
+
+# The first reader to claim a file gets it, so the least particular come last.
+FAMILIES = (slurm.FAMILY, kubernetes.FAMILY, tables.FAMILY, training.FAMILY)
+
+
+def recognise(source: Source) -> tuple[Family, Reader] | None:
+    found = ((family, reader) for family in FAMILIES for reader in family.readers if reader.claims(source))
+    return next(found, None)

@@ -1,0 +1,5 @@
+"""Kubernetes, Kueue and Volcano."""
+
+from waitlens.ingest.reader import Family
+
+FAMILY = Family("kubernetes", readers=())

@@ -1,0 +1,60 @@
+"""The two seams of ingest: a reader per format, and a family per platform."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.source import Source
+from waitlens.model.records import Note
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One format."""
+
+    name: str
+    about: str  # one line, for the manual
+    claims: Callable[[Source], bool]  # cheap: looks at `source.head` only
+    read: Callable[[Source, Facts], None]
+    reveal_zone: Callable[[Source], str | None] | None = None  # an IANA name or "+02:00"
+    uses_zone: bool = True  # its times carry no offset
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """A source that is in the store."""
+
+    source_id: int
+    path: str
+    format: str
+    observed_at: int
+    covered_from: int | None
+
+
+class Archive(Protocol):
+    """All that the store holds of one family for one cluster, the current load included."""
+
+    def sources(self) -> list[SourceInfo]: ...
+
+    def notes(self, *kinds: str) -> Iterator[Note]:
+        """Of these kinds, or of all; by `observed_at`, then source, then line."""
+
+    def attempts(self, ids: Collection[str]) -> pl.DataFrame:
+        """The Attempt records, from readers of any family, that have one of these as their id or alias."""
+
+
+@dataclass(frozen=True)
+class Family:
+    """The formats of one platform."""
+
+    name: str
+    readers: tuple[Reader, ...]
+    # Runs after each load that touches the family. Its records replace those of its last run, so they
+    # must depend on the archive alone. What it adds to `provides` holds for the family's whole period.
+    assemble: Callable[[Archive, Facts], None] | None = None
+    # For a key of vocabulary.COVERAGE: the command that fetches it, or None if the platform has none.
+    # The second argument is the start of the period as local ISO 8601 time.
+    how_to_get: Callable[[str, str], str | None] | None = None

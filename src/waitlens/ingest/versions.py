@@ -1,0 +1,28 @@
+"""Turns repeated sightings of nodes, limits and settings into dated versions."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from waitlens.model.records import Dated
+
+D = TypeVar("D", bound=Dated)
+
+
+def versions(snapshots: Iterable[tuple[int, Sequence[D]]], identity: Callable[[D], Hashable]) -> list[D]:
+    """Each snapshot is a complete list at one time; a change is dated to the snapshot that first shows it."""
+    done: list[D] = []
+    current: dict[Hashable, D] = {}
+    for number, (time, records) in enumerate(sorted(snapshots, key=lambda snapshot: snapshot[0])):
+        seen = {identity(record): record for record in records}
+        for key in [key for key in current if key not in seen or not _same(current[key], seen[key])]:
+            done.append(replace(current.pop(key), valid_until=time))
+        for key, record in seen.items():
+            if key not in current:
+                current[key] = replace(record, valid_from=time if number else None, observed_at=time)
+    return [record for record in done if record.valid_from != record.valid_until] + list(current.values())
+
+
+def _same(one: D, other: D) -> bool:
+    dates = {"valid_from": one.valid_from, "valid_until": one.valid_until, "observed_at": one.observed_at}
+    return one == replace(other, source_id=one.source_id, line=one.line, **dates)

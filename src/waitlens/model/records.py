@@ -1,0 +1,261 @@
+"""What sources say, in words that belong to no scheduler.
+
+Times are whole seconds since the epoch, and None means "this source does not say".
+A list that is None is unknown; one that is empty is known to be empty.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True, kw_only=True)
+class Record:
+    """Where a fact was read. `Facts.add` fills in the source for a reader; an assembler copies its note's."""
+
+    source_id: int = 0
+    line: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Attempt(Record):
+    """One pass of a job through the queue.
+
+    Records that share `job_id`, `uid` and `submitted_at` describe one attempt, and are merged column by
+    column, newest first. Attempts with one `uid` are one job. Without a `uid`, an attempt continues the
+    previous one of its id if that was requeued or never seen to end; otherwise the id was reused.
+    """
+
+    job_id: str
+    submitted_at: int  # when this attempt entered the queue
+    state: str  # one of vocabulary.STATES
+    uid: str | None = None
+    alias: str | None = None  # another id by which logs know the job
+    array_id: str | None = None
+    array_limit: int | None = None  # tasks of the array that may run at once
+    cluster: str | None = None  # only when one file holds several clusters
+    observed_at: int | None = None  # when this was true; default: when the source was taken
+    requeued: bool | None = None  # it ended, and the job went back into the queue
+
+    name: str | None = None
+    tenant: str | None = None
+    owner: str | None = None
+    owner_uid: str | None = None  # turns an actor such as "uid 2007" into a name
+    project: str | None = None
+    job_type: str | None = None
+    queue: str | None = None
+    other_queues: list[str] | None = None  # a pending job may wait in several
+    qos: str | None = None  # QOS or priority class
+    priority: float | None = None  # at submission; higher goes first
+
+    eligible_at: int | None = None  # when holds, dependencies and begin times were over
+    gate_cause: str | None = None  # why it was not eligible; without eligible_at, it never became so
+    admitted_at: int | None = None  # a recorded admission: from here it uses quota, and limits let it be
+    started_at: int | None = None  # first complete allocation
+    process_at: int | None = None  # its process ran
+    first_step_at: int | None = None
+    ended_at: int | None = None
+    released_at: int | None = None
+    suspended_seconds: int | None = None
+    run_seconds: int | None = None  # only for a record with no start time: input to a replay
+    time_limit: int | None = None  # seconds
+
+    # The request, as totals over `nodes` equal members.
+    nodes: int | None = None
+    gpus: int | None = None
+    cpus: float | None = None
+    memory_mb: int | None = None
+    members_share_nodes: bool | None = None  # members are pods: several may land on one node
+    flexible: bool | None = None  # `nodes` is only a minimum
+    exclusive: bool | None = None
+    gpu_model: str | None = None  # asked for; alternatives are joined by "|"
+    requires: list[str] | None = None  # every clause must hold: "a|b|!c" over Node.features and "node=NAME"
+    tolerates: list[str] | None = None  # entries of Node.taints, their keys (before "=" or ":"), or "*"
+    parts: str | None = None  # unequal members: JSON [{count, gpus, cpus, memory_mb, gpu_model, queue}], each
+    reservation: str | None = None
+    flavors: list[str] | None = None  # the quota flavors that it may use; None: any
+    depends_on: list[str] | None = None  # job ids
+
+    # What it got. Spread evenly over `node_names` unless there are Holding records.
+    node_names: list[str] | None = None
+    held_gpus: int | None = None  # these three default to the request
+    held_cpus: float | None = None
+    held_memory_mb: int | None = None
+    held_gpu_model: str | None = None
+    held_flavors: list[str] | None = None
+    backfilled: bool | None = None
+
+    reason: str | None = None  # the scheduler's own last word, as it spelled it
+    reason_cause: str | None = None  # the cause that the reason states, if it states one
+    preempted_by: str | None = None  # job id
+    ended_by: str | None = None  # who cancelled it
+
+    deadline: int | None = None
+    value: float | None = None
+    checkpoint_seconds: int | None = None
+    interruptible: bool | None = None
+    min_gpus: int | None = None  # an elastic job can shrink to this
+
+
+@dataclass(slots=True, kw_only=True)
+class JobFact(Record):
+    """Belongs to the latest attempt, submitted by its time, of the job with this uid, else id or alias."""
+
+    job_id: str
+    uid: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Holding(JobFact):
+    """What one member of a job held on one node."""
+
+    node: str
+    began_at: int
+    ended_at: int | None = None  # its work ended, or it was told to go
+    released_at: int | None = None  # None: still held
+    gpus: int = 0
+    cpus: float = 0
+    memory_mb: int = 0
+
+
+@dataclass(slots=True, kw_only=True)
+class Span(JobFact):
+    """A part of a job's life whose cause a source records. Where two overlap, the later one wins."""
+
+    began_at: int
+    ended_at: int | None = None  # None: until the job started, ended or was exported
+    cause: str  # its segment follows from it
+    firm: bool = True  # False: only the scheduler's claim, used where rebuilt state cannot say
+    rule: str | None = None
+    blockers: list[str] | None = None  # job ids
+    detail: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Event(Record):
+    """Something that happened, to a job (linked as a JobFact is) or to the cluster.
+
+    Kinds with a meaning: vocabulary.MANUAL_ACTIONS (`priority_changed` has the new `value`); `preempted`
+    (`other_job` is the preemptor); `process_started` (the last one counts), `first_step` and `released` (of
+    `node`, else of every node), which set those times of the attempt; `skipped` (a pass left it waiting, for
+    `rule` or `detail`); `rule_changed` (no job). Any other kind is only shown.
+    """
+
+    happened_at: int
+    kind: str
+    job_id: str | None = None
+    uid: str | None = None
+    actor: str | None = None
+    node: str | None = None
+    rule: str | None = None
+    other_job: str | None = None
+    value: float | None = None
+    detail: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Dated(Record):
+    """One version of something that changes. The first known version has no `valid_from`."""
+
+    valid_from: int | None = None
+    valid_until: int | None = None
+    observed_at: int | None = None  # when this version was first seen
+
+
+@dataclass(slots=True, kw_only=True)
+class Node(Dated):
+    """A machine, or with `is_pool` a number of GPUs or CPUs whose machines are not known."""
+
+    name: str
+    gpus: int = 0
+    cpus: float | None = None
+    memory_mb: int | None = None
+    gpu_model: str | None = None
+    queues: list[str] | None = None  # None: it serves every queue
+    features: list[str] | None = None  # a label appears as "key" and as "key=value"
+    taints: list[str] | None = None
+    rack: str | None = None  # rack or leaf switch
+    is_pool: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Outage(Record):
+    """A node, or a queue, that took no new jobs."""
+
+    began_at: int
+    ended_at: int | None = None
+    node: str | None = None
+    queue: str | None = None
+    state: str = "down"  # down, drained, cordoned or stopped
+    reason: str | None = None
+    actor: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Reservation(Record):
+    """Nodes set aside. Only jobs that name it run there, or with `automatic` any job of its users."""
+
+    name: str
+    began_at: int
+    ended_at: int | None = None
+    planned_end: int | None = None  # where it was deleted early
+    created_at: int | None = None
+    nodes: list[str] | None = None
+    tenants: list[str] | None = None
+    owners: list[str] | None = None
+    maintenance: bool = False
+    automatic: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Limit(Dated):
+    """A cap on the jobs that match every one of its filters."""
+
+    name: str  # the bare name of the QOS, account, queue or quota
+    kind: str  # what the name is the name of, in the site's words: "account", "QOS", "queue"...
+    resource: str  # gpus, cpus, memory_mb, nodes, jobs, or seconds (of time limit)
+    amount: float
+    per: str = "group"  # what shares the amount: group (all matching jobs), tenant, owner, job or node
+
+    tenants: list[str] | None = None
+    owners: list[str] | None = None
+    queues: list[str] | None = None
+    qos: str | None = None
+    project: str | None = None
+    gpu_model: str | None = None
+
+    slot: str | None = None  # of the matching limits with one slot, only the lowest `precedence` applies
+    precedence: int = 0
+
+    flavor: str | None = None  # limits that differ only in flavor are alternatives
+    cohort: str | None = None  # limits of one cohort, resource and flavor lend to each other
+    borrowing_limit: float | None = None
+    lending_limit: float | None = None
+
+    expires_at: int | None = None  # when it was meant to end, as an exception
+
+
+@dataclass(slots=True, kw_only=True)
+class Setting(Dated):
+    """A scheduling rule other than a limit. docs/architecture.md lists the keys."""
+
+    scope: str  # cluster, queue, qos, tenant, owner, or unmodelled (seen, in the scheduler's own spelling)
+    name: str = ""  # of the queue, QOS or tenant; "tenant/owner" for an owner
+    key: str
+    value: str  # JSON
+    expires_at: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Note(Record):
+    """Something that only makes sense beside other files. Its family's assembler turns it into records."""
+
+    kind: str
+    key: str
+    body: str  # JSON, holding no command line, environment value or secret
+    observed_at: int | None = None  # default: when the source was taken
+
+
+@dataclass(slots=True, kw_only=True)
+class Rejected(Record):
+    """Input that could not be read."""
+
+    reason: str  # what is wrong and the way out; never the row's own text, which may hold secrets

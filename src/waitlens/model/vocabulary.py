@@ -1,0 +1,90 @@
+"""Segments, causes, states and assumptions."""
+
+from typing import Final
+
+SEGMENTS: Final = ("submission", "admission", "matching", "preparation", "startup", "release")
+WAIT_SEGMENTS: Final = SEGMENTS[:3]
+
+# `unknown` is absent: it may stand in any segment.
+SEGMENT_OF: Final = {
+    "user_hold": "submission",
+    "begin_time": "submission",
+    "dependency": "submission",
+    "approval": "admission",
+    "quota": "admission",
+    "policy": "admission",
+    "infeasible": "matching",
+    "preemption": "matching",
+    "priority": "matching",
+    "scheduler_latency": "matching",
+    "unreleased": "matching",
+    "reservation": "matching",
+    "node_unavailable": "matching",
+    "fragmentation": "matching",
+    "constraint": "matching",
+    "capacity": "matching",
+    "image": "preparation",
+    "data": "preparation",
+    "permission": "preparation",
+    "environment": "preparation",
+    "warmup": "startup",
+    "cleanup": "release",
+}
+CAUSES: Final = (*SEGMENT_OF, "unknown")
+
+STATES: Final = (
+    "pending",
+    "running",
+    "suspended",
+    "completed",
+    "failed",
+    "timeout",
+    "preempted",
+    "cancelled",
+)
+
+MANUAL_ACTIONS: Final = (
+    "held",
+    "hold_released",
+    "priority_changed",
+    "edited",
+    "cancelled",
+    "requeued",
+    "resubmitted",
+    "approved",
+)
+
+# What a source can vouch for during its period, including that nothing of the kind happened.
+COVERAGE: Final = {
+    "jobs": "jobs with their requests and times",
+    "all_jobs": "proof that no job is hidden or deleted",
+    "nodes": "nodes with their GPUs, CPUs and memory",
+    "settings": "the scheduler's settings",
+    "limits": "quotas and other limits",
+    "limit_history": "changes to limits",
+    "reservations": "reservations",
+    "outages": "drained and down nodes",
+    "actions": "holds, priority edits and other manual actions",
+    "preparation": "the time from allocation to a running process",
+    "startup": "first training steps",
+    "release": "the time from a job's end until its resources are back",
+}
+
+ASSUMPTIONS: Final = {
+    "all_jobs_visible": "No job was hidden from the export or deleted before it.",
+    "nodes_inferred": "Nodes and their sizes are inferred from where jobs ran.",
+    "pool_only": "Only the pool's size is known, so fragmentation and constraints cannot be seen.",
+    "no_nodes": "Nothing says how large the cluster is, so what was free cannot be rebuilt.",
+    "no_limits": "No limits were loaded, so a quota may have held the job unseen.",
+    "limits_unchanged": "The limits were the same then as when they were exported.",
+    "no_reservations": "No reservations were loaded, so reserved nodes count as free.",
+    "no_outages": "No node history was loaded, so drained and down nodes count as up.",
+    "prompt_release": "Resources are taken to be back as soon as a job ended.",
+    "priority_at_submission": "Jobs are ranked by their priority at submission plus ageing.",
+    "last_reason_held": "The one reason that the scheduler kept is taken to hold for the whole stretch.",
+    "grace_inferred": "When the victims were told to leave is inferred from when they left.",
+    "parents_inferred": "The jobs it depended on are inferred from what ended as it became eligible.",
+    "outside_coverage": "The sources do not list every job of that period.",
+    "jobs_hidden": "Other users' jobs are hidden from this account, so what was free is not known.",
+    "nodes_disagree": "The job started although it fits on no known nodes, so the node list is wrong.",
+}

@@ -1,0 +1,1 @@
+"""The DuckDB file: its schema, its views and safe publishing."""

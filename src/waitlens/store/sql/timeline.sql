@@ -1,0 +1,36 @@
+-- What the timeline derives. Rows never cross a UTC midnight, so a load redoes only the days that it changes.
+
+-- How the cluster was pictured. `picture` is nodes, inferred, pool or none.
+create table internal.pictures (cluster text, picture text, fingerprint text);
+
+-- The nodes that the ladder used: those of the sources, those inferred from jobs, or pools.
+create table internal.machines (
+    cluster text, source_id bigint, line bigint, valid_from bigint, valid_until bigint, observed_at bigint,
+    name text, gpus bigint, cpus double, memory_mb bigint, gpu_model text, queues text[], features text[],
+    taints text[], rack text, is_pool boolean, inferred boolean
+);
+
+-- Each set of nodes that some job could use.
+create table internal.pools (cluster text, pool_no bigint, nodes text[]);
+
+-- Stretches that have a cause. A row with a track_no stands for that track's rows within its bounds.
+create table internal.stretches (
+    cluster text, job_no bigint, attempt_no bigint, began_at bigint, ended_at bigint, segment text, cause text,
+    evidence text, rule text, otherwise text, assumes text, pool_no bigint, track_no bigint,
+    detail text, blockers text[], source_id bigint, line bigint
+);
+
+-- The causes over time that many waiting jobs of one shape share.
+create table internal.tracks (
+    cluster text, track_no bigint, began_at bigint, ended_at bigint, segment text, cause text,
+    evidence text, rule text, otherwise text, assumes text
+);
+
+-- The highest-ranked waiting job that wanted some of a pool's nodes and was not held by a limit.
+create table internal.heads (cluster text, pool_no bigint, began_at bigint, ended_at bigint, attempt_no bigint);
+
+-- The stretches, added up. `day` is the start of the UTC day.
+create table internal.cause_seconds (
+    cluster text, job_no bigint, attempt_no bigint, day bigint, segment text, cause text,
+    evidence text, rule text, otherwise text, seconds bigint
+);

@@ -1,0 +1,1 @@
+"""Stretches, blockers and rule hits."""
