@@ -1,0 +1,80 @@
+"""Writes one HTML file that opens offline. Its templates extend report_templates/base.html."""
+
+import base64
+import hashlib
+import html
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from waitlens.model.bundled import bundled
+from waitlens.model.errors import WaitlensError
+from waitlens.model.wording import count, duration, listing
+from waitlens.report import palette
+from waitlens.report.terminal import printable
+
+Figure = dict[str, Any]  # plotly's {"data": [...], "layout": {...}}; the layout's height sizes the plot
+
+_AXIS = {"gridcolor": palette.GRID, "linecolor": palette.GRID, "zeroline": False, "automargin": True}
+_LOOK = {
+    "font": {"family": "system-ui, sans-serif", "size": 12, "color": palette.INK},
+    "colorway": palette.SERIES,
+    "paper_bgcolor": "#fff",
+    "plot_bgcolor": "#fff",
+    "margin": {"l": 50, "r": 16, "t": 30, "b": 40},
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+    "hoverlabel": {
+        "align": "left",
+        "bgcolor": "#fff",
+        "bordercolor": palette.MUTED,
+        "font": {"color": palette.INK},
+    },
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+}
+
+
+def plot_text(value: object) -> str:
+    """Users' text for a label or hover, where plotly would read tags and %{...} fields."""
+    return html.escape(printable(value), quote=False).replace("%{", "%&#123;")
+
+
+def write_page(path: Path, template: str, figures: Mapping[str, Figure], **context: object) -> None:
+    """Each figure is drawn in the template's `<div class="plot" data-figure="NAME">`."""
+    page = render_page(template, figures, **context)
+    try:
+        path.write_text(page, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise WaitlensError(
+            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you may write to."
+        ) from error
+
+
+def render_page(template: str, figures: Mapping[str, Figure], **context: object) -> str:
+    folder = bundled("report_templates")
+    environment = Environment(
+        loader=FileSystemLoader(folder),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(duration=duration, counted=count, listing=listing)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    sources = (files("plotly") / "package_data" / "plotly.min.js", folder / "base.js") if figures else ()
+    scripts = [source.read_text(encoding="utf-8") for source in sources]
+    return environment.get_template(template).render(
+        plots={"look": _LOOK, "figures": dict(figures)},
+        scripts=scripts,
+        allowed_scripts=" ".join(map(_fingerprint, scripts)) or "'none'",
+        palette=palette,
+        **context,
+    )
+
+
+def _fingerprint(script: str) -> str:
+    """The content security policy lets the browser run these scripts and no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,0 +1,86 @@
+"""What every terminal report shares: consoles on which users' text stays text, JSON and progress."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+# Control characters, line separators, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(value: object) -> str:
+    """One line that cannot steer the terminal: control characters are spelled out, as in Python."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+
+
+def styled(value: object, style: str = "") -> Text:
+    """Use this instead of `Text(...)`. Pieces join with `+` or `Text.assemble`."""
+    return Text(printable(value), style)
+
+
+class _LiteralConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return styled(text, options.get("style") or "")
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Any string that it prints, in a table too, is literal and one line: there is no markup."""
+    stream = sys.stderr if stderr else sys.stdout
+    if hasattr(stream, "reconfigure"):
+        stream.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+    return _LiteralConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def heading(out: Console, title: str) -> None:
+    out.print()
+    out.print(styled(title, "bold cyan"))
+
+
+def table(*columns: str, right: tuple[str, ...] = ()) -> Table:
+    """A light table whose long cells wrap. The columns named in `right` hold numbers."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for name in columns:
+        made.add_column(name, justify="right" if name in right else "left", overflow="fold")
+    return made
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2, default=str))
+
+
+def note(message: str) -> None:
+    """A remark on stderr. It is not wrapped, so that a path or command in it can be copied."""
+    console(stderr=True).print(message, soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    console(stderr=True).print(styled("warning: ", "yellow") + styled(message), soft_wrap=True)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[..., None]]:
+    """A passing bar on stderr, if that is a terminal. Yields `advance(share_done, doing=None)`."""
+    out = console(stderr=True)
+    if not out.is_terminal:
+        yield lambda share, doing=None: None
+        return
+
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    label = TextColumn("{task.description}", markup=False)
+    columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=out, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(doing), total=1)
+
+        def advance(share: float, doing: str | None = None) -> None:
+            bar.update(task, completed=share, description=doing and printable(doing))
+
+        yield advance
