@@ -1,0 +1,137 @@
+"""Finds the first real training step in a job's output, and its clock time where that is known."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from waitlens.ingest.clock import epoch
+from waitlens.model.errors import UsageError
+
+Line = tuple[int, int | None, str]  # its number, the time that something else stamped on it, its text
+
+# A step logged this soon after the one before it pins the first step down, though that was not logged.
+CLOSE_ENOUGH_SECONDS = 5
+
+_HINT = re.compile(r"loss|step|iter|%\||running training", re.IGNORECASE)
+_LOSS = r"(?=.*loss\w*['\"]?[\s:=]+[-+]?(?:\d|nan|inf))"
+_STEPS = tuple(
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"\biteration +(?P<step>\d+)/ *\d+ \|.*per iteration \(ms\): (?P<ms>\d+(?:\.\d+)?)",  # Megatron-LM
+        r"\bstep=(?P<step>[1-9]\d*), skipped=\d+",  # DeepSpeed, which prints step=0 while it sets up
+        r"\bglobal_step=(?P<step>[1-9]\d*), RunningAvgSamplesPerSec",
+        rf"^{_LOSS}.*?\bEpoch: ?(?:\[\d+\]|\d+ )\[ *(?P<step>\d+)/",  # PyTorch's examples
+        rf"^{_LOSS}.*?\b(?:(?:global|train)_)?(?:step|iter|iteration|batch)['\"]?[\s:=#\[]+(?P<step>\d+)\b",
+        r"\{'loss': '?[-\d.]+.*'epoch':",  # Hugging Face, which gives no step number
+    )
+)
+_NOT_TRAINING = re.compile(
+    r"\b(?:val|valid|validation|eval|evaluation|test)[ _/:]+(?:loss|step|iter|batch)|sanity check"
+    r"|\bresum(?:e|ed|ing)\b|\b(?:load(?:ed|ing)|restor(?:ed|ing))\b.*(?:checkpoint|ckpt)|Namespace\(",
+    re.IGNORECASE,
+)
+_BAR = re.compile(
+    r"(?:(?P<epoch>\bEpoch \d+(?:/\d+)?:)|^(?:\d+:)?) *\d+%\|[^|]*\| *"
+    r"(?P<step>[1-9]\d*)/\d+ \[(?P<elapsed>\d+(?::\d+)+)<"
+)
+_LOOP_ENTERED = re.compile(r"\*\*\* Running training \*\*\*|\[before the start of training step\]")
+_TIME = re.compile(
+    r"(\d{4})[-/](\d\d)[-/](\d\d)[T _](\d\d:\d\d:\d\d)(?:[.,]\d+)?(Z|[+-]\d\d:?\d\d)?",
+)
+_LONGEST_LINE = 2_000  # characters looked at; what is longer is a dump, not a step
+
+
+@dataclass(frozen=True, slots=True)
+class FirstStep:
+    line: int
+    at: int | None  # when it was done
+    why_unknown: str | None = None  # set exactly when `at` is None
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    line: int
+    number: int | None
+    at: int | None
+
+
+def first_step(lines: Iterable[Line], zone: tzinfo, patterns: Sequence[str] = ()) -> FirstStep | None:
+    """None if no line shows a step. `zone` is that of times in the text; `patterns` are the site's."""
+    steps = _steps(lines, zone, _compile(patterns))
+    first = next(steps, None)
+    if first is None:
+        return None
+    if first.at is None:
+        return FirstStep(first.line, None, "the first step in the output has no clock time")
+    if first.number in (0, 1) or _is_dense(first, steps):
+        return FirstStep(first.line, first.at)
+    which = "a later one" if first.number is None else f"step {first.number}"
+    return FirstStep(first.line, None, f"the first step was not logged: the output begins with {which}")
+
+
+def _is_dense(first: _Step, later: Iterator[_Step]) -> bool:
+    """Whether steps are logged so often that the first one logged stands for the first one run."""
+    # Several ranks may each log the same step.
+    second = next((step for step in later if step.number is None or step.number != first.number), None)
+    if second is None:
+        return False
+    if first.number is not None and second.number == first.number + 1:
+        return True  # resumed from a checkpoint
+    return first.at is not None and second.at is not None and second.at - first.at <= CLOSE_ENOUGH_SECONDS
+
+
+def _compile(patterns: Sequence[str]) -> list[re.Pattern[str]]:
+    try:
+        return [re.compile(pattern) for pattern in patterns]
+    except re.error as error:
+        raise UsageError(
+            f"The step pattern {error.pattern!r} is not a regular expression ({error.msg}). Mend it."
+        ) from error
+
+
+def _steps(lines: Iterable[Line], zone: tzinfo, own: list[re.Pattern[str]]) -> Iterator[_Step]:
+    in_loop, entered_at = False, None
+    for number, stamp, whole in lines:
+        if not own and not _HINT.search(whole):
+            continue
+        # A progress bar redraws itself within one line, so the line's stamp is not that of each drawing.
+        drawings = whole.strip().split("\r")
+        for text in (drawing[:_LONGEST_LINE] for drawing in drawings):
+            at = stamp if stamp is not None and len(drawings) == 1 else _written_time(text, zone)
+            if any(pattern.search(text) for pattern in own):
+                yield _Step(number, 1, at)
+            elif _LOOP_ENTERED.search(text):
+                in_loop, entered_at = True, at
+            elif (bar := _BAR.search(text)) and (in_loop or bar["epoch"]):
+                yield _Step(number, int(bar["step"]), _or_after(at, entered_at, _seconds(bar["elapsed"])))
+            elif step := _logged_step(text):
+                count = int(step["step"]) if step.get("step") else None
+                took = float(step["ms"]) / 1000 if count == 1 and step.get("ms") else None
+                yield _Step(number, count, _or_after(at, entered_at, took))
+
+
+def _logged_step(text: str) -> dict[str, str] | None:
+    for pattern in _STEPS:
+        if (match := pattern.search(text)) and not _NOT_TRAINING.search(text):
+            return {"step": "", **match.groupdict()}
+    return None
+
+
+def _or_after(at: int | None, entered_at: int | None, took: float | None) -> int | None:
+    """A step without a time of its own ended `took` seconds after the training loop was entered."""
+    return at if at is not None or entered_at is None or took is None else entered_at + round(took)
+
+
+def _seconds(elapsed: str) -> int:
+    return sum(int(part) * 60**power for power, part in enumerate(reversed(elapsed.split(":"))))
+
+
+def _written_time(text: str, zone: tzinfo) -> int | None:
+    if not (match := _TIME.search(text, 0, 120)):
+        return None
+    year, month, day, time, offset = match.groups("")
+    try:
+        return epoch(f"{year}-{month}-{day}T{time}{offset}", zone)
+    except ValueError:
+        return None
