@@ -1,0 +1,70 @@
+from datetime import datetime
+
+import pytest
+
+from waitlens.cli.settings_file import load_settings
+from waitlens.model.errors import WaitlensError
+from waitlens.model.settings import Change, Settings
+
+EXAMPLE = """\
+min_cause_seconds = "1m"
+step_patterns = [
+    'step \\d+',
+]
+
+[check]
+max_wait = "1d 12h"
+queues = { debug = 600, "训练" = "1.5h" }
+
+[[changes]]
+date = 2026-11-03
+what = "Raised the quota of vision"
+"""
+
+
+def load(tmp_path, content):
+    path = tmp_path / "waitlens.toml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_settings(path)
+
+
+def test_the_file_is_optional(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_settings(None) == Settings()
+    (tmp_path / "waitlens.toml").write_text("min_cause_seconds = 3")
+    assert load_settings(None).min_cause_seconds == 3
+
+
+def test_a_named_file_must_exist(tmp_path):
+    with pytest.raises(WaitlensError, match=r"missing\.toml: No such file"):
+        load_settings(tmp_path / "missing.toml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_values_are_read_however_the_file_was_saved(tmp_path, encoding, newline):
+    settings = load(tmp_path, EXAMPLE.replace("\n", newline).encode(encoding))
+    assert (settings.min_cause_seconds, settings.step_patterns) == (60, (r"step \d+",))
+    assert (settings.check.max_wait, settings.check.queues) == (129_600, {"debug": 600, "训练": 5400})
+    assert settings.changes == (Change(datetime(2026, 11, 3), "Raised the quota of vision"),)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("max_wait", "max_wiat", "line 7: check.max_wiat is not a setting. Did you mean max_wait?"),
+        ("[check]", "[Checks]", "line 6: Checks is not a setting. Did you mean check?"),
+        ('"1d 12h"', '"soon"', "line 7: check.max_wait must be seconds or a duration"),
+        ("600", "-1", "line 8: check.queues.debug must be seconds"),
+        ("600", "true", "line 8: check.queues.debug must be seconds"),
+        ("step \\d+", "step (", "line 2: step_patterns holds 'step (', which is not a regular expression"),
+        ("2026-11-03", '"03/11/2026"', "line 11: changes.date must be like 2026-11-03"),
+        ("date = 2026-11-03", "", "line 10: changes needs a `date`"),
+        ("[[changes]]", "[changes]", "line 10: changes must be a list, written as [[changes]]"),
+        ('"1d 12h"', "4h", "is not valid TOML"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_line_and_the_way_out(tmp_path, old, new, message):
+    with pytest.raises(WaitlensError) as refusal:
+        load(tmp_path, EXAMPLE.replace(old, new))
+    assert "waitlens.toml" in str(refusal.value) and message in str(refusal.value)
