@@ -1,9 +1,53 @@
 """Written times to epoch seconds."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
+
+import polars as pl
+
+_NAIVE_EPOCH = datetime(1970, 1, 1)
+_STEP = 900  # clocks only ever change on a quarter of an hour
+_LAST = 32_503_680_000  # the year 3000: anything later is not a time
 
 
 def epoch(text: str, zone: tzinfo) -> int:
     """An ISO 8601 time, read in `zone` unless it has an offset. Raises ValueError."""
     moment = datetime.fromisoformat(text)
     return int((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp())
+
+
+def readings(texts: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
+    """The earliest and the latest instant that each ISO 8601 or epoch time can mean; null if it is neither.
+
+    The two differ only in the hour that repeats when clocks go back.
+    """
+    wall = _bounded(texts.str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False, cache=False).dt.epoch("s"))
+    steps = wall // _STEP
+    offsets = {step: _offsets(step * _STEP, zone) for step in steps.drop_nulls().unique()}
+    early, late = (
+        wall - steps.replace_strict({s: o[fold] for s, o in offsets.items()}, default=None).cast(pl.Int64)
+        for fold in (0, 1)
+    )
+    if wall.null_count() == texts.null_count():
+        return early, late
+    numbers = _bounded(texts.cast(pl.Int64, strict=False))
+    rest = texts.filter(wall.is_null() & numbers.is_null()).drop_nulls().unique()
+    others = texts.replace_strict({text: _lenient(text, zone) for text in rest}, default=None)
+    known = numbers.fill_null(_bounded(others.cast(pl.Int64)))
+    return early.fill_null(known), late.fill_null(known)
+
+
+def _bounded(seconds: pl.Series) -> pl.Series:
+    return pl.select(pl.when(seconds.is_between(0, _LAST)).then(seconds)).to_series()
+
+
+def _offsets(wall: int, zone: tzinfo) -> tuple[int, int]:
+    moment = _NAIVE_EPOCH + timedelta(seconds=wall)
+    first, second = (wall - int(moment.replace(tzinfo=zone, fold=fold).timestamp()) for fold in (0, 1))
+    return first, min(first, second)  # a time that clocks skipped has one reading too
+
+
+def _lenient(text: str, zone: tzinfo) -> int | None:
+    try:
+        return epoch(text, zone) if ":" in text else None
+    except (ValueError, OverflowError):
+        return None

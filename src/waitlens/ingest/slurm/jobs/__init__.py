@@ -1,5 +1,6 @@
 """Formats that list jobs."""
 
 from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.jobs import sacct
 
-READERS: tuple[Reader, ...] = ()
+READERS: tuple[Reader, ...] = (sacct.READER,)

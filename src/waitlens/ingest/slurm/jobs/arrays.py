@@ -1,0 +1,68 @@
+"""Job ids, and the one row that stands for all the unstarted tasks of an array."""
+
+import re
+from itertools import chain, islice
+
+import polars as pl
+
+from waitlens.ingest.facts import Facts
+
+MOST_TASKS = 20_000  # listed from one row
+
+_ID = r"^[0-9]{1,18}(?:_[0-9]+|_\[.+\]|\+[0-9]{1,9})?$"
+_TASKS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?")
+
+col = pl.col
+
+
+def with_ids(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `number`, the id without its task or component."""
+    # Fixed width may cut a list of tasks; those before the cut are still known.
+    closed = col("jobid").str.replace(r"%[0-9]*\+$", "]").str.replace(r"(_\[(?:.*,)?)[^,\]]*\+$", "${1}...]")
+    rows = rows.with_columns(closed)
+    rows = rows.with_columns(
+        jobid=pl.when(col("jobid").str.contains(_ID)).then("jobid").otherwise("jobidraw")
+    )
+    job_id = col("jobid")
+    fault = "JobID is not a job id, or was cut short; export with sacct -P"
+    return rows.with_columns(
+        number=job_id.str.extract("^([0-9]+)").cast(pl.Int64, strict=False),
+        problem=pl.when(job_id.str.contains(_ID)).then("problem").otherwise(pl.lit(fault)),
+    ).with_columns(
+        array_id=pl.when(job_id.str.contains("_", literal=True)).then(col("number").cast(pl.String)),
+        alias=pl.when((col("jobidraw") != job_id) & ~job_id.str.ends_with("]")).then("jobidraw"),
+    )
+
+
+def expanded(rows: pl.DataFrame, facts: Facts) -> pl.DataFrame:
+    """One row per task."""
+    is_range = rows["job_id"].str.ends_with("]")
+    if not is_range.any():
+        return rows
+    ranges = rows.filter(is_range)
+    tasks = [_task_ids(job_id, facts) for job_id in ranges["job_id"]]
+    throttle = col("job_id").str.extract("%([1-9][0-9]{0,8})").cast(pl.Int64)
+    ranges = ranges.with_columns(
+        array_limit=pl.coalesce(throttle, "array_limit"), job_id=pl.Series(tasks, dtype=pl.List(pl.String))
+    )
+    return pl.concat([rows.filter(~is_range), ranges.explode("job_id")])
+
+
+def _task_ids(job_id: str, facts: Facts) -> list[str]:
+    array, _, text = job_id.removesuffix("]").partition("_[")
+    listed = text.partition("%")[0]
+    if re.fullmatch("0x[0-9a-fA-F]+", listed):
+        bits = reversed(f"{int(listed, 16):b}")
+        spans = [range(task, task + 1) for task, bit in enumerate(bits) if bit == "1"]
+    else:
+        matches = [_TASKS.fullmatch(part) for part in listed.split(",")]
+        spans = [range(int(m[1]), int(m[2] or m[1]) + 1, int(m[3] or 1)) for m in matches if m]
+        if not all(matches):
+            facts.remarks.append(
+                f"Slurm cut the task list of array {array} short; export with -P and SLURM_BITSTR_LEN=0."
+            )
+    if (total := sum(map(len, spans))) > MOST_TASKS:
+        facts.remarks.append(
+            f"Array {array} has {total:,} unstarted tasks; the first {MOST_TASKS:,} are listed."
+        )
+    return [f"{array}_{task}" for task in islice(chain(*spans), MOST_TASKS)] or [array]

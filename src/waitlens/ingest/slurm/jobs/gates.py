@@ -1,0 +1,70 @@
+"""Why a job was not yet eligible, and which rows are one job going round again. Both need all the rows."""
+
+import polars as pl
+
+_REQUEUE_GAP = 3600  # no id is given to a new job this soon after its last job ended
+_DEFAULT_REQUEUE_DELAY = 121
+
+KEYS = (
+    *("cluster", "job_id", "number", "owner", "state", "requeued", "array_limit", "restarted"),
+    *("submitted_at", "eligible_at", "ended_at", "never_eligible", "reason_gate", "asked_gate"),
+)
+
+col = pl.col
+
+
+def gates(keys: pl.DataFrame) -> pl.DataFrame:
+    """`requeued`, `array_limit`, `eligible_at` and `gate_cause` for each row of KEYS, in the same order."""
+    keys = _with_requeues(keys.with_row_index("row")).sort("row")
+    if keys["array_limit"].is_not_null().any():
+        keys = _with_throttles(keys)
+    delay = col("eligible_at") - col("submitted_at")
+    reason = col("reason_gate")
+    # After a requeue Slurm sets a begin time of its own, and the submit line still has the first one's options.
+    is_requeue_delay = (col("again") & (reason.is_null() | (reason == "begin_time") | (delay < 600))) | (
+        (reason == "begin_time") & col("asked_gate").is_null() & col("seems_again")
+    )
+    cause = (
+        pl.when(is_requeue_delay & ~col("never_eligible"))
+        .then(pl.lit("policy"))
+        .otherwise(pl.coalesce(reason, "asked_gate", pl.when(col("array_limit") > 0).then(pl.lit("policy"))))
+    )
+    return keys.select(
+        "requeued",
+        "array_limit",
+        "eligible_at",
+        gate_cause=pl.when("never_eligible").then(cause.fill_null("unknown")).when(delay > 0).then(cause),
+    )
+
+
+def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
+    # A requeue resets Submit, so without its earlier row a job shows as one with too old a number.
+    keys = keys.sort("submitted_at", "number").with_columns(
+        seems_again=(col("number") < col("number").shift()).fill_null(False)
+        | (col("eligible_at") - col("submitted_at") == _DEFAULT_REQUEUE_DELAY)
+    )
+    keys = keys.sort("cluster", "number", "job_id", "submitted_at")
+    same_job = pl.all_horizontal(
+        col(name).eq_missing(col(name).shift()) for name in ("cluster", "job_id", "owner")
+    )
+    follows = (
+        same_job
+        & (col("submitted_at") > col("submitted_at").shift())
+        & (col("requeued").shift() | (col("submitted_at") - col("ended_at").shift() <= _REQUEUE_GAP))
+    ).fill_null(False)
+    return keys.with_columns(
+        again=follows | col("restarted"), requeued=pl.when(follows.shift(-1)).then(True).otherwise("requeued")
+    )
+
+
+def _with_throttles(keys: pl.DataFrame) -> pl.DataFrame:
+    """Only the row of unstarted tasks shows the throttle, and it reads as eligible even while that holds it."""
+    array = ("cluster", "number", "owner")
+    keys = keys.with_columns(array_limit=pl.coalesce("array_limit", col("array_limit").max().over(array)))
+    is_full = (col("state") == "running").sum().over(array) >= col("array_limit")
+    held = ((col("state") == "pending") & is_full).fill_null(False)
+    return keys.with_columns(
+        never_eligible=col("never_eligible") | held,
+        eligible_at=pl.when(~held).then("eligible_at"),
+        asked_gate=pl.when(~held).then("asked_gate"),
+    )

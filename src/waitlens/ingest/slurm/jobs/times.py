@@ -1,0 +1,142 @@
+"""The times of each row, in order, as epoch seconds."""
+
+from datetime import tzinfo
+from itertools import pairwise
+
+import polars as pl
+
+from waitlens.ingest import clock
+from waitlens.ingest.slurm import durations
+from waitlens.ingest.slurm.jobs.columns import TIMES
+
+_NOT_YET = ["Unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
+_SAME_MOMENT = 2  # seconds by which Eligible may trail Submit with nothing in its way
+_CLOCK_TIME = r"^(?:([0-9]{1,9})-)?([0-9]{2}):([0-9]{2}):([0-9]{2})$"
+
+submit, eligible, start, end = map(pl.col, TIMES)
+
+
+def with_times(rows: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
+    """Also gives `never_eligible`, and `backwards` where the job seems to start or end before it began."""
+    rows = rows.with_columns(
+        elapsed=_seconds(rows["elapsed"]).fill_null(rows["elapsedraw"].cast(pl.Int64, strict=False)),
+        timelimit=_seconds(rows["timelimit"]).fill_null(
+            rows["timelimitraw"].cast(pl.Int64, strict=False) * 60
+        ),
+        suspended=_seconds(rows["suspended"]),
+        planned=_seconds(rows["planned"]),
+        never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
+        has_start=start.is_not_null(),
+        has_end=end.is_not_null(),
+    )
+    for name in TIMES:
+        rows = _read(rows, name, zone)
+    rows = _fill_in(rows)
+    if any((rows[name] != rows[f"{name}_late"]).any() for name in TIMES):
+        rows = _choose_readings(rows)
+    return _in_order(rows.drop(f"{name}_late" for name in TIMES))
+
+
+def _seconds(texts: pl.Series) -> pl.Series:
+    """Null for no limit, and for a value that is no duration: none of these decides a wait."""
+    distinct = texts.drop_nulls().unique()
+    days, hours, minutes, seconds = distinct.str.extract_groups(_CLOCK_TIME).struct.unnest().cast(pl.Int64)
+    values = days.fill_null(0) * 86_400 + hours * 3600 + minutes * 60 + seconds
+    for index in values.is_null().arg_true():
+        try:
+            values[index] = durations.seconds(distinct[index])
+        except ValueError:
+            continue
+    return texts.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
+
+
+def _read(rows: pl.DataFrame, name: str, zone: tzinfo) -> pl.DataFrame:
+    texts = rows.select(pl.when(~pl.col(name).is_in(_NOT_YET)).then(name)).to_series()
+    early, late = clock.readings(texts, zone)
+    unreadable = early.is_null() if name == "submit" else early.is_null() & texts.is_not_null()
+    fault = f"{name.title()} is not a time like 2026-01-31T09:00:00; export with SLURM_TIME_FORMAT=standard"
+    return rows.with_columns(
+        early.alias(name),
+        late.alias(f"{name}_late"),
+        problem=pl.coalesce("problem", pl.when(unreadable).then(pl.lit(fault))),
+    )
+
+
+def _lasted() -> pl.Expr:
+    return pl.col("elapsed") + pl.col("suspended").fill_null(0)
+
+
+def _fill_in(rows: pl.DataFrame) -> pl.DataFrame:
+    """An export may leave out Start or End and have Elapsed."""
+    is_over = ~pl.col("state").is_in(["pending", "running", "suspended"])
+    for late in ("", "_late"):
+        began, ended = pl.col(f"start{late}"), pl.col(f"end{late}")
+        rows = rows.with_columns(
+            pl.when("has_start").then(began).otherwise(ended - _lasted()).alias(f"start{late}"),
+            pl.when(pl.col("has_end")).then(ended).when(is_over).then(began + _lasted()).alias(f"end{late}"),
+        )
+    return rows
+
+
+def _choose_readings(rows: pl.DataFrame) -> pl.DataFrame:
+    """In the hour that repeats, takes the readings that keep the times in order and agree with Elapsed."""
+    for index, name in enumerate(TIMES[1:], 1):
+        too_early = pl.col(name) < pl.max_horizontal(TIMES[:index])
+        rows = rows.with_columns(_late_if(name, too_early))
+    rows = rows.with_columns(
+        _late_if("end", (end - start != _lasted()) & (pl.col("end_late") - start == _lasted()))
+    )
+    rows = rows.with_columns(_late_if("start", end - pl.col("start_late") == _lasted()))
+    # Most waits are short, so of two readings the one nearer to what follows is likelier.
+    for name, following in reversed(list(pairwise(TIMES[:3]))):
+        rows = rows.with_columns(_late_if(name, pl.col(f"{name}_late") <= pl.coalesce(following, start, end)))
+    return rows
+
+
+def _late_if(name: str, condition: pl.Expr) -> pl.Expr:
+    return pl.when(condition).then(f"{name}_late").otherwise(name).alias(name)
+
+
+def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
+    state = pl.col("state")
+    # Start is a forecast while a job is pending, and a copy of End if it was cancelled then.
+    no_sign_of_nodes = pl.col("nodelist").is_null() & pl.col("alloctres").is_null()
+    never_ran = (
+        (state == "pending")
+        | (pl.col("nodelist") == "None assigned")
+        | ((state == "cancelled") & (start == end) & no_sign_of_nodes)
+    ).fill_null(False)
+    is_live = state.is_in(["pending", "running", "suspended"]).fill_null(False)
+    rows = rows.with_columns(pl.when(~never_ran).then(start), pl.when(~is_live).then(end))
+    rows = rows.with_columns(
+        backwards=((start < submit) | (end < pl.coalesce(start, submit))).fill_null(False),
+        submit=pl.when(submit.is_not_null()).then(pl.min_horizontal(submit, pl.coalesce(start, end))),
+        end=pl.when(end < start).then(start + _lasted().fill_null(0)).otherwise(end),
+    )
+    return rows.with_columns(
+        eligible=pl.when(eligible <= submit + _SAME_MOMENT)
+        .then(submit)
+        .when(eligible > start)
+        .then(start)
+        .otherwise(eligible),
+        never_eligible=pl.col("never_eligible") & start.is_null(),
+        state=pl.coalesce(state, _state_from_times()),
+    )
+
+
+def _state_from_times() -> pl.Expr:
+    if_over = pl.when(start.is_null()).then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
+    if_not = pl.when(start.is_null()).then(pl.lit("pending")).otherwise(pl.lit("running"))
+    return pl.when(end.is_null()).then(if_not).otherwise(if_over)
+
+
+def last_seen() -> pl.Expr:
+    """The latest moment that a row proves to have passed."""
+    state = pl.col("state")
+    return pl.max_horizontal(
+        submit,
+        start,
+        end,
+        pl.when(state.is_in(["running", "suspended"])).then(start + _lasted()),
+        pl.when((state == "pending") & (pl.col("planned") > 0)).then(eligible + pl.col("planned")),
+    )
