@@ -20,7 +20,7 @@ def gates(keys: pl.DataFrame) -> pl.DataFrame:
         keys = _with_throttles(keys)
     delay = col("eligible_at") - col("submitted_at")
     reason = col("reason_gate")
-    # After a requeue Slurm sets a begin time of its own, and the submit line still has the first one's options.
+    # After a requeue Slurm sets a begin time of its own, and the submit line is still the first attempt's.
     is_requeue_delay = (col("again") & (reason.is_null() | (reason == "begin_time") | (delay < 600))) | (
         (reason == "begin_time") & col("asked_gate").is_null() & col("seems_again")
     )
@@ -58,7 +58,7 @@ def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_throttles(keys: pl.DataFrame) -> pl.DataFrame:
-    """Only the row of unstarted tasks shows the throttle, and it reads as eligible even while that holds it."""
+    """Only the row of unstarted tasks shows the throttle, and it reads as eligible even while held."""
     array = ("cluster", "number", "owner")
     keys = keys.with_columns(array_limit=pl.coalesce("array_limit", col("array_limit").max().over(array)))
     is_full = (col("state") == "running").sum().over(array) >= col("array_limit")

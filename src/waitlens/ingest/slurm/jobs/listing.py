@@ -83,8 +83,9 @@ class Listing:
             self._facts.add_frame(Attempt, batch.select(name for name in kept if name in batch.columns))
         if self._backwards:
             self._facts.remarks.append(
-                f"The times of {count(len(self._backwards), 'job')} run backwards ({listing(self._backwards)}), "
-                "so such a wait counts as 0. If the clocks changed then, give the cluster's zone with --tz."
+                f"The times of {count(len(self._backwards), 'job')} run backwards "
+                f"({listing(self._backwards)}), so such a wait counts as 0. "
+                "If the clocks changed then, give the cluster's zone with --tz."
             )
         return keys
 

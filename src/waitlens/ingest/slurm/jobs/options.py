@@ -82,10 +82,10 @@ def _is_flexible(options: dict[str, str]) -> bool | None:
 
 
 def read_constraints(text: str) -> tuple[list[str] | None]:
-    """Features as clauses that every node must meet. Counts such as `a*2` bind only some, and are left out."""
+    """Features as clauses that every node must meet. `a*2` binds only some, so it is left out."""
     clauses = re.split(r"[&,](?![^(\[]*[)\]])", text)
     plain = (re.sub(r"[()\[\]\s]", "", clause) for clause in clauses if "*" not in clause)
-    needed = []
+    needed: list[str] = []
     for clause in filter(None, plain):
         # (a&b)|c cannot be written as one clause; "any of a, b and c" at least rules out no good node.
         needed += [re.sub("[&,]", "|", clause)] if "|" in clause else re.split("[&,]", clause)
