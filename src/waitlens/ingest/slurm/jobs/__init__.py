@@ -1,6 +1,15 @@
 """Formats that list jobs."""
 
+from waitlens.ingest import manifest
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.jobs import sacct
+from waitlens.ingest.slurm.jobs import jobcomp, json_jobs, sacct, scontrol, sprio, squeue
 
-READERS: tuple[Reader, ...] = (sacct.READER,)
+READERS: tuple[Reader, ...] = (
+    manifest.reader("slurm"),
+    json_jobs.READER,
+    jobcomp.READER,
+    scontrol.READER,
+    sprio.READER,
+    squeue.READER,
+    sacct.READER,
+)

@@ -40,7 +40,7 @@ def expanded(rows: pl.DataFrame, facts: Facts) -> pl.DataFrame:
     if not is_range.any():
         return rows
     ranges = rows.filter(is_range)
-    tasks = [_task_ids(job_id, facts) for job_id in ranges["job_id"]]
+    tasks = [task_ids(job_id, facts) for job_id in ranges["job_id"]]
     throttle = col("job_id").str.extract("%([1-9][0-9]{0,8})").cast(pl.Int64)
     ranges = ranges.with_columns(
         array_limit=pl.coalesce(throttle, "array_limit"), job_id=pl.Series(tasks, dtype=pl.List(pl.String))
@@ -48,7 +48,10 @@ def expanded(rows: pl.DataFrame, facts: Facts) -> pl.DataFrame:
     return pl.concat([rows.filter(~is_range), ranges.explode("job_id")])
 
 
-def _task_ids(job_id: str, facts: Facts) -> list[str]:
+def task_ids(job_id: str, facts: Facts) -> list[str]:
+    """The jobs that `7_[1-3,8%2]` stands for. Any other id stands for itself."""
+    if "_[" not in job_id:
+        return [job_id]
     array, _, text = job_id.removesuffix("]").partition("_[")
     listed = text.partition("%")[0]
     if re.fullmatch("0x[0-9a-fA-F]+", listed):

@@ -1,5 +1,8 @@
 """The columns of a job listing. Every format is put into these, which are sacct's unless marked."""
 
+Row = dict[str, str | None]
+
+NO_NODES = "None assigned"
 TIMES = ("submit", "eligible", "start", "end")
 
 USED = (
@@ -9,6 +12,8 @@ USED = (
     *("reqtres", "alloctres", "reqgres", "allocgres", "reqmem", "reqcpus", "ncpus", "reqnodes", "nnodes"),
     "nodelist",
     "options",  # not sacct's: what a live listing says of the request, spelled as sbatch's options
+    "seen",  # not sacct's: when the scheduler last looked at the job
+    "endedby",  # not sacct's: who cancelled it, by name
 )
 
 _SYNONYMS = {

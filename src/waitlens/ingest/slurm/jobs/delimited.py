@@ -9,20 +9,31 @@ import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.slurm.jobs.columns import ANCHORS, FREE_TEXT, SHAPES, USED
+from waitlens.ingest.source import Source
 
+_BLOCK = 16 * 2**20
 _CELL = r"[^|\n]*+"
 _ANY_TEXT = r"[^|]*+(?:\|[^|]*+)*?"
 _MOST_SPARE_PIPES = 60  # bounds the search for which column holds them
 _CHATTER = r"^(?:[\s|]*$|#|sacct: )"
 
 
+def numbered(source: Source, first_row: int, facts: Facts) -> Iterator[pl.DataFrame]:
+    """Blocks of `line` and `text`. The lines before `first_row` are counted as skipped."""
+    facts.skipped += first_row - 1
+    for number, block in source.blocks(_BLOCK):
+        texts = pl.Series("text", [block.removesuffix("\n")]).str.split("\n").explode()
+        lines = texts.to_frame().with_row_index("line", number).cast({"line": pl.Int64})
+        yield lines.filter(pl.col("line") >= first_row)
+
+
 class Delimited:
     """One file's columns. A trailing `|` is a last column without a name."""
 
-    def __init__(self, names: Sequence[str], header: str | None) -> None:
+    def __init__(self, names: Sequence[str], header: str | None, wanted: Sequence[str] = USED) -> None:
         self._names = names
         self._header = header
-        self._wanted = {name: names.index(name) for name in USED if name in names}
+        self._wanted = {name: names.index(name) for name in wanted if name in names}
         self._id = next(names.index(name) for name in ("jobid", "jobidraw") if name in names)
         self._likely = self._row(FREE_TEXT)
         self._possible = self._row(dict.fromkeys(FREE_TEXT, _ANY_TEXT))

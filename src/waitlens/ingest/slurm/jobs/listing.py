@@ -1,10 +1,14 @@
 """Rows of text in sacct's columns to Attempt records. Every format that lists jobs ends here."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 import polars as pl
 
 from waitlens.ingest.facts import Facts, schema_of
+from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.slurm.jobs import arrays, gates, heterogeneous
-from waitlens.ingest.slurm.jobs.columns import USED
+from waitlens.ingest.slurm.jobs.columns import USED, Row
 from waitlens.ingest.slurm.jobs.coverage import covered_from
 from waitlens.ingest.slurm.jobs.distinct import parsed
 from waitlens.ingest.slurm.jobs.reasons import REASON_COLUMNS, STATE_COLUMNS, read_reason, read_state
@@ -14,6 +18,7 @@ from waitlens.ingest.source import Source
 from waitlens.model.records import Attempt, Event
 from waitlens.model.wording import count, listing
 
+_ROWS_PER_BATCH = 10_000
 _ATTEMPT = schema_of(Attempt)
 _RENAMED = {
     **{"jobid": "job_id", "jobname": "name", "account": "tenant", "user": "owner", "uid": "owner_uid"},
@@ -51,10 +56,18 @@ class Listing:
         self._components.append(rows.filter(heterogeneous.is_component()))
         self._batches.append(rows.filter(~heterogeneous.is_component()))
 
+    def add_rows(self, rows: Iterable[tuple[int, Row]]) -> None:
+        """For formats that are read a job at a time, each with its line."""
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _ROWS_PER_BATCH)):
+            cells = {name: [row.get(name) for _, row in batch] for name in USED}
+            frame = pl.DataFrame(cells, schema=dict.fromkeys(USED, pl.String))
+            self.add(frame.with_columns(line=pl.Series([line for line, _ in batch])))
+
     def finish_history(self) -> None:
         """For accounting, which lists every job of a period unless it was asked for only some."""
         jobs = self.finish()
-        if jobs.is_empty():
+        if jobs.is_empty() or stamp_of(self._source.path):  # what was collected, its manifest vouches for
             return
         starts = [covered_from(cluster) for cluster in jobs.partition_by("cluster")]
         if known := [start for start in starts if start is not None]:
@@ -117,6 +130,7 @@ def _described(rows: pl.DataFrame) -> pl.DataFrame:
     rows = parsed(rows, "partition", _queues, {"queue": str, "other_queues": list[str]})
     started = col("start").is_not_null()
     rows = rows.with_columns(
+        ended_by=pl.coalesce("ended_by", pl.when(col("state") == "cancelled").then("endedby")),
         reason=col("reason").replace("None", None),
         priority=pl.when(col("priority") != "0").then(col("priority").cast(pl.Float64, strict=False)),
         project=col("wckey").str.strip_prefix("*").replace("", None),

@@ -87,7 +87,9 @@ def _read_columns(rows: pl.DataFrame) -> pl.DataFrame:
     lines = rows["submitline"].drop_nulls().unique()
     telling = pl.select(telling_options(pl.lit(lines))).to_series()
     options = col("submitline").replace_strict(lines, telling, default=None, return_dtype=pl.String)
-    rows = rows.with_columns(options=pl.coalesce("options", options)).drop("submitline")
+    rows = rows.with_columns(
+        options=pl.concat_str(options, "options", separator=" ", ignore_nulls=True)
+    ).drop("submitline")
     return parsed(rows, "options", read_options, OPTION_COLUMNS)
 
 

@@ -1,21 +1,17 @@
 """sacct's text output: `-P`, `-p` or fixed width, with any columns, and with a header or `--columns`."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-
-import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.jobs.columns import USED, canonical
-from waitlens.ingest.slurm.jobs.delimited import Delimited
+from waitlens.ingest.slurm.jobs.delimited import Delimited, numbered
 from waitlens.ingest.slurm.jobs.fixed_width import RULER, FixedWidth, guess_ruler
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
-_BLOCK = 8 * 2**20
 _MOST_PREAMBLE = 20  # lines of prompt and warnings that a pasted file may begin with
 _EXPORT = "sacct -a -D -X -P -o ALL -S START"
 
@@ -48,8 +44,7 @@ def _uncut(name: str) -> str:
 
 
 def _are_sacct_columns(names: list[str]) -> bool:
-    is_squeue = "submit_time" in names or "nodelist(reason)" in names
-    return bool({"jobid", "jobidraw"} & set(names)) and len(set(USED) & set(names)) > 1 and not is_squeue
+    return bool({"jobid", "jobidraw"} & set(names)) and len(set(USED) & set(names)) > 1
 
 
 def _headerless(source: Source, rows: list[str]) -> _Layout | None:
@@ -63,14 +58,6 @@ def _headerless(source: Source, rows: list[str]) -> _Layout | None:
     ruler = guess_ruler(rows)
     is_sacct = len(ruler.split()) == len(names) and re.search(r"\d{4}-\d\d-\d\dT|\b\d{10}\b", rows[0])
     return _Layout(names, 1, ruler=ruler) if is_sacct else None
-
-
-def _numbered(source: Source, first_row: int, facts: Facts) -> Iterator[pl.DataFrame]:
-    facts.skipped += first_row - 1
-    for number, block in source.blocks(_BLOCK):
-        texts = pl.Series("text", [block.removesuffix("\n")]).str.split("\n").explode()
-        lines = texts.to_frame().with_row_index("line", number).cast({"line": pl.Int64})
-        yield lines.filter(pl.col("line") >= first_row)
 
 
 def _require_times(source: Source, names: list[str]) -> None:
@@ -95,7 +82,7 @@ def read(source: Source, facts: Facts) -> None:
         else Delimited(layout.names, layout.header)
     )
     listing = Listing(source, facts)
-    for rows in cutter.cells(_numbered(source, layout.first_row, facts), facts):
+    for rows in cutter.cells(numbered(source, layout.first_row, facts), facts):
         listing.add(rows)
     listing.finish_history()
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from waitlens.ingest import clock
 from waitlens.ingest.slurm import durations
-from waitlens.ingest.slurm.jobs.columns import TIMES
+from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
 
-_NOT_YET = ["Unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
+_NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
 _SAME_MOMENT = 2  # seconds by which Eligible may trail Submit with nothing in its way
 _CLOCK_TIME = r"^(?:([0-9]{1,9})-)?([0-9]{2}):([0-9]{2}):([0-9]{2})$"
 
@@ -26,6 +26,7 @@ def with_times(rows: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
         suspended=_seconds(rows["suspended"]),
         planned=_seconds(rows["planned"]),
         never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
+        seen=clock.readings(rows["seen"], zone)[0],
         has_start=start.is_not_null(),
         has_end=end.is_not_null(),
     )
@@ -103,7 +104,7 @@ def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
     no_sign_of_nodes = pl.col("nodelist").is_null() & pl.col("alloctres").is_null()
     never_ran = (
         (state == "pending")
-        | (pl.col("nodelist") == "None assigned")
+        | (pl.col("nodelist") == NO_NODES)
         | ((state == "cancelled") & (start == end) & no_sign_of_nodes)
     ).fill_null(False)
     is_live = state.is_in(["pending", "running", "suspended"]).fill_null(False)
@@ -137,6 +138,7 @@ def last_seen() -> pl.Expr:
         submit,
         start,
         end,
+        "seen",
         pl.when(state.is_in(["running", "suspended"])).then(start + _lasted()),
         pl.when((state == "pending") & (pl.col("planned") > 0)).then(eligible + pl.col("planned")),
     )

@@ -1,0 +1,161 @@
+"""Jobs as JSON, from v0.0.37 on: accounting's (`sacct --json`) and the controller's (`squeue --json`)."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
+from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, job_id, with_gpus
+from waitlens.ingest.slurm.jobs.json_stream import JOB_LIST, JobStream
+from waitlens.ingest.slurm.jobs.listing import Listing
+from waitlens.ingest.source import Source
+
+_NO_VALUE = 0xFFFFFFFE  # and anything above it
+_ACCOUNTING = re.compile(r'"allocation_nodes"\s*:|"time"\s*:\s*\{[^}]*"(?:submission|eligible)"')
+_LIVE = re.compile(r'"(?:accrue_time|state_reason|tres_req_str)"\s*:')
+_NO_JOBS = re.compile(r'"jobs"\s*:\s*\[\s*\]')
+
+# Paths by column. Where versions differ, the first that has a value counts.
+_ACCOUNTING_PATHS = {
+    **{"jobidraw": "job_id", "jobname": "name", "user": "user association.user", "account": "account"},
+    **{"cluster": "cluster", "partition": "partition", "qos": "qos", "priority": "priority"},
+    **{"submit": "time.submission", "eligible": "time.eligible", "start": "time.start", "end": "time.end"},
+    **{"elapsedraw": "time.elapsed", "timelimitraw": "time.limit", "reason": "state.reason"},
+    **{"constraints": "constraints", "submitline": "submit_line", "reservation": "reservation.name"},
+    **{"wckey": "wckey.wckey", "restarts": "restart_cnt", "endedby": "kill_request_user", "flags": "flags"},
+    **{"reqcpus": "required.CPUs", "allocgres": "used_gres"},
+}
+_LIVE_PATHS = {
+    **{"jobidraw": "job_id", "jobname": "name", "user": "user_name", "uid": "user_id", "account": "account"},
+    **{
+        "cluster": "cluster",
+        "partition": "partition",
+        "qos": "qos",
+        "priority": "priority",
+        "wckey": "wckey",
+    },
+    **{"submit": "submit_time", "eligible": "eligible_time", "start": "start_time", "end": "end_time"},
+    **{"seen": "last_sched_evaluation", "timelimitraw": "time_limit", "reason": "state_reason"},
+    **{"constraints": "features", "reservation": "resv_name", "restarts": "restart_cnt"},
+    **{"nnodes": "node_count", "ncpus": "cpus", "reqgres": "tres_per_node", "allocgres": "tres_per_node"},
+}
+
+
+def _claims(source: Source) -> bool:
+    head = source.head
+    if not re.match(r"(?:\w+: .*\n)*\s*[\[{]", head):  # warnings may come first
+        return False
+    is_empty = _NO_JOBS.search(head) and re.search('"[Ss]lurm"', head)
+    return bool(is_empty or _ACCOUNTING.search(head) or (_LIVE.search(head) and '"job_state"' in head))
+
+
+def read(source: Source, facts: Facts) -> None:
+    listing = Listing(source, facts)
+    listing.add_rows(_rows(source, facts))
+    if _ACCOUNTING.search(source.head):
+        listing.finish_history()
+    else:
+        listing.finish()
+
+
+def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
+    with source.open_text() as file:
+        for line, job in JobStream(file, facts).jobs(is_wrapped=bool(JOB_LIST.search(source.head))):
+            if _at(job, "time.submission"):
+                yield line, _accounted(job)
+            elif _at(job, "submit_time"):
+                yield line, as_of_now(_live(job))
+            else:
+                facts.reject(line, "the job has no submission time; export it again, unedited")
+
+
+def _at(job: Any, path: str) -> Any:
+    """The value at a dotted path, or None. From v0.0.39 on, a number is {set, infinite, number}."""
+    for key in path.split("."):
+        job = job.get(key) if isinstance(job, dict) else None
+    if isinstance(job, dict):
+        job = job.get("number") if job.get("set") and not job.get("infinite") else None
+    return None if isinstance(job, int) and not 0 <= job < _NO_VALUE else job
+
+
+def _text(job: Any, paths: str) -> str | None:
+    found = next((value for path in paths.split() if (value := _at(job, path)) not in (None, "")), None)
+    if found is None:
+        return None
+    return ",".join(map(str, found)) if isinstance(found, list) else str(found)
+
+
+def _state(job: Any, path: str) -> str | None:
+    """From v0.0.40 on, a state is listed with its flags."""
+    words = (_text(job, path) or "").split(",")
+    was_requeued = "REQUEUED" in words and path == "state.current"
+    return "REQUEUED" if was_requeued else words[0]
+
+
+def _tres(job: Any, path: str) -> str | None:
+    entries = _at(job, path)
+    amounts = (
+        f"{'/'.join(filter(None, (_text(entry, 'type'), _text(entry, 'name'))))}={amount}"
+        for entry in (entries if isinstance(entries, list) else ())
+        if (amount := _at(entry, "count")) is not None
+    )
+    return ",".join(amounts) or None
+
+
+def _accounted(job: Any) -> Row:
+    row = {column: _text(job, paths) for column, paths in _ACCOUNTING_PATHS.items()}
+    tasks = _text(job, "array.task array.task_id")
+    return row | {
+        "jobid": job_id(
+            row["jobidraw"],
+            _at(job, "array.job_id"),
+            tasks,
+            _at(job, "het.job_id"),
+            _at(job, "het.job_offset"),
+        ),
+        "state": _state(job, "state.current"),
+        "start": row["start"] or "None",
+        "reservation": None if row["reservation"] == "0" else row["reservation"],
+        "suspended": f"0:{_at(job, 'time.suspended') or 0}",
+        "nodelist": _text(job, "nodes"),
+        "reqtres": _tres(job, "tres.requested"),
+        "alloctres": _tres(job, "tres.allocated"),
+        "options": Asked(throttle=_at(job, "array.limits.max.running.tasks")).options() or None,
+    }
+
+
+def _live(job: Any) -> Row:
+    row = {column: _text(job, paths) for column, paths in _LIVE_PATHS.items()}
+    tasks, per_job = _text(job, "array_task_string array_task_id"), _text(job, "tres_per_job")
+    nodes, most_nodes = _text(job, "nodes"), _at(job, "max_nodes")
+    asked = Asked(
+        nodelist=_text(job, "required_nodes"),
+        exclude=_text(job, "excluded_nodes"),
+        dependency=_text(job, "dependency"),
+        nodes=f"{row['nnodes']}-{most_nodes}" if most_nodes else None,
+        ntasks=None if nodes else _text(job, "tasks"),
+        gpus=None if nodes else per_job,
+        throttle=_at(job, "array_max_tasks"),
+        sharing=_text(job, "shared"),
+    )
+    return row | {
+        "jobid": job_id(
+            row["jobidraw"],
+            _at(job, "array_job_id"),
+            tasks,
+            _at(job, "het_job_id"),
+            _at(job, "het_job_offset"),
+        ),
+        "state": _state(job, "job_state"),
+        "nodelist": nodes or NO_NODES,
+        "reqtres": with_gpus(_text(job, "tres_req_str"), per_job),
+        "alloctres": nodes and with_gpus(_text(job, "tres_alloc_str"), per_job),
+        "options": asked.options(),
+    }
+
+
+READER = Reader(
+    "slurm-jobs-json", "`sacct --json`, `squeue --json` and slurmrestd's jobs", _claims, read, uses_zone=False
+)

@@ -1,0 +1,93 @@
+"""`scontrol show job`, one job to a paragraph or (`-o`) to a line."""
+
+import re
+from collections.abc import Iterator
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
+from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, described, pairs, value, with_gpus
+from waitlens.ingest.slurm.jobs.listing import Listing
+from waitlens.ingest.source import Source
+
+_OPENING = re.compile(r"^ *JobId=[0-9]+ (?:(?:Array|Het)\w+=\S+\s+)*(?:Job)?Name=", re.MULTILINE)
+_EMPTY = "No jobs in the system"
+
+
+def _claims(source: Source) -> bool:
+    return bool(_OPENING.search(source.head[:4096])) or source.head.strip() == _EMPTY
+
+
+def read(source: Source, facts: Facts) -> None:
+    listing = Listing(source, facts)
+    listing.add_rows(_rows(source, facts))
+    listing.finish()
+
+
+def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
+    for number, lines in _paragraphs(source, facts):
+        fields = pairs("\n".join(lines), "JobName", r"(?:HetJobIdSet|UserId)")
+        if {"JobState", "SubmitTime", "NumNodes"} <= fields.keys():
+            facts.used += len(lines) - 1
+            yield number, as_of_now(_row(fields))
+        else:
+            facts.skipped += len(lines) - 1
+            facts.reject(number, "the job lacks JobState, SubmitTime or NumNodes; it may have been cut short")
+
+
+def _paragraphs(source: Source, facts: Facts) -> Iterator[tuple[int, list[str]]]:
+    first = 0
+    lines: list[str] = []
+    for number, line in source.lines():
+        if line.lstrip().startswith("JobId="):
+            if lines:
+                yield first, lines
+            first, lines = number, [line]
+        elif lines and line.strip():
+            lines.append(line)
+        else:
+            facts.skipped += 1
+    if lines:
+        yield first, lines
+
+
+def _row(fields: dict[str, str]) -> Row:
+    def get(key: str) -> str | None:
+        return value(fields.get(key))
+
+    row = described(fields)
+    placed = row["nodelist"] != NO_NODES
+    # Until 23.02 there was one list: the request while the job waited, and then what it got.
+    asked = get("ReqTRES") or (None if placed else get("TRES"))
+    held = (get("AllocTRES") or get("TRES")) if placed else None
+    options = Asked(
+        nodelist=get("ReqNodeList"),
+        exclude=get("ExcNodeList"),
+        dependency=get("Dependency"),
+        nodes=fields["NumNodes"] if "-" in fields["NumNodes"] else None,
+        ntasks=None if placed else get("NumTasks"),
+        gpus=None if placed else get("TresPerJob"),
+        throttle=get("ArrayTaskThrottle"),
+        sharing=get("OverSubscribe"),
+    )
+    return row | {
+        "jobname": fields.get("JobName") or fields.get("Name"),
+        "priority": get("Priority"),
+        "reason": (get("Reason") or "").replace(",_", ", "),
+        "restarts": get("Restarts"),
+        "elapsed": get("RunTime"),
+        "seen": get("LastSchedEval"),
+        "flags": get("Scheduler"),
+        "reservation": get("Reservation"),
+        "constraints": get("Features"),
+        "nnodes": get("NumNodes"),
+        "ncpus": get("NumCPUs"),
+        "reqtres": with_gpus(asked, get("TresPerJob")),
+        "alloctres": held and with_gpus(held, get("TresPerJob")),
+        "reqgres": get("TresPerNode") or get("Gres"),
+        "allocgres": get("TresPerNode") or get("Gres"),
+        "options": options.options(),
+    }
+
+
+READER = Reader("scontrol-job", "`scontrol show job`, with or without -o", _claims, read)

@@ -1,0 +1,67 @@
+"""`sprio`: each pending job's priority at one moment, and what it is made of."""
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.jobs import aligned
+from waitlens.ingest.source import Source
+from waitlens.model.records import Event
+
+_FACTORS = {
+    "AGE": "age",
+    "FAIRSHARE": "fair share",
+    "JOBSIZE": "size",
+    "PARTITION": "partition",
+    "QOS": "QOS",
+    "ASSOC": "association",
+    "SITE": "site",
+    "NICE": "nice",
+    "TRES": "resources",
+}
+
+
+def _header(source: Source) -> str | None:
+    return aligned.find_header(
+        source,
+        lambda words: (
+            {"JOBID", "PRIORITY"} <= words and bool(words & {"SITE", "AGE", "FAIRSHARE", "JOBSIZE"})
+        ),
+    )
+
+
+def read(source: Source, facts: Facts) -> None:
+    taken_at = aligned.taken_at(source)
+    for number, cells in aligned.rows(source, _header(source) or "", facts):
+        try:
+            priority = float(cells["PRIORITY"])
+        except (KeyError, ValueError):
+            facts.reject(number, "PRIORITY is not a number; check that the row is whole")
+            continue
+        if taken_at is None:
+            facts.skipped += 1
+            continue
+        facts.used += 1
+        facts.add(
+            Event(
+                line=number,
+                job_id=cells["JOBID"].partition("+")[0],
+                happened_at=taken_at,
+                kind="priority_seen",
+                value=priority,
+                detail=_made_of(cells),
+            )
+        )
+    facts.saw(taken_at)
+    if taken_at is None:
+        facts.remarks.append(
+            "sprio does not say when it ran, so it was not used; give the time with --as-of."
+        )
+
+
+def _made_of(cells: dict[str, str]) -> str | None:
+    # PARTITION heads the partition's name, and may head its factor as well.
+    amounts = ((label, cells.get(heading, "")) for heading, label in _FACTORS.items())
+    counted = ((label, text) for label, text in amounts if "=" in text or text.strip("-.0123456789") == "")
+    return ", ".join(f"{label} {text}" for label, text in counted if text.strip("0.")) or None
+
+
+READER = Reader("sprio", "`sprio`, as events of the jobs", lambda source: _header(source) is not None, read)
