@@ -1,6 +1,34 @@
 """Any other platform: the event format, job and node tables, SWF, PBS and LSF."""
 
 from waitlens.ingest.reader import Family
-from waitlens.ingest.tables import swf
+from waitlens.ingest.tables import lsf, pbs, swf, table_reader
+from waitlens.ingest.tables.events import reading
+from waitlens.ingest.tables.events.assembly import assemble
 
-FAMILY = Family("tables", readers=(swf.READER,))
+_WHAT_TO_WRITE = {
+    "jobs": "a job table, or `submitted`, `allocated` and `ended` events",
+    "all_jobs": 'an `export` event that covers "all_jobs"',
+    "nodes": "a table with the columns node and gpus, or `node` events",
+    "settings": "`setting` events",
+    "limits": "`rule` events",
+    "limit_history": "`rule` events with their times",
+    "reservations": "`reservation` events",
+    "outages": "`node_down` and `node_up` events",
+    "actions": "`held`, `priority_changed` and `cancelled` events",
+    "preparation": "`preparing` and `process_started` events",
+    "startup": "`first_step` events",
+    "release": "`released` events",
+}
+
+
+def _how_to_get(what: str, _since: str) -> str | None:
+    """No command of these platforms is known, so the way is a file that the site writes."""
+    return f"waitlens ingest FILE  # with {_WHAT_TO_WRITE[what]}" if what in _WHAT_TO_WRITE else None
+
+
+FAMILY = Family(
+    "tables",
+    readers=(swf.READER, pbs.READER, lsf.READER, *reading.READERS, table_reader.READER),
+    assemble=assemble,
+    how_to_get=_how_to_get,
+)

@@ -1,11 +1,16 @@
-"""What every reader of this family does with the jobs and pools that it found."""
+"""What every reader of this family does with the jobs, nodes and rules that it found."""
+
+import json
+from typing import Any
 
 import polars as pl
 
 from waitlens.ingest.facts import Facts
-from waitlens.model.records import Attempt, Node
+from waitlens.model.records import Attempt, Note
 
 RELATIVE_TIMES = "Times count from the start of the trace, and are shown as from 1970-01-01."
+JOB_NOTE, SITE_NOTE = "job_event", "site_event"
+POOL = "pool"
 _PAST_TIMES = ("submitted_at", "started_at", "ended_at", "released_at")
 
 
@@ -18,9 +23,34 @@ def add_attempts(facts: Facts, attempts: pl.DataFrame) -> None:
     facts.provides.add("jobs")
     times = [name for name in _PAST_TIMES if name in attempts.columns]
     facts.saw(attempts.select(pl.max_horizontal(times).max()).item())
-    facts.covered_from = attempts.select(pl.col("submitted_at").min()).item()
+    cover_from(facts, attempts.select(pl.col("submitted_at").min()).item())
+
+
+def add_attempt(facts: Facts, attempt: Attempt) -> None:
+    facts.add(attempt)
+    facts.provides.add("jobs")
+    facts.saw(attempt.ended_at or attempt.started_at or attempt.submitted_at)
+    cover_from(facts, attempt.submitted_at)
+
+
+def cover_from(facts: Facts, time: int) -> None:
+    facts.covered_from = time if facts.covered_from is None else min(time, facts.covered_from)
+
+
+def add_site_event(facts: Facts, line: int | None, event: dict[str, Any]) -> None:
+    """A node or a rule, in the event format. Its dates depend on other files, so the assembler sets them."""
+    body = json.dumps({name: value for name, value in event.items() if value is not None})
+    facts.add(Note(line=line, kind=SITE_NOTE, key=event["event"], body=body))
 
 
 def add_pool(facts: Facts, gpus: int = 0, cpus: float | None = None) -> None:
-    facts.add(Node(name="pool", gpus=gpus, cpus=cpus, is_pool=True))
+    pool = {
+        "event": "node",
+        "time": facts.covered_from,
+        "node": POOL,
+        "is_pool": True,
+        "gpus": gpus,
+        "cpus": cpus,
+    }
+    add_site_event(facts, None, pool)
     facts.provides.add("nodes")

@@ -1,0 +1,1 @@
+"""The event format: one line for each happening on an in-house platform."""

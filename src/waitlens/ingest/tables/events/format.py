@@ -1,0 +1,105 @@
+"""The kinds of event and their fields. The reader and the JSON Schema both follow from this."""
+
+from dataclasses import dataclass
+
+from waitlens.model.vocabulary import CAUSES, COVERAGE, SEGMENT_OF, WAIT_SEGMENTS
+
+_TYPES = {
+    "time": "time until begin_at deadline starts_at expires_at since",
+    "count": ("nodes gpus memory_mb time_limit checkpoint_seconds min_gpus array_limit precedence"),
+    "amount": "cpus amount borrowing_limit lending_limit",
+    "number": "priority value",
+    "flag": ("members_share_nodes flexible exclusive interruptible backfilled is_pool maintenance automatic"),
+    "names": (
+        "other_queues requires tolerates flavors depends_on node_names blockers queues features taints "
+        "tenants owners covers"
+    ),
+    "parts": "parts",
+    "json": "to",
+}
+TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()}  # any other field is text
+PART_FIELDS = ("count", "gpus", "cpus", "memory_mb", "gpu_model", "queue")
+
+REQUEST = (
+    "name tenant owner project job_type queue other_queues qos priority alias array_id array_limit nodes "
+    "gpus cpus memory_mb gpu_model time_limit members_share_nodes flexible exclusive requires tolerates parts "
+    "reservation flavors depends_on deadline value checkpoint_seconds interruptible min_gpus"
+)
+NODE = "gpus cpus memory_mb gpu_model queues features taints rack is_pool"
+RULE = (
+    "per tenants owners queues qos project gpu_model slot precedence flavor cohort borrowing_limit "
+    "lending_limit expires_at"
+)
+RESERVATION = "tenants owners maintenance automatic"
+
+_WAIT_CAUSES = tuple(cause for cause in CAUSES if SEGMENT_OF.get(cause, "matching") in WAIT_SEGMENTS)
+_PREPARATIONS = tuple(cause for cause, segment in SEGMENT_OF.items() if segment == "preparation")
+
+
+@dataclass(frozen=True)
+class Kind:
+    required: tuple[str, ...]
+    fields: tuple[str, ...]  # the required ones too
+    choices: dict[str, tuple[str, ...]]
+
+
+def _kind(required: str, optional: str = "", **choices: tuple[str, ...]) -> Kind:
+    fields = f"{required} {optional} {' '.join(choices)} time actor detail".split()
+    return Kind(tuple(required.split()), tuple(dict.fromkeys(fields)), choices)
+
+
+def _of_job(optional: str = "", required: str = "", **choices: tuple[str, ...]) -> Kind:
+    return _kind(f"time job {required}", f"uid {optional}", **choices)
+
+
+JOB_KINDS = {
+    "submitted": _of_job(f"{REQUEST} begin_at"),
+    "held": _of_job(),
+    "hold_released": _of_job(),
+    "eligible": _of_job(),
+    "approval_requested": _of_job("rule"),
+    "approved": _of_job("rule"),
+    "admitted": _of_job("flavors"),
+    "skipped": _of_job("reason rule blockers until", cause=_WAIT_CAUSES),
+    "blocked": _of_job("rule blockers until", required="cause", cause=_WAIT_CAUSES),
+    "unblocked": _of_job(),
+    "bound": _of_job("gpus cpus memory_mb", required="node"),
+    "allocated": _of_job("node_names gpus cpus memory_mb gpu_model flavors backfilled"),
+    "preparing": _of_job("until", required="cause", cause=_PREPARATIONS),
+    "process_started": _of_job(),
+    "first_step": _of_job(),
+    "checkpoint": _of_job(),
+    "suspended": _of_job(),
+    "resumed": _of_job(),
+    "preempted": _of_job("other_job"),
+    "ended": _of_job("reason other_job", state=("completed", "failed", "timeout", "preempted", "cancelled")),
+    "released": _of_job("node"),
+    "requeued": _of_job(f"{REQUEST} begin_at"),
+    "cancelled": _of_job(),
+    "priority_changed": _of_job(required="priority"),
+    "edited": _of_job(REQUEST),
+    "resubmitted": _of_job("other_job"),
+    "note": _of_job(),
+}
+SITE_KINDS = {
+    "node": _kind("node", NODE),
+    "node_removed": _kind("time node"),
+    "node_down": _kind("time node", "reason until", state=("down", "drained", "cordoned")),
+    "node_up": _kind("time node"),
+    "queue_stopped": _kind("time queue", "reason until"),
+    "queue_started": _kind("time queue"),
+    "reservation": _kind("time reservation node_names", f"starts_at until {RESERVATION}"),
+    "reservation_removed": _kind("time reservation"),
+    "rule": _kind(
+        "rule resource amount",
+        f"kind until {RULE}",
+        resource=("gpus", "cpus", "memory_mb", "nodes", "jobs", "seconds"),
+        per=("group", "tenant", "owner", "job", "node"),
+    ),
+    "rule_removed": _kind("time rule"),
+    "setting": _kind(
+        "key to", "name until expires_at", scope=("cluster", "queue", "qos", "tenant", "owner", "unmodelled")
+    ),
+    "export": _kind("time", "since cluster", covers=tuple(COVERAGE)),
+}
+KINDS = JOB_KINDS | SITE_KINDS

@@ -1,0 +1,134 @@
+"""Reads events from JSON Lines or from a table, and keeps each as a note for the assembler."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.source import Source
+from waitlens.ingest.tables.events.checking import Happening, checked, kind_name
+from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, TYPE_OF
+from waitlens.ingest.tables.grid import find_headers
+from waitlens.ingest.tables.handover import JOB_NOTE, add_site_event, cover_from
+from waitlens.ingest.tables.map_file import nearest
+from waitlens.ingest.tables.mapping import Column, Mapping, key_of
+from waitlens.ingest.tables.table import Table
+from waitlens.ingest.tables.time_columns import read_times
+from waitlens.model.records import Note
+
+Numbered = Iterator[tuple[int, dict[str, Any]]]
+
+_FIELD_OF = {key_of(name): name for kind in KINDS.values() for name in ("event", *kind.fields)} | {
+    "jobid": "job"
+}
+_MOST_REMARKS = 10
+
+
+def _object(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(text.rstrip(", \t")), dict):
+            return {_FIELD_OF.get(key_of(name)) or name: value for name, value in found.items()}
+    return None
+
+
+def _claims_lines(source: Source) -> bool:
+    objects = filter(None, map(_object, source.head.split("\n", 50)[:50]))
+    return any(
+        kind_name(event.get("event")) in KINDS and event.keys() & {"job", "node", "rule", "time", "key"}
+        for event in objects
+    )
+
+
+def _read_lines(source: Source, facts: Facts) -> None:
+    def objects() -> Numbered:
+        for line, text in source.lines():
+            if text.strip() in ("", "[", "]") or text.lstrip().startswith(("#", "//")):
+                facts.skipped += 1
+            elif (found := _object(text)) is None:
+                facts.reject(line, "It is not one JSON object. Write each event whole, on a line of its own.")
+            else:
+                yield line, found
+
+    _keep(source, objects(), facts)
+
+
+def _mapping(titles: Sequence[str]) -> Mapping:
+    fields = ((_FIELD_OF.get(key_of(title)), Column(at, title)) for at, title in enumerate(titles))
+    return {name: column for name, column in fields if name}
+
+
+def _has_events(titles: Sequence[str]) -> bool:
+    fields = _mapping(titles).keys()
+    return {"event", "time"} <= fields and bool(
+        fields & {"job", "node", "rule", "reservation", "queue", "key"}
+    )
+
+
+def _read_table(source: Source, facts: Facts) -> None:
+    for header in find_headers(source, _has_events):
+        table = Table(source, header, _mapping(header.titles), facts)
+        columns = {name: _cells(table, name) for name in table.mapping}
+        columns |= read_times(
+            table,
+            ["time", *(name for name in table.mapping if name != "time" and TYPE_OF.get(name) == "time")],
+        )
+        rows = table.sound_rows(pl.DataFrame(columns)).iter_rows(named=True)
+        _keep(source, ((row.pop("line"), row) for row in rows), facts)
+        if unused := [title for title in header.titles if title and key_of(title) not in _FIELD_OF]:
+            facts.remarks.append(f"No event has these columns, so they are not used: {', '.join(unused)}.")
+
+
+def _cells(table: Table, name: str) -> pl.Series:
+    if TYPE_OF.get(name) in ("count", "amount", "number"):
+        return table.number(name).cast(pl.String).fill_null(table.text(name))
+    return (
+        table.written(name) if name in ("to", "cause") else table.label(name)
+    )  # "none" and "unknown" are values
+
+
+def _keep(source: Source, written: Numbered, facts: Facts) -> None:
+    strays: dict[tuple[str, str], int] = {}
+    for line, fields in written:
+        try:
+            event = checked(fields, source.options.zone)
+        except ValueError as error:
+            facts.reject(line, str(error))
+            continue
+        facts.used += 1
+        for name in fields.keys() - event.keys():
+            if fields[name] not in (None, "") and len(strays) < _MOST_REMARKS:
+                strays.setdefault((event["event"], name), line)
+        _note_period(event, facts)
+        if event["event"] in JOB_KINDS:
+            facts.add(Note(line=line, kind=JOB_NOTE, key=event["job"], body=json.dumps(event)))
+        else:
+            add_site_event(facts, line, event)
+    for (kind, name), line in sorted(strays.items()):
+        hint = nearest(name, KINDS[kind].fields, or_else="")
+        facts.remarks.append(
+            f'Line {line}: {kind} has no field "{name[:40]}", so it is not kept. {hint}'.strip()
+        )
+
+
+def _note_period(event: Happening, facts: Facts) -> None:
+    kind = event["event"]
+    if kind in JOB_KINDS or kind in ("export", "node_down", "node_up"):  # a rule may be dated ahead
+        facts.saw(event["time"])
+        cover_from(facts, event.get("since") or event["time"])
+    if kind == "export":
+        facts.cluster = event.get("cluster", facts.cluster)
+
+
+READERS = (
+    Reader("events", "The event format, as JSON Lines", _claims_lines, _read_lines),
+    Reader(
+        "event-table",
+        "The event format, as CSV or another table",
+        lambda source: bool(find_headers(source, _has_events)),
+        _read_table,
+    ),
+)

@@ -1,0 +1,122 @@
+"""A table's cells by field, as the values that they stand for."""
+
+import polars as pl
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.source import Source
+from waitlens.ingest.tables import quantities
+from waitlens.ingest.tables.grid import Header, read_cells
+from waitlens.ingest.tables.mapping import Mapping
+from waitlens.model.wording import count
+
+_NO_VALUE = (
+    r"(?i)^(-+|—|–|/|#?n/?a|nan|nat|null|\(null\)|none|nil|unknown|unlimited|\\N|<na>|<none>"
+    r"|无|未知|未开始|未结束)$"
+)
+_LARGEST = 1e12
+QUOTED_LENGTH = 40
+
+
+class Table:
+    """A cell that cannot be read costs its row if the field is essential, and else only itself."""
+
+    def __init__(self, source: Source, header: Header, mapping: Mapping, facts: Facts) -> None:
+        self.source, self.header, self.mapping, self.facts = source, header, dict(mapping), facts
+        self._cells = read_cells(source, header, [column.position for column in mapping.values()], facts)
+        self.lines = self._cells["line"]
+        self._faults = pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
+
+    def skip(self, rows: pl.Series) -> None:
+        keep = ~rows.fill_null(False)
+        self.facts.skipped += keep.len() - int(keep.sum())
+        self._cells, self.lines, self._faults = (
+            self._cells.filter(keep),
+            self.lines.filter(keep),
+            self._faults.filter(keep),
+        )
+
+    def refuse(self, rows: pl.Series, reason: str) -> None:
+        """Mark rows for `sound_rows` to reject. A row's first fault is the one reported."""
+        self._faults = self._faults.set(rows.fill_null(False) & self._faults.is_null(), reason)
+
+    def sound_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with its line numbers, less the rows that were refused, which are rejected now."""
+        refused = self._faults.is_not_null()
+        for line, reason in zip(self.lines.filter(refused), self._faults.filter(refused), strict=True):
+            self.facts.reject(line, reason)
+        return frame.with_columns(line=self.lines).filter(~refused)
+
+    def describe(self, kind: str) -> str:
+        pairs = (
+            f'{name} = "{column.title}"' + (f" in {column.unit}" if column.unit else "")
+            for name, column in self.mapping.items()
+        )
+        used = {column.position for column in self.mapping.values()}
+        unused = [
+            title for position, title in enumerate(self.header.titles) if title and position not in used
+        ]
+        subject = f'Sheet "{self.header.sheet}" is read' if self.header.sheet else "Read"
+        rest = f" Not used: {', '.join(unused)}." if unused else ""
+        return f"{subject} as {kind}, with {', '.join(pairs)}.{rest} --map FILE changes this."
+
+    def written(self, name: str) -> pl.Series:
+        """The cells as they are; all null for a field that has no column."""
+        if name not in self.mapping:
+            return pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
+        return self._cells[str(self.mapping[name].position)]
+
+    def text(self, name: str) -> pl.Series:
+        texts = self.written(name)
+        return without(texts, texts.str.contains(_NO_VALUE))
+
+    def label(self, name: str) -> pl.Series:
+        """An id or a name, less the ".0" that a data frame or a spreadsheet gave a whole number."""
+        return self.text(name).str.replace(r"^(\d+)[.,]0+$", "$1")
+
+    def words(self, name: str) -> pl.Series:
+        return self.label(name).str.extract_all(r"""[^,;|、，\s\[\]'"]+""")
+
+    def number(self, name: str) -> pl.Series:
+        texts = self.text(name)
+        mark = quantities.decimal_mark(texts)
+        if mark is None:
+            mark = "," if self.header.delimiter == ";" else "."
+            if mark == "," or texts.str.contains(",").any():
+                sample = texts.filter(texts.str.contains(r"\d[.,]\d"))[0][:QUOTED_LENGTH]
+                remark = (
+                    f'In "{self.mapping[name].title}", {sample} is read with "{mark}" as the decimal mark.'
+                )
+                if remark not in self.facts.remarks:
+                    self.facts.remarks.append(remark)
+        return quantities.numbers(texts, mark)
+
+    def amount(self, name: str, sizes: dict[str, float], essential: bool = False) -> pl.Series:
+        """A count, a duration or a size, in the unit of `sizes`. -1 means "not known"."""
+        if name not in self.mapping:
+            return self.written(name).cast(pl.Float64)
+        texts, plain = self.text(name), self.number(name)
+        spelled = quantities.each_distinct(
+            without(texts, plain.is_not_null()), lambda text: quantities.with_units(text, sizes), pl.Float64()
+        )
+        values = (plain * sizes.get(self.mapping[name].unit or "", 1)).fill_null(spelled)
+        values = without(values, ~values.is_between(0, _LARGEST))
+        self.unreadable(
+            name, texts.is_not_null() & values.is_null() & plain.ne_missing(-1), "an amount", essential
+        )
+        return values
+
+    def unreadable(self, name: str, rows: pl.Series, what: str, essential: bool) -> None:
+        if not rows.any():
+            return
+        title = self.mapping[name].title
+        if essential:
+            self.refuse(rows, f'"{title}" is not {what}. Mend the cell, or choose another column with --map.')
+        else:
+            cells, first = count(int(rows.sum()), "cell"), self.lines.filter(rows)[0]
+            self.facts.remarks.append(
+                f'Left empty, as not {what}: {cells} of "{title}", first on line {first}.'
+            )
+
+
+def without(values: pl.Series, rows: pl.Series) -> pl.Series:
+    return values.set(rows.fill_null(False), None)

@@ -1,0 +1,84 @@
+"""A table's time columns, read together: one shows how to read another."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import polars as pl
+
+from waitlens.ingest.tables import times
+from waitlens.ingest.tables.handover import RELATIVE_TIMES
+from waitlens.ingest.tables.table import QUOTED_LENGTH, Table, without
+from waitlens.model.errors import WaitlensError
+
+_NOT_YET = r"^((0|-1)([.,]0+)?|(0000-00-00|0001-01-01|1970-01-01).*)$"  # what programs write for no time
+_DIGITS_OF_A_DAY = r"^(19|20)\d\d[01]\d[0-3]\d"
+
+
+def read_times(
+    table: Table, names: list[str], unit: str | None = None, origin: datetime | None = None
+) -> dict[str, pl.Series]:
+    """Epoch seconds for each field. The first shows what numbers count, and no other precedes it."""
+    numbers = {name: _numbers(table, name) for name in names}
+    written = {name: times.Written(without(table.text(name), numbers[name].is_not_null())) for name in names}
+    order = table.source.options.date_order or _order_shown(written.values())
+    lead, counting = names[0], "epoch"
+    if 2 * numbers[lead].count() > table.text(lead).count():
+        counting = _counting(table, numbers[lead], unit or table.mapping[lead].unit, origin)
+
+    found: dict[str, pl.Series] = {}
+    for name in names:
+        zone = UTC if table.mapping[name].unit == "utc" else table.source.options.zone
+        not_yet = table.text(name).str.contains(_NOT_YET)
+        try:
+            epochs = written[name].epochs(zone, order, found.get(lead))
+        except times.AmbiguousDate as unclear:
+            raise _ambiguous(table, unclear) from None
+        if counting == "epoch":
+            counted = times.counted_epochs(numbers[name])
+        elif counting == "spreadsheet":
+            counted = times.spreadsheet_epochs(numbers[name], zone, found.get(lead))
+        else:
+            start = origin.replace(tzinfo=origin.tzinfo or zone).timestamp() if origin else 0
+            seconds = numbers[name] / times.PER_SECOND[counting]
+            counted, not_yet = (
+                (without(seconds, seconds > 2**32) + start).floor().cast(pl.Int64, strict=False),
+                seconds < 0,
+            )
+        found[name] = without(epochs.fill_null(counted), not_yet)
+        lost = table.text(name).is_not_null() & found[name].is_null() & ~not_yet.fill_null(False)
+        table.unreadable(name, lost, "a time such as 2026-03-04 10:00:00", essential=name != "deadline")
+    return found
+
+
+def _numbers(table: Table, name: str) -> pl.Series:
+    """The cells that are counts, and not dates without separators."""
+    texts = table.text(name)
+    is_moment = texts.str.contains(_DIGITS_OF_A_DAY + r"[0-2]\d[0-5]\d[0-5]\d$")
+    return without(table.number(name), is_moment | texts.str.contains(_DIGITS_OF_A_DAY + "$").all())
+
+
+def _order_shown(columns: Iterable[times.Written]) -> str | None:
+    shown = Counter(order for column in columns for order in column.orders_shown())
+    return max(shown, key=shown.__getitem__) if shown["dmy"] != shown["mdy"] else None
+
+
+def _counting(table: Table, numbers: pl.Series, unit: str | None, origin: datetime | None) -> str:
+    counting = times.counting(numbers)
+    if unit in times.PER_SECOND and (counting != "epoch" or origin):
+        counting = unit
+    elif counting in times.PER_SECOND:
+        table.facts.remarks.append(
+            f"Times are taken to be in {counting}; [units] in --map FILE changes that."
+        )
+    if counting in times.PER_SECOND and origin is None:
+        table.facts.remarks.append(f"{RELATIVE_TIMES} Give origin in --map FILE to date them.")
+    return counting
+
+
+def _ambiguous(table: Table, unclear: times.AmbiguousDate) -> WaitlensError:
+    return WaitlensError(
+        f"{table.source.label}, line {table.lines[unclear.row]}: the date {unclear.text[:QUOTED_LENGTH]} is "
+        "ambiguous, and the others do not show whether the day or the month comes first. "
+        "Give --date-order dmy or --date-order mdy."
+    )

@@ -1,0 +1,174 @@
+"""Columns of times, however they are spelled, as epoch seconds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+
+import polars as pl
+
+_EPOCH = datetime(1970, 1, 1)
+_FIRST_YEAR, _LAST_YEAR = 1970, 2200
+_EPOCH_SECONDS = (631_152_000, 2_524_608_000)  # 1990 to 2050: any other number is not a date
+_SPREADSHEET_DAYS = (32_874, 54_789)  # the same years, in days from 1899-12-30
+_SPREADSHEET_EPOCH = 25_569
+_LONGEST_TRACE = 3 * 365 * 86_400
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+_CLOCK = (
+    r"(?<before>^|\D)(?<hour>\d{1,2})[:时点](?<minute>\d{1,2})分?(?::?(?<second>\d{1,2})(?:[.,]\d+)?秒?)?"
+)
+_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?$"
+_OFFSET = re.compile(r"(?:\s(?:utc|gmt)?|utc|gmt)([+-])(\d{1,2}):?(\d\d)?(?:\s+\(?[a-z ]+\)?)?\s*$")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_FILLER = re.compile(r"t|at|st|nd|rd|th|of|(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+_HALF_DAYS = {"am": 0, "pm": 12, "上午": 0, "下午": 12}
+_UTC_WORDS = {"z", "utc", "gmt"}
+
+
+@dataclass(frozen=True)
+class _Day:
+    """A written time without its clock. There are few of these, so each is parsed once."""
+
+    readings: dict[str, int]  # midnight on the wall clock, by "dmy" and "mdy" where each is possible
+    offset: int | None
+    half_day: int | None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return len(set(self.readings.values())) > 1
+
+
+class AmbiguousDate(ValueError):
+    """Nothing in the table says whether the day or the month comes first."""
+
+    def __init__(self, row: int, text: str) -> None:
+        super().__init__(text)
+        self.row, self.text = row, text
+
+
+class Written:
+    """A column of dates with clock times."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        self._texts = texts
+        text = pl.col("text").str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6$7")
+        self._parts = (
+            texts.to_frame("text")
+            .select(text)
+            .select(
+                pl.col("text").str.extract_groups(_CLOCK).struct.field("hour", "minute", "second"),
+                day=pl.col("text").str.replace(_CLOCK, "${before} "),
+            )
+        )
+        self._days = {text: day for text in self._parts["day"].drop_nulls().unique() if (day := _day(text))}
+
+    def orders_shown(self) -> Iterator[str]:
+        """The order of each date that can be read in only one."""
+        return (next(iter(day.readings)) for day in self._days.values() if len(day.readings) == 1)
+
+    def epochs(self, zone: tzinfo, order: str | None, not_before: pl.Series | None = None) -> pl.Series:
+        """Of an hour that the clocks repeat, the first, unless that is before `not_before`."""
+        if order is None and (unclear := [text for text, day in self._days.items() if day.is_ambiguous]):
+            row = self._parts["day"].is_in(unclear).arg_true()[0]
+            raise AmbiguousDate(row, self._texts[row])
+        days = pl.DataFrame(
+            [
+                (text, day.readings.get(order or "dmy"), day.offset, day.half_day)
+                for text, day in self._days.items()
+            ],
+            {"day": pl.String, "midnight": pl.Int64, "offset": pl.Int64, "half_day": pl.Int64},
+            orient="row",
+        )
+        hour, minute, second = (
+            pl.col(name).cast(pl.Int64, strict=False).fill_null(0) for name in ("hour", "minute", "second")
+        )
+        clock = (hour % 12 + pl.col("half_day")).fill_null(hour) * 3600 + minute * 60 + second
+        times = self._parts.join(days, "day", "left", maintain_order="left").select(
+            "offset", wall=pl.when(hour <= 24, minute < 60, second <= 60).then(pl.col("midnight") + clock)
+        )
+        return (times["wall"] - times["offset"]).fill_null(_localise(times["wall"], zone, not_before))
+
+
+def _day(text: str) -> _Day | None:
+    text, offset = text.lower(), None
+    if found := _OFFSET.search(text):
+        offset = int(f"{found[1]}1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
+        text = text[: found.start()]
+    words = re.findall(r"[a-z]+|[上下]午", text.replace("a.m.", "am").replace("p.m.", "pm"))
+    months = [_MONTHS.index(word[:3]) + 1 for word in words if word[:3] in _MONTHS]
+    others = {word for word in words if word[:3] not in _MONTHS and not _FILLER.fullmatch(word)}
+    if others - _UTC_WORDS - _HALF_DAYS.keys():  # such as CST, which is three different zones
+        return None
+    numbers = re.findall(r"[0-9]{1,9}", re.sub(r"^\s*(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3", text))
+    readings = {}
+    for order, (year, month, day) in _arrangements(numbers, months).items():
+        year += 0 if year >= 100 else 2000 if year < 70 else 1900
+        with suppress(ValueError):
+            if _FIRST_YEAR <= year <= _LAST_YEAR:
+                readings[order] = (date(year, month, day) - _EPOCH.date()).days * 86_400
+    half_day = next((hours for word, hours in _HALF_DAYS.items() if word in others), None)
+    offset = 0 if offset is None and others & _UTC_WORDS else offset
+    return _Day(readings, offset, half_day) if readings else None
+
+
+def _arrangements(numbers: list[str], months: list[int]) -> dict[str, tuple[int, int, int]]:
+    """Year, month and day, in each order."""
+    if len(numbers) + len(months) != 3 or len(months) > 1:
+        return {}
+    first, second, last = int(numbers[0]), int(numbers[1]), int(numbers[-1])
+    if len(numbers[0]) == 4:
+        return dict.fromkeys(("dmy", "mdy"), (first, months[0] if months else second, last))
+    if months:
+        return dict.fromkeys(("dmy", "mdy"), (last, months[0], first))
+    return {"dmy": (last, second, first), "mdy": (last, first, second)}
+
+
+def _localise(wall: pl.Series, zone: tzinfo, not_before: pl.Series | None) -> pl.Series:
+    quarters = wall // 900 * 900  # no zone changes its offset within a quarter of an hour
+    moments = {start: _EPOCH + timedelta(seconds=start) for start in quarters.drop_nulls().unique()}
+
+    def instants(fold: int) -> pl.Series:
+        offsets = {
+            start: start - int(at.replace(tzinfo=zone, fold=fold).timestamp())
+            for start, at in moments.items()
+        }
+        return wall - quarters.replace_strict(offsets, default=None, return_dtype=pl.Int64)
+
+    first = instants(0)
+    if not_before is None:
+        return first
+    too_early = (first < not_before).fill_null(False)
+    return instants(1).zip_with(too_early, first) if too_early.any() else first
+
+
+def counted_epochs(numbers: pl.Series) -> pl.Series:
+    """Epoch seconds, milli-, micro- or nanoseconds, each told by its size; null for any other number."""
+    scaled = [pl.col("number") / per_second for per_second in PER_SECOND.values()]
+    seconds = pl.coalesce(pl.when(option.is_between(*_EPOCH_SECONDS)).then(option) for option in scaled)
+    return numbers.to_frame("number").select(seconds.floor().cast(pl.Int64)).to_series()
+
+
+def spreadsheet_epochs(numbers: pl.Series, zone: tzinfo, not_before: pl.Series | None) -> pl.Series:
+    days = numbers.set(~numbers.is_between(*_SPREADSHEET_DAYS).fill_null(False), None)
+    return _localise(((days - _SPREADSHEET_EPOCH) * 86_400).round().cast(pl.Int64), zone, not_before)
+
+
+def counting(numbers: pl.Series) -> str:
+    """What numeric submit times count: "epoch", "spreadsheet" days, or a unit from the trace's start."""
+    known = numbers.filter(numbers > 0)
+    if known.len() and counted_epochs(known).count() >= 0.9 * known.len():
+        return "epoch"
+    if known.is_between(*_SPREADSHEET_DAYS).sum() >= 0.9 * known.len() and (known != known.floor()).any():
+        return "spreadsheet"
+    late = known.quantile(0.9) or 0
+    return next((unit for unit, size in PER_SECOND.items() if late / size <= _LONGEST_TRACE), "ns")
+
+
+def counted_epoch(number: float) -> int:
+    """As `counted_epochs`, for one number. Raises ValueError."""
+    for per_second in PER_SECOND.values():
+        if _EPOCH_SECONDS[0] <= number / per_second <= _EPOCH_SECONDS[1]:
+            return int(number // per_second)
+    raise ValueError("not a time since the epoch")
