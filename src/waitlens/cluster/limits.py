@@ -106,7 +106,8 @@ class Ledger:
     def __init__(self, limits: Iterable[Limit]) -> None:
         self._by_tenant: dict[str | None, list[Limit]] = defaultdict(list)
         self._meters: dict[tuple[int, str | None], Meter] = {}
-        self._applying: dict[Claimant, list[Meter]] = {}
+        self._charged: dict[Claimant, list[Meter]] = {}
+        self._checked: dict[Claimant, list[tuple[Meter, ...]]] = {}
         cohorts: dict[tuple[str, str, str | None], list[Meter]] = defaultdict(list)
         for limit in limits:
             tenants: Sequence[str | None] = [None] if limit.tenants is None else limit.tenants
@@ -117,30 +118,29 @@ class Ledger:
                 meter.cohort = cohorts[limit.cohort, limit.resource, limit.flavor]
                 meter.cohort.append(meter)
 
-    def meters(self, who: Claimant) -> list[Meter]:
-        """Of every limit that applies, overridden or not."""
-        if who not in self._applying:
-            near = self._by_tenant[None] + (self._by_tenant[who.tenant] if who.tenant is not None else [])
-            self._applying[who] = [self._meter(limit, who) for limit in near if applies(limit, who)]
-        return self._applying[who]
-
     def charges(self, who: Claimant, demand: Demand) -> list[Charge]:
         """What to add to `used` while the job counts. Of several flavors it uses the first."""
-        shared = (
-            [meter for meter in group if is_shared(meter.limit)] for group in _flavors(self.meters(who))
-        )
-        charges = ((group[0], _amount(group[0].limit, demand)) for group in shared if group)
-        return [charge for charge in charges if charge[1]]
+        if who not in self._charged:
+            self._charged[who] = [
+                group[0] for group in _flavors(self._applying(who)) if is_shared(group[0].limit)
+            ]
+        return [(meter, amount) for meter in self._charged[who] if (amount := _amount(meter.limit, demand))]
 
     def checks(self, who: Claimant, demand: Demand) -> tuple[Check, ...]:
         """What must pass for the job to start. A per-job limit that it is within is left out."""
-        groups = _flavors(_binding(self.meters(who)))
-        checks = (Check(group, _amount(group[0].limit, demand)) for group in groups)
-        return tuple(
-            check
-            for check in checks
-            if check.amount and (is_shared(check.meters[0].limit) or not check.passes())
-        )
+        if who not in self._checked:
+            self._checked[who] = _flavors(_binding(self._applying(who)))
+        checks = []
+        for group in self._checked[who]:
+            limit = group[0].limit
+            amount = _amount(limit, demand)
+            if amount > (0 if is_shared(limit) else limit.amount):
+                checks.append(Check(group, amount))
+        return tuple(checks)
+
+    def _applying(self, who: Claimant) -> list[Meter]:
+        near = self._by_tenant[None] + (self._by_tenant[who.tenant] if who.tenant is not None else [])
+        return [self._meter(limit, who) for limit in near if applies(limit, who)]
 
     def _meter(self, limit: Limit, who: Claimant) -> Meter:
         key = id(limit), {"tenant": who.tenant, "owner": who.owner}.get(limit.per)

@@ -1,0 +1,132 @@
+"""Gives every second of every job's wait its cause, a batch of days at a time."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from waitlens.model.wording import count, listing
+from waitlens.store.open import Store
+from waitlens.timeline.history import DAY, LONG_AGO
+from waitlens.timeline.holds import trace_holds
+from waitlens.timeline.lives import read_lives
+from waitlens.timeline.node_changes import NodeChanges
+from waitlens.timeline.order import find_heads
+from waitlens.timeline.pieces import Cutter
+from waitlens.timeline.recorded import after_start, before_start, queue_stops
+from waitlens.timeline.saving import save
+from waitlens.timeline.site import Site
+from waitlens.timeline.staleness import forget, redraw
+from waitlens.timeline.sweep import Sweep
+from waitlens.timeline.totals import add_up_jobs
+from waitlens.timeline.usage import charged
+from waitlens.timeline.victims import leaving_for, longest_grace
+from waitlens.timeline.wants import Wants
+from waitlens.timeline.weave import RETRY_SECONDS, Weaver
+
+BATCH_ATTEMPTS = 50_000  # bounds memory
+_PATIENT_PASSES = 3  # a fit that lasts longer is no longer the scheduler's latency
+_LEAST_PATIENCE = 10
+
+
+def attribute(
+    store: Store, since: int | None, min_cause_seconds: int, progress: Callable[[float], None] | None = None
+) -> list[str]:
+    """Redo the days from `since` (None: all), and any earlier ones that the load has changed. Returns warnings."""
+    since = redraw(store, LONG_AGO if since is None else since)
+    site = Site(store)
+    patience = max(_PATIENT_PASSES * site.pass_seconds, _LEAST_PATIENCE)
+    # A verdict depends on no more than this much of the time around it.
+    margin = max(patience, RETRY_SECONDS) + 1
+    first_day = (since - margin - longest_grace(site)) // DAY * DAY
+    forget(store, first_day)
+    wants, batches = Wants(site), _batches(store, first_day)
+    for done, (began, ended) in enumerate(batches, 1):
+        with _without_collection():
+            _attribute_period(site, wants, began, ended, margin, patience)
+        if progress:
+            progress(done / len(batches))
+    add_up_jobs(store, first_day, min_cause_seconds)
+    return _warnings(store)
+
+
+def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: int, patience: int) -> None:
+    low, high = began - margin, ended + margin
+    changes = NodeChanges(site, low, high) if site.fleet.nodes else None
+    sweep = Sweep(site.fleet.capacity, changes.scarcest() if changes else [])
+    cutter = Cutter(site, wants, sweep, leaving_for(site, low, high, patience), low)
+    weaver, stops = Weaver(site.pass_seconds, patience), queue_stops(site.outages)
+
+    for life in read_lives(site.store, _has_causes(low, high)):
+        tiles = before_start(life, stops)
+        explained = (
+            frozenset(tile[2].cause for tile in tiles if tile[2]) if life.reason_cause else frozenset()
+        )
+        for start, end, verdict in tiles + after_start(life):
+            if verdict:
+                weaver.record(life, start, end, verdict)
+            else:
+                cutter.cut(life, max(start, low), min(end, high), explained)
+
+    sweep.run(changes or (), cutter.waits)
+    for era, holds in cutter.holds.items():
+        attempts = charged(site.store, max(low, era.began), min(high, era.ended))
+        trace_holds(holds.values(), era.ledger, attempts, "limit_history" in era.outlook.covered)
+    heads = find_heads(cutter.pieces)
+    for piece in cutter.pieces:
+        weaver.weave(piece)
+    save(site, weaver, heads, began, ended)
+
+
+def _has_causes(low: int, high: int) -> str:
+    return f"""submitted_at < {high} and (
+        (waited_until > submitted_at and waited_until > {low})
+        or (coalesce(first_step_at, process_at) > greatest(started_at, {low}))
+        or (released_at > greatest(ran_until, {low}))
+        or (ran_until > {low} and attempt_no in (select attempt_no from internal.spans)))"""
+
+
+def _batches(store: Store, first_day: int) -> list[tuple[int, int]]:
+    [(last,)] = store.rows(
+        "select max(greatest(waited_until, ran_until, released_at)) from internal.attempts where cluster = $cluster"
+    )
+    days = store.rows(
+        f"""select greatest(floor(submitted_at / {DAY})::bigint * {DAY}, {first_day}) as day,
+                   count(*) filter (submitted_at >= {first_day})
+            from internal.attempts where cluster = $cluster group by day order by day"""
+    )
+    starts, attempts = [], BATCH_ATTEMPTS
+    for day, submitted in days:
+        if not starts or attempts + submitted > BATCH_ATTEMPTS:
+            starts.append(day)
+            attempts = 0
+        attempts += submitted
+    return list(zip(starts, [*starts[1:], last + 1], strict=True)) if starts and last >= starts[0] else []
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The cycle collector would walk millions of live tuples again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        gc.collect()
+
+
+def _warnings(store: Store) -> list[str]:
+    names = [
+        job_id
+        for (job_id,) in store.rows(
+            """select job_id from internal.jobs where job_no in (
+                   select job_no from internal.stretches
+                   where cluster = $cluster and assumes like '%nodes_disagree%'
+               ) order by submitted_at, job_id"""
+        )
+    ]
+    if not names:
+        return []
+    return [
+        f"{count(len(names), 'job')} ({listing(names, 3)}) started although the known nodes could never hold them, "
+        "so their waits are unknown. Load a node list from that period."
+    ]

@@ -1,0 +1,61 @@
+"""Values that change over time, and sets of intervals."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+Interval = tuple[int, int]
+
+DAY = 86_400
+LONG_AGO, FOREVER = -(2**60), 2**60
+
+
+class History(Generic[T]):
+    """Written in time order. Of several values at one instant, the last stands."""
+
+    __slots__ = ("times", "values")
+
+    def __init__(self, first: T) -> None:
+        self.times, self.values = [LONG_AGO], [first]
+
+    def put(self, at: int, value: T) -> None:
+        if self.times[-1] == at:
+            self.times.pop()
+            self.values.pop()
+        if self.values[-1] != value:
+            self.times.append(at)
+            self.values.append(value)
+
+    def span(self, began: int, ended: int) -> tuple[int, int]:
+        """The slice of entries that hold at some time in the interval."""
+        first = bisect_right(self.times, began) - 1
+        return first, bisect_left(self.times, ended, first)
+
+    def between(self, began: int, ended: int) -> list[tuple[int, T]]:
+        first, last = self.span(began, ended)
+        return list(zip([began, *self.times[first + 1 : last]], self.values[first:last], strict=True))
+
+
+def union(intervals: Iterable[Interval]) -> list[Interval]:
+    joined: list[Interval] = []
+    for began, ended in sorted(intervals):
+        if not joined or began > joined[-1][1]:
+            joined.append((began, ended))
+        elif ended > joined[-1][1]:
+            joined[-1] = (joined[-1][0], ended)
+    return joined
+
+
+def overlay(
+    layers: Iterable[tuple[int, int, T]], began: int, ended: int, base: T
+) -> list[tuple[int, int, T]]:
+    """Tile the interval with `base`, then lay each layer over what is there."""
+    tiles = [(began, ended, base)] if began < ended else []
+    for low, high, value in layers:
+        low, high = max(low, began), min(high, ended)
+        if low < high:
+            before = [(start, min(end, low), old) for start, end, old in tiles if start < low]
+            after = [(max(start, high), end, old) for start, end, old in tiles if end > high]
+            tiles = [*before, (low, high, value), *after]
+    return tiles

@@ -1,0 +1,179 @@
+"""Running counts of how many members of a shape fit on a set of nodes, so that the ladder never scans nodes."""
+
+from bisect import bisect_right, insort
+from collections.abc import Sequence
+
+from waitlens.cluster.fit import UNBOUNDED, Amounts, NodeSet, indexes, slots
+from waitlens.timeline.history import History
+from waitlens.timeline.ladder import UNSEEN
+from waitlens.timeline.room import NodeState, free_now, free_once_released, free_once_up, free_when_empty
+
+
+class Need:
+    """Jobs that ask the same of the same nodes, and what the nodes say to them over time."""
+
+    __slots__ = ("history",)
+
+    def __init__(self) -> None:
+        self.history: History[str] = History(UNSEEN)
+
+
+class Tally:
+    """Places for one shape in one pool: now, and how many more with unreleased and with unavailable nodes."""
+
+    __slots__ = ("empty", "now", "pool", "shape", "share_nodes", "unavailable", "unreleased", "watchers")
+
+    def __init__(self, pool: "Pool", shape: Amounts, share_nodes: bool) -> None:
+        self.pool, self.shape, self.share_nodes = pool, shape, share_nodes
+        self.now = self.unreleased = self.unavailable = self.empty = 0
+        self.watchers: dict[int, list[Need]] = {}  # by the number of members that they ask for
+
+    def recount(self, states: Sequence[NodeState], capacity: Sequence[Amounts]) -> None:
+        self.now = self.unreleased = self.unavailable = self.empty = 0
+        gpus, cpus, memory = self.shape
+        for size, nodes in self.pool.by_size.items():
+            large_enough = slots(size, self.shape)
+            for index in nodes if large_enough else ():
+                state = states[index]
+                if state[3] or self.share_nodes:
+                    self.add(state, capacity[index], 1)
+                else:
+                    self.empty += 1
+                    self.now += state[0] >= gpus and state[1] >= cpus and state[2] >= memory
+
+    def add(self, state: NodeState, capacity: Amounts, sign: int) -> None:
+        views = (
+            free_now(state),
+            free_once_released(state),
+            free_once_up(state),
+            free_when_empty(state, capacity),
+        )
+        now, released, up, empty = [
+            sign * slots(free, self.shape, self.share_nodes) if free else 0 for free in views
+        ]
+        self.now += now
+        self.unreleased += released - now
+        self.unavailable += up - released
+        self.empty += empty
+
+    def replace(self, old: NodeState, new: NodeState, capacity: Amounts, stale: set[Need]) -> None:
+        before = self.now, self.unreleased, self.unavailable, self.empty
+        if old[3] or new[3]:
+            self.add(old, capacity, -1)
+            self.add(new, capacity, 1)
+        else:
+            self.now += slots(new[:3], self.shape, self.share_nodes) - slots(
+                old[:3], self.shape, self.share_nodes
+            )
+        if before != (self.now, self.unreleased, self.unavailable, self.empty):
+            for needs in self.watchers.values():
+                stale.update(needs)
+
+
+class Pool:
+    """A set of nodes that some waiting job may use."""
+
+    def __init__(
+        self, nodes: NodeSet, capacity: Sequence[Amounts], scarcest: Sequence[list[Amounts]]
+    ) -> None:
+        self.indexes = list(indexes(nodes))
+        self.by_size: dict[Amounts, list[int]] = {}
+        for index in self.indexes:
+            self.by_size.setdefault(capacity[index], []).append(index)
+        self.free = [0, 0]  # GPUs and CPUs on usable nodes
+        self.live: set[Tally] = set()
+        self.unequal: list[Need] = []  # gangs of unequal members, which any change may concern
+        self._scarcest = scarcest
+        self._floors: dict[int, tuple[int, int]] = {}
+        self._tallies: dict[tuple[Amounts, bool], Tally] = {}
+        self._exclusive: list[tuple[int, int, int, Tally]] = []  # live, one member a node, by GPUs
+        self._sharing: list[Tally] = []
+        self._totals: tuple[list[int], list[int]] = ([], [])  # sorted keys of the next
+        self._total_watchers: tuple[dict[int, list[Need]], dict[int, list[Need]]] = ({}, {})
+
+    def tally(self, shape: Amounts, share_nodes: bool) -> Tally:
+        """Shapes that no state of these nodes tells apart share a tally."""
+        if not share_nodes:
+            cpus, memory = self._floor(shape[0])
+            shape = (shape[0], max(shape[1], cpus), max(shape[2], memory))
+        if (shape, share_nodes) not in self._tallies:
+            self._tallies[shape, share_nodes] = Tally(self, shape, share_nodes)
+        return self._tallies[shape, share_nodes]
+
+    def _floor(self, gpus: int) -> tuple[int, int]:
+        if gpus not in self._floors:
+            seen = [free for index in self.indexes for free in self._scarcest[index] if free[0] >= gpus]
+            cpus, memory = (min((free[unit] for free in seen), default=UNBOUNDED) for unit in (1, 2))
+            self._floors[gpus] = cpus, memory
+        return self._floors[gpus]
+
+    def keep_only(self, tallies: set[Tally]) -> None:
+        self.live = tallies
+        self._sharing = [tally for tally in tallies if tally.share_nodes]
+        exclusive = ((*tally.shape, tally) for tally in tallies if not tally.share_nodes)
+        self._exclusive = sorted(exclusive, key=lambda entry: entry[0])
+
+    def recount(self, states: Sequence[NodeState]) -> None:
+        usable = [free for index in self.indexes if (free := free_now(states[index]))]
+        self.free = [sum(free[unit] for free in usable) for unit in (0, 1)]
+
+    def watch_total(self, unit: int, total: int, need: Need) -> None:
+        if total not in self._total_watchers[unit]:
+            insort(self._totals[unit], total)
+        self._total_watchers[unit].setdefault(total, []).append(need)
+
+    def unwatch_total(self, unit: int, total: int, need: Need) -> None:
+        watchers = self._total_watchers[unit]
+        watchers[total].remove(need)
+        if not watchers[total]:
+            del watchers[total]
+            self._totals[unit].remove(total)
+
+    def change(self, old: NodeState, new: NodeState, capacity: Amounts, stale: set[Need]) -> None:
+        """Follow one node, and add to `stale` each need whose answer may differ."""
+        old_gpus, old_cpus, old_memory, old_trouble = old
+        gpus, cpus, memory, trouble = new
+        most = gpus if gpus > old_gpus else old_gpus
+        if trouble or old_trouble:
+            most = max((free_once_up(state) or (0,))[0] for state in (old, new))
+            if (trouble and trouble.absent) or (old_trouble and old_trouble.absent):
+                most = capacity[0]
+            for tally in self.live:
+                if tally.shape[0] <= most:
+                    tally.replace(old, new, capacity, stale)
+            old_gpus, old_cpus, _ = free_now(old) or (0, 0, 0)
+            gpus, cpus, _ = free_now(new) or (0, 0, 0)
+        else:
+            # The sweep spends most of its time here, so `slots` is written out.
+            for want_gpus, want_cpus, want_memory, tally in self._exclusive:
+                if want_gpus > most:
+                    break
+                fits = gpus >= want_gpus and cpus >= want_cpus and memory >= want_memory
+                if fits != (old_gpus >= want_gpus and old_cpus >= want_cpus and old_memory >= want_memory):
+                    crossed = tally.now + fits
+                    tally.now += 1 if fits else -1
+                    watchers = tally.watchers
+                    if crossed in watchers:
+                        stale.update(watchers[crossed])
+                    if tally.unreleased or tally.unavailable:
+                        crossed += tally.unreleased
+                        stale.update(watchers.get(crossed, ()), watchers.get(crossed + tally.unavailable, ()))
+            for tally in self._sharing:
+                if tally.shape[0] <= most:
+                    tally.replace(old, new, capacity, stale)
+        if gpus != old_gpus:
+            self._shift(0, gpus - old_gpus, stale)
+        if self._totals[1]:
+            self._shift(1, cpus - old_cpus, stale)
+        else:
+            self.free[1] += cpus - old_cpus
+        if self.unequal:
+            stale.update(self.unequal)
+
+    def _shift(self, unit: int, by: int, stale: set[Need]) -> None:
+        before, totals = self.free[unit], self._totals[unit]
+        self.free[unit] = before + by
+        one, other = bisect_right(totals, before), bisect_right(totals, before + by)
+        if one != other:
+            for total in totals[min(one, other) : max(one, other)]:
+                stale.update(self._total_watchers[unit][total])

@@ -1,0 +1,155 @@
+"""Joins what the nodes, the limits and the order said of each piece into its stretches."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from waitlens.cluster.limits import Check
+from waitlens.timeline.history import Interval, union
+from waitlens.timeline.holds import Hold
+from waitlens.timeline.ladder import FITS, FITS_FIRST, FITS_TOO_LONG, Circumstances, Verdict, judge
+from waitlens.timeline.lives import Life
+from waitlens.timeline.pieces import Lane, Piece
+from waitlens.timeline.tallies import Need
+
+RETRY_SECONDS: Final = 600  # the longest back-off of a controller that retries a refused job
+_LONGEST_COPY = 4  # changes; a job that waits through more refers to a shared track instead
+
+State = tuple[int, str, Check | None]
+
+
+class Weaver:
+    """Verdicts, lanes and tracks are numbered, which keeps the rows small."""
+
+    def __init__(self, pass_seconds: int, patience: int) -> None:
+        self.stretches: list[tuple[int, int, int, int, int | None, int | None, int | None]] = []
+        self.verdicts: dict[Verdict, int] = {}
+        self.lanes: dict[Lane, int] = {}
+        self._pass_seconds, self._patience = pass_seconds, patience
+        self._judged: dict[tuple[int, str, Check | None], int] = {}
+        self._tracks: dict[tuple[Need, Hold | None, int], tuple[int, Piece, list[Interval]]] = {}
+
+    def record(self, life: Life, began: int, ended: int, verdict: Verdict) -> None:
+        self.stretches.append((life.job_no, life.attempt_no, began, ended, self._number(verdict), None, None))
+
+    def weave(self, piece: Piece) -> None:
+        first, last = piece.need.history.span(piece.began, piece.ended)
+        if piece.life.admitted_at and piece.began < piece.life.admitted_at and not piece.case.strict_queue:
+            self._unopposed(piece, piece.began, piece.ended, retrying=True)
+        elif last - first == 1 and not piece.hold and (placed := piece.need.history.values[first]) != FITS:
+            self._emit(piece, [(piece.began, self._judge(piece.case, placed, None))], piece.ended)
+        else:
+            at = piece.began
+            for began, ended in union([*piece.first, *self._last_pass(piece)]):
+                if at < began:
+                    self._opposed(piece, at, began)
+                self._unopposed(piece, began, ended, retrying=bool(piece.case.strict_queue))
+                at = ended
+            if at < piece.ended:
+                self._opposed(piece, at, piece.ended)
+
+    def tracks(self) -> list[tuple[int, int, int, int]]:
+        """Track, from, until and verdict, for the times that some stretch refers to."""
+        rows = []
+        for number, piece, intervals in self._tracks.values():
+            for began, ended in union(intervals):
+                verdicts = self._judge_all(piece.case, _states(piece, began, ended))
+                rows += [(number, *tile) for tile in _tiles(verdicts, ended)]
+        return rows
+
+    def _last_pass(self, piece: Piece) -> list[Interval]:
+        """A fit that ends in the job's own start within one pass is latency, whoever else waits."""
+        if piece.ended != piece.life.started_at:
+            return []
+        since = piece.ended - self._pass_seconds - 1
+        began = piece.ended
+        for at, placed, broken in reversed(_states(piece, max(piece.began, since), piece.ended)):
+            if placed != FITS or broken:
+                break
+            began = at
+        return [(began, piece.ended)] if since < began < piece.ended else []
+
+    def _opposed(self, piece: Piece, began: int, ended: int) -> None:
+        first, last = piece.need.history.span(began, ended)
+        changes, hold = last - first, piece.hold
+        if hold:
+            first, last = hold.history.span(began, ended)
+            changes += last - first
+            hold = hold if last - first > 1 or hold.history.values[first] else None
+        if changes <= _LONGEST_COPY:
+            self._emit(piece, self._judge_all(piece.case, _states(piece, began, ended)), ended)
+            return
+        key = piece.need, hold, id(piece.case)
+        if key not in self._tracks:
+            self._tracks[key] = len(self._tracks), piece, []
+        number, _, intervals = self._tracks[key]
+        intervals.append((began, ended))
+        life = piece.life
+        self.stretches.append((life.job_no, life.attempt_no, began, ended, None, self._lane(piece), number))
+
+    def _unopposed(self, piece: Piece, began: int, ended: int, retrying: bool) -> None:
+        """No job is ahead. While `retrying` its admission, a fit continues the cause before it."""
+        verdicts: list[tuple[int, int]] = []
+        states = _states(piece, began, ended)
+        for (at, placed, broken), until in zip(
+            states, [*(state[0] for state in states[1:]), ended], strict=True
+        ):
+            if placed != FITS or broken:
+                verdicts.append(
+                    (at, self._judge(piece.case, FITS_FIRST if placed == FITS else placed, broken))
+                )
+                continue
+            if retrying and verdicts and piece.life.admitted_at:
+                limit = at + RETRY_SECONDS
+            else:
+                limit = at + self._patience
+                verdicts.append((at, self._judge(piece.case, FITS_FIRST, None)))
+            if limit < until:
+                verdicts.append((limit, self._judge(piece.case, FITS_TOO_LONG, None)))
+        self._emit(piece, verdicts, ended)
+
+    def _emit(self, piece: Piece, verdicts: list[tuple[int, int]], ended: int) -> None:
+        job_no, attempt_no, lane = piece.life.job_no, piece.life.attempt_no, self._lane(piece)
+        self.stretches += [(job_no, attempt_no, *tile, lane, None) for tile in _tiles(verdicts, ended)]
+
+    def _lane(self, piece: Piece) -> int | None:
+        return self.lanes.setdefault(piece.lane, len(self.lanes)) if piece.lane else None
+
+    def _judge_all(self, case: Circumstances, states: Iterable[State]) -> list[tuple[int, int]]:
+        return [(at, self._judge(case, placed, broken)) for at, placed, broken in states]
+
+    def _judge(self, case: Circumstances, placed: str, broken: Check | None) -> int:
+        key = id(case), placed, broken  # cases are shared, and costly to hash
+        number = self._judged.get(key)
+        if number is None:
+            number = self._judged[key] = self._number(judge(case, placed, broken))
+        return number
+
+    def _number(self, verdict: Verdict) -> int:
+        return self.verdicts.setdefault(verdict, len(self.verdicts))
+
+
+def _states(piece: Piece, began: int, ended: int) -> list[State]:
+    placed = piece.need.history.between(began, ended)
+    broken = piece.hold.history.between(began, ended) if piece.hold else [(began, None)]
+    if len(broken) == 1:
+        check = broken[0][1]
+        return [(at, answer, check) for at, answer in placed]
+    answers, checks = dict(placed), dict(broken)
+    answer, check = placed[0][1], broken[0][1]
+    states = []
+    for at in sorted(answers.keys() | checks.keys()):
+        answer, check = answers.get(at, answer), checks.get(at, check)
+        states.append((at, answer, check))
+    return states
+
+
+def _tiles(verdicts: list[tuple[int, int]], ended: int) -> list[tuple[int, int, int]]:
+    """From, until and verdict, with equal neighbours joined."""
+    tiles = []
+    began, current = verdicts[0]
+    for at, verdict in verdicts:
+        if verdict != current:
+            tiles.append((began, at, current))
+            began, current = at, verdict
+    tiles.append((began, ended, current))
+    return tiles
