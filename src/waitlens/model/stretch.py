@@ -44,6 +44,12 @@ class Blocker:
 
 
 @dataclass(slots=True)
+class Blockers:
+    heaviest: list[Blocker]
+    count: int  # of all of them
+
+
+@dataclass(slots=True)
 class RuleHit:
     """A limit that starting the job would have broken."""
 
@@ -68,7 +74,7 @@ class Moment:
     wanted: float
     members: int
     free: float  # on its nodes that were up and not reserved
-    largest: float  # the most that whole members of its shape could have taken
+    largest: float  # the most that a gang with as many members, none larger than its own, could have had
     free_by_node: dict[str, float]  # its usable nodes with something free
     free_elsewhere: float  # on its queue's nodes that its model, features or tolerations rule out
     nodes_by_verdict: dict[str, list[str]]  # its queue's nodes; the keys are cluster.fit.VERDICTS

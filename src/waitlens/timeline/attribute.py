@@ -94,7 +94,8 @@ def _batches(store: Store, first_day: int) -> list[tuple[int, int]]:
                    count(*) filter (submitted_at >= {first_day})
             from internal.attempts where cluster = $cluster group by day order by day"""
     )
-    starts, attempts = [], BATCH_ATTEMPTS
+    starts: list[int] = []
+    attempts = 0
     for day, submitted in days:
         if not starts or attempts + submitted > BATCH_ATTEMPTS:
             starts.append(day)

@@ -62,6 +62,9 @@ class Verdict(NamedTuple):
     blockers: tuple[str, ...] = ()
     source_id: int | None = None
     line: int | None = None
+    limit_kind: str | None = None  # with the next two, which of the rule's limits it was
+    limit_resource: str | None = None
+    limit_per: str | None = None
 
     @classmethod
     def recorded(cls, cause: str | None, segment: str) -> "Verdict":
@@ -112,7 +115,10 @@ def judge(case: Circumstances, placed: str, broken: Check | None) -> Verdict:
     if broken:
         limit = broken.meters[0].limit
         assumes = () if "limit_history" in outlook.covered else ("limits_unchanged",)
-        return Verdict("admission", broken.cause(), "derived", limit.name, otherwise, assumes)
+        which = (limit.source_id, limit.line, limit.kind, limit.resource, limit.per)
+        return Verdict(
+            "admission", broken.cause(), "derived", limit.name, otherwise, assumes, None, (), *which
+        )
     if case.victims:
         return case.victims
     if claim and claim.segment == "admission":

@@ -19,8 +19,9 @@ CHARGED_COLUMNS = """
     array_to_string(coalesce(held_flavors, flavors), chr(10))"""
 _OWN_COLUMNS = """
     job_no, attempt_no, submitted_at, eligible_at, gate_cause, admitted_at, started_at, waited_until, process_at,
-    first_step_at, ran_until, released_at, priority, time_limit, reservation, reason, reason_cause, attempt"""
-_OWN, _REQUEST = 18, 13
+    first_step_at, ran_until, released_at, priority, time_limit, reservation, reason, reason_cause, attempt,
+    depends_on is not null"""
+_OWN, _REQUEST = 19, 13
 
 
 @dataclass(slots=True)
@@ -43,6 +44,7 @@ class Life:
     reason: str | None
     reason_cause: str | None
     attempt: int
+    names_parents: bool
     request: Request
     who: Claimant
     spans: tuple[Span, ...] = ()
@@ -85,7 +87,7 @@ def read_lives(store: Store, where: str) -> list[Life]:
             where cluster = $cluster and ({where}) order by submitted_at, length(job_id), job_id, uid"""
     )
     own, asked = _OWN, _OWN + _REQUEST
-    lives = [Life(*row[:own], *(request_of(row[own:asked]), claimant_of(row[asked:]))) for row in rows]
+    lives = [Life(*(*row[:own], request_of(row[own:asked]), claimant_of(row[asked:]))) for row in rows]
     if lives:
         _attach_details(store, {life.attempt_no: life for life in lives})
     return lives

@@ -64,9 +64,9 @@ class Cutter:
                 or life.early_binds
                 or life.attempt_no in self._victims
             ):
-                until = min([until, *(time for time in self._turning_points(life) if time > began)])
-            self._add(life, era, began, int(until), rank, explained)
-            began = int(until)
+                until = int(min([until, *(time for time in self._turning_points(life) if time > began)]))
+            self._add(life, era, began, until, rank, explained)
+            began = until
 
     def _turning_points(self, life: Life) -> Iterator[float]:
         yield life.admitted_at or FOREVER

@@ -69,11 +69,13 @@ def _gate(life: Life, recorded_causes: set[str]) -> list[Tile]:
     if cause is None and (eligible_at is None or eligible_at <= life.submitted_at + _ELIGIBLE_AT_ONCE):
         return []
     # A hold resets eligibility, so where its own times are known the job was competing before it.
-    if cause in (None, *_HOLDS) and recorded_causes.intersection(_HOLDS):
+    if cause in (None, "unknown", *_HOLDS) and recorded_causes.intersection(_HOLDS):
         return []
     verdict = Verdict.recorded(cause, "submission")
-    if cause is None:
+    if verdict.cause == "unknown":
         verdict = verdict._replace(detail=_UNEXPLAINED_GATE)
+    elif cause == "dependency" and not life.names_parents:
+        verdict = verdict._replace(assumes=("parents_inferred",))
     elif cause == "policy" and life.attempt > 1:
         verdict = verdict._replace(detail="a requeued job must wait before it may start again")
     return [(life.submitted_at, FOREVER if eligible_at is None else eligible_at, verdict)]

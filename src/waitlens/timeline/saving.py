@@ -18,6 +18,7 @@ _VERDICT = {
     "blockers": pl.List(pl.String),
     "source_id": pl.Int64(),
     "line": pl.Int64(),
+    **dict.fromkeys(("limit_kind", "limit_resource", "limit_per"), pl.String()),
 }
 
 
@@ -46,7 +47,7 @@ def save(site: Site, weaver: Weaver, heads: list[Head], began: int, ended: int) 
         return rows.join(words, on="verdict", how="left", maintain_order="left").drop("verdict")
 
     store("stretches", described(stretches.drop("day"), *_VERDICT))
-    store("tracks", described(tracks.drop("day"), *_SHARED, "assumes"))
+    store("tracks", described(tracks.drop("day"), *_VERDICT))
     store("cause_seconds", described(_seconds(stretches, tracks), *_SHARED))
     store(
         "heads", _by_day(_numbers(firsts, "pool_no began_at ended_at attempt_no"), began, ended).drop("day")

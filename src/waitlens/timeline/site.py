@@ -102,5 +102,11 @@ class Site:
         return int(self.setting("pass_seconds") or DEFAULT_PASS_SECONDS)
 
 
+_latest: list[Site] = []
+
+
 def load_site(store: Store) -> Site:
-    return Site(store)
+    """The same Site for as long as the same open store is asked for, since reading it is the costly part."""
+    if not _latest or _latest[0].store is not store:
+        _latest[:] = [Site(store)]
+    return _latest[0]

@@ -31,7 +31,7 @@ with victims as (
     from victims v join waiters w on w.started_at between v.told_at - 1 and v.gone_at + $patience
     where v.named is null and w.submitted_at <= v.told_at and coalesce(w.priority >= v.priority, true)
       and w.job_id <> v.job_id
-      and exists (select 1 from internal.holdings h where h.attempt_no = w.attempt_no and list_contains(v.nodes, h.node))
+      and list_has_any(v.nodes, w.node_names)
 )
 select waiter, job_id, qos, queue, told_at, gone_at, source_id, line from pairs where coalesce(rank, 1) = 1 order by all
 """

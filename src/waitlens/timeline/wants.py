@@ -31,7 +31,9 @@ class Wants:
         if want is None:
             return None, None
         if bound := [gpus for began, ended, gpus in life.early_binds if began <= at < ended]:
-            want = Want(*(_less(gang, bound) for gang in want[:3]), want.can_fragment)
+            want = Want(
+                _less(want.open, bound), _less(want.whole, bound), _less(want.wide, bound), want.can_fragment
+            )
 
         own = [fence for fence in fences if fence.reservation.name == life.reservation]
         if own:

@@ -17,13 +17,14 @@ create table internal.pools (cluster text, pool_no bigint, nodes text[]);
 create table internal.stretches (
     cluster text, job_no bigint, attempt_no bigint, began_at bigint, ended_at bigint, segment text, cause text,
     evidence text, rule text, otherwise text, assumes text, pool_no bigint, track_no bigint,
-    detail text, blockers text[], source_id bigint, line bigint
+    detail text, blockers text[], source_id bigint, line bigint, limit_kind text, limit_resource text, limit_per text
 );
 
 -- The causes over time that many waiting jobs of one shape share.
 create table internal.tracks (
     cluster text, track_no bigint, began_at bigint, ended_at bigint, segment text, cause text,
-    evidence text, rule text, otherwise text, assumes text
+    evidence text, rule text, otherwise text, assumes text,
+    detail text, blockers text[], source_id bigint, line bigint, limit_kind text, limit_resource text, limit_per text
 );
 
 -- The highest-ranked waiting job that wanted some of a pool's nodes and was not held by a limit.
