@@ -26,6 +26,8 @@ _OWN, _REQUEST = 19, 13
 
 @dataclass(slots=True)
 class Life:
+    request: Request
+    who: Claimant
     job_no: int
     attempt_no: int
     submitted_at: int
@@ -45,8 +47,6 @@ class Life:
     reason_cause: str | None
     attempt: int
     names_parents: bool
-    request: Request
-    who: Claimant
     spans: tuple[Span, ...] = ()
     priority_edits: tuple[tuple[int, float], ...] = ()
     early_binds: tuple[
@@ -87,7 +87,7 @@ def read_lives(store: Store, where: str) -> list[Life]:
             where cluster = $cluster and ({where}) order by submitted_at, length(job_id), job_id, uid"""
     )
     own, asked = _OWN, _OWN + _REQUEST
-    lives = [Life(*(*row[:own], request_of(row[own:asked]), claimant_of(row[asked:]))) for row in rows]
+    lives = [Life(request_of(row[own:asked]), claimant_of(row[asked:]), *row[:own]) for row in rows]
     if lives:
         _attach_details(store, {life.attempt_no: life for life in lives})
     return lives

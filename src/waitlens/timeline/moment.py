@@ -127,7 +127,8 @@ def states_at(site: Site, times: Sequence[int], without_job: int = -1) -> list[l
         for row in site.store.rows(
             f"""select instant, node, {", ".join(sums)}
                 from ({holdings_query(site, times[0], times[-1] + 1)})
-                join (select unnest({[int(time) for time in times]}) as instant) on began_at <= instant and instant < released_at
+                join (select unnest({[int(time) for time in times]}) as instant)
+                  on began_at <= instant and instant < released_at
                 where job_no <> {without_job:d} group by instant, node"""
         )
     }
