@@ -1,0 +1,1 @@
+"""History under other rules: a small scheduling engine, and policies that plug into it."""

@@ -1,0 +1,58 @@
+"""A job's state during one run."""
+
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from waitlens.replay.room import Placement
+from waitlens.replay.shapes import Shape
+from waitlens.replay.world import Submission
+
+State = Literal["held", "waiting", "running", "releasing", "done"]
+
+UNLIMITED: Final = 365 * 86_400  # what plans allow for a job without a time limit
+
+
+@dataclass(slots=True)
+class Eviction:
+    """How a victim leaves. The policies' `leave` hooks fill it in."""
+
+    by: "Job"
+    grace: float = 0  # it runs on for this long
+    lost: float = 0  # seconds of work to do again; at first, all since its last checkpoint
+    release: float = 0  # from its end until its resources are back
+    delay: float = 0  # from its end until it may queue again
+    keeps_place: bool = False  # it keeps its age and its place in the queue
+    cancel: bool = False  # it does not come back
+
+
+class Job:
+    """Policies read any of this. They may set `estimate` and `speed`, and `shape` while it holds nothing."""
+
+    __slots__ = (
+        *("spec", "shape", "state", "work", "speed", "estimate", "queued_at", "eligible_at", "rank", "holds"),
+        *("granted", "refusal", "waited", "waiting_since", "starts", "started_at", "due", "placement"),
+        *("eviction", "preemptions", "reruns"),
+    )
+
+    def __init__(self, spec: Submission, shape: Shape, now: float) -> None:
+        self.spec = spec
+        self.shape = shape
+        self.state: State = "held"
+        self.work = spec.run  # seconds still to do, as of its latest start
+        self.speed = 1.0  # work done per second; read after `on_start`
+        self.estimate: float = spec.time_limit or UNLIMITED  # the run time that plans allow for
+        self.queued_at = spec.submitted_at  # breaks ties in the queue
+        self.eligible_at = now  # when it began to age
+        self.rank: tuple[float, ...] = ()  # the lowest goes first
+        self.holds = 1  # it queues when the last one is lifted
+        self.granted = False  # it has its quota, and only lacks nodes
+        self.refusal: str | None = None  # why it was last refused or held
+        self.waited = 0.0  # before its latest start, over all attempts
+        self.waiting_since = now
+        self.starts = 0
+        self.started_at = 0.0
+        self.due = 0.0  # when plans expect its resources back
+        self.placement: Placement = []
+        self.eviction: Eviction | None = None  # from being told to leave until its resources are back
+        self.preemptions = 0
+        self.reruns = spec.reruns

@@ -1,0 +1,38 @@
+"""What one run gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from waitlens.replay.job import Job
+from waitlens.replay.room import Room
+
+
+@dataclass(slots=True)
+class Outcome:
+    """Every job is in `waits` or in `never`, by `Submission.no`."""
+
+    waits: dict[int, float] = field(default_factory=dict)  # over all of its attempts
+    never: dict[int, str] = field(default_factory=dict)  # why it did not start
+    preemptions: int = 0
+    lost: float = 0  # seconds of work thrown away, times the job's size
+    remarks: set[str] = field(default_factory=set)  # sentences for the report
+
+    # Until the last submission, in the cluster's unit times seconds.
+    used: float = 0
+    stranded: float = 0
+    seconds: float = 0
+    size: int = 0
+
+    def measure(self, room: Room, seconds: float) -> None:
+        self.used += room.used * seconds
+        self.stranded += room.stranded * seconds
+        self.seconds += seconds
+
+    def close(self, left: Iterable[Job], size: int) -> None:
+        self.size = size
+        for job in left:
+            if not job.starts:
+                self.never[job.spec.no] = job.refusal or "the nodes that it needs never come free for it"
+
+    def share(self, amount: float) -> float | None:
+        return amount / self.size / self.seconds if self.size and self.seconds else None

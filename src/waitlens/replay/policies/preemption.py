@@ -1,0 +1,85 @@
+"""Who may evict whom for nodes: by QOS, by queue tier or by priority."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from waitlens.replay.job import Eviction, Job
+from waitlens.replay.keys import Key, Rules
+from waitlens.replay.policies.evictor import Evictor
+from waitlens.replay.policy import Policy
+
+
+class Preemption(Policy):
+    """Running jobs are kept by class, so that a job which may evict nobody costs no search."""
+
+    uses = (Evictor,)
+
+    def begin(self) -> None:
+        self._running: dict[Hashable, dict[Job, None]] = defaultdict(dict)
+
+    def class_of(self, job: Job) -> Hashable:
+        raise NotImplementedError
+
+    def prey(self, job: Job) -> list[Hashable]:
+        """The classes that it may evict, the most expendable first."""
+        raise NotImplementedError
+
+    def on_start(self, job: Job) -> None:
+        self._running[self.class_of(job)][job] = None
+
+    def on_end(self, job: Job) -> None:
+        group = self.class_of(job)
+        del self._running[group][job]
+        if not self._running[group]:
+            del self._running[group]
+
+    def victims(self, job: Job) -> Iterator[Job]:
+        for group in self.prey(job):
+            yield from sorted(
+                reversed(self._running.get(group, {})), key=lambda victim: len(victim.placement)
+            )
+
+
+class ByQos(Preemption):
+    chosen_by = ("preemption", "qos")
+    keys = (Key("qos.*.preempts", "names", (), "The QOS names whose jobs it may evict.", names="qos"),)
+
+    def class_of(self, job: Job) -> Hashable:
+        return job.spec.qos
+
+    def prey(self, job: Job) -> list[Hashable]:
+        names = self.rules.of("qos.*.preempts", job.spec.qos)
+        return sorted(names, key=lambda name: self.rules.of("qos.*.priority", name) or 0)
+
+
+class ByRank(Preemption):
+    def class_of(self, job: Job) -> float:
+        raise NotImplementedError
+
+    def prey(self, job: Job) -> list[Hashable]:
+        own = self.class_of(job)
+        return [*sorted(rank for rank in self._running if isinstance(rank, float) and rank < own)]
+
+
+class ByTier(ByRank):
+    chosen_by = ("preemption", "tier")
+
+    def class_of(self, job: Job) -> float:
+        return float(self.rules.of("queue.*.tier", job.spec.queue))
+
+
+class ByPriority(ByRank):
+    """By the priority of a job's class, else its own. A victim keeps its place among its equals."""
+
+    chosen_by = ("preemption", "priority")
+
+    def class_of(self, job: Job) -> float:
+        return priority_of(job, self.rules)
+
+    def leave(self, victim: Job, eviction: Eviction) -> None:
+        eviction.keeps_place = True
+
+
+def priority_of(job: Job, rules: Rules) -> float:
+    of_class = rules.of("qos.*.priority", job.spec.qos)
+    return float((job.spec.priority or 0) if of_class is None else of_class)

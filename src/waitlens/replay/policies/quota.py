@@ -1,0 +1,136 @@
+"""The recorded limits, with borrowing and lending."""
+
+from typing import NamedTuple
+
+from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger
+from waitlens.cluster.nodes import in_force
+from waitlens.replay.job import Job
+from waitlens.replay.keys import Rules
+from waitlens.replay.policy import Policy
+from waitlens.replay.world import World
+
+
+class Option(NamedTuple):
+    """One way for a job to get its quota. There is one for each flavor that it may use."""
+
+    flavor: str | None
+    who: Claimant
+    checks: tuple[Check, ...]
+
+
+class Quota(Policy):
+    @classmethod
+    def applies(cls, rules: Rules, world: World) -> bool:
+        return bool(world.limits)
+
+    def begin(self) -> None:
+        self.charged: dict[Job, list[Charge]] = {}
+        self.flavors: dict[Job, str | None] = {}  # of the jobs that are charged
+        self._open_ledger()
+        changes = {time for limit in self.sim.world.limits for time in (limit.valid_from, limit.valid_until)}
+        for time in sorted(time for time in changes if time and time > self.sim.now):
+            self.sim.at(time, self._open_ledger)
+
+    def _open_ledger(self) -> None:
+        self.ledger = Ledger(limit for limit in self.sim.world.limits if in_force(limit, int(self.sim.now)))
+        self._options: dict[Job, list[Option]] = {}
+        charged, self.charged = self.charged, {}
+        for job in charged:
+            self._charge(job)
+        self.sim.stir()
+
+    def options(self, job: Job) -> list[Option]:
+        if job not in self._options:
+            spec = job.spec
+            who = Claimant(
+                spec.tenant,
+                spec.owner,
+                spec.queue,
+                spec.qos,
+                spec.project,
+                spec.request.gpu_model,
+                spec.flavors,
+            )
+            flavors = dict.fromkeys(
+                meter.limit.flavor for meter in self.ledger.meters(who) if meter.limit.flavor
+            )
+            ways = [(flavor, who._replace(flavors=(flavor,))) for flavor in flavors] or [(None, who)]
+            self._options[job] = [
+                Option(flavor, way, self.ledger.checks(way, _demand(job))) for flavor, way in ways
+            ]
+        return self._options[job]
+
+    def open_option(self, job: Job) -> Option | None:
+        for option in self.options(job):
+            for check in option.checks:
+                if not check.passes():
+                    break
+            else:
+                return option
+        return None
+
+    def borrows(self, job: Job) -> bool:
+        option = self.open_option(job)
+        return option is not None and any(
+            check.meters[0].used + check.amount > check.meters[0].limit.amount for check in option.checks
+        )
+
+    def admit(self, job: Job) -> str | None:
+        if job.granted or self.open_option(job):
+            return None
+        limit = next(check for check in self.options(job)[0].checks if not check.passes()).meters[0].limit
+        return f"{limit.kind} {limit.name} allows {limit.amount:,.10g} {_NOUNS[limit.resource]}"
+
+    def on_grant(self, job: Job) -> None:
+        self._charge(job)
+
+    def on_start(self, job: Job) -> None:
+        if job not in self.charged:
+            self._charge(job)
+
+    def _charge(self, job: Job) -> None:
+        options = self.options(job)
+        kept = [option for option in options if option.flavor and option.flavor == self.flavors.get(job)]
+        flavor, who, _ = kept[0] if kept else (len(options) > 1 and self.open_option(job)) or options[0]
+        if job.placement and (model := self.sim.world.fleet.nodes[job.placement[0][0]].gpu_model):
+            who = who._replace(gpu_model=model)
+        self.flavors[job] = flavor
+        self.charged[job] = self.ledger.charges(who, _demand(job))
+        self.shift(job, 1)
+
+    def shift(self, job: Job, sign: int) -> None:
+        for meter, amount in self.charged.get(job, ()):
+            meter.used += sign * amount
+
+    def on_end(self, job: Job) -> None:
+        if not job.eviction:  # a victim keeps its quota until it has really left
+            self._refund(job)
+
+    def on_release(self, job: Job) -> None:
+        self._refund(job)
+
+    def on_done(self, job: Job) -> None:
+        if not job.eviction:
+            self._refund(job)
+
+    def _refund(self, job: Job) -> None:
+        self.shift(job, -1)
+        for book in (self.charged, self.flavors, self._options):
+            book.pop(job, None)
+
+
+_NOUNS = {
+    "gpus": "GPUs",
+    "cpus": "CPUs",
+    "memory_mb": "MB of memory",
+    "nodes": "nodes",
+    "jobs": "jobs",
+    "seconds": "seconds of time limit",
+}
+
+
+def _demand(job: Job) -> Demand:
+    request = job.spec.request
+    return Demand(
+        request.gpus, request.cpus or 0, request.memory_mb or 0, request.nodes, job.spec.time_limit or 0
+    )

@@ -1,0 +1,153 @@
+"""Rules from `--set`, `--sweep` and TOML files, and back to TOML."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from textwrap import wrap
+from typing import Any, Final
+
+from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.replay.keys import Key, Rules
+from waitlens.replay.policies import POLICIES
+from waitlens.replay.world import World, unknown_name
+
+Changes = dict[str, Any]
+
+_OWN_KEYS: Final = (
+    Key("order", "choice", "recorded", "Who goes first."),
+    Key("backfill", "choice", "none", "Whose expected start a later job may not delay.", ("none",)),
+    Key("preemption", "choice", "none", "Who may evict whom.", ("none",)),
+    Key("placement", "choice", "pack", "Which nodes a job gets. pack takes the fullest that fit.", ("pack",)),
+    Key(
+        "head_blocks", "flag", True, "The first job that does not fit closes its queue's nodes for the pass."
+    ),
+    Key("queue_depth", "integer", None, "Jobs that the pass after each event looks at.", least=1),
+    Key("main_interval", "seconds", 60, "Time between passes over the whole queue.", least=1),
+)
+
+
+def _all_keys() -> dict[str, Key]:
+    keys = {key.name: key for key in (*_OWN_KEYS, *(key for policy in POLICIES for key in policy.keys))}
+    for name, choice in (policy.chosen_by for policy in POLICIES if policy.chosen_by):
+        if choice not in keys[name].choices:
+            keys[name] = replace(keys[name], choices=(*keys[name].choices, choice))
+    return keys
+
+
+KEYS: Final = _all_keys()
+
+
+def key_of(name: str) -> Key | None:
+    if name in KEYS:
+        return None if "*" in name else KEYS[name]
+    return next((key for key in KEYS.values() if key.pattern.fullmatch(name)), None)
+
+
+def checked(given: Mapping[str, object]) -> Changes:
+    """Typed values. A wrong key or value is refused with the nearest right one."""
+    changes = {}
+    for name, value in given.items():
+        key = key_of(name)
+        if key is None:
+            raise UsageError(f"There is no key {name}. Did you mean {_nearest_key(name)}?")
+        try:
+            changes[name] = key.parse(value)
+        except ValueError as error:
+            raise UsageError(f"{name}={value} is not valid: {name} {error}") from None
+    return changes
+
+
+def _nearest_key(name: str) -> str:
+    words = name.split(".")
+    inner = ".".join(words[1:-1]) or "NAME"
+    spelled = [key.replace("*", inner if inner != "*" else "NAME") for key in KEYS]
+    return get_close_matches(name.lower(), spelled, n=1, cutoff=0)[0]
+
+
+def check_names(changes: Changes, baseline: Rules, world: World) -> None:
+    """Refuse a change for a queue, QOS or tenant that neither a job nor the recorded rules know."""
+    for name in changes.keys() - baseline.values.keys():
+        key = key_of(name)
+        if key and key.names and (found := key.pattern.fullmatch(name)):
+            known = world.names(key.names)
+            scope = name.partition(".")[0] + "."
+            if found[1] not in known and not any(
+                other.startswith(f"{scope}{found[1]}.") for other in baseline.values
+            ):
+                raise unknown_name(found[1], key.names, known)
+
+
+def assignment(text: str, flag: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise UsageError(f"{flag} takes KEY=VALUE, such as backfill=easy, not {text}.")
+    return name.strip(), value
+
+
+def read_policy(path: Path) -> Changes:
+    try:
+        raw = path.read_bytes()
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return checked(dict(_flat(tomllib.loads(re.sub(r"\r\n?", "\n", text)))))
+    except OSError as error:
+        raise WaitlensError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise WaitlensError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise WaitlensError(
+            f"{path} is not valid TOML: {error}. `waitlens replay --show-policy` prints a file to start from."
+        ) from error
+    except UsageError as error:
+        raise WaitlensError(f"{path}: {error}") from error
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def as_toml(rules: Rules, remarks: list[str]) -> str:
+    """The engine's own keys and every key that is set, each under its help."""
+    lines = [line for remark in remarks for line in _comment(remark)]
+    for key in KEYS.values():
+        names = sorted(name for name in rules.values if key_of(name) is key)
+        if names or any(key.name == own.name for own in _OWN_KEYS):
+            choices = f" One of: {', '.join(key.choices)}." if key.choices else ""
+            lines += ["", *_comment(key.help + choices)]
+            lines += [f"{_dotted(key, name)} = {_literal(rules[name])}" for name in names or [key.name]]
+    return "\n".join(lines) + "\n"
+
+
+def spelled(changes: Changes) -> list[str]:
+    """As they would be typed after `--set`."""
+    return [
+        f"{name}={','.join(value) if isinstance(value, tuple) else value if isinstance(value, str) else _bare(value)}"
+        for name, value in changes.items()
+    ]
+
+
+def _bare(value: object) -> str:
+    return _literal(value).strip('"')
+
+
+def _comment(text: str) -> list[str]:
+    return ["# " + line for line in wrap("".join(c if c.isprintable() else " " for c in text), 78)]
+
+
+def _dotted(key: Key, name: str) -> str:
+    found = key.pattern.fullmatch(name)
+    names = iter(found.groups() if found else ())
+    words = (next(names) if word == "*" else word for word in key.name.split("."))
+    return ".".join(word if re.fullmatch(r"[A-Za-z0-9_-]+", word) else _literal(word) for word in words)
+
+
+def _literal(value: object) -> str:
+    text = json.dumps("none" if value is None else value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

@@ -1,0 +1,83 @@
+"""A request, worked out once into what the passes need to know."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Final
+
+from waitlens.cluster.fit import MILLI, Amounts, Members, NodeSet, fit, slots
+from waitlens.cluster.nodes import Fleet
+from waitlens.cluster.request import Request, gang_of
+
+TOP_LEVEL: Final = 20
+
+
+def cpu_level(millis: int) -> int:
+    return min((millis // MILLI).bit_length(), TOP_LEVEL)
+
+
+@dataclass(slots=True, eq=False)
+class Shape:
+    gang: tuple[Members, ...]
+    nodes: NodeSet  # those that it may use and that are large enough; none if it can never fit
+    home: NodeSet  # what it closes to later jobs while it waits at the head
+    node_count: int  # the fewest nodes that it could run on
+    level: int  # of Room's index: a node below it has no room for a member
+    unindexed: NodeSet  # its nodes whose level says nothing: those with GPUs, for a job without
+    whole: bool  # a member takes all of a node's GPUs, or without GPUs all of its CPUs
+    size: int  # in the cluster's unit
+    kind: int  # shapes of one kind look the same to Room's index
+
+
+class Shapes(dict[Request, Shape]):
+    """`shapes[request]`, for one fleet."""
+
+    def __init__(self, fleet: Fleet, picture: str) -> None:
+        self.fleet, self.picture = fleet, picture
+        self._sizes: dict[Amounts, NodeSet] = defaultdict(int)
+        for index, capacity in enumerate(fleet.capacity):
+            self._sizes[capacity] |= 1 << index
+        self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[0])
+        self.unit = 0 if self.with_gpus else 1  # which of a node's amounts measures the cluster
+        self._kinds: dict[object, int] = {}
+
+    def __missing__(self, request: Request) -> Shape:
+        gang = gang_of(request, self.fleet, self.picture)
+        nodes, node_count = self._large_enough(gang)
+        gpus, cpus, _ = gang[0].shape
+        level = 0 if len(gang) > 1 else min(gpus, TOP_LEVEL) if gpus else cpu_level(cpus)
+        size = sum(members.number * members.shape[self.unit] for members in gang)
+        names_nodes = any(clause.startswith("node=") for clause in request.requires)
+        kind = (nodes, node_count, level, bool(gpus), size if self.picture == "pool" else 0)
+        shape = self[request] = Shape(
+            gang=gang,
+            nodes=nodes,
+            home=nodes if names_nodes else nodes | self.fleet.serving(request.queues),
+            node_count=node_count,
+            level=level,
+            unindexed=0 if gpus else nodes & self.with_gpus,
+            whole=all(
+                gpus >= capacity[0] > 0 or cpus >= capacity[1]
+                for capacity, those in self._sizes.items()
+                if those & nodes
+            ),
+            size=size,
+            kind=self._kinds.setdefault(kind, len(self._kinds)),
+        )
+        return shape
+
+    def _large_enough(self, gang: tuple[Members, ...]) -> tuple[NodeSet, int]:
+        """The nodes that could take a member, if the gang fits on the empty cluster, and how many it needs."""
+        nodes, counts = 0, []
+        for members in gang:
+            room = most = 0
+            for capacity, those in self._sizes.items():
+                if those & members.nodes and (each := slots(capacity, members.shape, members.share_nodes)):
+                    nodes |= those & members.nodes
+                    room += each * (those & members.nodes).bit_count()
+                    most = max(most, each)
+            if room < members.number:
+                return 0, 1
+            counts.append(-(-members.number // most))
+        if len(gang) > 1 and fit(gang, self.fleet.capacity) is None:
+            return 0, 1
+        return nodes, max(counts)

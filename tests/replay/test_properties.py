@@ -1,0 +1,139 @@
+"""The builder's `Invariants` watch every run here: nodes, quotas, whole gangs, and no job lost."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scenarios import job, nodes, pool, quota, replay
+
+from waitlens.cluster.fit import fit
+from waitlens.cluster.nodes import Fleet
+from waitlens.cluster.request import Request
+from waitlens.model.records import Node, Outage, Reservation
+from waitlens.replay.policy_file import KEYS
+from waitlens.replay.room import Room
+from waitlens.replay.shapes import Shapes
+
+PARTS = '[{"count": 1, "gpus": 4}, {"count": 2, "gpus": 1, "cpus": 2}]'
+REQUESTS = st.builds(
+    Request,
+    nodes=st.integers(1, 3),
+    gpus=st.sampled_from([0, 1, 2, 3, 6, 8, 12, 30]),
+    cpus=st.sampled_from([None, 0.5, 3, 12, 40]),
+    memory_mb=st.sampled_from([None, 10, 90]),
+    members_share_nodes=st.booleans(),
+    gpu_model=st.sampled_from([None, "a100", "h100"]),
+    parts=st.sampled_from([None, None, None, PARTS]),
+)
+MACHINES = st.lists(
+    st.builds(
+        Node,
+        name=st.just("n"),
+        gpus=st.sampled_from([0, 4, 8, 32]),
+        cpus=st.sampled_from([None, 4, 48]),
+        memory_mb=st.sampled_from([None, 100]),
+        gpu_model=st.sampled_from(["a100", "h100"]),
+    ),
+    min_size=1,
+    max_size=6,
+)
+
+
+@settings(max_examples=150)
+@given(MACHINES, st.lists(st.tuples(REQUESTS, st.integers(0, 63), st.booleans()), max_size=12))
+def test_the_indexed_fit_agrees_with_the_ladders(machines, steps):
+    shapes = Shapes(Fleet(machines), "nodes")
+    room, placed = Room(shapes), []
+    for request, usable, release_one in steps:
+        shape = shapes[request]
+        free = [room.free[node] if usable >> node & 1 else None for node in range(len(machines))]
+        placement = room.place(shape, shape.nodes & usable)
+        assert (placement is None) == (fit(shape.gang, free) is None)
+        assert bool(shape.nodes) == (fit(shape.gang, room.capacity) is not None)
+        if placement:
+            room.shift(placement, -1)
+            placed.append(placement)
+        if release_one and placed:
+            room.shift(placed.pop(0), 1)
+
+
+JOBS = st.lists(
+    st.fixed_dictionaries(
+        {
+            "at": st.integers(0, 200),
+            "run": st.integers(0, 150),
+            "limit": st.integers(1, 200),
+            "gpus": st.sampled_from([0, 1, 2, 4, 8, 16]),
+            "nodes": st.integers(1, 2),
+            "cpus": st.sampled_from([1, 4, 16]),
+            "members_share_nodes": st.booleans(),
+            "tenant": st.sampled_from(["nlp", "eval"]),
+            "queue": st.sampled_from("ab"),
+            "qos": st.sampled_from(["low", "high"]),
+            "priority": st.integers(0, 2),
+            "release": st.sampled_from([0, 0, 15]),
+            "withdrawn_at": st.sampled_from([None, None, None, 220]),
+            "reruns": st.sampled_from([(), (), ((5, 20),)]),
+        }
+    ),
+    min_size=3,
+    max_size=14,
+).map(lambda rows: [job(str(number), **row) for number, row in enumerate(rows)])
+RULES = st.fixed_dictionaries(
+    {
+        name: st.sampled_from(KEYS[name].choices)
+        for name in ("order", "backfill", "preemption", "preempt_mode")
+    },
+    optional={
+        "head_blocks": st.booleans(),
+        "queue_depth": st.just(2),
+        "backfill_interval": st.just(30),
+        "backfill_resolution": st.just(60),
+        "estimates": st.just("exact"),
+        "weight.age": st.just(100),
+        "weight.fair_share": st.just(100),
+        "grace": st.just(10),
+        "requeue_delay": st.just(20),
+        "qos.high.preempts": st.just("low"),
+        "queue.a.tier": st.just(1),
+        "queue.a.strict": st.booleans(),
+        "queue.a.reclaim": st.just("any"),
+        "queue.b.preempt_within": st.just("lower"),
+        "two_step": st.booleans(),
+        "overcommit": st.just(1.2),
+        "proportion": st.booleans(),
+    },
+)
+SITE = {
+    "limits": [quota("eval", 8), quota("a", 12, "queues", cohort="c"), quota("b", 8, "queues", cohort="c")],
+    "outages": [Outage(node="n1", began_at=50, ended_at=120)],
+    "reservations": [Reservation(name="r", began_at=150, ended_at=180, nodes=["n2"])],
+}
+
+
+def gpus_held(run, jobs, at, **who):
+    mine = [spec for spec in jobs if all(getattr(spec, name) == value for name, value in who.items())]
+    spells = ((spec, spell) for spec in mine for spell in run.spells.get(spec.job_id, ()))
+    return sum(spec.request.gpus for spec, (start, end, _) in spells if start <= at < end)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([nodes(3, cpus=24), pool(24)]), JOBS, RULES, st.integers(0, 2))
+def test_any_rules_keep_the_invariants_and_repeat_from_their_seed(machines, jobs, rules, draw):
+    run = replay(machines, jobs, rules, draw, **SITE)
+    for start in (start for spells in run.spells.values() for start, _, _ in spells):
+        assert gpus_held(run, jobs, start, tenant="eval") <= 8
+        assert gpus_held(run, jobs, start) <= 20
+    assert replay(machines, jobs, rules, draw, **SITE).spells == run.spells
+
+
+@settings(max_examples=100)
+@given(
+    st.sampled_from([nodes(4), pool(32)]),
+    st.lists(st.tuples(st.integers(1, 4), st.integers(1, 99)), max_size=12),
+)
+def test_conservative_backfill_never_delays_an_earlier_job(machines, sizes):
+    jobs = [
+        job(str(at), at=at, nodes=count, gpus=8 * count, run=run) for at, (count, run) in enumerate(sizes)
+    ]
+    starts = replay(machines, jobs, backfill="conservative").starts
+    in_order = replay(machines, jobs, backfill="none").starts
+    assert all(starts[name] <= in_order[name] for name in starts)
