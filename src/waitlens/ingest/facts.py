@@ -1,10 +1,14 @@
 """The records that a reader or an assembler hands over."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from operator import attrgetter
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import get_args, get_type_hints
+from uuid import uuid4
 
 import polars as pl
 
@@ -18,9 +22,15 @@ _DTYPES: dict[object, pl.DataType] = {
     list[str]: pl.List(pl.String),
 }
 _ROWS_PER_FRAME = 20_000  # records become columns in batches, to bound memory
+_ROWS_IN_MEMORY = 100_000  # of one kind, where there is a folder for the rest
 
 
 def schema_of(kind: type[Record]) -> dict[str, pl.DataType]:
+    return dict(_columns_of(kind))
+
+
+@cache
+def _columns_of(kind: type) -> dict[str, pl.DataType]:
     def dtype(hint: object) -> pl.DataType:
         if isinstance(hint, UnionType):
             [hint] = (option for option in get_args(hint) if option is not NoneType)
@@ -42,6 +52,8 @@ class Facts:
     latest: int | None = None  # the latest past time in it, never a forecast: the default for --as-of
     cluster: str | None = None  # the cluster's name, if the file reveals it
     remarks: list[str] = field(default_factory=list)  # told to the user: a chosen mapping, a warning
+    overflow: Path | None = None  # a folder in which a large source's records wait to be saved
+    _files: dict[type[Record], list[Path]] = field(default_factory=lambda: defaultdict(list))
     _rows: dict[type[Record], list[Record]] = field(default_factory=lambda: defaultdict(list))
     _frames: dict[type[Record], list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 
@@ -57,11 +69,9 @@ class Facts:
         schema = schema_of(kind)
         if unknown := set(frame.columns) - set(schema):
             raise ValueError(f"{kind.__name__} has no {sorted(unknown)}")
-        defaults = {"source_id": self.source_id}
-        missing = (pl.lit(defaults.get(name)).alias(name) for name in schema if name not in frame.columns)
-        self._frames[kind].append(
-            frame.with_columns(missing).select(pl.col(name).cast(dtype) for name, dtype in schema.items())
-        )
+        if "source_id" not in frame.columns:
+            frame = frame.with_columns(source_id=pl.lit(self.source_id))
+        self._keep(kind, frame.select(pl.col(name).cast(schema[name]) for name in frame.columns))
 
     def reject(self, line: int | None, reason: str) -> None:
         self.rejected += 1
@@ -73,12 +83,31 @@ class Facts:
             self.latest = time
 
     def frame(self, kind: type[Record]) -> pl.DataFrame:
+        """All records of one kind, with every column."""
+        return pl.concat([pl.DataFrame(schema=schema_of(kind)), *self.batches(kind)], how="diagonal")
+
+    def batches(self, kind: type[Record]) -> Iterator[pl.DataFrame]:
+        """The same in bounded pieces, each of which may lack columns that are null."""
         self._flush(kind)
-        frames = self._frames[kind]
-        return pl.concat(frames, rechunk=False) if frames else pl.DataFrame(schema=schema_of(kind))
+        yield from map(pl.read_ipc_stream, self._files[kind])
+        yield from self._frames[kind]
+
+    def finish(self) -> None:
+        """Turn the last records into columns, which shows any value of the wrong type."""
+        for kind in list(self._rows):
+            self._flush(kind)
 
     def _flush(self, kind: type[Record]) -> None:
         if rows := self._rows.pop(kind, None):
             schema = schema_of(kind)
             columns = {name: list(map(attrgetter(name), rows)) for name in schema}
-            self._frames[kind].append(pl.DataFrame(columns, schema=schema))
+            filled = {name: values for name, values in columns.items() if values.count(None) < len(rows)}
+            self._keep(kind, pl.DataFrame(filled, schema={name: schema[name] for name in filled}))
+
+    def _keep(self, kind: type[Record], frame: pl.DataFrame) -> None:
+        frames = self._frames[kind]
+        frames.append(frame)
+        if self.overflow and (self._files[kind] or sum(map(len, frames)) > _ROWS_IN_MEMORY):
+            for waiting in self._frames.pop(kind):
+                self._files[kind].append(self.overflow / f"{uuid4()}.arrows")
+                waiting.write_ipc_stream(self._files[kind][-1])

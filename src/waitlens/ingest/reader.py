@@ -21,6 +21,7 @@ class Reader:
     read: Callable[[Source, Facts], None]
     reveal_zone: Callable[[Source], str | None] | None = None  # an IANA name or "+02:00"
     uses_zone: bool = True  # its times carry no offset
+    uses_name: bool = False  # the file's name says something, so equal content under another name is new
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Archive(Protocol):
 
     def attempts(self, ids: Collection[str]) -> pl.DataFrame:
         """The Attempt records, from readers of any family, that have one of these as their id or alias."""
+
+    def owners(self, most: int) -> list[str]:
+        """Up to `most` different owners among those records."""
 
 
 @dataclass(frozen=True)

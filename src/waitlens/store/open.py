@@ -1,15 +1,24 @@
 """Opens a store for reading."""
 
+import re
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import duckdb
 
+from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.wording import listing
+from waitlens.model.zones import zone_named
+from waitlens.store import schema
+
 # DuckDB would otherwise fetch an extension from the network when a query mentions one.
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+class NoStoreError(WaitlensError):
+    """Nothing has been loaded at that path."""
 
 
 @dataclass
@@ -35,7 +44,85 @@ class Store:
 
 
 def open_store(path: Path, cluster: str | None = None) -> Store:
-    db = duckdb.connect(path, read_only=True, config=OFFLINE)
-    query = "select cluster, zone, as_of from internal.clusters where cluster = coalesce(?, cluster)"
-    [(name, zone, as_of)] = db.execute(query, [cluster]).fetchall()
-    return Store(db, path, name, ZoneInfo(zone), as_of)
+    """The named cluster, or the only one."""
+    stores = open_clusters(path, cluster)
+    if len(stores) > 1:
+        stores[0].db.close()
+        names = listing([store.cluster for store in stores], 12)
+        raise UsageError(f"{path} holds the clusters {names}. Choose one with --cluster.")
+    return stores[0]
+
+
+def open_clusters(path: Path, cluster: str | None = None) -> list[Store]:
+    """The named cluster, or all of them, on one connection."""
+    db = connect(path)
+    if schema.version_of(db, path) < schema.FORMAT_VERSION:
+        from waitlens.store.publish import upgrade
+
+        db.close()
+        upgrade(path)
+        db = connect(path)
+    stores = clusters_of(db, path)
+    if chosen := [store for store in stores if cluster in (None, store.cluster)]:
+        return chosen
+    db.close()
+    names = listing([store.cluster for store in stores], 12)
+    raise WaitlensError(f"{path} has no cluster named {cluster}. It holds {names}.")
+
+
+def clusters_of(db: duckdb.DuckDBPyConnection, path: Path) -> list[Store]:
+    rows = db.execute("select cluster, zone, as_of from internal.clusters order by cluster").fetchall()
+    return [Store(db, path, name, zone_named(zone), as_of) for name, zone, as_of in rows]
+
+
+def connect(path: Path) -> duckdb.DuckDBPyConnection:
+    """A read-only connection to the file as it is now.
+
+    DuckDB shares one instance among a process's connections to a path, and that would go on showing a file
+    that a load has since replaced. Attaching the file to a database in memory avoids this.
+    """
+    check_is_duckdb(path)
+    db = duckdb.connect(config=OFFLINE)
+    try:
+        db.execute(f"attach {quoted(str(path.absolute()))} as store (read_only); use store")
+    except duckdb.Error as error:
+        db.close()
+        raise _why_unopened(path, error) from None
+    return db
+
+
+def check_is_duckdb(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(12)[8:]
+    except FileNotFoundError:
+        raise NoStoreError(
+            f"There is no store at {path}. Make one with `waitlens ingest PATH...` or `waitlens collect`, "
+            "or name another with --db."
+        ) from None
+    except OSError as error:
+        raise WaitlensError(f"Cannot open {path}: {error.strerror}. Name a store with --db.") from None
+    if magic != b"DUCK":
+        raise schema.not_a_store(path)
+
+
+def quoted(text: str) -> str:
+    """As an SQL literal, for the statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def held_for_writing(path: Path, process: str | None = None) -> WaitlensError:
+    return WaitlensError(
+        f"{path} is held for writing by {f'process {process}' if process else 'another program'}. "
+        "Close that connection, or open it read-only (duckdb -readonly, or read_only=True), and try again."
+    )
+
+
+def _why_unopened(path: Path, error: duckdb.Error) -> WaitlensError:
+    if "lock on file" in str(error):
+        process = re.search(r"PID (\d+)", str(error))
+        return held_for_writing(path, process[1] if process else None)
+    return WaitlensError(
+        f"{path} is damaged, or was written by a newer DuckDB ({str(error).splitlines()[0]}). "
+        "Move it away and load the exports again."
+    )

@@ -1,5 +1,5 @@
--- The records, merged across sources and linked to their jobs. `job_no` and `attempt_no` are unique in the
--- store, and stay the same while their job and attempt exist. Rows lie roughly in time order.
+-- The records, merged across sources and linked to their jobs. An attempt keeps its `attempt_no`, which is
+-- unique in the store; `job_no` is that of the job's first attempt. Rows lie roughly in time order.
 
 -- The periods that some source vouches for, by key of vocabulary.COVERAGE. A null bound is open.
 create table internal.coverage (cluster text, what text, began_at bigint, ended_at bigint);
@@ -43,13 +43,16 @@ create table internal.holdings (
     began_at bigint, ended_at bigint, released_at bigint
 );
 
+-- Without duplicates. No time is null.
 create table internal.spans (
     cluster text, attempt_no bigint, job_no bigint, source_id bigint, line bigint, began_at bigint,
     ended_at bigint, cause text, firm boolean, rule text, blockers text[], detail text
 );
 
 -- Without duplicates, and with actors named where a uid is known. An event of no known job has no job_no.
+-- An `inferred` one is in no source: a resubmission, which is on the new job and names the cancelled one.
 create table internal.events (
     cluster text, attempt_no bigint, job_no bigint, source_id bigint, line bigint, happened_at bigint,
-    kind text, job_id text, actor text, node text, rule text, other_job text, value double, detail text
+    kind text, job_id text, actor text, node text, rule text, other_job text, value double, detail text,
+    inferred boolean
 );

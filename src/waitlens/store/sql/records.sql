@@ -2,13 +2,21 @@
 -- model/records.py explains the columns. Times are epoch seconds.
 create schema internal;
 
-create table internal.meta (format_version integer not null);
+-- The secret keys the pseudonyms of --redact.
+create table internal.meta (format_version integer not null, secret text not null);
 
 create table internal.clusters (cluster text, zone text, as_of bigint);
 
+-- `latest` is the last past time in the file. An `undated` one was observed at its modification time.
 create table internal.sources (
     source_id bigint, cluster text, path text, family text, format text, sha256 text,
-    observed_at bigint, covered_from bigint, provides text[], used bigint, skipped bigint, rejected bigint
+    observed_at bigint, covered_from bigint, provides text[], used bigint, skipped bigint, rejected bigint,
+    latest bigint, undated boolean
+);
+
+-- What a family's files vouch for together.
+create table internal.assemblies (
+    cluster text, family text, observed_at bigint, covered_from bigint, provides text[]
 );
 
 -- `assembled_by` names the family whose assembler made the row; it is null for a row from a reader.

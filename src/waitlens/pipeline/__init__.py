@@ -1,0 +1,1 @@
+"""Runs a load: read, save, assemble, merge, attribute, publish."""

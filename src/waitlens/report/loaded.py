@@ -1,0 +1,50 @@
+"""What a load did."""
+
+from collections import defaultdict
+from typing import Any
+
+from waitlens.model.wording import count, listing
+from waitlens.report.terminal import console, note, print_json, table, warn
+
+_MOST_NOTES = 12
+_COUNTS = ("used", "skipped", "rejected")
+
+
+def show_remarks(loaded: dict[str, Any]) -> None:
+    """Skipped files, notes and warnings, on stderr."""
+    if unknown := loaded["unknown_files"]:
+        note(f"Skipped {count(len(unknown), 'file')} of no known format: {listing(unknown, 6)}.")
+    for text in loaded["notes"][:_MOST_NOTES]:
+        note(text)
+    if more := loaded["notes"][_MOST_NOTES:]:
+        note(f"And {count(len(more), 'more note')}, which --json lists.")
+    for text in loaded["warnings"]:
+        warn(text)
+
+
+def show_loaded(loaded: dict[str, Any], as_json: bool = False) -> None:
+    show_remarks(loaded)
+    if as_json:
+        print_json({"schema_version": 1, **loaded})
+        return
+    out = console()
+    formats = defaultdict(list)
+    for file in loaded["files"]:
+        formats[file["format"]].append(file)
+    lines = table(
+        "Format",
+        "Files",
+        "Lines used",
+        "Skipped",
+        "Rejected",
+        right=("Files", "Lines used", "Skipped", "Rejected"),
+    )
+    for name, files in formats.items():
+        lines.add_row(name, f"{len(files):,}", *(f"{sum(file[key] for file in files):,}" for key in _COUNTS))
+    out.print(lines)
+    for cluster in loaded["clusters"]:
+        out.print(
+            f"{loaded['store']} holds {count(cluster['jobs'], 'job')} of {cluster['cluster']}: "
+            f"{cluster['new_jobs']:,} new, {cluster['pending_jobs']:,} pending.",
+            soft_wrap=True,
+        )

@@ -1,0 +1,158 @@
+"""Changes a store by writing a copy and renaming it, so that readers and crashes only meet whole stores."""
+
+import errno
+import fcntl
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+
+from waitlens.model.errors import WaitlensError
+from waitlens.store import schema
+from waitlens.store.open import OFFLINE, check_is_duckdb, held_for_writing
+
+_CONFIG = {
+    **OFFLINE,
+    "storage_compatibility_version": "v1.0.0",  # so that old clients can open the file
+    "memory_limit": "700MB",  # beyond this DuckDB works on disk
+    "threads": min(4, os.cpu_count() or 1),  # each one holds its own buffers
+    "checkpoint_threshold": "1TB",  # once, at the end
+}
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+@dataclass
+class Draft:
+    db: duckdb.DuckDBPyConnection
+    scratch: Path  # a private folder, removed with the draft
+
+
+@contextmanager
+def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Draft]:
+    """A writable copy of the store, or a new one, that replaces it if the block ends without an error."""
+    target = Path(os.path.realpath(path))
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with _turn(target, waiting), _scratch(target) as scratch, _unchanging(path) as current:
+            copy = scratch / "store.duckdb"
+            if current:
+                _copy(current, target, copy)
+            with duckdb.connect(copy, config=_CONFIG) as db:
+                if current:
+                    schema.migrate(db, path)
+                else:
+                    schema.create(db)
+                yield Draft(db, scratch)
+                db.execute("checkpoint")
+            _replace(target, copy)
+    except OSError as error:
+        raise _not_written(path, error.strerror or str(error)) from None
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        raise _not_written(path, str(error).splitlines()[0].rsplit(": ", 1)[-1]) from None
+
+
+def upgrade(path: Path) -> None:
+    with draft(path):
+        pass
+
+
+def _not_written(path: Path, why: str) -> WaitlensError:
+    return WaitlensError(
+        f"Cannot write {path}: {why}. The store is as it was. A load needs a writable folder with room for "
+        "a second copy of the store; make room, or name another place with --db."
+    )
+
+
+@contextmanager
+def _turn(target: Path, waiting: Callable[[], None]) -> Iterator[None]:
+    """One load at a time. The system frees the lock of a load that was killed."""
+    lock = target.with_name(f".{target.name}.lock")
+    while True:
+        with lock.open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                waiting()
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if _is_at(file.fileno(), lock):  # else the load before us removed it while we waited
+                try:
+                    yield
+                finally:
+                    lock.unlink(missing_ok=True)
+                return
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def _scratch(target: Path) -> Iterator[Path]:
+    folder = target.with_name(f".{target.name}.loading")
+    shutil.rmtree(folder, ignore_errors=True)  # what a killed load left
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _unchanging(path: Path) -> Iterator[BinaryIO | None]:
+    """The store under the lock that DuckDB's readers take, so that nobody writes what the copy would lose."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        yield None
+        return
+    check_is_duckdb(path)
+    with path.open("rb") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno in (errno.EAGAIN, errno.EACCES):
+                raise held_for_writing(path) from None
+            raise
+        yield file
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wal")
+
+
+def _copy(current: BinaryIO, target: Path, copy: Path) -> None:
+    # Through the open file: closing a second descriptor of it would drop the lock.
+    with copy.open("wb") as file:
+        shutil.copyfileobj(current, file, 2**20)
+    if _log_of(target).exists():  # an analyst's client died with changes not yet in the file
+        shutil.copyfile(_log_of(target), _log_of(copy))
+
+
+def _replace(target: Path, copy: Path) -> None:
+    before = (target if target.exists() else copy).stat()
+    with suppress(PermissionError):
+        os.chown(copy, -1, before.st_gid)
+    # Read-only, so that a client's default of opening for writing cannot lock everybody else out.
+    copy.chmod(stat.S_IMODE(before.st_mode) & ~_WRITABLE)
+    _sync(copy)
+    copy.replace(target)
+    _log_of(target).unlink(missing_ok=True)
+    with suppress(OSError):  # not every file system can sync a folder
+        _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,98 @@
+-- One row per attempt, numbered and grouped into jobs. Attempts are wide and many, so the only wide rows that
+-- are copied on the way are those with several records.
+
+create or replace temp view touched_records as
+select record.rowid as record_no, record.* exclude (cluster, assembled_by) replace (
+    coalesce(record.observed_at, source.observed_at) as observed_at
+), source.latest, source.sha256
+from internal.attempt_records record left join internal.sources source using (source_id)
+where is_ours(record.cluster) and is_touched(job_id);
+
+create or replace temp table repeats as
+with
+repeated as (select job_id, submitted_at from touched_records group by all having count(*) > 1),
+records as (
+    select record_no, job_id, submitted_at, observed_at, latest, sha256, line,
+        coalesce(uid, max(uid) over (partition by job_id, submitted_at)) as uid,
+        is_over(state) or ended_at is not null as finished,
+        list_count([tenant, qos, eligible_at::text, priority::text, gpus::text, memory_mb::text, reason]) as detail
+    from touched_records semi join repeated using (job_id, submitted_at)
+)
+select record_no, min(record_no) over attempt as group_no,
+    row_number() over (
+        attempt order by finished desc, observed_at desc, if(finished, 0, latest) desc, detail desc, latest desc,
+            sha256, line desc
+    ) as rank
+from records window attempt as (partition by job_id, submitted_at, uid);
+
+create or replace temp table combined as
+select * exclude (newest, first_priority, last_reason) replace (
+    first_priority as priority,
+    last_reason.reason as reason,
+    last_reason.cause as reason_cause,
+    -- What only describes a job while it waits, or only once it runs, is not inherited from another state.
+    if(newest.state = 'pending', other_queues, newest.other_queues) as other_queues,
+    if(newest.state = 'pending', newest.started_at, started_at) as started_at,
+    if(newest.gate_cause is null, eligible_at, newest.eligible_at) as eligible_at,
+    if(eligible_at is null, newest.gate_cause, gate_cause) as gate_cause
+)
+from (
+    select group_no as record_no, {newest_values},
+        arg_min(struct_pack(state, other_queues, started_at, eligible_at, gate_cause), rank) as newest,
+        arg_max(priority, (-observed_at, -coalesce(latest, observed_at), rank)) as first_priority,
+        arg_min(struct_pack(reason, cause := reason_cause), rank)
+            filter (coalesce(reason, reason_cause) is not null) as last_reason
+    from touched_records join repeats using (record_no) group by group_no
+);
+
+create or replace temp view merged as
+select * exclude (latest, sha256) from touched_records anti join repeats using (record_no)
+union all by name
+from combined;
+
+create or replace temp table numbered as
+with
+known as (
+    select job_id, uid, submitted_at, attempt_no from internal.attempts
+    where is_ours(cluster) and is_touched(job_id)
+),
+attempts as (
+    select record_no, merged.job_id, merged.uid, alias, owner, merged.submitted_at, started_at, ended_at,
+        requeued or (ended_at is null and not is_over(state)) as goes_on,
+        coalesce(attempt_no, (select coalesce(max(attempt_no), 0) from internal.attempts) + row_number() over (
+            order by attempt_no is not null, merged.submitted_at, length(merged.job_id), merged.job_id, merged.uid
+        )) as attempt_no
+    from merged left join known
+        on known.job_id = merged.job_id and known.submitted_at = merged.submitted_at
+        and known.uid is not distinct from merged.uid
+),
+shared as (select coalesce(uid, job_id) as identity from attempts group by all having count(*) > 1),
+chained as (
+    select *, coalesce(
+        lag(true) over id and (uid is not null or (lag(goes_on) over id and (lag(owner) over id = owner) is not false)),
+        false
+    ) as continues
+    from attempts semi join shared on identity = coalesce(uid, job_id)
+    window id as (partition by coalesce(uid, job_id) order by submitted_at, job_id)
+),
+grouped as (
+    select *, last_value(if(continues, null, attempt_no) ignore nulls) over (
+        partition by coalesce(uid, job_id) order by submitted_at, job_id
+    ) as job_no
+    from chained
+)
+select * exclude (owner, goes_on, continues), row_number() over job as attempt,
+    lead(submitted_at) over job as next_at
+from grouped window job as (partition by job_no order by submitted_at, job_id)
+union all
+select * exclude (owner, goes_on), attempt_no, 1, null
+from attempts anti join shared on identity = coalesce(uid, job_id);
+
+create or replace temp table replaced as
+select attempt_no from internal.attempts where is_ours(cluster) and is_touched(job_id);
+
+delete from internal.holdings where attempt_no in (from replaced);
+delete from internal.spans where attempt_no in (from replaced);
+delete from internal.jobs where job_no in (from replaced);
+delete from internal.attempts where attempt_no in (from replaced);
+delete from internal.events where is_ours(cluster) and (inferred or job_id is null or is_touched(job_id));
