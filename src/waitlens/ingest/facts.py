@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from types import NoneType, UnionType
@@ -26,11 +25,6 @@ _ROWS_IN_MEMORY = 100_000  # of one kind, where there is a folder for the rest
 
 
 def schema_of(kind: type[Record]) -> dict[str, pl.DataType]:
-    return dict(_columns_of(kind))
-
-
-@cache
-def _columns_of(kind: type) -> dict[str, pl.DataType]:
     def dtype(hint: object) -> pl.DataType:
         if isinstance(hint, UnionType):
             [hint] = (option for option in get_args(hint) if option is not NoneType)

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 from waitlens.ingest.families import recognise
+from waitlens.ingest.manifest import Stamp, stamp_of
 from waitlens.ingest.reader import Family, Reader
 from waitlens.ingest.source import Options, Source
 from waitlens.model.errors import WaitlensError
@@ -31,12 +32,13 @@ class Input:
     digest: str
     size: int
     named: bool  # outright, rather than found in a folder
+    stamp: Stamp | None  # what `collect` noted about it
 
 
 def find_inputs(paths: Sequence[Path], options: Options, scratch: Path) -> tuple[list[Input], list[str]]:
     """The readable files, each content once, and the names of the other files inside folders."""
     inputs: dict[str, Input] = {}
-    unknown = []
+    unknown: list[str] = []
     for path in paths:
         named = str(path) == "-" or not path.is_dir()
         sources = [_named(path, options, scratch)] if named else _inside(path, options)
@@ -73,12 +75,21 @@ def _identify(source: Source, named: bool) -> Input | None:
         if not source.head_bytes or not (claimed := recognise(source)):
             return None
         family, reader = claimed
+        digest = sha256(source.name.encode() if reader.uses_name else b"")
         with source.open_bytes() as file:
-            start = source.name.encode(errors="replace") if reader.uses_name else b""
-            digest = file_digest(file, lambda: sha256(start)).hexdigest()  # type: ignore[arg-type]
+            while chunk := file.read(2**20):
+                digest.update(chunk)
         # A new Source, so that a folder of many files does not keep every head in memory.
         fresh = Source(source.path, source.label, source.options)
-        return Input(fresh, family, reader, digest, source.path.stat().st_size, named)
+        return Input(
+            fresh,
+            family,
+            reader,
+            digest.hexdigest(),
+            source.path.stat().st_size,
+            named,
+            stamp_of(source.path),
+        )
 
 
 def _nothing_in(path: Path, named: bool, files: list[str]) -> WaitlensError:

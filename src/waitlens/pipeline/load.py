@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
-from importlib.util import find_spec
 from pathlib import Path
 
 from waitlens.ingest.families import FAMILIES
 from waitlens.ingest.source import Options
+from waitlens.model.errors import WaitlensError
 from waitlens.model.settings import Settings
 from waitlens.model.wording import count, listing
 from waitlens.model.zones import zone_named
@@ -18,6 +18,7 @@ from waitlens.store.merge import Merge
 from waitlens.store.open import Store, clusters_of
 from waitlens.store.publish import Draft, draft
 from waitlens.store.records import rename_cluster
+from waitlens.timeline.attribute import attribute
 
 Progress = Callable[[float, str], None]  # the share done, and what is being done
 
@@ -128,17 +129,19 @@ class _Load:
         def advance(share: float) -> None:
             self.progress(_MERGED + share * (_ATTRIBUTED - _MERGED), "Finding the causes of waits")
 
-        if find_spec("waitlens.timeline.attribute"):
-            from waitlens.timeline.attribute import attribute  # type: ignore
-
-            self.report.warnings += attribute(store, since, self.settings.min_cause_seconds, advance)
+        self.report.warnings += attribute(store, since, self.settings.min_cause_seconds, advance)
 
     def _read(self, inputs: list[Input], zone: str) -> list[Reading]:
         options = replace(self.options, zone=zone_named(zone), as_of=self._as_of(zone))
         done, total, read = 0, sum(found.size for found in inputs), []
         for found in inputs:
             self.progress(_READ * done / total, f"Reading {found.source.name}")
-            read.append(readings.read(found, options, self.copy.scratch))
+            try:
+                read.append(readings.read(found, options, self.copy.scratch))
+            except WaitlensError as error:
+                if found.named or (not read and found is inputs[-1]):
+                    raise
+                self.report.warnings.append(f"Skipped a file. {error}")
             done += found.size
         return read
 
@@ -147,7 +150,8 @@ class _Load:
 
     def _zone_for(self, inputs: list[Input], stored: str | None) -> tuple[str, str | None]:
         """The zone, and what to tell the user if it is a guess."""
-        if known := self.zone or stored:
+        stamped = next((found.stamp.zone for found in inputs if found.stamp), None)
+        if known := self.zone or stamped or stored:
             return known, None
         if revealed := zones.revealed_zone(inputs):
             return revealed[

@@ -38,9 +38,13 @@ class Reading:
 
 def read(found: Input, options: Options, scratch: Path) -> Reading:
     facts = Facts(overflow=scratch)
+    if found.stamp:
+        taken_at = found.stamp.taken_at if options.as_of is None else options.as_of
+        options = replace(options, as_of=taken_at)
     with reading(found.source):
         found.reader.read(replace(found.source, options=options), facts)
         facts.finish()
+    facts.cluster = (found.stamp and found.stamp.cluster) or facts.cluster
     if found.named and facts.rejected and not facts.used:
         line, reason = facts.frame(Rejected).select("line", "reason").row(0)
         where = f"line {line}" if line else "the first fault"
@@ -51,7 +55,8 @@ def read(found: Input, options: Options, scratch: Path) -> Reading:
 def date(readings: Sequence[Reading], as_of: int | None) -> None:
     latest = max((each.facts.latest for each in readings if each.facts.latest is not None), default=None)
     for each in readings:
-        known = next((time for time in (as_of, each.facts.latest, latest) if time is not None), None)
+        stamped = each.input.stamp.taken_at if each.input.stamp else None
+        known = next((time for time in (as_of, stamped, each.facts.latest, latest) if time is not None), None)
         each.undated = known is None
         each.observed_at = int(each.input.source.path.stat().st_mtime) if known is None else known
 

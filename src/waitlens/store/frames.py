@@ -21,7 +21,7 @@ class _Stream:
 
 @contextmanager
 def registered(db: duckdb.DuckDBPyConnection, name: str, frame: pl.DataFrame) -> Iterator[None]:
-    db.register(name, _Stream(frame))
+    db.register(name, _Stream(frame.cast({pl.Null: pl.String})))  # DuckDB refuses a column with no type
     try:
         yield
     finally:

@@ -50,9 +50,8 @@ class Merge:
     def _earliest_change(self) -> int | None:
         self._mark("site_marks", 1)
         self._mark("job_marks", 1)
-        [(since,)] = self._store.rows(
-            "select min(happened_at) from (select happened_at from marks group by what, happened_at having sum(side) <> 0)"
-        )
+        changes = "select happened_at from marks group by what, happened_at having sum(side) <> 0"
+        [(since,)] = self._store.rows(f"select min(happened_at) from ({changes})")
         if since is None:
             return self._store.as_of
         return None if since == _ALWAYS else min(int(since), self._store.as_of)

@@ -12,7 +12,7 @@ SQL = Path(__file__).with_name("sql")
 FORMAT_VERSION = 1
 
 _TABLES = ("records", "merged", "timeline")
-_VIEWS = ("views", "timeline_views")
+_VIEWS = ("views", "timeline_views", "timeline_blockers")
 
 
 def script(name: str) -> str:
@@ -44,7 +44,7 @@ def create(db: duckdb.DuckDBPyConnection) -> None:
     for name in _TABLES:
         db.execute(script(name))
     db.execute("insert into internal.meta values (?, ?)", [FORMAT_VERSION, secrets.token_hex()])
-    _define_views(db)
+    define_views(db)
     db.commit()
 
 
@@ -53,15 +53,10 @@ def migrate(db: duckdb.DuckDBPyConnection, path: Path) -> None:
         db.execute(script(f"migrations/{version}"))
         db.execute("update internal.meta set format_version = ?", [version])
     db.begin()
-    _define_views(db)
+    define_views(db)
     db.commit()
 
 
-def _define_views(db: duckdb.DuckDBPyConnection) -> None:
+def define_views(db: duckdb.DuckDBPyConnection) -> None:
     for name in _VIEWS:
-        if (SQL / f"{name}.sql").exists():
-            db.execute(
-                script(name)
-                .replace("create view", "create or replace view")
-                .replace("create macro", "create or replace macro")
-            )
+        db.execute(script(name))

@@ -59,6 +59,7 @@ known as (
 attempts as (
     select record_no, merged.job_id, merged.uid, alias, owner, merged.submitted_at, started_at, ended_at,
         requeued or (ended_at is null and not is_over(state)) as goes_on,
+        if(requeued is null and state in ('preempted', 'failed'), ended_at + 3600, null) as may_return_until,
         coalesce(attempt_no, (select coalesce(max(attempt_no), 0) from internal.attempts) + row_number() over (
             order by attempt_no is not null, merged.submitted_at, length(merged.job_id), merged.job_id, merged.uid
         )) as attempt_no
@@ -68,10 +69,12 @@ attempts as (
 ),
 shared as (select coalesce(uid, job_id) as identity from attempts group by all having count(*) > 1),
 chained as (
-    select *, coalesce(
-        lag(true) over id and (uid is not null or (lag(goes_on) over id and (lag(owner) over id = owner) is not false)),
-        false
-    ) as continues
+    select *, case
+        when row_number() over id = 1 then false
+        when uid is not null then true
+        when lag(owner) over id <> owner then false
+        else (lag(goes_on) over id or submitted_at <= lag(may_return_until) over id) is true
+    end as continues
     from attempts semi join shared on identity = coalesce(uid, job_id)
     window id as (partition by coalesce(uid, job_id) order by submitted_at, job_id)
 ),
@@ -81,11 +84,11 @@ grouped as (
     ) as job_no
     from chained
 )
-select * exclude (owner, goes_on, continues), row_number() over job as attempt,
+select * exclude (owner, goes_on, may_return_until, continues), row_number() over job as attempt,
     lead(submitted_at) over job as next_at
 from grouped window job as (partition by job_no order by submitted_at, job_id)
 union all
-select * exclude (owner, goes_on), attempt_no, 1, null
+select * exclude (owner, goes_on, may_return_until), attempt_no, 1, null
 from attempts anti join shared on identity = coalesce(uid, job_id);
 
 create or replace temp table replaced as

@@ -24,7 +24,7 @@ select cluster, attempt_no, job_no, source_id, line, ended_at as happened_at, 'c
 from written anti join (from internal.events where kind = 'cancelled') using (attempt_no)
 where ended_by is not null and ended_at is not null;
 
--- The same owner, name and shape again, within ten minutes of giving up on a wait.
+-- The same owner, name and shape again, within two minutes of giving up on a wait.
 insert into internal.events by name
 with
 given_up as materialized (
@@ -40,5 +40,5 @@ alike as (
 select alike.cluster, alike.job_no as attempt_no, alike.job_no, source_id, line, alike.submitted_at as happened_at,
     'resubmitted' as kind, alike.job_id, alike.owner as actor, given_up.job_id as other_job, true as inferred
 from given_up asof join alike on given_up.shape = alike.shape and given_up.ended_at <= alike.submitted_at
-where alike.submitted_at <= given_up.ended_at + 600
+where alike.submitted_at <= given_up.ended_at + 120
 qualify row_number() over (partition by alike.job_no order by given_up.ended_at desc, given_up.job_id) = 1;
