@@ -1,7 +1,9 @@
 """Turns repeated sightings of nodes, limits and settings into dated versions."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import cache
+from operator import attrgetter
 from typing import TypeVar
 
 from waitlens.model.records import Dated
@@ -23,6 +25,14 @@ def versions(snapshots: Iterable[tuple[int, Sequence[D]]], identity: Callable[[D
     return [record for record in done if record.valid_from != record.valid_until] + list(current.values())
 
 
-def _same(one: D, other: D) -> bool:
-    dates = {"valid_from": one.valid_from, "valid_until": one.valid_until, "observed_at": one.observed_at}
-    return one == replace(other, source_id=one.source_id, line=one.line, **dates)
+def _same(one: Dated, other: Dated) -> bool:
+    kind: type = type(one)
+    substance = _substance(kind)
+    return substance(one) == substance(other)
+
+
+@cache
+def _substance(kind: type) -> Callable[[Dated], object]:
+    """Reads all that a record says, but not when or where it was seen."""
+    sighting = {field.name for field in fields(Dated)}
+    return attrgetter(*(field.name for field in fields(kind) if field.name not in sighting))

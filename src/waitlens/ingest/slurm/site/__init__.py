@@ -1,5 +1,14 @@
-"""Formats that describe the site: nodes, rules and daemon logs."""
+"""Everything that Slurm says about the cluster itself: nodes, rules, reservations, outages and logs."""
 
-from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.site import conf, controller_log, node_log, sacctmgr, scontrol, sinfo, transactions
 
-READERS: tuple[Reader, ...] = ()
+# scontrol's output is written like a configuration, so it is asked first.
+READERS = (
+    *scontrol.READERS,
+    *conf.READERS,
+    *sacctmgr.READERS,
+    *transactions.READERS,
+    *sinfo.READERS,
+    *controller_log.READERS,
+    *node_log.READERS,
+)

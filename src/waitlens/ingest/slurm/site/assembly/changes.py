@@ -1,0 +1,127 @@
+"""QOS and associations between exports, from the transactions that changed them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from waitlens.ingest.slurm.site.assembly.accounts import without_inherited
+from waitlens.ingest.slurm.site.assembly.history import LATEST, Entry, History, Table
+from waitlens.ingest.slurm.site.notes import Fields, words
+from waitlens.ingest.slurm.site.transactions import COLUMNS
+from waitlens.model.records import Event, Note
+
+_FIXED_TRES = {"1": "cpu", "2": "mem", "3": "energy", "4": "node", "5": "billing"}
+_NEVER_SET = dict.fromkeys((title.lower() for title in COLUMNS.values() if title != "Share"), "")
+_RANKS = ("priority", "share")  # unlike a limit, these always have some value
+
+
+@dataclass(frozen=True)
+class _Change:
+    at: int
+    added: bool
+    actor: str | None
+    entry: Entry
+
+
+class Rules:
+    """A change logs only its new value. The one before it comes from an earlier change or export."""
+
+    def __init__(self, history: History, notes: Iterable[Note], cluster: str | None) -> None:
+        self._history = history
+        self._changes: dict[str, dict[str, list[_Change]]] = {
+            kind: defaultdict(list) for kind in ("qos", "assoc")
+        }
+        self._listed: dict[str, tuple[int, Table]] = {}
+        self._tres = _FIXED_TRES | {key: row.get("name") for key, row in history.at("tres", LATEST).items()}
+        self.problems: set[str] = set()  # why the history is not whole
+        self.forgotten: set[str] = set()  # rules with a value that is lost
+
+        # Exports overlap, so the same transaction may have been read several times.
+        bodies = [(note, json.loads(note.body)) for note in {(n.key, n.body): n for n in notes}.values()]
+        bodies = [
+            (note, body) for note, body in bodies if not cluster or body["cluster"] in (None, "", cluster)
+        ]
+        keys = {body["target"]: body["association"] for _, body in bodies if "association" in body}
+        for time in history.changes("assoc") if bodies else ():
+            keys |= {row.get("id"): key for key, row in history.at("assoc", time).items()}
+        for note, body in sorted(bodies, key=lambda pair: (pair[1]["at"], pair[0].line)):
+            name = body["target"] if note.key == "qos" else keys.get(body["target"])
+            if name is None:
+                self.problems.add("associations are named by an id that no export of them shows")
+                continue
+            fields = (_NEVER_SET if body["added"] else {}) | self._spelled(body["fields"])
+            if body.get("parent"):
+                fields["parentname"] = body["parent"]
+            entry = Entry(fields, note.source_id, note.line)
+            self._changes[note.key][name].append(_Change(body["at"], body["added"], body["actor"], entry))
+
+    def times(self, kind: str) -> list[int]:
+        """When something was modified. An addition needs no date: no job used it before."""
+        return sorted({change.at for _, change in self._modifications(kind)})
+
+    def at(self, kind: str, time: int) -> Table:
+        listed_at, listed = self._listing(kind, time)
+        table = dict(listed)
+        for name, changes in self._changes[kind].items():
+            if name in table and not all(change.added for change in changes):
+                table[name] = self._amended(name, table[name], listed_at, changes, time)
+        return table
+
+    def events(self) -> Iterator[Event]:
+        for kind in self._changes:
+            for name, change in self._modifications(kind):
+                titles = {title.lower(): title for title in COLUMNS.values()}
+                said = (f"{titles[field]}={value or 'none'}" for field, value in change.entry.fields.items())
+                account, _, user = name.rpartition("|")[0].partition("|")
+                yield Event(
+                    source_id=change.entry.source_id,
+                    line=change.entry.line,
+                    happened_at=change.at,
+                    kind="rule_changed",
+                    actor=change.actor,
+                    rule=account or name,
+                    detail=" ".join(said) + (f" for {user}" if user else ""),
+                )
+
+    def _modifications(self, kind: str) -> Iterator[tuple[str, _Change]]:
+        for name, changes in self._changes[kind].items():
+            yield from ((name, change) for change in changes if not change.added)
+
+    def _listing(self, kind: str, time: int) -> tuple[int, Table]:
+        exports = self._history.changes(kind) or [LATEST]
+        taken = max((export for export in exports if export <= time), default=exports[0])
+        if kind not in self._listed or self._listed[kind][0] != taken:
+            table = self._history.at(kind, taken)
+            self._listed[kind] = taken, without_inherited(table) if kind == "assoc" else table
+        return self._listed[kind]
+
+    def _amended(self, name: str, listed: Entry, listed_at: int, changes: list[_Change], time: int) -> Entry:
+        fields, cited = dict(listed.fields), listed
+        since = listed_at if listed_at <= time else -1
+        known: set[str] = set()
+        for change in changes:
+            if since < change.at and (change.at <= time or (change.added and since < 0)):
+                fields |= change.entry.fields
+                known |= change.entry.fields.keys()
+                cited = cited if change.added else change.entry
+        for change in changes:
+            if time < change.at <= listed_at and not change.added:
+                for field in change.entry.fields.keys() - known - set(_RANKS):
+                    fields[field] = ""
+                    self.forgotten.add(name.partition("|")[0])
+        return Entry(fields, cited.source_id, cited.line)
+
+    def _spelled(self, fields: Fields) -> Fields:
+        """As `show qos` would print them: resources by name, not by id."""
+        spelled = {}
+        for title, value in fields.items():
+            if "TRES" not in title:
+                spelled[title.lower()] = value if "=" not in value else ""
+                continue
+            amounts = [pair.partition("=")[::2] for pair in words(value) if "=-" not in pair and "=" in pair]
+            if all(key in self._tres for key, _ in amounts):
+                spelled[title.lower()] = ",".join(f"{self._tres[key]}={amount}" for key, amount in amounts)
+            else:
+                self.problems.add("resources are named by an id that only sacctmgr show tres explains")
+        return spelled

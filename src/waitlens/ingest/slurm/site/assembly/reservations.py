@@ -1,0 +1,91 @@
+"""One record for each reservation, from the log, scontrol and sacctmgr together."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from waitlens.ingest.slurm.site.assembly.accounts import Accounts
+from waitlens.model.records import Note, Reservation
+
+KINDS = ("reservation", "reservations_left")
+
+
+@dataclass
+class _Known:
+    record: Reservation
+    seen_at: int
+
+
+def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None) -> Iterator[Reservation]:
+    sightings = [(note, json.loads(note.body)) for note in notes]
+    sightings.sort(key=lambda pair: (pair[1].get("at") or pair[0].observed_at, pair[1].get("origin", "")))
+    by_id = {entry.get("id"): (account, user) for account, user, _, entry in accounts.rows()}
+    by_name: dict[str, dict[int, _Known]] = defaultdict(dict)  # and then by start
+    for note, body in sightings:
+        time = body.get("at") or note.observed_at or 0
+        if note.kind == "reservations_left":
+            for name in by_name.keys() - set(body["names"]):
+                _delete((known for known in by_name[name].values() if known.seen_at < time), time)
+        elif body.get("verb") == "Deleted":
+            _delete(by_name[note.key].values(), time)
+        elif not cluster or body.get("cluster") in (None, "", cluster):
+            if "associations" in body:
+                body |= _users(body["associations"], by_id, accounts)
+            _sight(by_name[note.key], note, body, time)
+    for _, periods in sorted(by_name.items()):
+        yield from _in_sequence([known.record for _, known in sorted(periods.items())])
+
+
+def _users(ids: list[str], by_id: dict[str, tuple[str, str]], accounts: Accounts) -> dict[str, list[str]]:
+    """Accounting names them by association id."""
+    named = [by_id[key] for key in ids if key in by_id]
+    tenants = sorted({below for account, user in named if not user for below in accounts.within(account)})
+    owners = sorted({user for account, user in named if user and account not in tenants})
+    return {"tenants": tenants, "owners": owners} if named else {}
+
+
+def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: int) -> None:
+    began_at, created_at = body["began_at"], time if body.get("verb") == "Created" else None
+    if began_at not in periods:
+        # A reservation that has not begun can be moved; its old period never happened.
+        for start in [start for start, known in periods.items() if start > time > known.seen_at]:
+            created_at = created_at or periods[start].record.created_at
+            del periods[start]
+        record = Reservation(source_id=note.source_id, line=note.line, name=note.key, began_at=began_at)
+        periods[began_at] = _Known(record, time)
+    known = periods[began_at]
+    record, known.seen_at = known.record, time
+    record.created_at = record.created_at or created_at
+    if (
+        body["origin"] == "sacctmgr"
+        and record.ended_at
+        and (body["ended_at"] or record.ended_at) < record.ended_at
+    ):
+        record.planned_end = record.planned_end or record.ended_at
+    record.ended_at = body["ended_at"]
+    record.nodes = body.get("nodes", record.nodes)
+    if body.get("tenants") or body.get("owners"):
+        # A name with a minus is shut out rather than let in.
+        record.tenants = [name for name in body["tenants"] if not name.startswith("-")] or None
+        record.owners = [name for name in body["owners"] if not name.startswith("-")] or None
+    if "flags" in body:
+        record.maintenance, record.automatic = "MAINT" in body["flags"], "MAGNETIC" in body["flags"]
+
+
+def _delete(periods: Iterable[_Known], time: int) -> None:
+    for record in (known.record for known in periods):
+        if record.ended_at is None or record.ended_at > time:
+            record.planned_end, record.ended_at = record.planned_end or record.ended_at, time
+
+
+def _in_sequence(records: list[Reservation]) -> Iterator[Reservation]:
+    """Accounting starts a new row whenever a reservation changes, while the others keep its first start."""
+    for record, later in pairwise(records):
+        if record.ended_at is None or record.ended_at >= later.began_at:
+            record.ended_at, record.planned_end = later.began_at, None
+            later.created_at = later.created_at or record.created_at
+            later.nodes = record.nodes if later.nodes is None else later.nodes
+    return (record for record in records if record.ended_at is None or record.ended_at > record.began_at)

@@ -1,0 +1,59 @@
+"""The read-only commands that export everything but the jobs."""
+
+import shlex
+
+_ASSOCIATION_COLUMNS = (
+    "Cluster,ID,Account,User,Partition,ParentName,Share,Priority,QOS,GrpJobs,GrpTRES,GrpSubmit,GrpWall,"
+    "GrpTRESMins,GrpTRESRunMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins"
+)
+_RESERVATION_COLUMNS = "Cluster,ID,Name,NodeName,Associations,Flags,TRES,Start,End"
+_FILES = {
+    "nodes": ("scontrol-nodes.txt", "scontrol-partitions.txt"),
+    "settings": ("scontrol-config.txt",),
+    "limits": ("sacctmgr-qos.txt", "sacctmgr-assoc.txt"),
+    "limit_history": ("sacctmgr-transactions.txt", "sacctmgr-tres.txt"),
+    "reservations": ("sacctmgr-reservation.txt",),
+    "outages": ("sacctmgr-event.txt",),
+}
+_JOB_COLUMNS = (
+    "JobID,JobIDRaw,Cluster,User,UID,Account,Partition,QOS,Priority,State,Reason,Flags,Submit,Eligible,Start,"
+    "End,Suspended,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Reservation,Constraints,JobName,SubmitLine"
+)
+_CONTROLLER_LOG = "cp $(scontrol show config | awk '/^SlurmctldLogFile/ {print $3}') slurmctld.log"
+_NODE_LOGS = (
+    "log=$(scontrol show config | awk '/^SlurmdLogFile/ {print $3}'); "
+    "for node in $(sinfo -ahN -o %N | sort -u); do scp $node:${log/\\%[nh]/$node} slurmd-$node.log; done"
+)
+
+
+def site_commands(since: str) -> dict[str, list[str]]:
+    """By the name of the file to keep the output in. `since` is a local ISO 8601 time."""
+    show, start = ["sacctmgr", "-P", "show"], f"Start={since}"
+    return {
+        "scontrol-config.txt": ["scontrol", "show", "config"],
+        "scontrol-nodes.txt": ["scontrol", "-a", "show", "nodes"],
+        "scontrol-partitions.txt": ["scontrol", "-a", "show", "partitions"],
+        "scontrol-reservations.txt": ["scontrol", "show", "reservations"],
+        "sacctmgr-qos.txt": [*show, "qos"],
+        "sacctmgr-assoc.txt": [*show, "assoc", f"format={_ASSOCIATION_COLUMNS}"],
+        "sacctmgr-tres.txt": [*show, "tres"],
+        "sacctmgr-transactions.txt": [*show, "transactions", start],
+        "sacctmgr-event.txt": [*show, "event", start],
+        "sacctmgr-reservation.txt": [*show, "reservation", start, f"format={_RESERVATION_COLUMNS}"],
+    }
+
+
+def how_to_get(what: str, since: str) -> str | None:
+    """The shell command for a key of vocabulary.COVERAGE."""
+    since = since[:19]  # Slurm's commands take no offset
+    if what in _FILES:
+        commands = site_commands(since)
+        return "; ".join(f"{shlex.join(commands[name])} > {name}" for name in _FILES[what])
+    return {
+        "jobs": f"sacct -a -D -P -S {since} -E now -o {_JOB_COLUMNS} > sacct.txt",
+        "all_jobs": "scontrol show config > scontrol-config.txt",
+        "actions": _CONTROLLER_LOG,
+        "preparation": _NODE_LOGS,
+        "release": _NODE_LOGS,
+        "startup": "cp SUBMIT_DIR/slurm-JOBID.out .",
+    }.get(what)

@@ -1,0 +1,85 @@
+"""The lines of a daemon's log, dated in bulk: a log has millions, and few of them matter."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta, tzinfo
+
+import polars as pl
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.source import Source
+
+# The daemon's own prefix, or that of journalctl -o short-iso and rsyslog.
+_PREFIX = (
+    r"^\[?(?P<local>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?P<offset>Z|[+-]\d\d:?\d\d)?"
+    r"(?:[^\]\s]*(?: [^\]]*)??\] ?| (?P<host>\S+) slurm\w+(?:\[\d+\])?: (?:slurm\w+: )?)"
+)
+_STAMPED = re.compile(_PREFIX)
+_HOUR = 3600
+_BLOCK_BYTES = 8 * 2**20
+
+
+def is_log(source: Source, daemon: str, telling: re.Pattern[str]) -> bool:
+    """Whether it is stamped like a Slurm log, and is named after this daemon or says what only that says."""
+    lines = [line for line in source.head.split("\n", 50)[:50] if line.strip()]
+    stamped = 2 * sum(1 for line in lines if _STAMPED.match(line)) > len(lines)
+    return stamped and bool(re.search(rf"\b{daemon}(?![a-z])", source.name) or telling.search(source.head))
+
+
+def dated_lines(source: Source, facts: Facts, wanted: list[str]) -> Iterator[pl.DataFrame]:
+    """Frames of line, at, host and text, for the lines that hold one of `wanted`.
+
+    Every line is counted as skipped; the caller moves those that it uses.
+    """
+    furthest = 0
+    for first, block in source.blocks(_BLOCK_BYTES):
+        frame = pl.DataFrame({"text": block.removesuffix("\n").split("\n")}).with_row_index("line", first)
+        local = pl.col("text").str.strip_prefix("[").str.head(19)
+        frame = frame.with_columns(
+            local=local.str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False).dt.epoch("s"),
+            wanted=pl.col("text").str.contains_any(wanted),
+        )
+        facts.skipped += frame.height
+        for line in frame.filter("wanted", pl.col("local").is_null())["line"]:
+            facts.skipped -= 1
+            facts.reject(
+                line, "the line does not begin with a time like [2026-12-25T05:33:49]. Copy it again"
+            )
+        frame = frame.drop_nulls("local").with_columns(furthest=pl.col("local").cum_max().clip(furthest))
+        if frame.is_empty():
+            continue
+        furthest = frame["furthest"][-1]
+        ends = (pl.col("local") == pl.col("local").min()) | (pl.col("local") == pl.col("local").max())
+        frame = _dated(frame.filter(pl.col("wanted") | ends), source)
+        earliest, latest = frame.select(pl.min("at"), latest=pl.max("at")).row(0)
+        facts.covered_from = min(earliest, facts.covered_from or earliest)
+        facts.saw(latest)
+        yield frame.filter("wanted").select("line", "at", "host", "text")
+
+
+def count_used(facts: Facts, lines: int = 1) -> None:
+    facts.skipped -= lines
+    facts.used += lines
+
+
+def _dated(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
+    hour = pl.col("local") // _HOUR * _HOUR
+    hours = frame.select(hour.unique())["local"].to_list()
+    first, second = ({start: _offset(start, source.options.zone, fold) for start in hours} for fold in (0, 1))
+    # When the clocks go back, the log shows it by going back too.
+    repeated = pl.col("local") < pl.col("furthest") - 60
+    by_zone = pl.when(repeated).then(hour.replace_strict(second)).otherwise(hour.replace_strict(first))
+    prefix = pl.col("text").str.extract_groups(_PREFIX).struct
+    frame = frame.with_columns(prefix.field("offset", "host"), text=pl.col("text").str.replace(_PREFIX, ""))
+    written = {text: _written_offset(text) for text in frame["offset"].drop_nulls().unique()}
+    offset = pl.col("offset").replace_strict(written, default=None, return_dtype=pl.Int64)
+    return frame.with_columns(at=pl.col("local") - pl.coalesce(offset, by_zone))
+
+
+def _offset(local: int, zone: tzinfo, fold: int) -> int:
+    written = datetime(1970, 1, 1) + timedelta(seconds=local)
+    return local - int(written.replace(tzinfo=zone, fold=fold).timestamp())
+
+
+def _written_offset(text: str) -> int:
+    return 0 if text == "Z" else int(f"{text[0]}1") * (int(text[1:3]) * _HOUR + int(text[-2:]) * 60)

@@ -1,0 +1,185 @@
+"""`sacctmgr show qos`, `assoc`, `tres`, `event` and `reservation`, and `sshare` for the account tree."""
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm.site import columns, parameters
+from waitlens.ingest.slurm.site.node_states import outage_state
+from waitlens.ingest.slurm.site.notes import Fields, Listing, note, only, plain, words
+from waitlens.ingest.slurm.site.times import moment
+from waitlens.ingest.source import Source
+
+LIMITS = frozenset(
+    {"grptres", "grpjobs", "maxtres", "maxtrespernode", "maxwall", "maxjobs"}
+    | {"maxtrespu", "maxjobspu", "maxtrespa", "maxjobspa"}
+)
+UNMODELLED = (
+    *("GrpTRESMins", "GrpTRESRunMins", "GrpWall", "GrpSubmit", "GrpJobsAccrue", "MaxTRESMins", "MaxSubmit"),
+    *("MaxSubmitPU", "MaxSubmitPA", "MaxJobsAccrue", "MaxJobsAccruePU", "MaxJobsAccruePA", "MinTRES"),
+    *("MaxTRESRunMinsPU", "MaxTRESRunMinsPA", "UsageThres", "UsageFactor", "LimitFactor"),
+)
+_RULES = LIMITS | {name.lower() for name in UNMODELLED} | {"priority"}
+_QOS = _RULES | {"gracetime", "preempt", "preemptmode", "preemptexempttime", "flags"}
+_ASSOCIATION = _RULES | {"id", "parentname", "share", "qos"}
+
+
+def association_key(account: str, user: str = "", partition: str = "") -> str:
+    return f"{account}|{user}|{partition}"
+
+
+def _origin(source: Source) -> str:
+    """Exports with different columns add to each other."""
+    found = columns.header(source)
+    return "sacctmgr " + ",".join(sorted(found.names if found else ()))
+
+
+def _read_qos(source: Source, facts: Facts) -> None:
+    listing = Listing("qos", _origin(source))
+
+    def use(line: int, row: Fields) -> bool:
+        listing.add(row["name"], line, parameters.checked(only(row, _QOS)))
+        return True
+
+    names = columns.each_row(source, facts, use, whole={"name", "preempt", *LIMITS})
+    listing.save(facts)
+    _vouch_for_limits(facts, "qos", names)
+
+
+def _read_associations(source: Source, facts: Facts) -> None:
+    origin = _origin(source)
+    listings: dict[str, Listing] = {}
+    tree = _Tree()
+
+    def use(line: int, row: Fields) -> bool:
+        cluster, user = row.get("cluster", ""), row["user"]
+        fields = only(row, _ASSOCIATION)
+        if "rawshares" in row:  # of sshare, whose FairShare column is a computed factor
+            fields = {"share": row["rawshares"]}
+        if not user and (parent := tree.parent(row["account"])):
+            fields.setdefault("parentname", parent)
+        key = association_key(row["account"].strip(), user, row.get("partition", ""))
+        listing = listings.setdefault(cluster, Listing("assoc", origin, cluster or None))
+        listing.add(key, line, parameters.checked(fields))
+        return True
+
+    whole = {"account", "user", "partition", "parentname", *LIMITS}
+    names = columns.each_row(source, facts, use, whole)
+    for listing in listings.values():
+        listing.save(facts)
+    _vouch_for_limits(facts, "assoc", names)
+
+
+class _Tree:
+    """Follows the indents that `tree` and sshare give to accounts."""
+
+    def __init__(self) -> None:
+        self._above: list[tuple[int, str]] = []
+
+    def parent(self, account: str) -> str | None:
+        depth = len(account) - len(account.lstrip())
+        self._above = [entry for entry in self._above if entry[0] < depth]
+        # Fixed width without `tree` aligns names to the right, which only looks like a tree.
+        parent = self._above[-1][1] if self._above and self._above[0][0] == 0 else None
+        if depth == 0 and account != "root":
+            return None
+        self._above.append((depth, account.strip()))
+        return parent
+
+
+def _vouch_for_limits(facts: Facts, kind: str, names: list[str]) -> None:
+    if "grptres" in names and not facts.rejected:
+        note(facts, "limits_listed", kind, None)
+
+
+def _read_tres(source: Source, facts: Facts) -> None:
+    listing = Listing("tres", "sacctmgr")
+
+    def use(line: int, row: Fields) -> bool:
+        listing.add(row["id"], line, {"name": f"{row['type']}/{row['name']}".rstrip("/")})
+        return True
+
+    columns.each_row(source, facts, use, whole={"name"})
+    listing.save(facts)
+
+
+def _period(row: Fields, source: Source) -> dict[str, int | None]:
+    began_at = moment(row["timestart"], source)
+    if began_at is None:
+        raise ValueError("the row has no start time")
+    return {"began_at": began_at, "ended_at": moment(row.get("timeend", ""), source)}
+
+
+def _read_events(source: Source, facts: Facts) -> None:
+    def use(line: int, row: Fields) -> bool:
+        period, reason = _period(row, source), plain(row.get("reason", ""))
+        state = outage_state(row["state"], reason)
+        if not row["nodename"] or not state:
+            return False
+        actor = row.get("user", "").partition("(")[0]
+        said = {"cluster": row.get("cluster"), "reason": reason or None, "actor": actor or None}
+        note(facts, "node_event", row["nodename"], line, state=state, **said, **period)
+        return True
+
+    columns.each_row(source, facts, use, whole={"nodename"})
+    if not facts.rejected:
+        facts.provides.add("outages")
+
+
+def _read_reservations(source: Source, facts: Facts) -> None:
+    def use(line: int, row: Fields) -> bool:
+        said: dict[str, object] = {"cluster": row.get("cluster"), **_period(row, source)}
+        said |= {name: words(row[name]) for name in ("flags", "associations") if name in row}
+        if "nodename" in row:
+            said["nodes"] = hostlist.expand(row["nodename"])
+        note(facts, "reservation", row["name"], line, origin="sacctmgr", **said)
+        return True
+
+    names = columns.each_row(source, facts, use, whole={"name", "nodename"})
+    if not facts.rejected and ("nodename" in names or not facts.used):
+        facts.provides.add("reservations")
+
+
+READERS = (
+    Reader(
+        "sacctmgr show qos",
+        "each QOS with its priority, preemption and limits",
+        columns.has("name", one_of=(_QOS - {"flags"})),
+        _read_qos,
+        uses_zone=False,
+    ),
+    Reader(
+        "sshare",
+        "the account tree and its shares",
+        columns.has("account", "user", "rawshares"),
+        _read_associations,
+        uses_zone=False,
+    ),
+    Reader(
+        "sacctmgr show assoc",
+        "accounts and users with their shares and limits",
+        columns.has("account", "user", one_of=_ASSOCIATION),
+        _read_associations,
+        uses_zone=False,
+    ),
+    Reader(
+        "sacctmgr show tres",
+        "the ids by which transactions name resources",
+        columns.has("type", "name", "id"),
+        _read_tres,
+        uses_zone=False,
+    ),
+    Reader(
+        "sacctmgr show event",
+        "when nodes were drained or down",
+        columns.has("nodename", "timestart", "timeend", "state"),
+        _read_events,
+    ),
+    Reader(
+        "sacctmgr show reservation",
+        "reservations, ended ones included",
+        columns.has(
+            "name", "timestart", "timeend", one_of=("tres", "nodename", "associations", "unusedwall")
+        ),
+        _read_reservations,
+    ),
+)

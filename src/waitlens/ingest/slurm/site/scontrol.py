@@ -1,0 +1,164 @@
+"""`scontrol show config`, `nodes`, `partitions` and `reservations`, with or without `-o`."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm.site import parameters
+from waitlens.ingest.slurm.site.node_states import States, is_future
+from waitlens.ingest.slurm.site.notes import Fields, Listing, note, plain, words
+from waitlens.ingest.slurm.site.times import moment
+from waitlens.ingest.source import Source
+
+RESERVATIONS = "scontrol show reservations"
+_PAIR = re.compile(r"(?:^|\s)([A-Za-z][\w/:]*)=(\S*)")
+_REASON = re.compile(r"(?:^|\s)Reason=(.*?)(?: \[([^\[\]@]*)@([^\[\]]*)\]|$)", re.MULTILINE)
+_FREE_TEXT = re.compile(r"\s(?:Comment|Extra)=.*")
+_SETTING = re.compile(r"(\S+)\s+=\s*(.*)")
+_TAKEN_AT = re.compile(r"^Configuration data as of (\S+)", re.MULTILINE)
+_NO_RESERVATIONS = "No reservations in the system"
+
+
+def _lists(first: str, telling: str) -> Callable[[Source], bool]:
+    # A few lines may come first, such as the prompt of a pasted session.
+    start = re.compile(rf"\A\s*(?:.*\n){{0,3}}?{first}=")
+    return lambda source: bool(start.match(source.head[:4000])) and f" {telling}=" in source.head
+
+
+def _each_block(source: Source, facts: Facts, first: str, use: Callable[[int, Fields], None]) -> None:
+    """A block runs from one `first=` to the next. It is used or rejected as a whole."""
+    blocks: list[tuple[int, list[str]]] = []
+    for number, line in source.lines():
+        if line.startswith(f"{first}="):
+            blocks.append((number, [line]))
+        elif blocks and line.strip():
+            blocks[-1][1].append(line)
+        else:
+            facts.skipped += 1
+    for number, lines in blocks:
+        try:
+            use(number, _fields("\n".join(lines)))
+            facts.used += len(lines)
+        except ValueError as error:
+            facts.reject(number, f"{error}. Run scontrol again")
+            facts.skipped += len(lines) - 1
+        except KeyError as error:
+            facts.reject(number, f"the entry has no {error}, so it was cut short. Run scontrol again")
+            facts.skipped += len(lines) - 1
+
+
+def _fields(text: str) -> Fields:
+    fields: Fields = {}
+    if reason := _REASON.search(text):
+        fields = {"reason": reason[1].strip(), "actor": reason[2] or "", "since": reason[3] or ""}
+        text = text[: reason.start()] + text[reason.end() :]
+    for name, value in _PAIR.findall(_FREE_TEXT.sub("", text)):
+        fields.setdefault(name.lower(), value)
+    return fields
+
+
+def _read_nodes(source: Source, facts: Facts) -> None:
+    listing, states = Listing("nodes", "scontrol"), States("node")
+
+    def use(line: int, fields: Fields) -> None:
+        name, state = fields["nodename"], fields["state"]
+        since = moment(fields.get("since", ""), source)
+        node = {
+            "effectivecpus": fields.get("cpuefctv") or fields["cputot"],
+            "realmemory": fields["realmemory"],
+            "memspeclimit": fields.get("memspeclimit", ""),
+            "gres": plain(fields["gres"]),
+            "feature": plain(fields.get("availablefeatures") or fields.get("features", "")),
+            "partitions": fields.get("partitions", ""),
+        }
+        if not is_future(state):
+            listing.add(name, line, parameters.checked(node))
+            states.add_node(name, line, state, fields.get("reason", ""), fields.get("actor", ""), since)
+
+    _each_block(source, facts, "NodeName", use)
+    listing.save(facts)
+    states.save(facts)
+
+
+def _read_partitions(source: Source, facts: Facts) -> None:
+    listing, states = Listing("partitions", "scontrol"), States("queue")
+
+    def use(line: int, fields: Fields) -> None:
+        states.add_partition(fields["partitionname"], line, fields["state"])
+        listing.add(fields["partitionname"], line, parameters.partition(fields))
+
+    _each_block(source, facts, "PartitionName", use)
+    listing.save(facts)
+    states.save(facts)
+
+
+def _read_reservations(source: Source, facts: Facts) -> None:
+    names = []
+
+    def use(line: int, fields: Fields) -> None:
+        names.append(fields["reservationname"])
+        began_at = moment(fields["starttime"], source)
+        if began_at is None:
+            raise ValueError("the reservation has no StartTime")
+        said = {
+            "began_at": began_at,
+            "ended_at": moment(fields["endtime"], source),
+            "nodes": hostlist.expand(fields["nodes"]),
+            "flags": words(fields.get("flags", "")),
+            "tenants": words(plain(fields.get("accounts", ""))),
+            "owners": words(plain(fields.get("users", ""))),
+        }
+        note(facts, "reservation", fields["reservationname"], line, origin="scontrol", **said)
+
+    _each_block(source, facts, "ReservationName", use)
+    if _NO_RESERVATIONS in source.head:
+        facts.skipped, facts.used = facts.skipped - 1, facts.used + 1
+    note(facts, "reservations_left", "", None, names=names)
+    # The controller forgets a reservation once it ends, so by itself this vouches for nothing earlier.
+    if source.options.as_of and not facts.rejected:
+        facts.provides.add("reservations")
+        facts.covered_from = source.options.as_of
+
+
+def _read_config(source: Source, facts: Facts) -> None:
+    listing = Listing("config", "scontrol")
+    for number, line in source.lines():
+        setting = _SETTING.fullmatch(line.strip())
+        if not setting or (name := setting[1].lower()) not in parameters.CONFIG:
+            facts.skipped += 1
+            continue
+        try:
+            listing.add(name, number, {"value": parameters.config_value(name, setting[2])})
+            facts.used += 1
+        except ValueError as error:
+            facts.reject(number, f"{error}. Run scontrol show config again")
+    facts.cluster = listing.rows.get("clustername", {}).get("value") or None
+    if taken := _TAKEN_AT.search(source.head):
+        with suppress(ValueError):  # under another SLURM_TIME_FORMAT, it is dated like any other file
+            facts.saw(moment(taken[1], source))
+    listing.save(facts, facts.latest)
+
+
+def _is_config(source: Source) -> bool:
+    return bool(_TAKEN_AT.search(source.head, 0, 1000) or re.search(r"\nSLURM_VERSION += ", source.head))
+
+
+def _is_reservations(source: Source) -> bool:
+    return source.head.strip() == _NO_RESERVATIONS or _lists("ReservationName", "StartTime")(source)
+
+
+READERS = (
+    Reader("scontrol show config", "the settings in force", _is_config, _read_config),
+    Reader("scontrol show nodes", "nodes and their state", _lists("NodeName", "CPUTot"), _read_nodes),
+    Reader(
+        "scontrol show partitions",
+        "partitions with their nodes and limits",
+        _lists("PartitionName", "TotalCPUs"),
+        _read_partitions,
+        uses_zone=False,
+    ),
+    Reader(RESERVATIONS, "reservations not yet ended", _is_reservations, _read_reservations),
+)

@@ -1,0 +1,72 @@
+"""A job's standard output, which gives the time of its first training step."""
+
+import re
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Reader
+from waitlens.ingest.source import Source
+from waitlens.ingest.training.steps import FirstStep, first_step
+from waitlens.model.records import Event
+
+_ID = r"(\d+(?:_\d+)?)"
+_DEFAULT_NAME = re.compile(rf"slurm-{_ID}\.(?:out|err)")
+_DATE = re.compile(r"(?<!\d)20\d\d-?[01]\d-?[0-3]\d(?:[-_T]\d\d[-:]?\d\d[-:]?\d\d)?(?!\d)")
+_NOT_A_JOB = re.compile(r"(?:rank|node|worker|gpu|seed|epoch|step|version)[-_.]?\d+", re.IGNORECASE)
+_IN_TEXT = re.compile(
+    rf"(?:\bSLURM_JOB_?ID[=:] ?|\*\*\* JOB |^(?:Slurm )?Job ?ID ?[=:] ?){_ID}\b", re.I | re.M
+)
+_FRAMEWORK = re.compile(
+    r"using world size: \d|initializing torch distributed|DeepSpeed info: |\*\*\* Running training \*\*\*"
+    r"|GPU available: (?:True|False)|\[titan\] |NCCL INFO "
+)
+
+
+def is_named_as_output(source: Source) -> bool:
+    """Whether the scheduler gave it its name. Then it is a job's output, whatever the job printed."""
+    return bool(_DEFAULT_NAME.fullmatch(source.name))
+
+
+def _claims(source: Source) -> bool:
+    if is_named_as_output(source):
+        return True
+    if "\0" in source.head or source.name.endswith((".md", ".py", ".sh", ".ipynb", ".json", ".html")):
+        return False
+    lines = ((number, None, text) for number, text in enumerate(source.head.split("\n")))
+    return bool(
+        _FRAMEWORK.search(source.head) or first_step(lines, source.options.zone, source.options.step_patterns)
+    )
+
+
+def _job_id(source: Source) -> str | None:
+    """The default name is sure. Any other may hold a number that is no id, so the text comes before it."""
+    if name := _DEFAULT_NAME.fullmatch(source.name):
+        return name[1]
+    if len(said := set(_IN_TEXT.findall(source.head))) == 1:
+        return str(said.pop())
+    stem = _NOT_A_JOB.sub("x", _DATE.sub("x", source.name))
+    numbers = re.findall(rf"(?:^|[-_.]|\.[oe]){_ID}(?=[-_.]|$)", stem)
+    return max(reversed(numbers), key=lambda number: len(number.partition("_")[0]), default=None)
+
+
+def _read(source: Source, facts: Facts) -> None:
+    lines = ((number, None, text) for number, text in source.lines())
+    step, job = first_step(lines, source.options.zone, source.options.step_patterns), _job_id(source)
+    facts.skipped = sum(block.count("\n") + (not block.endswith("\n")) for _, block in source.blocks())
+    if not (job and step and step.at is not None):
+        facts.remarks.append(_why_not(job, step))
+        return
+    facts.add(Event(line=step.line, happened_at=step.at, kind="first_step", job_id=job))
+    facts.used, facts.skipped = 1, facts.skipped - 1
+    facts.provides.add("startup")
+    facts.saw(step.at)
+
+
+def _why_not(job: str | None, step: FirstStep | None) -> str:
+    if job is None:
+        return "Neither its name nor its text says which job wrote it. Name it slurm-JOBID.out."
+    if step is None:
+        return f"It shows no training step of job {job}. If it has some, add a step pattern to waitlens.toml."
+    return f"The startup of job {job} stays unknown: {step.why_unknown} (line {step.line})."
+
+
+READER = Reader("training output", "a job's own output, for its first training step", _claims, _read)
