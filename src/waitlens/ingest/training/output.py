@@ -21,14 +21,16 @@ _FRAMEWORK = re.compile(
 )
 
 
-def is_named_as_output(source: Source) -> bool:
-    """Whether the scheduler gave it its name. Then it is a job's output, whatever the job printed."""
-    return bool(_DEFAULT_NAME.fullmatch(source.name))
+def is_surely_output(source: Source) -> bool:
+    """Named like a job's output, and training. Then it is nothing else, whatever the job printed first."""
+    return source.name.endswith((".out", ".err")) and _shows_training(source)
 
 
 def _claims(source: Source) -> bool:
-    if is_named_as_output(source):
-        return True
+    return bool(_DEFAULT_NAME.fullmatch(source.name)) or _shows_training(source)
+
+
+def _shows_training(source: Source) -> bool:
     if "\0" in source.head or source.name.endswith((".md", ".py", ".sh", ".ipynb", ".json", ".html")):
         return False
     lines = ((number, None, text) for number, text in enumerate(source.head.split("\n")))
@@ -56,6 +58,8 @@ def _read(source: Source, facts: Facts) -> None:
         facts.remarks.append(_why_not(job, step))
         return
     facts.add(Event(line=step.line, happened_at=step.at, kind="first_step", job_id=job))
+    if re.fullmatch(r"20\d\d", job) and not _DEFAULT_NAME.fullmatch(source.name):
+        facts.remarks.append(f"It is taken to be of job {job}. If that is a year, name it slurm-JOBID.out.")
     facts.used, facts.skipped = 1, facts.skipped - 1
     facts.provides.add("startup")
     facts.saw(step.at)

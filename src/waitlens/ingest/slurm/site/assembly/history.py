@@ -3,7 +3,7 @@
 import json
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 
 from waitlens.ingest.slurm.site.notes import Fields
@@ -99,12 +99,12 @@ def _lead(origin: str) -> int:
 
 
 def _overlay(below: Entry, above: Entry) -> Entry:
-    cited = above if len(above.fields) >= len(below.fields) else below
+    cited = below if _is_excerpt(above.fields, below.fields) else above
     return Entry(below.fields | above.fields, cited.source_id, cited.line)
 
 
-def _is_excerpt(table: Table, whole: Table) -> bool:
-    return 2 * len(table) <= len(whole)
+def _is_excerpt(part: Sized, whole: Sized) -> bool:
+    return 2 * len(part) <= len(whole)
 
 
 def _same(one: Table, other: Table) -> bool:
