@@ -1,0 +1,56 @@
+"""`waitlens demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from waitlens.model.bundled import bundled
+from waitlens.model.errors import WaitlensError
+
+_RECORDING = "fixtures/slurm-planted/logs"
+_RECORDED_IN = "UTC"
+
+Folder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where its store and pages go.")]
+OwnDb = Annotated[Path | None, typer.Option("--db", hidden=True)]
+
+
+def command(folder: Folder = Path("waitlens-demo"), unused_db: OwnDb = None) -> None:
+    """Load a recording of a real scheduler, diagnose a slow job and write the reports.
+
+    It keeps a store of its own, and never touches yours.
+    """
+    from waitlens.diagnosis.diagnose import diagnose
+    from waitlens.diagnosis.lookup import telling_job
+    from waitlens.model.settings import Settings
+    from waitlens.pipeline.load import load
+    from waitlens.report.diagnosis_page import write_diagnosis
+    from waitlens.report.diagnosis_terminal import show
+    from waitlens.report.terminal import console, heading, note, progress
+    from waitlens.store.open import open_store
+
+    db = folder / "demo.duckdb"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        db.unlink(missing_ok=True)
+    except OSError as error:
+        raise WaitlensError(
+            f"Cannot write in {folder}: {error.strerror}. Choose another folder with --out."
+        ) from None
+
+    note("Loading a recording of a real Slurm on emulated GPU nodes.")
+    with progress("Loading") as advance:
+        load(db, [bundled(_RECORDING)], zone=_RECORDED_IN, progress=advance)
+    store, settings = open_store(db), Settings()
+    diagnosis = diagnose(store, telling_job(store), settings, what_if=True, lanes=True)
+    write_diagnosis(folder / "diagnosis.html", diagnosis)
+
+    out, on_store = console(), f"--db {shlex.quote(str(db))}"
+    heading(out, f"$ waitlens diagnose {diagnosis['job']['id']} --what-if")
+    show(diagnosis)
+    heading(out, "Open in a browser")
+    out.print(f"  {folder / 'diagnosis.html'}", soft_wrap=True)
+    heading(out, "Try next")
+    for words in ("jobs", "diagnose JOB", "replay --set backfill=none"):
+        out.print(f"  waitlens {words} {on_store}", soft_wrap=True)

@@ -1,0 +1,55 @@
+from typing import Annotated
+
+import typer
+
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
+
+Job = Annotated[
+    str, typer.Argument(metavar="JOB", help="An id such as 5254_4 or namespace/name, or a job key.")
+]
+Against = Annotated[
+    str | None, typer.Option("--against", metavar="JOB", help="Compare with this job, not a normal one.")
+]
+WhatIf = Annotated[bool, typer.Option("--what-if", help="Replay its wait with one change at a time.")]
+
+
+def command(
+    job: Job,
+    against: Against = None,
+    what_if: WhatIf = False,
+    html: Html = None,
+    as_json: Json = False,
+    redact: Redact = False,
+    db: Db = DEFAULT_DB,
+    cluster: Cluster = None,
+    settings_file: SettingsFile = None,
+) -> None:
+    """Say why a job waited, who was in its way and what to do.
+
+    Example: waitlens diagnose 5229 --html job.html
+    """
+    from waitlens.cli.settings_file import load_settings
+    from waitlens.diagnosis.diagnose import diagnose
+    from waitlens.diagnosis.lookup import find_job
+    from waitlens.report.diagnosis_terminal import show
+    from waitlens.report.terminal import note, print_json
+    from waitlens.store.open import open_store
+    from waitlens.store.redacted import redacted
+
+    settings = load_settings(settings_file)
+    store = open_store(db, cluster)
+    match, other = find_job(store, job), find_job(store, against) if against else None
+    if redact:
+        store = redacted(store)
+    page = html is not None
+    diagnosis = diagnose(store, match, settings, against=other, what_if=what_if or page, lanes=page)
+
+    if as_json:
+        print_json({key: value for key, value in diagnosis.items() if key != "lanes"})
+    else:
+        show(diagnosis)
+    if html:
+        from waitlens.report.diagnosis_page import write_diagnosis
+
+        write_diagnosis(html, diagnosis)
+        note(f"Wrote {html}")

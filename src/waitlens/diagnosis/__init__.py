@@ -1,0 +1,1 @@
+"""One job's post-mortem, as plain data."""

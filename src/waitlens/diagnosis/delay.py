@@ -1,0 +1,126 @@
+"""The time that a job lost to one cause, with the evidence for it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from waitlens.diagnosis.job import Life
+from waitlens.model.stretch import Blockers, Moment, RuleHit, Stretch
+from waitlens.timeline.blockers import blockers
+from waitlens.timeline.moment import moment
+
+
+def seconds_by(stretches: Iterable[Stretch], field: str) -> Counter[Any]:
+    totals: Counter[Any] = Counter()
+    for stretch in stretches:
+        totals[getattr(stretch, field)] += stretch.seconds
+    return totals
+
+
+@dataclass
+class Delay:
+    """Stretches of one job that share a cause."""
+
+    life: Life
+    cause: str
+    stretches: list[Stretch]
+
+    @property
+    def seconds(self) -> int:
+        return sum(stretch.seconds for stretch in self.stretches)
+
+    @property
+    def segment(self) -> str:
+        return str(self.mostly("segment"))
+
+    @cached_property
+    def rule(self) -> str | None:
+        return self.mostly("rule")
+
+    @property
+    def assumes(self) -> list[str]:
+        return sorted({assumption for stretch in self.stretches for assumption in stretch.assumes})
+
+    @property
+    def is_ongoing(self) -> bool:
+        return self.focus is self.life.ongoing
+
+    @property
+    def is_steady(self) -> bool:
+        """One moment can speak for it: that is the present, or little changed."""
+        unchanged = 2 * self.focus.seconds >= self.seconds and self.blockers_then.count == self.blockers.count
+        return self.is_ongoing or unchanged
+
+    @cached_property
+    def focus(self) -> Stretch:
+        """The stretch that stands for all: the present one, else the longest under the main rule."""
+        ruled = [stretch for stretch in self.stretches if stretch.rule == self.rule]
+        return ruled[-1] if ruled[-1] is self.life.ongoing else max(ruled, key=lambda s: s.seconds)
+
+    @cached_property
+    def moment(self) -> Moment | None:
+        """What the job faced in the middle of that stretch, or at its end if it lasts."""
+        if self.segment not in ("admission", "matching"):
+            return None
+        began, ended = self.focus.began_at, self.focus.ended_at
+        at = max(began, ended - 1) if self.is_ongoing else (began + ended) // 2
+        return moment(self.life.store, self.life.job_no, at)
+
+    @property
+    def rule_hit(self) -> RuleHit | None:
+        hits = self.moment.rule_hits if self.moment else []
+        return next((hit for hit in hits if hit.rule == self.rule), None)
+
+    @property
+    def asks_too_much(self) -> bool:
+        """The request is over a limit by itself."""
+        hit = self.rule_hit
+        return bool(hit and self.cause == "policy" and hit.resource != "jobs" and hit.wanted > hit.limit)
+
+    @property
+    def is_array_throttle(self) -> bool:
+        throttled = self.cause == "policy" and not self.rule and self.life.attempts[-1].array_limit
+        return bool(throttled and self.blockers.count)
+
+    @property
+    def unhindered_share(self) -> float | None:
+        """Of the time under a limit, the share in which nothing else was in the way, if that is known."""
+        otherwise = seconds_by(self.stretches, "otherwise")
+        known = self.seconds - otherwise[None] - otherwise["unknown"]
+        unhindered = otherwise["scheduler_latency"] + otherwise["preemption"]
+        return unhindered / known if known and 2 * known >= self.seconds else None
+
+    @cached_property
+    def blockers(self) -> Blockers:
+        return self._blockers(self.stretches[0].began_at, self.stretches[-1].ended_at)
+
+    @cached_property
+    def blockers_then(self) -> Blockers:
+        """Those in the way at `moment`, so that a sentence's names agree with its figures."""
+        if self.moment is None:
+            return self.blockers
+        at, every = self.moment.at, self.blockers
+        if every.count > len(every.heaviest):
+            return self._blockers(at, at + 1)
+        then = [job for job in every.heaviest if job.since <= at and (job.until is None or at < job.until)]
+        return Blockers(then, len(then)) if then else every
+
+    def _blockers(self, began: int, ended: int) -> Blockers:
+        return blockers(self.life.store, self.life.job_no, self.cause)
+
+    def mostly(self, field: str) -> str | None:
+        """The value of a stretch's field that held for longest."""
+        value: str | None = seconds_by(self.stretches, field).most_common(1)[0][0]
+        return value
+
+
+def longest_delay(life: Life, among: Iterable[Stretch], min_seconds: int) -> Delay | None:
+    """The cause with the most seconds, unless it has fewer than `min_seconds`."""
+    caused = [stretch for stretch in among if stretch.cause]
+    totals = seconds_by(caused, "cause")
+    cause = max(sorted(totals), key=totals.__getitem__, default=None)
+    if cause is None or totals[cause] < min_seconds:
+        return None
+    return Delay(life, cause, [stretch for stretch in caused if stretch.cause == cause])

@@ -1,0 +1,149 @@
+"""Puts a diagnosis together: the document that `diagnose --json` prints and the reports draw."""
+
+from dataclasses import asdict
+from datetime import datetime, tzinfo
+from typing import Any
+
+from waitlens.diagnosis import evidence, losses, reference
+from waitlens.diagnosis.advice import advice
+from waitlens.diagnosis.chain import chain
+from waitlens.diagnosis.crowd import crowd
+from waitlens.diagnosis.delay import Delay, longest_delay
+from waitlens.diagnosis.history import history
+from waitlens.diagnosis.job import Life
+from waitlens.diagnosis.lanes import lanes as lanes_of
+from waitlens.diagnosis.lookup import Match, find_job
+from waitlens.diagnosis.responsibility import responsibility
+from waitlens.diagnosis.summary import present, summary
+from waitlens.model.settings import Settings
+from waitlens.model.stretch import Stretch
+from waitlens.store.open import Store
+from waitlens.timeline.site import load_site
+
+Diagnosis = dict[str, Any]
+
+SCHEMA_VERSION = 1
+_NAMESAKES = 10
+_JOB_FIELDS = (
+    *(
+        "job_key",
+        "name",
+        "tenant",
+        "owner",
+        "queue",
+        "qos",
+        "priority",
+        "state",
+        "ended_by",
+        "gpus",
+        "gpu_model",
+    ),
+    *("nodes", "cpus", "memory_mb", "time_limit", "submitted_at", "started_at", "ended_at", "wait_seconds"),
+)
+
+
+def diagnose(
+    store: Store,
+    job: str | Match,
+    settings: Settings,
+    *,
+    against: str | Match | None = None,
+    what_if: bool = False,
+    lanes: bool = False,
+) -> Diagnosis:
+    """docs/diagnose.md describes the keys. `lanes` adds what the swimlanes draw."""
+    match, shortest = _matched(store, job), settings.min_cause_seconds
+    life = Life(load_site(store), match.job_no)
+    delay = longest_delay(life, life.stretches, shortest)
+    normal = life.of(_matched(store, against).job_no) if against else reference.normal_job(life, delay)
+    what_ifs = _what_ifs(life) if what_if else None
+    document = {
+        "schema_version": SCHEMA_VERSION,
+        "cluster": store.cluster,
+        "exported_at": store.as_of,
+        "job": _job(life) | {"attempts": len(life.attempts), "scheduler_reason": life.job.reason},
+        "same_id": [_job(life.of(job_no)) for job_no in match.namesakes[:_NAMESAKES]],
+        "array_tasks": match.array_tasks or None,
+        "segments": life.job.segments,
+        "verdict": evidence.explanation(delay, summary(life, delay)),
+        "now": _now(life, delay),
+        "first_block": evidence.first_block(life, shortest),
+        "chain": chain(delay, shortest) if delay else [],
+        "crowd": crowd(delay, shortest) if delay else None,
+        "responsibility": responsibility(delay) if delay else None,
+        "advice": advice(delay and _pressing(life, delay), what_ifs),
+        "what_if": what_ifs,
+        "forecast": _forecast(life) if life.job.state == "pending" else None,
+        "caveats": evidence.caveats(life, delay),
+        "warnings": [event.detail for event in life.events if event.kind == "clock_fault" and event.detail],
+        "findings": [],
+        "reference": normal and _reference(life, normal, shortest) | {"chosen": against is not None},
+        "history": history(life),
+        "manual_actions": [_without(asdict(event), "attempt_no") for event in life.manual_actions],
+        "preemptions": losses.preemptions(life),
+        "partial_gang": losses.partial_gang(life),
+        "stretches": [_stretch(stretch) for stretch in life.stretches],
+    }
+    if lanes:
+        document["lanes"] = lanes_of(life, delay, normal)
+    return {key: _dated(key, value, store.zone) for key, value in document.items()}
+
+
+def _matched(store: Store, job: str | Match) -> Match:
+    return find_job(store, job) if isinstance(job, str) else job
+
+
+def _job(life: Life) -> dict[str, Any]:
+    return {"id": life.job.job_id} | {name: getattr(life.job, name) for name in _JOB_FIELDS}
+
+
+def _stretch(stretch: Stretch) -> dict[str, Any]:
+    return {name: getattr(stretch, name) for name in Stretch.__slots__}
+
+
+def _without(row: dict[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name != key}
+
+
+def _pressing(life: Life, delay: Delay) -> Delay:
+    """What there is to act on: the present cause of a job that still waits, else the main one."""
+    now = life.ongoing
+    if now is None or now.cause is None or delay.is_ongoing or now.cause == "scheduler_latency":
+        return delay
+    return Delay(life, now.cause, [now])
+
+
+def _now(life: Life, delay: Delay | None) -> dict[str, Any] | None:
+    stretch = life.ongoing
+    if stretch is None or stretch.cause is None:
+        return None
+    current = Delay(life, stretch.cause, [stretch])
+    return evidence.explanation(current, present(current)) | {"began_at": stretch.began_at}
+
+
+def _what_ifs(life: Life) -> dict[str, Any] | None:
+    return None
+
+
+def _forecast(life: Life) -> dict[str, Any] | None:
+    return None
+
+
+def _reference(life: Life, normal: Life, shortest: int) -> dict[str, Any]:
+    return {
+        "job": _job(normal),
+        "segments": normal.job.segments,
+        "first_divergence": reference.first_divergence(life, normal, shortest),
+        "differences": reference.differences(life, normal),
+    }
+
+
+def _dated(key: str, value: Any, zone: tzinfo) -> Any:
+    """Epoch seconds under `at`, or a key that ends in `_at`, become ISO 8601 in the cluster's zone."""
+    if isinstance(value, dict):
+        return {name: _dated(name, item, zone) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_dated(key, item, zone) for item in value]
+    if isinstance(value, int) and (key == "at" or key.endswith("_at")):
+        return datetime.fromtimestamp(value, zone).isoformat()
+    return value

@@ -1,0 +1,131 @@
+"""The evidence for a delay, and the limits of what the sources can tell."""
+
+from dataclasses import asdict
+from typing import Any
+
+from waitlens.cluster.fit import VERDICTS
+from waitlens.diagnosis.delay import Delay, seconds_by
+from waitlens.diagnosis.job import Life
+from waitlens.diagnosis.phrases import allowance, amount
+from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit
+from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
+
+_NODES = 8
+
+# The key of COVERAGE that would replace an assumption with a fact.
+_SETTLED_BY = {
+    "nodes_inferred": "nodes",
+    "pool_only": "nodes",
+    "no_nodes": "nodes",
+    "nodes_disagree": "nodes",
+    "no_limits": "limits",
+    "no_reservations": "reservations",
+    "no_outages": "outages",
+    "prompt_release": "release",
+    "last_reason_held": "actions",
+    "outside_coverage": "jobs",
+    "jobs_hidden": "all_jobs",
+}
+
+
+def explanation(delay: Delay | None, summary: str) -> dict[str, Any]:
+    """A cause with its blockers: the form of `verdict` and of `now`."""
+    blockers = delay.blockers if delay else Blockers([], 0)
+    return {
+        "segment": delay and delay.segment,
+        "cause": delay and delay.cause,
+        "seconds": delay.seconds if delay else 0,
+        "evidence": delay and delay.mostly("evidence"),
+        "assumes": delay.assumes if delay else [],
+        "rule": delay and delay.rule,
+        "otherwise": delay and delay.mostly("otherwise"),
+        "blockers": [_blocker(blocker) for blocker in blockers.heaviest],
+        "blocker_count": blockers.count,
+        "moment": _moment(delay.moment) if delay and delay.moment else None,
+        "summary": summary,
+    }
+
+
+def _blocker(blocker: Blocker) -> dict[str, Any]:
+    return {
+        "job": blocker.job_id,
+        "tenant": blocker.tenant,
+        "owner": blocker.owner,
+        "priority": blocker.priority,
+        "gpus": blocker.gpus,
+        "seconds": blocker.seconds,
+        "gpu_seconds": blocker.gpu_seconds,
+        "began_at": blocker.since,
+        "ended_at": blocker.until,
+        "due_at": blocker.due_at,
+        "nodes": blocker.nodes[:_NODES],
+        "node_count": len(blocker.nodes),
+    }
+
+
+def _moment(moment: Moment) -> dict[str, Any]:
+    return {
+        "at": moment.at,
+        "unit": moment.unit,
+        "wanted": moment.wanted,
+        "free": moment.free,
+        "largest": moment.largest,
+        "free_elsewhere": moment.free_elsewhere,
+        "nodes": [
+            {"verdict": verdict, "summary": words, "count": len(names), "examples": names[:_NODES]}
+            for verdict, words in VERDICTS.items()
+            if (names := moment.nodes_by_verdict.get(verdict))
+        ],
+        "rule_hits": [_rule_hit(hit) for hit in moment.rule_hits],
+    }
+
+
+def _rule_hit(hit: RuleHit) -> dict[str, Any]:
+    used = "" if hit.per in ("job", "node") else f"{amount(hit.used, hit.resource)} in use, "
+    lent = f"{amount(hit.lent, hit.resource)} lent out, " if hit.lent else ""
+    return asdict(hit) | {
+        "summary": f"{allowance(hit)}: {used}{lent}{amount(hit.wanted, hit.resource)} wanted"
+    }
+
+
+def first_block(life: Life, min_seconds: int) -> dict[str, Any] | None:
+    """The first stretch that a source records or rebuilt state proves, of a cause that amounts to something."""
+    totals = seconds_by(life.stretches, "cause")
+    for stretch in life.stretches:
+        if stretch.cause not in (None, "unknown") and totals[stretch.cause] >= min_seconds:
+            return asdict(stretch)
+    return None
+
+
+def caveats(life: Life, delay: Delay | None) -> dict[str, Any]:
+    """What the answer assumes, which segments nobody saw, and which sources would tell."""
+    job = life.job
+    reached = {
+        "preparation": job.started_at,
+        "startup": job.started_at,
+        "release": job.started_at and job.ended_at,
+    }
+    unseen = [segment for segment, at in reached.items() if at is not None and job.segments[segment] is None]
+    assumes = delay.assumes if delay else []
+    missing = [_SETTLED_BY[assumption] for assumption in assumes if assumption in _SETTLED_BY]
+    if delay is None:
+        missing += unseen
+    elif delay.cause == "unknown":
+        missing += _would_explain(delay)
+    return {
+        "assumptions": [ASSUMPTIONS.get(assumption, assumption) for assumption in assumes],
+        "unseen_segments": unseen,
+        "missing_sources": [{"source": key, "summary": COVERAGE[key]} for key in dict.fromkeys(missing)],
+    }
+
+
+def _would_explain(delay: Delay) -> list[str]:
+    if delay.segment in ("preparation", "startup", "release"):
+        return [delay.segment]
+    telling = (
+        ("actions",)
+        if delay.segment == "submission"
+        else ("limits", "reservations", "outages", "actions", "settings")
+    )
+    covered = delay.life.site.covered(delay.focus.began_at)
+    return [key for key in telling if key not in covered]

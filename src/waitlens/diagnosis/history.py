@@ -1,0 +1,151 @@
+"""A job's scheduling history: its place in the queue, who overtook it, and what each pass said."""
+
+from itertools import groupby
+from typing import Any
+
+from waitlens.diagnosis.job import Life
+from waitlens.model.stretch import Stretch
+from waitlens.model.wording import count
+
+_PLACES = 8
+_OVERTAKERS = 10
+
+# Equal ranks go by submission. A priority that was set by hand no longer ages.
+_PLACES_QUERY = """
+    with waiting as (
+        select at_time, job_no, attempt_no, submitted_at, priority, coalesce(eligible_at, submitted_at) as since
+        from internal.attempts, unnest($times::bigint[]) times(at_time)
+        where cluster = $cluster and queue is not distinct from $queue
+            and submitted_at <= $last and waited_until > $first and waited_until > submitted_at
+            and (eligible_at is not null or gate_cause is null or job_no = $job_no)
+            and (since <= at_time or job_no = $job_no) and submitted_at <= at_time and at_time < waited_until),
+    edits as (
+        select attempt_no, happened_at, value from internal.events
+        where kind = 'priority_changed' and happened_at between $submitted - $lookback and $last),
+    ranked as (
+        select at_time, job_no, row_number() over (partition by at_time order by coalesce(
+            (select arg_max(value, happened_at) from edits
+                where edits.attempt_no = waiting.attempt_no and happened_at <= at_time),
+            coalesce(priority, 0) + $age_weight * least((at_time - since) / $max_age, 1)
+        ) desc, submitted_at, job_no) as place, count(*) over (partition by at_time) as waiting
+        from waiting)
+    select at_time as "at", place, waiting from ranked where job_no = $job_no order by at_time
+"""
+_EDITS_LOOKBACK = 30 * 86_400
+
+
+def competing(life: Life) -> list[Stretch]:
+    """The stretches in which the job stood in the queue, as opposed to waiting for its owner."""
+    return [stretch for stretch in life.stretches if stretch.segment in ("admission", "matching")]
+
+
+def history(life: Life) -> dict[str, Any]:
+    return {"places": places(life, _PLACES), "overtaken": overtaken(life, _OVERTAKERS), "skips": skips(life)}
+
+
+def places(life: Life, points: int) -> list[dict[str, Any]]:
+    """Its place among the waiting jobs of its queue, at times spread evenly over its wait."""
+    times = _spread(competing(life), points)
+    if not times:
+        return []
+    return life.store.dicts(
+        _PLACES_QUERY,
+        times=times,
+        first=times[0],
+        last=times[-1],
+        submitted=life.job.submitted_at,
+        lookback=_EDITS_LOOKBACK,
+        queue=life.job.queue,
+        job_no=life.job_no,
+        age_weight=life.site.setting("weight.age", at=times[0]) or 0,
+        max_age=life.site.setting("max_age", at=times[0]) or 1,
+    )
+
+
+def _spread(stretches: list[Stretch], points: int) -> list[int]:
+    total = sum(stretch.seconds for stretch in stretches)
+    offsets = sorted({(total - 1) * point // (points - 1) for point in range(points)}, reverse=True)
+    times, passed = [], 0
+    for stretch in stretches if total else ():
+        while offsets and offsets[-1] < passed + stretch.seconds:
+            times.append(stretch.began_at + offsets.pop() - passed)
+        passed += stretch.seconds
+    return times
+
+
+def overtaken(life: Life, most: int) -> dict[str, Any] | None:
+    """Jobs of its queue that came later and started while it stood in line. The largest are listed."""
+    job, stretches = life.job, competing(life)
+    if not stretches:
+        return None
+    rows = life.store.dicts(
+        """with overtakers as (
+            select other.job_id as job, other.tenant, other.gpus, other.priority, other.started_at, case
+                when other.attempt_no in (select attempt_no from internal.events
+                    where kind = 'priority_changed' and happened_at between $submitted and $ended)
+                    then 'priority_changed'
+                when other.priority > own.priority then 'higher_priority'
+                when other.backfilled then 'backfilled'
+                when (other.gpus, other.cpus) < (own.gpus, own.cpus) then 'smaller'
+                else 'other' end as why
+            from internal.attempts other join (from internal.attempts where job_no = $job_no) own
+                on other.submitted_at >= own.submitted_at
+                and (other.submitted_at, other.job_no) > (own.submitted_at, own.job_no)
+                and other.started_at between coalesce(own.eligible_at, own.submitted_at) and own.waited_until - 1
+            where other.cluster = $cluster and other.queue is not distinct from $queue and other.attempt = 1
+                and other.submitted_at between $submitted and $ended and other.started_at between $began and $ended)
+        select *, (select histogram(why) from overtakers) as by_reason from overtakers
+        order by gpus desc, started_at, job limit $most""",
+        job_no=job.job_no,
+        queue=job.queue,
+        submitted=job.submitted_at,
+        began=stretches[0].began_at,
+        ended=stretches[-1].ended_at,
+        most=most,
+    )
+    if not rows:
+        return None
+    by_reason: dict[str, int] = rows[0]["by_reason"]
+    for row in rows:
+        del row["by_reason"]
+    return {
+        "count": sum(by_reason.values()),
+        "by_reason": by_reason,
+        "jobs": rows,
+        "summary": _overtaken(by_reason, rows),
+    }
+
+
+_WHY = {
+    "higher_priority": "with a higher priority",
+    "priority_changed": "whose priority was changed by hand",
+    "backfilled": "backfilled",
+    "smaller": "smaller",
+    "other": "for no recorded reason",
+}
+
+
+def _overtaken(by_reason: dict[str, int], largest: list[dict[str, Any]]) -> str:
+    total = sum(by_reason.values())
+    if total == 1:
+        return f"Overtaken by job {largest[0]['job']} ({_WHY[largest[0]['why']]})."
+    reasons = ", ".join(f"{by_reason[why]:,} {words}" for why, words in _WHY.items() if why in by_reason)
+    return f"Overtaken by {count(total, 'later job')} ({reasons}); the largest was {largest[0]['job']}."
+
+
+def skips(life: Life) -> list[dict[str, Any]]:
+    """Recorded passes that left it waiting, joined while they gave the same answer."""
+    skipped = (event for event in life.events if event.kind == "skipped")
+    runs = (list(run) for _, run in groupby(skipped, key=lambda event: (event.rule, event.detail)))
+    return [
+        {
+            "began_at": run[0].happened_at,
+            "ended_at": run[-1].happened_at,
+            "passes": len(run),
+            "rule": run[0].rule,
+            "detail": run[0].detail,
+            "source": run[0].source,
+            "line": run[0].line,
+        }
+        for run in runs
+    ]

@@ -1,0 +1,189 @@
+"""The resources lane: free against usable GPUs, and who held each node."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from waitlens.model.wording import count
+from waitlens.report import diagnosis_words as words
+from waitlens.report import palette
+from waitlens.report.diagnosis_canvas import Box, Canvas, Lane, hover
+from waitlens.report.diagnosis_words import Data
+
+_FREE, _OTHER = "#9cc7e6", "#d5dbe4"
+_SLOTS = 8  # a node's row is divided into this many strips
+_FILL = 0.88  # of a row's height
+_LOOKS = {
+    "other": ({"color": _OTHER}, palette.MUTED),
+    "blocker": ({"color": palette.ALERT}, "#fff"),
+    "self": ({"color": palette.ACCENT}, "#fff"),
+    "unreleased": (palette.cause_marker("unreleased"), "#fff"),
+    "reserved": (
+        {
+            "color": "rgba(0,0,0,0)",
+            "pattern": {"shape": "-", "fgcolor": "#882255", "size": 5, "solidity": 0.2},
+        },
+        palette.INK,
+    ),
+    "out of service": (
+        {
+            "color": "rgba(0,0,0,0)",
+            "pattern": {"shape": "x", "fgcolor": palette.MUTED, "size": 7, "solidity": 0.2},
+        },
+        palette.INK,
+    ),
+}
+_KEYS = {
+    "blocker": (palette.ALERT, "■ in its way"),
+    "self": (palette.ACCENT, "■ the job itself"),
+    "other": ("#aab3c0", "■ other jobs"),
+    "unreleased": (palette.SEGMENT_COLOURS["release"], "▧ ended, not released"),
+    "reserved": ("#882255", "▤ reserved"),
+    "out of service": (palette.MUTED, "▩ out of service"),
+}
+
+
+def _key(*entries: tuple[str, str]) -> str:
+    return "     ".join(
+        f'<span style="color:{colour}">{text[0]}</span>{text[1:]}' for colour, text in entries
+    )
+
+
+def draw_supply(canvas: Canvas) -> None:
+    columns, unit = canvas.columns, canvas.columns[0]["unit"]
+    if not any(column["supply"] for column in columns):
+        canvas.heading("Resources")
+        for lane in canvas.lane(20):
+            lane.rows([], 1)
+            lane.say("what was free is not known")
+        return
+    key = _key(
+        (_FREE, f"■ free {unit}"),
+        (palette.INK, "━ the most that it could have had"),
+        (palette.ALERT, "┅ wanted"),
+    )
+    canvas.heading("Resources", key)
+    top = max(max(point["free"], column["wanted"] or 0) for column in columns for point in column["supply"])
+    for lane in canvas.lane(96):
+        lane.y_axis.update(range=[-0.03 * top, 1.08 * top or 1], showgrid=True, nticks=4)
+        _draw_supply(lane)
+
+
+def _draw_supply(lane: Lane) -> None:
+    column = lane.column
+    if not column["supply"]:
+        return
+    points = [*column["supply"], column["supply"][-1] | {"time": column["known_until"]}]
+    times, wanted = [point["time"] for point in points], column["wanted"] or 0
+    hovers = [
+        hover(
+            f"{point['free']:,g} {column['unit']} free",
+            f"{point['largest']:,g} allocatable",
+            f"{wanted:,g} wanted",
+        )
+        for point in points
+    ]
+    free = {"line": {"shape": "hv", "color": _FREE, "width": 1}, "fill": "tozeroy", "fillcolor": f"{_FREE}b0"}
+    lane.points(times, [point["free"] for point in points], hovers, mode="lines", **free)
+    usable = {"shape": "hv", "color": palette.INK, "width": 1.6}
+    lane.points(times, [point["largest"] for point in points], hovers, mode="lines", line=usable)
+    dashed = {"color": palette.ALERT, "width": 1.5, "dash": "dash"}
+    lane.points([column["from"], column["to"]], [wanted] * 2, [], mode="lines", line=dashed, hoverinfo="skip")
+
+
+def draw_nodes(canvas: Canvas, diagnosis: Data) -> None:
+    rows = max(len(column["nodes"]) for column in canvas.columns)
+    if not rows:
+        return
+    drawn = [_boxes(column, diagnosis) for column in canvas.columns]
+    canvas.heading("", _key(*(entry for look, entry in _KEYS.items() if any(boxes[look] for boxes in drawn))))
+    for lane, boxes in zip(canvas.lane(rows * max(24, min(56, 220 // rows))), drawn, strict=True):
+        lane.rows([node["name"] for node in lane.column["nodes"]], rows)
+        empty = [
+            Box(lane.column["from"], lane.column["known_until"], row, _FILL, "")
+            for row in range(len(lane.column["nodes"]))
+        ]
+        lane.boxes(
+            empty, {"color": "rgba(255,255,255,0.6)", "line": {"color": _OTHER, "width": 1}}, hoverinfo="skip"
+        )
+        for look, (marker, ink) in _LOOKS.items():
+            lane.boxes(boxes[look], marker | {"line": {"color": "#fff", "width": 0.6}}, ink)
+    if any(column["other_nodes"] for column in canvas.columns):
+        canvas.heading("", "its other nodes: darker is fuller")
+        for lane in canvas.lane(80):
+            _draw_overview(lane)
+
+
+def _boxes(column: Data, diagnosis: Data) -> dict[str, list[Box]]:
+    boxes: dict[str, list[Box]] = defaultdict(list)
+    for row, node in enumerate(column["nodes"]):
+        for held, first, strips in _stacked(node, column["unit"]):
+            height = _FILL * strips / _SLOTS
+            middle = row + _FILL / 2 - _FILL * first / _SLOTS - height / 2
+            text = _held(held, node, diagnosis)
+            if held["worked_until"] > held["from"]:
+                boxes[held["role"]].append(
+                    Box(held["from"], held["worked_until"], middle, height, text, held["job"])
+                )
+            if held["to"] - held["worked_until"] > 1:
+                began = max(held["from"], held["worked_until"])
+                boxes["unreleased"].append(Box(began, held["to"], middle, height, text, held["job"]))
+        for outage in node["outages"]:
+            text = hover(f"{node['name']} {outage['state']}", outage["reason"])
+            boxes["out of service"].append(Box(outage["from"], outage["to"], row, _FILL, text))
+        for one in column["reservations"]:
+            if node["name"] in one["nodes"]:
+                boxes["reserved"].append(
+                    Box(one["from"], one["to"], row, _FILL, hover(f"reservation {one['name']}"))
+                )
+    return boxes
+
+
+def _held(held: Data, node: Data, diagnosis: Data) -> str:
+    amounts = [count(held["gpus"] or 0, "GPU"), held["cpus"] and count(held["cpus"], "CPU")]
+    amounts.append(held["memory_mb"] and f"{held['memory_mb'] / 1024:,.0f} GB")
+    running = held["released_at"] > diagnosis["exported_at"]
+    until = "the export" if running else words.when(held["released_at"], diagnosis)
+    return hover(
+        f"job {held['job']}" + (", in its way" if held["role"] == "blocker" else ""),
+        words.who(held),
+        f"{', '.join(filter(None, amounts))} on {node['name']}",
+        f"{words.when(held['began_at'], diagnosis)} to {until}",
+    )
+
+
+def _stacked(node: Data, unit: str) -> Iterator[tuple[Data, int, int]]:
+    """Each holding with the first and the number of the strips that it covers; it may come in pieces."""
+    resource = unit.lower()
+    free_from = [float("-inf")] * _SLOTS
+    for held in node["holdings"]:
+        wanted = max(1, round(_SLOTS * (held[resource] or 0) / (node[resource] or 1)))
+        soonest_free = sorted(range(_SLOTS), key=lambda strip: max(free_from[strip], held["from"]))
+        taken = sorted(soonest_free[:wanted])
+        for strip in taken if held[resource] else ():
+            free_from[strip] = held["to"]
+        for _, run in groupby(enumerate(taken), key=lambda pair: pair[1] - pair[0]):
+            strips = [strip for _, strip in run]
+            yield held, strips[0], len(strips)
+
+
+def _draw_overview(lane: Lane) -> None:
+    overview, canvas = lane.column["other_nodes"], lane.canvas
+    if not overview:
+        lane.rows([], 1)
+        return
+    bands, began = overview["bands"], lane.column["from"]
+    known = round((lane.column["known_until"] - began) / overview["step"])
+    lane.rows([], len(bands))
+    lane.y_axis.update(tickvals=[(len(bands) - 1) / 2], ticktext=[f"{overview['count']:,} more"])
+    lane.trace(
+        type="heatmap",
+        z=[row[:known] for row in overview["held"]],
+        x0=canvas.scaled(began + overview["step"] / 2),
+        dx=canvas.scaled(overview["step"] * 1000) / 1000,
+        zmin=0,
+        zmax=100,
+        colorscale=[[0, "#ffffff"], [0.75, "#c3cbd7"], [1, "#5b6675"]],
+        showscale=False,
+        hovertemplate=f"%{{z}}% of the {lane.column['unit']} of these nodes were held<extra></extra>",
+    )

@@ -1,0 +1,177 @@
+"""A diagnosis in the terminal: the sentence, the segments, then one labelled line for each question."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from waitlens.model.wording import count, duration
+from waitlens.report import diagnosis_words as words
+from waitlens.report.diagnosis_words import Data
+from waitlens.report.palette import SEGMENT_COLOURS
+from waitlens.report.terminal import console, styled
+
+Line = tuple[str, str | Text]  # a label, and what stands beside it
+Lines = Iterator[Line]
+
+_LABEL_WIDTH = 12
+_BLOCKERS = 5
+_PHASES = 8
+
+
+def show(diagnosis: Data) -> None:
+    out = console()
+    out.print(styled(diagnosis["verdict"]["summary"], "bold"))
+    _print(out, list(_overview(diagnosis)))
+    _print(out, list(_segments(diagnosis, out)))
+    for section in (_evidence, _remedies, _what_ifs, _story, _caveats):
+        _print(out, list(section(diagnosis)))
+
+
+def _print(out: Console, lines: list[Line]) -> None:
+    if lines:
+        out.print()
+    previous = None
+    for label, content in lines:
+        text = styled(content) if isinstance(content, str) else content
+        for row in text.wrap(out, max(20, out.width - _LABEL_WIDTH), overflow="fold"):
+            line = Text.assemble((("" if label == previous else label).ljust(_LABEL_WIDTH), "cyan"), row)
+            line.rstrip()
+            out.print(line, soft_wrap=True)
+            previous = label
+
+
+def _overview(diagnosis: Data) -> Lines:
+    job, verdict, now = diagnosis["job"], diagnosis["verdict"], diagnosis["now"]
+    yield "Job", styled(job["id"], "bold") + styled("".join(f", {part}" for part in words.about(job)))
+    as_of = f"; as of {words.when(diagnosis['exported_at'], diagnosis)}" if not job["ended_at"] else ""
+    yield "Job", styled(f"submitted {words.in_full(job['submitted_at'])}{as_of}", "dim")
+    for notice in words.notices(diagnosis):
+        yield "Note", styled(notice, "yellow")
+    if verdict["cause"]:
+        rest = f", {duration(verdict['seconds'])}, {words.evidence(verdict)}"
+        yield "Cause", styled(words.ruled(verdict), "bold") + styled(rest)
+        yield "Whose", f"{diagnosis['responsibility']['title']}. {diagnosis['responsibility']['why']}"
+        yield "Others", f"{diagnosis['crowd']['title']}. {diagnosis['crowd']['why']}"
+    if now and now["summary"].lower() not in verdict["summary"].lower():
+        yield "Now", f"{now['summary']} (For the last {duration(now['seconds'])}.)"
+    if diagnosis["forecast"]:
+        yield "Start", styled(diagnosis["forecast"]["summary"], "bold")
+
+
+def _segments(diagnosis: Data, out: Console) -> Lines:
+    reference = diagnosis["reference"]
+    columns = [diagnosis["segments"], *([reference["segments"]] if reference else [])]
+    longest = max(seconds or 0 for column in columns for seconds in column.values()) or 1
+    width = max(12, min(40, (out.width - _LABEL_WIDTH) // 2))
+    block = "#" if out.options.ascii_only else "█"
+
+    def bar(segment: str, seconds: int | None) -> Text:
+        if seconds is None:
+            return styled(f"{'no data':>7}".ljust(width), "dim")
+        blocks = (block * round((width - 9) * seconds / longest)).ljust(width - 8)
+        return Text.assemble(
+            (f"{duration(seconds):>7} ", "" if seconds else "dim"), (blocks, SEGMENT_COLOURS[segment])
+        )
+
+    if reference:
+        kind = "" if reference["chosen"] else "normal "
+        yield "", styled(f"{'this job':<{width}}{kind}job {reference['job']['id']}", "dim")
+    for segment in diagnosis["segments"]:
+        yield segment, Text.assemble(*(bar(segment, column[segment]) for column in columns))
+    if reference and reference["first_divergence"]:
+        yield "Differs", f"{reference['first_divergence']['summary']} {words.differences(reference)}"
+
+
+def _evidence(diagnosis: Data) -> Lines:
+    if diagnosis["first_block"]:
+        yield "First block", words.first_block(diagnosis)
+    pressing = words.pressing(diagnosis)
+    yield from _blockers(pressing["blockers"][:_BLOCKERS], diagnosis)
+    if pressing["blocker_count"] > _BLOCKERS:
+        yield "In the way", styled(f"and {pressing['blocker_count'] - _BLOCKERS:,} more", "dim")
+    if moment := pressing["moment"]:
+        for hit in moment["rule_hits"]:
+            yield "Limits", hit["summary"]
+        if moment["nodes"]:
+            yield moment["unit"], f"at {words.when(moment['at'], diagnosis)}: {words.supply(moment)}"
+        for nodes in moment["nodes"]:
+            yield (
+                "Nodes",
+                styled(f"{nodes['count']:,}: {nodes['summary']} ")
+                + styled(f"({words.examples(nodes)})", "dim"),
+            )
+    if len(diagnosis["chain"]) > 1:
+        for depth, link in enumerate(diagnosis["chain"]):
+            yield "Upstream", f"{'  ' * (depth - 1)}{'> ' if depth else ''}{link['summary']}"
+    for key, label in (("preemptions", "Preempted"), ("partial_gang", "Idle gang")):
+        if diagnosis[key]:
+            yield label, diagnosis[key]["summary"]
+    for finding in diagnosis["findings"]:
+        yield "Finding", styled(f"{finding['title']}: ", "bold") + styled(finding["summary"])
+
+
+def _blockers(blockers: list[Data], diagnosis: Data) -> Lines:
+    rows = [
+        [
+            styled(cell)
+            for cell in (one["job"], words.who(one), count(one["gpus"], "GPU"), words.until(one, diagnosis))
+        ]
+        for one in blockers
+    ]
+    for column in list(zip(*rows, strict=True))[:-1]:
+        width = max(cell.cell_len for cell in column)
+        for cell in column:
+            cell.align("left", width)
+    for row in rows:
+        yield "In the way", Text("  ").join(row)
+
+
+def _remedies(diagnosis: Data) -> Lines:
+    for step in diagnosis["advice"]["do"]:
+        yield "What to do", styled(f"{step['who'].capitalize()}: ", "bold") + styled(step["action"])
+    for step in diagnosis["advice"]["would_not_help"]:
+        yield "No help", f"{step['action']}: {step['why']}."
+
+
+def _what_ifs(diagnosis: Data) -> Lines:
+    tried = diagnosis["what_if"]
+    if not tried:
+        return
+    if not tried["helps"]:
+        yield "What if", tried["summary"]
+    for trial in tried["helps"]:
+        yield (
+            "What if",
+            styled(f"{trial['title']}: ", "bold") + styled(f"{words.gain(trial)}; {words.cost(trial)}."),
+        )
+    if tried["no_help"]:
+        yield "Tried too", f"No gain from: {'; '.join(trial['title'] for trial in tried['no_help'])}."
+    yield "Replay", styled(words.fidelity(tried), "dim" if tried["trusted"] else "yellow")
+
+
+def _story(diagnosis: Data) -> Lines:
+    phases, history = words.phases(diagnosis), diagnosis["history"]
+    if len(phases) > _PHASES:
+        yield "History", words.cause_totals(diagnosis)
+    elif sum(1 for phase in phases if phase["cause"]) > 1:
+        for phase in phases:
+            attempt = f", attempt {phase['attempt']}" if diagnosis["job"]["attempts"] > 1 else ""
+            began = words.when(phase["began_at"], diagnosis)
+            yield "History", f"{began} {duration(phase['seconds']):>7}  {words.ruled(phase)}{attempt}"
+    for event in diagnosis["manual_actions"][-_PHASES:]:
+        yield "By hand", f"{words.when(event['happened_at'], diagnosis)} {words.action(event)}"
+    if places := words.places(diagnosis):
+        yield "In line", places
+    if history["overtaken"]:
+        yield "In line", history["overtaken"]["summary"]
+    for skip in history["skips"][-3:]:
+        yield "Skipped", words.skip(skip, diagnosis, 110)
+
+
+def _caveats(diagnosis: Data) -> Lines:
+    caveats = diagnosis["caveats"]
+    if caveats["assumptions"]:
+        yield "Assumes", styled(" ".join(caveats["assumptions"]), "dim")
+    if caveats["missing_sources"]:
+        yield "Missing", styled(words.missing(diagnosis), "dim")

@@ -1,0 +1,212 @@
+"""Wording that the terminal and the page of a diagnosis share."""
+
+from collections import Counter
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from waitlens.model.wording import count, duration, listing
+
+Data = dict[str, Any]
+
+_ACTIONS = {"hold_released": "hold released", "priority_changed": "priority changed"}
+_EVIDENCE = {
+    "recorded": "recorded by a source",
+    "derived": "derived from rebuilt state",
+    "unknown": "not established",
+}
+
+
+def when(time: str, diagnosis: Data) -> str:
+    """A time of day, with its date unless that is the day of submission."""
+    then = datetime.fromisoformat(time)
+    same_day = time[:10] == diagnosis["job"]["submitted_at"][:10]
+    return f"{then:%H:%M:%S}" if same_day else f"{then:%b} {then.day} {then:%H:%M}"
+
+
+def in_full(time: str) -> str:
+    return f"{time[:10]} {time[11:19]} {'UTC' if time.endswith('+00:00') else time[19:]}"
+
+
+def seconds_between(began: str, ended: str) -> int:
+    return round((datetime.fromisoformat(ended) - datetime.fromisoformat(began)).total_seconds())
+
+
+def cause_name(stretch: Data) -> str:
+    return str(stretch["cause"] or stretch["segment"]).replace("_", " ")
+
+
+def ruled(stretch: Data) -> str:
+    return cause_name(stretch) + (f" ({stretch['rule']})" if stretch["rule"] else "")
+
+
+def evidence(row: Data) -> str:
+    return _EVIDENCE[row["evidence"]]
+
+
+def place_in_file(row: Data) -> str:
+    if not row["source"]:
+        return ""
+    name = row["source"].replace("\\", "/").rpartition("/")[2]
+    return f"{name}:{row['line']}" if row["line"] else str(name)
+
+
+def who(job: Data) -> str:
+    owner, tenant = job["owner"], job["tenant"]
+    return f"{owner} ({tenant})" if owner and tenant and owner != tenant else owner or tenant or ""
+
+
+def size(job: Data) -> str:
+    return count(job["gpus"], "GPU") if job["gpus"] or not job["cpus"] else count(job["cpus"], "CPU")
+
+
+def until(blocker: Data, diagnosis: Data) -> str:
+    if blocker["ended_at"]:
+        return f"until {when(blocker['ended_at'], diagnosis)}"
+    return f"due to end by {when(blocker['due_at'], diagnosis)}" if blocker["due_at"] else "still there"
+
+
+def supply(moment: Data) -> str:
+    elsewhere = (
+        f"; {moment['free_elsewhere']:,g} more on nodes it rules out" if moment["free_elsewhere"] else ""
+    )
+    return f"{moment['free']:,g} free, {moment['largest']:,g} allocatable, {moment['wanted']:,g} wanted{elsewhere}"
+
+
+def action(event: Data) -> str:
+    did = _ACTIONS.get(event["kind"], event["kind"].replace("_", " "))
+    did += (
+        f" to {event['value']:,.0f}"
+        if event["kind"] == "priority_changed" and event["value"] is not None
+        else ""
+    )
+    did += f" as {event['other_job']}" if event["kind"] == "resubmitted" and event["other_job"] else ""
+    return f"{did} by {event['actor']}" if event["actor"] else str(did)
+
+
+def places(diagnosis: Data) -> str | None:
+    """ "3 of 7, then 1 of 4". Nothing, for a job that stood alone."""
+    samples = diagnosis["history"]["places"]
+    if all(sample["waiting"] == 1 for sample in samples):
+        return None
+    firsts = [next(run) for _, run in groupby(samples, key=lambda sample: sample["place"])]
+    shown = firsts if len(firsts) <= 3 else [firsts[0], firsts[len(firsts) // 2], firsts[-1]]
+    return ", ".join(
+        f"{one['place']:,} of {one['waiting']:,} at {when(one['at'], diagnosis)}" for one in shown
+    )
+
+
+def phases(diagnosis: Data) -> list[Data]:
+    """The stretches, joined where only their evidence differs."""
+    joined = []
+    for _, run in groupby(
+        diagnosis["stretches"], key=lambda s: (s["attempt"], s["segment"], s["cause"], s["rule"])
+    ):
+        first, *rest = run
+        ended = rest[-1]["ended_at"] if rest else first["ended_at"]
+        joined.append(first | {"ended_at": ended, "seconds": seconds_between(first["began_at"], ended)})
+    return [phase for phase in joined if phase["seconds"]]
+
+
+def cause_totals(diagnosis: Data) -> str:
+    totals, every = Counter[str](), phases(diagnosis)
+    for phase in every:
+        if phase["cause"]:
+            totals[ruled(phase)] += phase["seconds"]
+    told = [f"{cause} {duration(seconds)}" for cause, seconds in totals.most_common()]
+    return f"{len(every):,} stretches: {listing(told, 6)}"
+
+
+def differences(reference: Data) -> str:
+    """How the reference's request differs from the job's, apart from its size and priority."""
+    words = {"queue": "queue", "qos": "QOS", "gpu_model": "GPU model", "time_limit": "time limit"}
+    told = [
+        f"{words[one['field']]} {duration(one['reference']) if one['field'] == 'time_limit' else one['reference']}"
+        for one in reference["differences"]
+        if one["field"] in words and one["reference"] is not None
+    ]
+    job = reference["job"]
+    if {"gpus", "nodes"} & {one["field"] for one in reference["differences"]}:
+        told.insert(0, f"{size(job)} on {count(job['nodes'], 'node')}")
+    return f"That job had {listing(told, 5)}." if told else "That job had the same shape and queue."
+
+
+def notices(diagnosis: Data) -> list[str]:
+    """What the reader should know before trusting that this is the job they meant."""
+    told = list(diagnosis["warnings"])
+    if diagnosis["array_tasks"]:
+        told.append(f"Of the array's {count(diagnosis['array_tasks'], 'task')}, this one waited longest.")
+    if diagnosis["same_id"]:
+        others = [f"{job['job_key']} (submitted {job['submitted_at'][:10]})" for job in diagnosis["same_id"]]
+        told.append(f"This is the newest job with this id. Give a key for another: {listing(others, 5)}.")
+    return told
+
+
+def pressing(diagnosis: Data) -> Data:
+    """Whose blockers and figures to show: those of the present, if the job is still kept waiting."""
+    now: Data | None = diagnosis["now"]
+    return now if now and now["cause"] != "scheduler_latency" else diagnosis["verdict"]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def gain(trial: Data) -> str:
+    if trial["saved"] is None:
+        return f"it starts, after {duration(trial['wait'])}"
+    spread = (
+        f" ({duration(trial['low'])} to {duration(trial['high'])})" if trial["low"] != trial["high"] else ""
+    )
+    return f"saves {duration(trial['saved'])}{spread}"
+
+
+def cost(trial: Data) -> str:
+    if not trial["delayed"]:
+        return "delays nobody"
+    worst = [
+        f"{job['job']}{f' ({tenant})' if (tenant := job['tenant']) else ''} by {duration(job['seconds'])}"
+        for job in trial["delayed"][:2]
+    ]
+    more = trial["delayed_count"] - len(worst)
+    return f"delays {listing([*worst, f'{more:,} more'] if more else worst)}"
+
+
+def fidelity(tried: Data) -> str:
+    """How far the what-ifs can be trusted."""
+    baseline = (
+        "never starts" if tried["baseline_wait"] is None else f"waits {duration(tried['baseline_wait'])}"
+    )
+    compared = f"Replayed unchanged, it {baseline}; the record says {duration(tried['recorded_wait'])}."
+    return f"{compared} {tried['caveat'] or ''}".strip()
+
+
+def about(job: Data) -> list[str]:
+    name = job["name"] if job["name"] and not job["id"].endswith(job["name"]) else None
+    return [part for part in (name, who(job), job["queue"] and f"queue {job['queue']}", job["state"]) if part]
+
+
+def examples(nodes: Data) -> str:
+    names, more = nodes["examples"], nodes["count"] - 2
+    return ", ".join(names) if more <= 1 else f"{', '.join(names[:2])} and {more:,} more"
+
+
+def first_block(diagnosis: Data) -> str:
+    first = diagnosis["first_block"]
+    told = (
+        f"{ruled(first)} from {when(first['began_at'], diagnosis)}",
+        first["evidence"],
+        place_in_file(first),
+    )
+    return ", ".join(filter(None, told))
+
+
+def skip(passes: Data, diagnosis: Data, most: int) -> str:
+    said = ": ".join(filter(None, (passes["rule"], shortened(passes["detail"] or "", most))))
+    times = f", {passes['passes']:,} times" if passes["passes"] > 1 else ""
+    return f"{when(passes['began_at'], diagnosis)}{times}: {said}"
+
+
+def missing(diagnosis: Data) -> str:
+    sources = "; ".join(source["summary"] for source in diagnosis["caveats"]["missing_sources"])
+    return f"More could be told from sources for {sources}. `waitlens status` has the commands."
