@@ -1,0 +1,147 @@
+"""What must hold for any history."""
+
+import random
+from functools import cache
+
+import pytest
+from histories import PASS, RandomHistory
+from support import Lens
+
+from waitlens.store.open import open_store
+from waitlens.timeline import attribute, story, weave
+
+PATIENCE = 10
+STRETCHES = """select job_id, attempt, epoch(began_at)::bigint as began, epoch(ended_at)::bigint as ended, segment, cause
+               from stretches order by job_id, attempt, began"""
+CAUSES = "select job_id, segment, cause, seconds from wait_causes order by all"
+
+
+class PlainLadder:
+    """docs/causes.md, second by second and node by node. It shares no code with the product."""
+
+    def __init__(self, history):
+        self.history = history
+        self.level = cache(self._level)
+        self.jobs = {job.id: job for job in history.jobs}
+
+    def waited_until(self, job):
+        return next(time for time in (job.start, job.end, self.history.LENGTH) if time is not None)
+
+    def _level(self, job_id, time):
+        history, job = self.history, self.jobs[job_id]
+        own, down, fenced = set(history.nodes_of(job)), history.unavailable(time), history.fenced(job, time)
+
+        def fits(free):
+            return sum(history.room_for(job, room) for room in free.values()) >= job.number
+
+        if not fits(history.free(-1, own)):
+            return "infeasible"
+        wanted = job.number * job.shape[0]
+        if job.tenant == "x" and wanted and history.used("x", time) + wanted > history.QUOTA:
+            return "policy" if wanted > history.QUOTA else "quota"
+        usable, unit = history.free(time, own - down - fenced), 0 if wanted else 1
+        lines = {
+            "fits": fits(usable),
+            "unreleased": fits(history.free(time, own - down - fenced, "end")),
+            "reservation": fits(history.free(time, own - down, "end")),
+            "node_unavailable": fits(history.free(time, own, "end")),
+            "fragmentation": sum(room[unit] for room in usable.values()) >= job.number * job.shape[unit],
+            "constraint": fits(history.free(time, set(history.nodes_of(job, True)) - down - fenced)),
+        }
+        return next((cause for cause, holds in lines.items() if holds), "capacity")
+
+    def behind(self, job, time):
+        return any(
+            (-other.priority, other.submit, other.id) < (-job.priority, job.submit, job.id)
+            and other.submit <= time < self.waited_until(other)
+            and set(self.history.nodes_of(other)) & set(self.history.nodes_of(job))
+            and self.level(other.id, time) not in ("infeasible", "quota", "policy")
+            for other in self.history.jobs
+        )
+
+    def causes(self, job):
+        """One for each second of its wait."""
+        times = range(job.submit, self.waited_until(job))
+        levels = [self.level(job.id, time) for time in times]
+        last_fit = next((n for n, level in enumerate(reversed(levels)) if level != "fits"), len(levels))
+        causes, unopposed = [], 0
+        for time, level in zip(times, levels, strict=True):
+            starting = job.start is not None and job.start - time <= last_fit <= PASS
+            if level == "fits" and (starting or not self.behind(job, time)):
+                unopposed += 1
+                causes.append("scheduler_latency" if unopposed <= PATIENCE else "unknown")
+            else:
+                unopposed = 0
+                causes.append("priority" if level == "fits" else level)
+        return causes
+
+
+@pytest.fixture(scope="module", params=range(8))
+def loaded(request, tmp_path_factory):
+    history, lens = RandomHistory(request.param), Lens(tmp_path_factory.mktemp("random") / "waitlens.duckdb")
+    result = history.chronicle().load(lens)
+    assert result.code == 0, result.err
+    return history, lens
+
+
+def test_the_sweep_equals_the_plain_ladder(loaded):
+    history, lens = loaded
+    swept = {job.id: [] for job in history.jobs}
+    for job_id, _, began, ended, segment, cause in lens.rows(STRETCHES):
+        swept[job_id] += [cause] * (ended - began) * (segment in ("admission", "matching"))
+    ladder = PlainLadder(history)
+    for job in history.jobs:
+        assert swept[job.id] == ladder.causes(job), job
+
+
+def test_stretches_tile_each_life(loaded):
+    history, lens = loaded
+    origin, ladder = history.chronicle().origin, PlainLadder(history)
+    reached = {job.id: origin + job.submit for job in history.jobs}
+    for job_id, _, began, ended, *_ in lens.rows(STRETCHES):
+        assert reached[job_id] == began < ended
+        reached[job_id] = ended
+    assert reached == {job.id: origin + (job.release or ladder.waited_until(job)) for job in history.jobs}
+
+
+def test_totals_match_the_timestamps_and_the_stretches(loaded):
+    history, lens = loaded
+    waits = {job.id: PlainLadder(history).waited_until(job) - job.submit for job in history.jobs}
+    totals = lens.rows("select job_id, wait_seconds, admission_seconds + matching_seconds as parts from jobs")
+    assert {job_id: (whole, parts) for job_id, whole, parts in totals} == {
+        k: (v, v) for k, v in waits.items()
+    }
+    summed = "select job_id, segment, cause, sum(seconds) from stretches where cause is not null group by all order by all"
+    assert lens.rows(CAUSES) == lens.rows(summed)
+
+
+def test_one_jobs_story_agrees_with_the_views(loaded):
+    _, lens = loaded
+    store = open_store(lens.db)
+    told = {}
+    for job_no, job_id in store.rows("select job_no, job_id from internal.jobs"):
+        for stretch in story.stretches(store, job_no):
+            key = job_id, stretch.segment, stretch.cause
+            told[key] = told.get(key, 0) + stretch.seconds
+    store.db.close()
+    assert {key: seconds for key, seconds in told.items() if key[2]} == {
+        tuple(r[:3]): r[3] for r in lens.rows(CAUSES)
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_tracks_and_load_order_change_nothing(seed, lens, tmp_path, monkeypatch):
+    chronicle = RandomHistory(seed).chronicle()
+    chronicle.load(lens)
+
+    monkeypatch.setattr(attribute, "BATCH_ATTEMPTS", 1)
+    monkeypatch.setattr(weave, "_LONGEST_COPY", 0)
+    piecemeal = Lens(tmp_path / "piecemeal.duckdb")
+    export, half = chronicle.events[-1], chronicle.stamp(260)
+    parts = [
+        [export, *(e for e in chronicle.events[:-1] if (e.get("time", "") > half) == late)] for late in (0, 1)
+    ]
+    random.Random(seed).shuffle(parts)
+    for number, events in enumerate(parts):
+        piecemeal.run("ingest", chronicle.write(tmp_path / f"part{number}.jsonl", events), "--tz", "UTC")
+    assert piecemeal.rows(CAUSES) == lens.rows(CAUSES)
