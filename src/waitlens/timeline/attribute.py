@@ -72,8 +72,7 @@ def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: 
         attempts = charged(site.store, max(low, era.began), min(high, era.ended))
         trace_holds(holds.values(), era.ledger, attempts, "limit_history" in era.outlook.covered)
     heads = find_heads(cutter.pieces)
-    for piece in cutter.pieces:
-        weaver.weave(piece)
+    weaver.weave(cutter.pieces)
     save(site, weaver, heads, began, ended)
 
 

@@ -10,6 +10,7 @@ FITS: Final = "fits"  # and a job ahead still waits
 FITS_FIRST: Final = "fits_first"  # and nothing is ahead
 FITS_TOO_LONG: Final = "fits_too_long"  # and nothing has been ahead for several passes
 UNSEEN: Final = "unseen"
+_FITTING: Final = (FITS, FITS_FIRST, FITS_TOO_LONG)
 
 _MISSING_SOURCES: Final = {
     "limits": "no_limits",
@@ -109,9 +110,7 @@ def judge(case: Circumstances, placed: str, broken: Check | None) -> Verdict:
     derived = _from_nodes(case, placed)
     if derived.cause == "infeasible":
         return derived
-    otherwise = (
-        None if placed == UNSEEN else "scheduler_latency" if placed == FITS_TOO_LONG else derived.cause
-    )
+    otherwise = None if placed == UNSEEN else "scheduler_latency" if placed in _FITTING else derived.cause
     if broken:
         limit = broken.meters[0].limit
         assumes = () if "limit_history" in outlook.covered else ("limits_unchanged",)

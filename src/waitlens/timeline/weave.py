@@ -27,11 +27,21 @@ class Weaver:
         self._pass_seconds, self._patience = pass_seconds, patience
         self._judged: dict[tuple[int, str, Check | None], int] = {}
         self._tracks: dict[tuple[Need, Hold | None, int], tuple[int, Piece, list[Interval]]] = {}
+        # Whose unopposed time was woven last, until when, its verdict, and when its fit turns unknown.
+        self._left_off: tuple[Life | None, int, int | None, int | None] = None, 0, None, None
 
     def record(self, life: Life, began: int, ended: int, verdict: Verdict) -> None:
         self.stretches.append((life.job_no, life.attempt_no, began, ended, self._number(verdict), None, None))
 
-    def weave(self, piece: Piece) -> None:
+    def weave(self, pieces: list[Piece]) -> None:
+        """The pieces of one attempt come together, in time order."""
+        for index, piece in enumerate(pieces):
+            if piece.ended == piece.life.started_at:
+                self._mark_last_pass(pieces, index)
+        for piece in pieces:
+            self._weave(piece)
+
+    def _weave(self, piece: Piece) -> None:
         first, last = piece.need.history.span(piece.began, piece.ended)
         if piece.life.admitted_at and piece.began < piece.life.admitted_at and not piece.case.strict_queue:
             self._unopposed(piece, piece.began, piece.ended, retrying=True)
@@ -39,7 +49,7 @@ class Weaver:
             self._emit(piece, [(piece.began, self._judge(piece.case, placed, None))], piece.ended)
         else:
             at = piece.began
-            for began, ended in union([*piece.first, *self._last_pass(piece)]):
+            for began, ended in union(piece.first):
                 if at < began:
                     self._opposed(piece, at, began)
                 self._unopposed(piece, began, ended, retrying=bool(piece.case.strict_queue))
@@ -56,17 +66,21 @@ class Weaver:
                 rows += [(number, *tile) for tile in _tiles(verdicts, ended)]
         return rows
 
-    def _last_pass(self, piece: Piece) -> list[Interval]:
+    def _mark_last_pass(self, pieces: list[Piece], index: int) -> None:
         """A fit that ends in the job's own start within one pass is latency, whoever else waits."""
-        if piece.ended != piece.life.started_at:
-            return []
-        since = piece.ended - self._pass_seconds - 1
-        began = piece.ended
-        for at, placed, broken in reversed(_states(piece, max(piece.began, since), piece.ended)):
-            if placed != FITS or broken:
-                break
-            began = at
-        return [(began, piece.ended)] if since < began < piece.ended else []
+        life, began = pieces[index].life, pieces[index].ended
+        too_early = began - self._pass_seconds - 1
+        fitting = []
+        while index >= 0 and (piece := pieces[index]).life is life and piece.ended == began > too_early:
+            for at, placed, broken in reversed(_states(piece, max(piece.began, too_early), piece.ended)):
+                if placed != FITS or broken:
+                    break
+                began = at
+            if began < piece.ended:
+                fitting.append((piece, began))
+            index -= 1
+        for piece, since in fitting if began > too_early else ():
+            piece.first += ((since, piece.ended),)
 
     def _opposed(self, piece: Piece, began: int, ended: int) -> None:
         first, last = piece.need.history.span(began, ended)
@@ -88,23 +102,25 @@ class Weaver:
 
     def _unopposed(self, piece: Piece, began: int, ended: int, retrying: bool) -> None:
         """No job is ahead. While `retrying` its admission, a fit continues the cause before it."""
-        verdicts: list[tuple[int, int]] = []
+        life, verdicts = piece.life, []
+        last_life, last_ended, verdict, deadline = self._left_off
+        if last_life is not life or last_ended != began:
+            verdict = deadline = None
         states = _states(piece, began, ended)
         for (at, placed, broken), until in zip(
             states, [*(state[0] for state in states[1:]), ended], strict=True
         ):
             if placed != FITS or broken:
-                verdicts.append(
-                    (at, self._judge(piece.case, FITS_FIRST if placed == FITS else placed, broken))
-                )
-                continue
-            if retrying and verdicts and piece.life.admitted_at:
-                limit = at + RETRY_SECONDS
-            else:
-                limit = at + self._patience
-                verdicts.append((at, self._judge(piece.case, FITS_FIRST, None)))
-            if limit < until:
-                verdicts.append((limit, self._judge(piece.case, FITS_TOO_LONG, None)))
+                verdict, deadline = self._judge(piece.case, placed, broken), None
+            elif verdict is None or (deadline is None and not (retrying and life.admitted_at)):
+                verdict, deadline = self._judge(piece.case, FITS_FIRST, None), at + self._patience
+            elif deadline is None:
+                deadline = at + RETRY_SECONDS
+            if deadline is None or at < deadline:
+                verdicts.append((at, verdict))
+            if deadline is not None and deadline < until:
+                verdicts.append((max(at, deadline), self._judge(piece.case, FITS_TOO_LONG, None)))
+        self._left_off = life, ended, verdict, deadline
         self._emit(piece, verdicts, ended)
 
     def _emit(self, piece: Piece, verdicts: list[tuple[int, int]], ended: int) -> None:
