@@ -4,10 +4,13 @@ import csv
 from dataclasses import asdict
 
 import pytest
-from histories import EVERYTHING, Chronicle
+from histories import Chronicle
 from support import FIXTURES
 
+from waitlens.cluster.limits import Check, Meter
+from waitlens.model.records import Limit
 from waitlens.store.open import open_store
+from waitlens.timeline.holds import holding
 from waitlens.timeline.moment import moment, supply
 
 
@@ -86,13 +89,9 @@ def test_a_quota_says_what_would_have_held_the_job_otherwise(lens):
     assert blockers(lens, "next") == [["quota", "ours", 800]]
 
 
-def test_an_undated_limit_that_running_jobs_exceed_is_not_blamed(lens):
-    chronicle = (
-        Chronicle().nodes("a").say(None, "rule", rule="nlp", tenants=["nlp"], resource="gpus", amount=4)
-    )
-    chronicle.job("then", 0, 0, 100, "a", tenant="nlp").job("next", 0, 100, 110, "a", tenant="nlp", gpus=2)
-    chronicle.export(200, [what for what in EVERYTHING if what != "limit_history"]).load(lens)
-    assert causes(lens, "next") == {"capacity": 100}
+def test_an_undated_limit_that_running_jobs_exceed_is_not_blamed():
+    check = Check((Meter(Limit(name="nlp", kind="account", resource="gpus", amount=4), used=8),), 2)
+    assert (holding([check], dated=True), holding([check], dated=False)) == (check, None)
 
 
 def test_a_lent_share_is_blamed_on_the_borrower(lens):
@@ -145,4 +144,4 @@ def test_an_unscripted_recording_agrees_with_a_separate_ladder(recording):
         theirs = {(row["job_id"], row["cause"]): float(row["seconds"]) for row in csv.DictReader(file)}
     rows = recording("slurm-busy").rows("select job_id, cause, seconds from wait_causes")
     agreed = sum(min(seconds, theirs.get((job_id, cause), 0)) for job_id, cause, seconds in rows)
-    assert agreed >= 0.95 * sum(theirs.values())
+    assert agreed >= 0.99 * sum(theirs.values())
