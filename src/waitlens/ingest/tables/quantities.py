@@ -47,9 +47,11 @@ def decimal_mark(texts: pl.Series) -> str | None:
 
 
 def numbers(texts: pl.Series, mark: str) -> pl.Series:
-    grouping = "," if mark == "." else r"\."
-    plain = texts.str.replace_all(rf"[{grouping}\s'’](\d{{3}})", "$1").str.replace(",", ".", literal=True)
-    values = plain.str.replace("−", "-").cast(pl.Float64, strict=False)
+    values = texts.cast(pl.Float64, strict=False)
+    if mark == "," or (values.is_null() & ~texts.str.contains(":", literal=True)).any():
+        grouping = "," if mark == "." else r"\."
+        plain = texts.str.replace_all(rf"[{grouping}\s'’](\d{{3}})", "$1").str.replace(",", ".", literal=True)
+        values = plain.str.replace("−", "-").cast(pl.Float64, strict=False)
     return values.set(~values.is_finite().fill_null(False), None)
 
 

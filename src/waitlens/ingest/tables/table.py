@@ -24,16 +24,15 @@ class Table:
         self.source, self.header, self.mapping, self.facts = source, header, dict(mapping), facts
         self._cells = read_cells(source, header, [column.position for column in mapping.values()], facts)
         self.lines = self._cells["line"]
+        cell = pl.exclude("line")
+        self._values = self._cells.select(pl.when(~cell.str.contains(_NO_VALUE)).then(cell))
         self._faults = pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
 
     def skip(self, rows: pl.Series) -> None:
         keep = ~rows.fill_null(False)
         self.facts.skipped += keep.len() - int(keep.sum())
-        self._cells, self.lines, self._faults = (
-            self._cells.filter(keep),
-            self.lines.filter(keep),
-            self._faults.filter(keep),
-        )
+        self._cells, self._values = self._cells.filter(keep), self._values.filter(keep)
+        self.lines, self._faults = self.lines.filter(keep), self._faults.filter(keep)
 
     def refuse(self, rows: pl.Series, reason: str) -> None:
         """Mark rows for `sound_rows` to reject. A row's first fault is the one reported."""
@@ -48,7 +47,7 @@ class Table:
 
     def describe(self, kind: str) -> str:
         pairs = (
-            f'{name} = "{column.title}"' + (f" in {column.unit}" if column.unit else "")
+            f'{name} = "{column.title}"' + (f" in {column.unit}" if column.unit not in (None, "whole") else "")
             for name, column in self.mapping.items()
         )
         used = {column.position for column in self.mapping.values()}
@@ -61,13 +60,15 @@ class Table:
 
     def written(self, name: str) -> pl.Series:
         """The cells as they are; all null for a field that has no column."""
+        return self._column(self._cells, name)
+
+    def _column(self, cells: pl.DataFrame, name: str) -> pl.Series:
         if name not in self.mapping:
             return pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
-        return self._cells[str(self.mapping[name].position)]
+        return cells[str(self.mapping[name].position)]
 
     def text(self, name: str) -> pl.Series:
-        texts = self.written(name)
-        return without(texts, texts.str.contains(_NO_VALUE))
+        return self._column(self._values, name)
 
     def label(self, name: str) -> pl.Series:
         """An id or a name, less the ".0" that a data frame or a spreadsheet gave a whole number."""

@@ -19,6 +19,7 @@ PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _CLOCK = (
     r"(?<before>^|\D)(?<hour>\d{1,2})[:时点](?<minute>\d{1,2})分?(?::?(?<second>\d{1,2})(?:[.,]\d+)?秒?)?"
 )
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(Z|[+-][0-9:]+)?$"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?$"
 _OFFSET = re.compile(r"(?:\s(?:utc|gmt)?|utc|gmt)([+-])(\d{1,2}):?(\d\d)?(?:\s+\(?[a-z ]+\)?)?\s*$")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -53,15 +54,7 @@ class Written:
 
     def __init__(self, texts: pl.Series) -> None:
         self._texts = texts
-        text = pl.col("text").str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6$7")
-        self._parts = (
-            texts.to_frame("text")
-            .select(text)
-            .select(
-                pl.col("text").str.extract_groups(_CLOCK).struct.field("hour", "minute", "second"),
-                day=pl.col("text").str.replace(_CLOCK, "${before} "),
-            )
-        )
+        self._parts = _day_and_clock(texts)
         self._days = {text: day for text in self._parts["day"].drop_nulls().unique() if (day := _day(text))}
 
     def orders_shown(self) -> Iterator[str]:
@@ -89,6 +82,17 @@ class Written:
             "offset", wall=pl.when(hour <= 24, minute < 60, second <= 60).then(pl.col("midnight") + clock)
         )
         return (times["wall"] - times["offset"]).fill_null(_localise(times["wall"], zone, not_before))
+
+
+def _day_and_clock(texts: pl.Series) -> pl.DataFrame:
+    frame, text = texts.to_frame("text"), pl.col("text")
+    if texts.str.contains(_ISO).all():  # several times quicker
+        clock = {name: text.str.slice(at, 2) for name, at in (("hour", 11), ("minute", 14), ("second", 17))}
+        return frame.select(**clock, day=text.str.head(10) + " " + text.str.slice(19))
+    return frame.select(text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6$7")).select(
+        text.str.extract_groups(_CLOCK).struct.field("hour", "minute", "second"),
+        day=text.str.replace(_CLOCK, "${before} "),
+    )
 
 
 def _day(text: str) -> _Day | None:

@@ -21,9 +21,10 @@ TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split(
 PART_FIELDS = ("count", "gpus", "cpus", "memory_mb", "gpu_model", "queue")
 
 REQUEST = (
-    "name tenant owner project job_type queue other_queues qos priority alias array_id array_limit nodes "
-    "gpus cpus memory_mb gpu_model time_limit members_share_nodes flexible exclusive requires tolerates parts "
-    "reservation flavors depends_on deadline value checkpoint_seconds interruptible min_gpus"
+    "name tenant owner project job_type queue other_queues qos priority alias array_id array_limit "
+    "nodes gpus cpus memory_mb gpu_model time_limit members_share_nodes flexible exclusive parts "
+    "requires tolerates reservation flavors depends_on "
+    "deadline value checkpoint_seconds interruptible min_gpus"
 )
 NODE = "gpus cpus memory_mb gpu_model queues features taints rack is_pool"
 RULE = (

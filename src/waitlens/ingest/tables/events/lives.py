@@ -37,7 +37,7 @@ def _concerned(passes: list[Pass], kind: str) -> Pass:
 
 
 def _next_pass(event: Happening, last: Pass | None) -> Pass:
-    """`submitted` again is a new job, unless the last is unfinished, was preempted or has the same uid."""
+    """`submitted` again is a new job, unless the last is unfinished, preempted or of the same uid."""
     request, uid = request_in(event), event.get("uid", f"{event['job']}@{event['time']}")
     if last and (
         event["event"] == "requeued"

@@ -1,6 +1,7 @@
 """The JSON Schema of one event. `python -m waitlens.ingest.tables.events.schema` prints it."""
 
 import json
+import re
 from typing import Any
 
 from waitlens.ingest.tables.events.format import KINDS, PART_FIELDS, TYPE_OF, Kind
@@ -10,27 +11,21 @@ def _type(name: str) -> dict[str, Any]:
     return {"$ref": f"#/$defs/{TYPE_OF.get(name, 'text')}"}
 
 
-def _field(kind: Kind, name: str) -> dict[str, Any]:
-    if name not in kind.choices:
-        return _type(name)
-    choices = list(kind.choices[name])
-    if TYPE_OF.get(name) == "names":
-        return {"type": ["array", "null"], "items": {"enum": choices}}
-    return {"enum": [*choices, None]}
+def _choice(name: str, words: tuple[str, ...]) -> dict[str, Any]:
+    return {"items": {"enum": list(words)}} if TYPE_OF.get(name) == "names" else {"enum": [*words, None]}
 
 
 def _rule(name: str, kind: Kind) -> dict[str, Any]:
+    rule = {"required": list(kind.required), "propertyNames": {"enum": ["event", *kind.fields]}}
+    choices = {field: _choice(field, words) for field, words in kind.choices.items()}
     return {
         "if": {"properties": {"event": {"const": name}}},
-        "then": {
-            "required": list(kind.required),
-            "properties": {"event": True} | {field: _field(kind, field) for field in kind.fields},
-            "additionalProperties": False,
-        },
+        "then": rule | ({"properties": choices} if choices else {}),
     }
 
 
 def schema() -> dict[str, Any]:
+    fields = {name: _type(name) for kind in KINDS.values() for name in kind.fields}
     part = {name: _type("nodes" if name == "count" else name) for name in PART_FIELDS}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -38,13 +33,13 @@ def schema() -> dict[str, Any]:
         "description": "event-format.md explains each event. A null field is the same as a missing one.",
         "type": "object",
         "required": ["event"],
-        "properties": {"event": {"enum": list(KINDS)}},
+        "properties": {"event": {"enum": list(KINDS)}} | fields,
         "allOf": [_rule(name, kind) for name, kind in KINDS.items()],
         "$defs": {
             "time": {
                 "description": "ISO 8601, or seconds or milliseconds since the epoch",
                 "type": ["string", "number", "null"],
-                "pattern": r"^\d{4}-\d\d-\d\d",
+                "pattern": r"^\d\d\d\d-\d\d-\d\d",
             },
             "text": {"type": ["string", "integer", "null"]},
             "count": {"type": ["integer", "null"], "minimum": 0},
@@ -67,4 +62,5 @@ def schema() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(schema(), indent=1))
+    innermost = re.compile(r"\[[^\[\]{}]*\]|\{[^\[\]{}]*\}")
+    print(innermost.sub(lambda found: json.dumps(json.loads(found[0])), json.dumps(schema(), indent=2)))
