@@ -49,6 +49,9 @@ def read_jobs(table: Table, user: UserMap) -> None:
         facts.provides.add("startup")
     if jobs["released_at"].count():
         facts.provides.add("release")
+    if not {"ended_at", "run_seconds"} & table.mapping.keys():
+        facts.provides.discard("jobs")
+        facts.remarks.append("It has no end or run times, so what was free when cannot be rebuilt.")
     if user.pool:
         add_pool(facts, **user.pool)
 
@@ -65,7 +68,10 @@ def _settle_double_meanings(table: Table) -> None:
     """Some titles mean one thing over numbers and another over words."""
 
     def is_numeric(name: str) -> bool:
-        return 2 * table.text(name).str.contains(r"^-?[\d.,\s]+$").sum() >= table.text(name).count()
+        return (
+            2 * table.figures(name).str.contains(r"^[-+]?[\d.,\s]+([eE][+-]?\d+)?$").sum()
+            >= table.text(name).count()
+        )
 
     def move(name: str, meaning: str) -> None:
         table.mapping.setdefault(meaning, table.mapping.pop(name))

@@ -31,18 +31,18 @@ UNIT_OF = {word: unit for unit, words in _UNIT_WORDS.items() for word in words.s
 _AMOUNT = re.compile(r"(\d+(?:[.,]\d+)?)\s*([^\W\d]+)[\s,]*")
 _DAYS_AND_CLOCK = re.compile(r"(?:(\d+)(?:-|:|\s*(?:days?|d|天),?\s*))??(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
 _SPREADSHEET_CLOCK = re.compile(r"(?:1899-12-3[01]|1900-01-(\d\d)) ")
+MAYBE_GROUPED = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+$"
 
 
 def decimal_mark(texts: pl.Series) -> str | None:
-    """What the column shows its decimal mark to be; None if every mark could also group thousands."""
-    marked = texts.filter(texts.str.contains(r"^-?\d[\d.,\s']*$") & texts.str.contains(r"[.,]"))
-    if marked.is_empty():
-        return "."
+    """What the cells show their decimal mark to be; None if every mark could also group thousands."""
+    marked = texts.filter(texts.str.contains(r"^-?\d[\d\s']*[.,][\d.,]*([eE][+-]?\d+)?$"))
     votes = {}
     for mark, other in (".,", ",."):
-        decimal = marked.str.contains(rf"\{mark}\d*$") & ~marked.str.contains(_GROUPED.format(mark))
-        votes[mark] = (decimal | (marked.str.count_matches(other, literal=True) > 1)).sum()
+        is_last = marked.str.contains(rf"^[^{mark}]*\{mark}\d*([eE].*)?$")
+        decimal = is_last & ~marked.str.contains(_GROUPED.format(mark))
+        votes[mark] = (decimal | marked.str.contains(rf"^-?\d{{1,3}}(\{other}\d{{3}}){{2,}}$")).sum()
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 

@@ -1,11 +1,15 @@
 """A table's cells by field, as the values that they stand for."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables import quantities
-from waitlens.ingest.tables.grid import Header, read_cells
+from waitlens.ingest.tables.delimited import Header
+from waitlens.ingest.tables.grid import read_cells
+from waitlens.ingest.tables.map_file import UNITS
 from waitlens.ingest.tables.mapping import Mapping
 from waitlens.model.wording import count
 
@@ -13,6 +17,7 @@ _NO_VALUE = (
     r"(?i)^(-+|—|–|/|#?n/?a|nan|nat|null|\(null\)|none|nil|unknown|unlimited|\\N|<na>|<none>"
     r"|无|未知|未开始|未结束)$"
 )
+_SAMPLE_ROWS = 1000
 _LARGEST = 1e12
 QUOTED_LENGTH = 40
 
@@ -27,6 +32,18 @@ class Table:
         cell = pl.exclude("line")
         self._values = self._cells.select(pl.when(~cell.str.contains(_NO_VALUE)).then(cell))
         self._faults = pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
+        self._take_units_row()
+
+    def _take_units_row(self) -> None:
+        """A row of units under the titles: "GB", "(min)"."""
+        cells = {name: self.text(name).first() for name in self.mapping}
+        words = {name: str(cell).strip("()[]（） ").lower() for name, cell in cells.items() if cell}
+        units = {name: quantities.UNIT_OF[word] for name, word in words.items() if word in quantities.UNIT_OF}
+        if units and not any(character.isdigit() for word in words.values() for character in word):
+            for name, unit in units.items():
+                if unit in UNITS.get(name, ()) and not self.mapping[name].unit:
+                    self.mapping[name] = replace(self.mapping[name], unit=unit)
+            self.skip(self.lines == self.lines[0])
 
     def skip(self, rows: pl.Series) -> None:
         keep = ~rows.fill_null(False)
@@ -47,7 +64,8 @@ class Table:
 
     def describe(self, kind: str) -> str:
         pairs = (
-            f'{name} = "{column.title}"' + (f" in {column.unit}" if column.unit not in (None, "whole") else "")
+            f'{name} = "{column.title}"'
+            + (f" in {column.unit}" if column.unit not in (None, "whole") else "")
             for name, column in self.mapping.items()
         )
         used = {column.position for column in self.mapping.values()}
@@ -70,6 +88,11 @@ class Table:
     def text(self, name: str) -> pl.Series:
         return self._column(self._values, name)
 
+    def figures(self, name: str) -> pl.Series:
+        """As `text`, with full-width digits and punctuation made plain."""
+        texts = self.text(name)
+        return texts.str.normalize("NFKC") if texts.str.contains(r"[^\x00-\x7f]").any() else texts
+
     def label(self, name: str) -> pl.Series:
         """An id or a name, less the ".0" that a data frame or a spreadsheet gave a whole number."""
         return self.text(name).str.replace(r"^(\d+)[.,]0+$", "$1")
@@ -78,24 +101,26 @@ class Table:
         return self.label(name).str.extract_all(r"""[^,;|、，\s\[\]'"]+""")
 
     def number(self, name: str) -> pl.Series:
-        texts = self.text(name)
-        mark = quantities.decimal_mark(texts)
-        if mark is None:
-            mark = "," if self.header.delimiter == ";" else "."
-            if mark == "," or texts.str.contains(",").any():
-                sample = texts.filter(texts.str.contains(r"\d[.,]\d"))[0][:QUOTED_LENGTH]
-                remark = (
-                    f'In "{self.mapping[name].title}", {sample} is read with "{mark}" as the decimal mark.'
-                )
-                if remark not in self.facts.remarks:
-                    self.facts.remarks.append(remark)
-        return quantities.numbers(texts, mark)
+        texts = self.figures(name)
+        return quantities.numbers(texts, quantities.decimal_mark(texts) or self._assumed_mark(name))
+
+    def _assumed_mark(self, name: str) -> str:
+        """For a column that shows nothing clearer than 1,234: the other columns' mark, else the usual one."""
+        unclear = self.figures(name).filter(self.figures(name).str.contains(quantities.MAYBE_GROUPED))
+        if unclear.is_empty():
+            return "."
+        shown = quantities.decimal_mark(pl.concat(self._values.head(_SAMPLE_ROWS).get_columns()))
+        mark = shown or ("," if self.header.delimiter == ";" else ".")
+        remark = f'In "{self.mapping[name].title}", {unclear[0]} is read with "{mark}" as the decimal mark.'
+        if not shown and remark not in self.facts.remarks:
+            self.facts.remarks.append(remark)
+        return mark
 
     def amount(self, name: str, sizes: dict[str, float], essential: bool = False) -> pl.Series:
         """A count, a duration or a size, in the unit of `sizes`. -1 means "not known"."""
         if name not in self.mapping:
             return self.written(name).cast(pl.Float64)
-        texts, plain = self.text(name), self.number(name)
+        texts, plain = self.figures(name), self.number(name)
         spelled = quantities.each_distinct(
             without(texts, plain.is_not_null()), lambda text: quantities.with_units(text, sizes), pl.Float64()
         )

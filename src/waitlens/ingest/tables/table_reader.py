@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
-from waitlens.ingest.tables.grid import Header, find_headers
+from waitlens.ingest.tables.delimited import Header
+from waitlens.ingest.tables.grid import find_headers
 from waitlens.ingest.tables.job_table import describes_jobs, read_jobs
 from waitlens.ingest.tables.map_file import UserMap, load_map, nearest
 from waitlens.ingest.tables.mapping import Mapping, choose, key_of

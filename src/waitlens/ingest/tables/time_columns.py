@@ -20,7 +20,9 @@ def read_times(
 ) -> dict[str, pl.Series]:
     """Epoch seconds for each field. The first shows what numbers count, and no other precedes it."""
     numbers = {name: _numbers(table, name) for name in names}
-    written = {name: times.Written(without(table.text(name), numbers[name].is_not_null())) for name in names}
+    written = {
+        name: times.Written(without(table.figures(name), numbers[name].is_not_null())) for name in names
+    }
     order = table.source.options.date_order or _order_shown(written.values())
     lead, counting = names[0], "epoch"
     if 2 * numbers[lead].count() > table.text(lead).count():

@@ -18,6 +18,7 @@ from waitlens.ingest.tables.map_file import nearest
 from waitlens.ingest.tables.mapping import Column, Mapping, key_of
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.time_columns import read_times
+from waitlens.model.errors import WaitlensError
 from waitlens.model.records import Note
 
 Numbered = Iterator[tuple[int, dict[str, Any]]]
@@ -28,32 +29,61 @@ _FIELD_OF = {key_of(name): name for kind in KINDS.values() for name in ("event",
 _MOST_REMARKS = 10
 
 
+def _fields(value: object) -> dict[str, Any] | None:
+    if not isinstance(value, dict):
+        return None
+    return {_FIELD_OF.get(key_of(name)) or name: field for name, field in value.items()}
+
+
 def _object(text: str) -> dict[str, Any] | None:
     with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(text.rstrip(", \t")), dict):
-            return {_FIELD_OF.get(key_of(name)) or name: value for name, value in found.items()}
+        return _fields(json.loads(text.rstrip(", \t")))
     return None
 
 
-def _claims_lines(source: Source) -> bool:
-    objects = filter(None, map(_object, source.head.split("\n", 50)[:50]))
-    return any(
-        kind_name(event.get("event")) in KINDS and event.keys() & {"job", "node", "rule", "time", "key"}
-        for event in objects
+def _is_event(fields: dict[str, Any] | None) -> bool:
+    fields = fields or {}
+    return kind_name(fields.get("event")) in KINDS and bool(
+        fields.keys() & {"job", "node", "rule", "time", "key"}
     )
+
+
+def _claims_lines(source: Source) -> bool:
+    return any(_is_event(_object(text)) for text in source.head.split("\n", 50)[:50]) or _is_array(source)
+
+
+def _is_array(source: Source) -> bool:
+    """The same events as one JSON document."""
+    head = source.head.lstrip()
+    with suppress(ValueError, RecursionError):
+        return head.startswith("[") and _is_event(
+            _fields(json.JSONDecoder().raw_decode(head[1:].lstrip())[0])
+        )
+    return False
+
+
+def _array_items(source: Source) -> Numbered:
+    try:
+        with source.open_text() as file:
+            items = json.load(file)
+    except (ValueError, RecursionError) as error:
+        raise WaitlensError(
+            f"{source.label} is not whole JSON ({error}). Write one event on each line."
+        ) from None
+    return ((number, _fields(item) or {}) for number, item in enumerate(items, 1))
 
 
 def _read_lines(source: Source, facts: Facts) -> None:
     def objects() -> Numbered:
         for line, text in source.lines():
-            if text.strip() in ("", "[", "]") or text.lstrip().startswith(("#", "//")):
+            if not text.strip() or text.lstrip().startswith(("#", "//", "```")):
                 facts.skipped += 1
             elif (found := _object(text)) is None:
                 facts.reject(line, "It is not one JSON object. Write each event whole, on a line of its own.")
             else:
                 yield line, found
 
-    _keep(source, objects(), facts)
+    _keep(source, _array_items(source) if _is_array(source) else objects(), facts)
 
 
 def _mapping(titles: Sequence[str]) -> Mapping:

@@ -1,0 +1,71 @@
+SWF = """\
+; UnixStartTime: 1773396000
+; TimeZoneString: Europe/Paris
+; MaxProcs: 8
+; Partition: 1 short
+; Partition: 2 long
+1   0   0 600  8 -1 -1  8 900 -1 1 3 4 -1 -1 2 -1 -1
+2 100 500  60  4 -1 -1  3 120 -1 0 5 4 -1 -1 1 -1 -1
+3 200  50   0 -1 -1 -1  2 120 -1 5 5 4 -1 -1 1 -1 -1
+4 300 cut
+"""
+ASKED = (
+    "user=ana group=nlp queue=gpu ctime=1773396000 qtime=1773396000 Resource_List.select=2:ncpus=8:ngpus=4"
+)
+PBS = f"""\
+03/13/2026 18:00:00;Q;7.head;{ASKED}
+03/13/2026 18:00:00;Q;8.head;{ASKED}
+03/13/2026 18:00:00;L;license;floating license hour:0
+03/13/2026 18:01:00;S;7.head;{ASKED} etime=1773396000 start=1773396060 exec_host=a/0*8+b/0*8
+03/13/2026 18:05:00;R;7.head;{ASKED} etime=1773396000 start=1773396060 end=1773396300 exec_host=a/0*8+b/0*8
+03/13/2026 18:06:00;D;8.head;requestor=ana@login
+03/13/2026 18:07:00;S;7.head;{ASKED} etime=1773396000 start=1773396420 exec_host=a/0*8+b/0*8
+03/13/2026 18:20:00;E;7.head;{ASKED} etime=1773396000 start=1773396420 end=1773397200 Exit_status=-29
+03/13/2026 18:21:00;E;9.head;user=ana
+"""
+
+
+def lsf_record(job, start, hosts, status, exit_reason, index=0, name="train"):
+    return (
+        f'"JOB_FINISH" "10.1" 1773397000 {job} 500 0 16 1773396000 0 0 {start} "ana" "gpu" '
+        f'"rusage[ngpus_physical=4.00]" "" "" "login" "/home" "" "" "" "file" 1 "asked" {hosts} {status} 1.0 '
+        f'"{name}" "run --token ""hunter2""" {"0 " * 19}"" "nlp" 0 16 "" "" {index} 0 0 "" "" "" "" 0 "" {exit_reason}\n'
+    )
+
+
+def test_swf_gives_jobs_and_the_pool_that_explains_their_waits(lens, save):
+    lens.run("ingest", save(SWF, "trace.swf"))
+    assert lens.rows(
+        "select job_id, queue, state, wait_seconds, started_at is null, cause from jobs order by 1"
+    ) == [
+        ["1", "long", "completed", 0, False, None],
+        ["2", "short", "failed", 500, False, "capacity"],
+        ["3", "short", "cancelled", 50, True, "capacity"],
+    ]
+    assert lens.rows("select line from rejected_rows") == [[9]]
+
+
+def test_pbs_follows_reruns_and_deletions_whatever_the_servers_zone(lens, save):
+    lens.run("ingest", save(PBS, "20260313"), "--tz", "UTC")
+    assert lens.rows(
+        "select job_id, tenant, gpus, nodes, attempts, state, wait_seconds from jobs order by 1"
+    ) == [
+        ["7", "nlp", 8, 2, 2, "timeout", 180],
+        ["8", "nlp", 8, 2, 1, "cancelled", 360],
+    ]
+    assert lens.rows("select line from rejected_rows") == [[9]]
+
+
+def test_lsf_gives_array_elements_and_keeps_no_command(lens, save):
+    log = (
+        lsf_record(5, 1773396090, '2 "8*a" "8*b"', 64, 0, index=3)
+        + lsf_record(6, 0, "0", 32, 14, name='run --token ""hunter2""')
+        + lsf_record(7, 1773396090, "0", 64, 0)[:90]
+    )
+    lens.run("ingest", save(log, "lsb.acct"), "--tz", "UTC")
+    assert lens.rows("select job_id, name, gpus, state, wait_seconds from jobs order by 1") == [
+        ["5[3]", "train", 8, "completed", 90],
+        ["6", None, 4, "cancelled", 1000],
+    ]
+    assert lens.rows("select line from rejected_rows") == [[3]]
+    assert b"hunter2" not in lens.db.read_bytes()
