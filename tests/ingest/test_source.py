@@ -48,7 +48,7 @@ def test_a_progress_bar_does_not_add_lines(saved):
 
 @pytest.mark.parametrize(
     ("damage", "said"),
-    [(lambda packed: packed[:-12], "cut short"), (lambda packed: packed[:12] + b"\xff" * 40, "corrupt")],
+    [(lambda packed: packed[:-12], "cut short"), (lambda packed: packed[:10] + b"\xff" * 40, "corrupt")],
 )
 def test_a_damaged_gzip_is_refused_by_name(saved, damage, said):
     with pytest.raises(WaitlensError, match=f"input is {said}"):

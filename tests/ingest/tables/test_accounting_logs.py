@@ -29,7 +29,8 @@ def lsf_record(job, start, hosts, status, exit_reason, index=0, name="train"):
     return (
         f'"JOB_FINISH" "10.1" 1773397000 {job} 500 0 16 1773396000 0 0 {start} "ana" "gpu" '
         f'"rusage[ngpus_physical=4.00]" "" "" "login" "/home" "" "" "" "file" 1 "asked" {hosts} {status} 1.0 '
-        f'"{name}" "run --token ""hunter2""" {"0 " * 19}"" "nlp" 0 16 "" "" {index} 0 0 "" "" "" "" 0 "" {exit_reason}\n'
+        f'"{name}" "run --token ""hunter2""" {"0 " * 19}"" "nlp" 0 16 "" "" {index} '
+        f'0 0 "" "" "" "" 0 "" {exit_reason}\n'
     )
 
 

@@ -254,7 +254,8 @@ def test_overlapping_exports_do_not_double_and_the_newer_wins(lens, save):
 
 
 def test_a_row_after_a_preempted_one_is_its_next_attempt(lens, save):
-    table = f"id,gpus,submit,start,end,state\n1,8,{TEN},{TEN + 10},{TEN + 100},preempted\n1,8,{TEN},{TEN + 130},{TEN + 500},done\n"
+    table = f"id,gpus,submit,start,end,state\n1,8,{TEN},{TEN + 10},{TEN + 100},preempted\n"
+    table += f"1,8,{TEN},{TEN + 130},{TEN + 500},done\n"
     lens.run("ingest", save(table), "--tz", "UTC")
     assert lens.rows("select attempts, wait_seconds, state from jobs") == [[2, 40, "completed"]]
 

@@ -57,9 +57,11 @@ def text_batches(
     schema = {**dict.fromkeys(map(str, positions), pl.String), "line": pl.Int64}
     width, pick = len(header.titles), itemgetter(*positions, -1)
     batch: list[tuple[object, ...]] = []
-    for line, cells in _text_rows(source, header, facts):
+    for line, cells, is_ended in _text_rows(source, header, facts):
         if not cells or (cells[0].startswith(("#", "```")) and len(cells) != width):
             facts.skipped += 1
+        elif 1 < len(cells) < width and not is_ended:
+            facts.reject(line, "The file ends in the middle of this row. Export it again.")
         elif len(cells) > width and any(cell.strip() for cell in cells[width:]):
             facts.reject(
                 line, f"It has {len(cells)} cells for {width} columns. Quote cells that hold a separator."
@@ -72,8 +74,11 @@ def text_batches(
     yield pl.DataFrame(batch, schema, orient="row")
 
 
-def _text_rows(source: Source, header: Header, facts: Facts) -> Iterator[tuple[int, list[str]]]:
-    """A quoted cell may span lines, but a quote that is never closed must not swallow the next rows."""
+def _text_rows(source: Source, header: Header, facts: Facts) -> Iterator[tuple[int, list[str], bool]]:
+    """Each row with its line, and whether that has an ending.
+
+    A quoted cell may span lines, but a quote that is never closed must not swallow the next rows.
+    """
     taken: list[tuple[int, str]] = []
     delimiter, width = header.delimiter or ",", len(header.titles)
 
@@ -87,15 +92,17 @@ def _text_rows(source: Source, header: Header, facts: Facts) -> Iterator[tuple[i
     reader = _split(feed(), delimiter)
     while (cells := _next_row(reader)) is not None:
         line, text = taken[0]
-        if 1 < len(cells) < width and not text.endswith("\n"):
-            facts.reject(line, "The file ends in the middle of this row. Export it again.")
-        elif len(cells) == width or (len(taken) == 1 and (cells or not text.strip())):
+        if len(taken) == 1:
+            is_one_row = bool(cells) or not text.strip()
+        else:
+            is_one_row = len(cells) == width and not any(cell.count(delimiter) >= width - 1 for cell in cells)
+        if is_one_row:
             facts.skipped += len(taken) - 1
-            yield line, cells
+            yield line, cells, text.endswith("\n")
         else:
             facts.reject(line, "A quote is never closed, or a cell is huge. Mend or remove the line.")
             for number, text in taken[1:]:
-                yield number, _next_row(_split(iter([text]), delimiter)) or []
+                yield number, _next_row(_split(iter([text]), delimiter)) or [], text.endswith("\n")
         taken.clear()
 
 
