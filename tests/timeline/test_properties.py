@@ -11,7 +11,8 @@ from waitlens.store.open import open_store
 from waitlens.timeline import attribute, story, weave
 
 PATIENCE = 10
-STRETCHES = """select job_id, attempt, epoch(began_at)::bigint as began, epoch(ended_at)::bigint as ended, segment, cause
+STRETCHES = """select job_id, attempt, epoch(began_at)::bigint as began, epoch(ended_at)::bigint as ended,
+                      segment, cause
                from stretches order by job_id, attempt, began"""
 CAUSES = "select job_id, segment, cause, seconds from wait_causes order by all"
 
@@ -111,7 +112,8 @@ def test_totals_match_the_timestamps_and_the_stretches(loaded):
     assert {job_id: (whole, parts) for job_id, whole, parts in totals} == {
         k: (v, v) for k, v in waits.items()
     }
-    summed = "select job_id, segment, cause, sum(seconds) from stretches where cause is not null group by all order by all"
+    summed = """select job_id, segment, cause, sum(seconds) from stretches
+                where cause is not null group by all order by all"""
     assert lens.rows(CAUSES) == lens.rows(summed)
 
 

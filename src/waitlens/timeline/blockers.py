@@ -7,10 +7,16 @@ from waitlens.store.open import Store
 MOST_NAMED = 20
 
 
-def blockers(store: Store, job_no: int, cause: str, most: int = MOST_NAMED) -> Blockers:
-    """The heaviest by GPU-seconds held during the stretches of this cause."""
-    [(since, until)] = store.rows(
-        f"select min(submitted_at), max(waited_until) from internal.attempts where job_no = {job_no:d}"
+def blockers(
+    store: Store, job_no: int, cause: str, most: int = MOST_NAMED, during: tuple[int, int] | None = None
+) -> Blockers:
+    """The heaviest by GPU-seconds held during the stretches of this cause, or their part in `during`."""
+    [(since, until)] = (
+        [during]
+        if during
+        else store.rows(
+            f"select min(submitted_at), max(waited_until) from internal.attempts where job_no = {job_no:d}"
+        )
     )
     if cause not in CAUSES or since is None:
         return Blockers([], 0)

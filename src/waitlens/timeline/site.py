@@ -48,9 +48,8 @@ class Site:
 
     @cached_property
     def limits(self) -> list[Limit]:
-        # Loaded order is kept within a source, since flavors are tried in it.
         return read_records(
-            self.store, Limit, "limits", "precedence, name, resource <> 'gpus', resource, rowid"
+            self.store, Limit, "limits", "precedence, name, resource <> 'gpus', resource, per, flavor, line"
         )
 
     @cached_property

@@ -1,17 +1,19 @@
 -- Who stood in a job's way. Storing this for every job would take jobs times running jobs rows, so it is a macro.
--- `wanted` is one cause, or null for all; `since` and `until` bound the job's life, so that scans can skip the rest.
+-- `wanted` is one cause, or null for all; only the time from `since` to `until` counts.
 create or replace macro internal.blockers_of(waiter, wanted, since, until) as table
 with life as materialized (
     -- A spell is the stretches of one attempt that have the same blockers. Its clock runs during them only.
-    select *, dense_rank() over (order by attempt_no, cause, rule, pool_no, limit_resource, limit_per, blockers) as spell
-    from internal.caused where job_no = waiter and (wanted is null or cause = wanted)
+    select * replace (greatest(began_at, since) as began_at, least(ended_at, until) as ended_at),
+           dense_rank() over (order by attempt_no, cause, rule, pool_no, limit_resource, limit_per, blockers) as spell
+    from internal.caused
+    where job_no = waiter and (wanted is null or cause = wanted) and began_at < until and ended_at > since
 ), clock as materialized (
     select spell, began_at, ended_at,
            sum(ended_at - began_at) over (partition by spell order by began_at) - (ended_at - began_at) as before
     from life
 ), nearby as not materialized (
     select * from internal.attempts
-    where submitted_at <= until and coalesce(released_at, ran_until, waited_until) >= since - 10 and job_no <> waiter
+    where submitted_at <= until and coalesce(released_at, ran_until, waited_until) >= since - 3600 and job_no <> waiter
 ), spells as materialized (
     select s.*, a.tenant, a.owner, a.queue, a.qos, a.project, a.flavors, a.gpus, a.depends_on, a.array_id,
            a.eligible_at, a.attempt
