@@ -8,10 +8,9 @@ from scenarios import job, nodes, pool, quota, replay
 def test_easy_protects_the_head_and_conservative_protects_everyone(machines):
     # a holds 3 of 4 nodes until 100. b books 2 for 100-200, and c all 4 for 200-300. d needs the idle
     # node until 253: harmless to b, which can use a's nodes, but it would put c off from 200 to 253.
-    machines = [*machines[1:], machines[0]]
     jobs = [
         job("a", gpus=24, nodes=3),
-        job("b", at=1, gpus=16, nodes=2, requires=("!node=n1",)),
+        job("b", at=1, gpus=16, nodes=2),
         job("c", at=2, gpus=32, nodes=4),
         job("d", at=3, gpus=8, run=250),
     ]
@@ -83,7 +82,7 @@ def test_a_queues_tier_comes_before_any_priority():
 
 
 def test_fair_tree_ranks_all_of_an_underserved_tenant_first():
-    # By 100 nlp used 6 GPUs and vision 2, on equal shares. So both of vision's owners come first, the idle one
+    # By 100 nlp used 6 GPUs and vision 2, on equal shares. So vision's owners come first, the idle one
     # ahead; then nlp's idle owner, although she has used less than vision's busy one; then nlp's busy owner.
     def of(who, **more):
         return job(more.pop("name", who), tenant=who.split("/")[0], owner=who, **{"gpus": 8, "at": 1} | more)

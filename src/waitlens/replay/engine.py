@@ -36,7 +36,6 @@ class Engine(Clock):
         self.jobs: dict[int, Job] = {}  # submitted and not done, by `spec.no`
         self.head_blocks: bool = self.rules["head_blocks"]
         self.outcome = Outcome()
-        self.until = inf  # lower it to stop early
 
         self._arrivals = scenario.arrivals(self.random if draw else None)
         self._unranked = self._full_pass_set = False
@@ -66,7 +65,10 @@ class Engine(Clock):
 
     # Time
 
-    def run(self, progress: Callable[[float], None] | None = None) -> Outcome:
+    def run(
+        self, progress: Callable[[float], None] | None = None, until: Callable[[], bool] | None = None
+    ) -> Outcome:
+        """To the end, or `until` the caller has seen enough."""
         for policy in self.policies:
             policy.begin()
         arrivals, timers, ticks = self._arrivals, self._timers, self._ticks
@@ -75,13 +77,15 @@ class Engine(Clock):
             now = min(arrivals[-1][0] if arrivals else inf, timers[0][0] if timers else inf)
             if ticks and self.queue and ticks[0][0] < now:
                 now = ticks[0][0]
-            if now > self.until or not (arrivals or self.running or now < self._active_at + _PATIENCE):
+            if not (arrivals or self.running or now < self._active_at + _PATIENCE):
                 break
             if now > self.now:
                 if now <= last_arrival:
                     self.outcome.measure(self.room, now - self.now)
                 self.now = now
             self._step()
+            if until and until():
+                break
             if progress and not len(arrivals) % 2048:
                 progress(1 - len(arrivals) / total)
         self.outcome.close(self.jobs.values(), self.room.size(self.world.fleet.present(int(last_arrival))))
@@ -150,9 +154,10 @@ class Engine(Clock):
 
     def refusal(self, job: Job) -> str | None:
         for hook in self._admit:
-            if why := hook(job):
+            why: str | None = hook(job)
+            if why:
                 job.refusal = why
-                return job.refusal
+                return why
         job.refusal = None
         return None
 

@@ -127,14 +127,13 @@ def as_toml(rules: Rules, remarks: list[str]) -> str:
 
 def spelled(changes: Changes) -> list[str]:
     """As they would be typed after `--set`."""
-    return [
-        f"{name}={','.join(value) if isinstance(value, tuple) else value if isinstance(value, str) else _bare(value)}"
-        for name, value in changes.items()
-    ]
+    return [f"{name}={_typed(value)}" for name, value in changes.items()]
 
 
-def _bare(value: object) -> str:
-    return _literal(value).strip('"')
+def _typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return value if isinstance(value, str) else _literal(value).strip('"')
 
 
 def _comment(text: str) -> list[str]:

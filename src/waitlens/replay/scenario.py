@@ -1,5 +1,7 @@
 """A world and its rules, made ready for any number of runs."""
 
+from math import inf
+from operator import attrgetter
 from random import Random
 
 from waitlens.replay.keys import Rules
@@ -27,13 +29,12 @@ class Scenario:
         )
 
     def arrivals(self, random: Random | None) -> list[tuple[float, Submission]]:
-        """The latest first. Logs keep whole seconds, so a draw picks the fraction."""
-        began = self.world.began
-        arrivals = [
-            (spec.submitted_at + (random.random() if random and spec.submitted_at >= began else 0), spec)
-            for spec in self.world.submissions
-        ]
-        arrivals.sort(key=lambda arrival: arrival[0])
+        """The latest first. Logs keep whole seconds, so a draw picks the fraction, keeping the order."""
+        arrivals, time = [], -inf
+        for spec in sorted(self.world.submissions, key=attrgetter("submitted_at")):
+            moved = random.random() if random and spec.submitted_at >= self.world.began else 0
+            time = max(time, spec.submitted_at + moved)
+            arrivals.append((time, spec))
         arrivals.reverse()
         return arrivals
 

@@ -66,7 +66,7 @@ class Shapes(dict[Request, Shape]):
         return shape
 
     def _large_enough(self, gang: tuple[Members, ...]) -> tuple[NodeSet, int]:
-        """The nodes that could take a member, if the gang fits on the empty cluster, and how many it needs."""
+        """The nodes that could take a member, and how many it needs. None if the gang never fits."""
         nodes, counts = 0, []
         for members in gang:
             room = most = 0

@@ -24,7 +24,7 @@ class Running(NamedTuple):
 class Submission(NamedTuple):
     """One job as it was asked for. It is shared between runs: change it with `_replace`."""
 
-    no: int  # unique; the store's job_no
+    no: int  # unique; breaks ties between jobs submitted in the same second
     job_id: str
     submitted_at: float
     run: float  # seconds from its allocation to its end, preparation included

@@ -36,7 +36,7 @@ class Preemption(Policy):
     def victims(self, job: Job) -> Iterator[Job]:
         for group in self.prey(job):
             yield from sorted(
-                reversed(self._running.get(group, {})), key=lambda victim: len(victim.placement)
+                self._running.get(group, ()), key=lambda victim: (len(victim.placement), -victim.started_at)
             )
 
 

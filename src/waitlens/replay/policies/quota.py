@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger
+from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, applies
 from waitlens.cluster.nodes import in_force
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
@@ -32,7 +32,10 @@ class Quota(Policy):
             self.sim.at(time, self._open_ledger)
 
     def _open_ledger(self) -> None:
-        self.ledger = Ledger(limit for limit in self.sim.world.limits if in_force(limit, int(self.sim.now)))
+        limits = [limit for limit in self.sim.world.limits if in_force(limit, int(self.sim.now))]
+        self.ledger = Ledger(limits)
+        self._flavored = [limit for limit in limits if limit.flavor]
+        self._known_ways: dict[Claimant, list[tuple[str | None, Claimant]]] = {}
         self._options: dict[Job, list[Option]] = {}
         charged, self.charged = self.charged, {}
         for job in charged:
@@ -51,14 +54,17 @@ class Quota(Policy):
                 spec.request.gpu_model,
                 spec.flavors,
             )
-            flavors = dict.fromkeys(
-                meter.limit.flavor for meter in self.ledger.meters(who) if meter.limit.flavor
-            )
-            ways = [(flavor, who._replace(flavors=(flavor,))) for flavor in flavors] or [(None, who)]
+            demand = _demand(job)
             self._options[job] = [
-                Option(flavor, way, self.ledger.checks(way, _demand(job))) for flavor, way in ways
+                Option(flavor, way, self.ledger.checks(way, demand)) for flavor, way in self._ways(who)
             ]
         return self._options[job]
+
+    def _ways(self, who: Claimant) -> list[tuple[str | None, Claimant]]:
+        if who not in self._known_ways:
+            flavors = dict.fromkeys(limit.flavor for limit in self._flavored if applies(limit, who))
+            self._known_ways[who] = [(name, who._replace(flavors=(name,))) for name in flavors if name]
+        return self._known_ways[who] or [(None, who)]
 
     def open_option(self, job: Job) -> Option | None:
         for option in self.options(job):

@@ -58,7 +58,9 @@ class Reclaim(Policy):
                 and self._evictor.may_evict(victim, job)
             )
 
-        running = sorted(reversed(self.sim.running), key=lambda victim: priority_of(victim, self.rules))
+        running = sorted(
+            self.sim.running, key=lambda victim: (priority_of(victim, self.rules), -victim.started_at)
+        )
         # Tested one by one as they are taken, so a queue that is back within its share loses no more.
         borrowers = (victim for victim in running if may_go(victim, reclaim, peers, borrowing=True))
         juniors = (
