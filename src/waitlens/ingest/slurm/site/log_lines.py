@@ -12,7 +12,7 @@ from waitlens.ingest.source import Source
 # The daemon's own prefix, or that of journalctl -o short-iso and rsyslog.
 _PREFIX = (
     r"^\[?(?P<local>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?P<offset>Z|[+-]\d\d:?\d\d)?"
-    r"(?:[^\]\s]*(?: [^\]]*)??\] ?| (?P<host>\S+) slurm\w+(?:\[\d+\])?: (?:slurm\w+: )?)"
+    r"(?: (?P<host>\S+) slurm\w+(?:\[\d+\])?: (?:slurm\w+: )?|[^\[\]]*\] ?)"
 )
 _STAMPED = re.compile(_PREFIX)
 _HOUR = 3600

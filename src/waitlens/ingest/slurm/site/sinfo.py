@@ -51,7 +51,7 @@ def _row(line: str, header: str | None) -> Fields:
     titles = _cells(header.rstrip().removesuffix("|"))
     piped = "|" in header
     cells = [cell.strip() for cell in line.split("|")] if piped else line.split()
-    if piped and len(cells) == len(titles) + 1 and not cells[-1]:
+    if piped and len(cells) > len(titles) and not cells[-1]:
         cells.pop()
     if (extra := len(cells) - len(titles)) > 0 and "REASON" in titles:
         at = titles.index("REASON")

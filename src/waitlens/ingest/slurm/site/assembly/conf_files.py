@@ -31,9 +31,11 @@ class _File:
 
 def add_conf_files(history: History, notes: Iterable[Note]) -> None:
     """Files are known by name, so one that is both included and met on its own counts once."""
-    files: dict[str, _File] = {}
-    for time, group in groupby(notes, lambda note: note.observed_at or 0):
-        arrived = [(note.key, _file(note, time)) for note in group]
+    read = [(note.key, _file(note)) for note in notes]
+    # An included file that was loaded late is taken to have been there from the start.
+    included = {name for _, file in read for name in file.includes()}
+    files = {name: file for name, file in reversed(read) if name in included}
+    for time, arrived in groupby(read, lambda item: item[1].time):
         files |= sorted(
             arrived, key=lambda item: (item[1].included, [str(s.fields) for s in item[1].statements])
         )
@@ -45,10 +47,10 @@ def add_conf_files(history: History, notes: Iterable[Note]) -> None:
                 history.add(kind, "conf", time, table)
 
 
-def _file(note: Note, time: int) -> _File:
+def _file(note: Note) -> _File:
     body = json.loads(note.body)
     statements = [Entry(fields, note.source_id, line) for line, fields in body["statements"]]
-    return _File(time, statements, body["included"])
+    return _File(note.observed_at or 0, statements, body["included"])
 
 
 def _roots(files: dict[str, _File]) -> list[str]:

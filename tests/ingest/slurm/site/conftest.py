@@ -1,0 +1,63 @@
+from dataclasses import dataclass, field
+from datetime import UTC
+
+import polars as pl
+import pytest
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.families import recognise
+from waitlens.ingest.reader import SourceInfo
+from waitlens.ingest.slurm import FAMILY
+from waitlens.ingest.source import Options, Source
+from waitlens.model.records import Attempt, Note
+
+EXPORTED = 1_800_000_000
+
+
+@dataclass
+class Site:
+    """Reads files and assembles them, with a list in place of the store."""
+
+    folder: object
+    read: list = field(default_factory=list)
+
+    def add(self, name, text, at=EXPORTED, zone=UTC):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return self.add_file(path, at, zone)
+
+    def add_file(self, path, at=EXPORTED, zone=UTC):
+        source, facts = Source(path, str(path), Options(zone=zone)), Facts(source_id=len(self.read))
+        _, reader = recognise(source)
+        reader.read(source, facts)
+        self.read.append((SourceInfo(facts.source_id, str(path), reader.name, at, None), facts))
+        return facts
+
+    def assembled(self):
+        facts = Facts()
+        FAMILY.assemble(self, facts)
+        return facts
+
+    def rows(self, kind, /, *columns, **where):
+        frame = pl.concat([self.assembled().frame(kind), *(facts.frame(kind) for _, facts in self.read)])
+        return (frame.filter(**where) if where else frame).select(columns).rows()
+
+    def sources(self):
+        return [info for info, _ in self.read]
+
+    def notes(self, *kinds):
+        rows = [(info, row) for info, facts in self.read for row in facts.frame(Note).to_dicts()]
+        notes = [Note(**row | {"observed_at": row["observed_at"] or info.observed_at}) for info, row in rows]
+        return iter(sorted((note for note in notes if note.kind in kinds), key=lambda note: note.observed_at))
+
+    def attempts(self, ids):
+        return pl.concat(facts.frame(Attempt) for _, facts in self.read)
+
+    def owners(self, most):
+        return self.attempts(()).get_column("owner").drop_nulls().unique().to_list()[:most]
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)

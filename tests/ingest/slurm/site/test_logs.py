@@ -1,0 +1,119 @@
+from zoneinfo import ZoneInfo
+
+import pytest
+from support import FIXTURES
+
+from waitlens.ingest.slurm import FAMILY
+from waitlens.model.records import Event, Outage, Reservation, Span
+from waitlens.model.vocabulary import COVERAGE
+
+EVENTS = "Cluster|NodeName|TimeStart|TimeEnd|State|Reason|User\n"
+
+
+def minute(number):
+    return f"1970-01-01T00:{number:02}:00"
+
+
+def log(*lines):
+    return "".join(f"[{minute(number)}.500] {text}\n" for number, text in lines)
+
+
+def test_the_planted_recording(site):
+    for path in sorted((FIXTURES / "slurm-planted" / "logs").iterdir()):
+        facts = site.add_file(path)
+        assert not facts.rejected
+    spans = site.rows(Span, "job_id", "cause", "began_at", "ended_at")
+    assert [(job, cause, ended - began) for job, cause, began, ended in spans if ended] == [
+        ("5213", "user_hold", 75),
+        ("5216", "approval", 85),
+        ("5277", "approval", 80),
+    ]
+    assert site.rows(Outage, "node", "queue", "actor") == [("gpu06", None, "root"), (None, "pod1", None)]
+    assert site.rows(Reservation, "name", "tenants", "maintenance") == [
+        ("r1041", ["nlp"], False),
+        ("r1042", None, True),
+    ]
+    assert site.rows(Event, "job_id", "actor", "value", kind="priority_changed") == [
+        ("5267", "uid 0", 50_000)
+    ]
+    assert site.rows(Event, "job_id", "node", kind="process_started") == [("5247", "gpu10")]
+    assert site.rows(Event, "job_id", kind="requeued") == []  # all were preemptions
+
+
+def test_the_order_of_a_drain_beats_accounting(site):
+    site.add("events", f"{EVENTS}oak|g1|{minute(5)}|Unknown|DRAIN|fan|slurm(64030)\n", at=400)
+    site.add("later", f"{EVENTS}oak|g1|{minute(5)}|{minute(9)}|DRAIN|fan|slurm(64030)\n")
+    site.add("slurmctld.log", log((1, "update_node: node g1 state set to DRAINING")))
+    assert site.rows(Outage, "began_at", "ended_at", "reason") == [(60, 540, "fan")]
+
+
+def test_a_deleted_reservation_ends_early(site):
+    created = f"sched: Created reservation=r users=ann nodes=g[1-2] start={minute(2)} end={minute(50)}"
+    site.add("slurmctld.log", log((1, created), (7, "_slurm_rpc_delete_reservation complete for r usec=9")))
+    site.add("past", f"Cluster|Name|TRES|TimeStart|TimeEnd\noak|r|cpu=4|{minute(2)}|{minute(7)}\n")
+    assert site.rows(Reservation, "created_at", "began_at", "ended_at", "planned_end", "nodes") == [
+        (60, 120, 420, 3000, ["g1", "g2"])
+    ]
+
+
+def test_empty_exports_are_coverage(site):
+    assert site.add("events", EVENTS).provides == {"outages"}
+    assert site.add("past", "Cluster|Name|TRES|TimeStart|TimeEnd|UnusedWall\n").provides == {"reservations"}
+
+
+def test_no_reservations_now_covers_the_past_only_beside_the_log(site):
+    site.add("now", "No reservations in the system\n")
+    assert "reservations" not in site.assembled().provides
+    site.add("slurmctld.log", log((1, "slurmctld version 22.05.8 started on cluster oak")))
+    assert "reservations" in site.assembled().provides
+
+
+@pytest.mark.parametrize(("uid", "cause"), [(7, "user_hold"), (8, "approval")])
+def test_a_hold_whose_release_was_not_logged_ends_when_the_job_is_eligible(site, uid, cause):
+    row = f"1|7|RUNNING|{minute(1)}|{minute(6)}|{minute(8)}|Unknown"
+    site.add("sacct", f"JobID|UID|State|Submit|Eligible|Start|End\n{row}\n")
+    site.add("slurmctld.log", log((2, f"sched: _hold_job_rec: hold on JobId=1 by uid {uid}")))
+    assert site.rows(Span, "cause", "began_at", "ended_at") == [(cause, 120, 360)]
+
+
+def test_edits_get_their_actor_and_lose_free_text(site):
+    lines = log(
+        (1, "sched: _update_job: setting time_limit to 2 for JobId=9_1(10)"),
+        (1, "_update_job: setting comment to token=abc for JobId=9_1(10)"),
+        (1, "_slurm_rpc_update_job: complete JobId=9 uid=7 usec=1"),
+        (2, "_slurm_rpc_kill_job: REQUEST_KILL_JOB JobId=9 uid 8"),
+        (2, "_slurm_rpc_kill_job: job_str_signal() uid=8 JobId=9 sig=9 returned: Access/permission denied"),
+    )
+    site.add("slurmctld.log", lines)
+    assert site.rows(Event, "job_id", "actor", "detail") == [
+        ("9_1", "uid 7", "time_limit set to 2"),
+        ("9_1", "uid 7", "comment changed"),
+    ]
+
+
+def test_the_repeated_hour_follows_the_order_of_lines(site):
+    stamps = ["2026-11-01T01:50:00", "2026-11-01T01:10:00"]
+    text = "".join(f"[{at}.000] _slurm_rpc_submit_batch_job: JobId=1 InitPrio=5 usec=1\n" for at in stamps)
+    site.add("log", text, zone=ZoneInfo("America/New_York"))
+    [(first,), (second,)] = site.rows(Event, "happened_at", kind="submitted")
+    assert second - first == 20 * 60
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "node"),
+    [
+        ("slurmd-gpu-01.log.1", "[1970-01-01T01:00:00.100]", "gpu-01"),
+        ("gpu01/slurmd.log", "[1970-01-01T02:00:00.100+01:00]", "gpu01"),
+        ("logs/slurmd.log-20261225", "[1970-01-01T01:00:00]", None),
+        ("journal.txt", "1970-01-01T00:00:00-0100 gpu01.example.org slurmd[12]: slurmd:", "gpu01"),
+    ],
+)
+def test_an_epilog_is_placed_and_dated(site, name, prefix, node):
+    site.add(name, f"{prefix} epilog for job 7 ran for 90 seconds\n")
+    assert site.rows(Event, "kind", "node", "happened_at") == [("released", node, 3600)]
+
+
+def test_every_kind_of_coverage_has_its_command():
+    commands = {what: FAMILY.how_to_get(what, "2026-12-01T00:00:00") for what in COVERAGE}
+    assert all(commands.values())
+    assert commands["outages"] == "sacctmgr -P show event Start=2026-12-01T00:00:00 > sacctmgr-event.txt"

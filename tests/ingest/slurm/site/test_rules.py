@@ -1,0 +1,127 @@
+import json
+
+import pytest
+
+from waitlens.cluster.limits import Claimant, Demand, Ledger, first_broken
+from waitlens.model.records import Event, Limit, Rejected, Setting
+
+CONF = "ClusterName=oak\nAccountingStorageEnforce=safe\n"
+ASSOCIATIONS = """Cluster|ID|Account|User|ParentName|GrpTRES|MaxTRES|GrpTRESMins
+oak|1|root|||||
+oak|2|lab||root|gres/gpu=16|gres/gpu=4|cpu=900
+oak|3|team||lab||gres/gpu=4|
+oak|4|team|ann|||gres/gpu=4|
+oak|5|team|bob|||gres/gpu=8|
+elm|2|lab||root|gres/gpu=1||
+"""
+QOS = """Name|Priority|Flags|GrpTRES|MaxTRES
+normal|0|||
+wide|0|||gres/gpu=32
+over|0|OverPartQOS,PartitionTimeLimit||gres/gpu=3
+small|0|||gres/gpu=1
+"""
+TRES = "Type|Name|ID\ngres|gpu|1001\n"
+
+
+def change(day, gpus):
+    info = f"grp_tres = if (id_assoc=2, '1001={gpus}', grp_tres)"
+    return f"1970-01-0{day + 1}T00:00:00|Modify Associations|ann|(id_assoc=2)|{info}\n"
+
+
+def settings(site, scope):
+    return {key: json.loads(value) for key, value in site.rows(Setting, "key", "value", scope=scope)}
+
+
+@pytest.mark.parametrize(
+    ("owner", "queue", "qos", "gpus", "seconds", "rule"),
+    [
+        ("ann", "gpu", "normal", 5, 60, "lab"),  # inherited through team
+        ("bob", "gpu", "normal", 8, 60, None),  # his own is first, though larger
+        ("ann", "gpu", "wide", 16, 60, None),  # a QOS comes before any association
+        ("ann", "gpu", "wide", 17, 60, "lab"),  # but a group limit above still binds
+        ("ann", "debug", "wide", 2, 60, "small"),
+        ("ann", "debug", "over", 2, 60, None),
+        ("ann", "gpu", "normal", 1, 3601, "gpu"),
+        ("ann", "gpu", "over", 1, 3601, None),
+    ],
+)
+def test_the_first_level_that_sets_a_limit_wins(site, owner, queue, qos, gpus, seconds, rule):
+    site.add("slurm.conf", f"{CONF}PartitionName=gpu MaxTime=60\nPartitionName=debug QOS=small\n")
+    site.add("assoc", ASSOCIATIONS)
+    site.add("qos", QOS)
+    ledger = Ledger(Limit(**row) for row in site.assembled().frame(Limit).to_dicts())
+    broken = first_broken(ledger.checks(Claimant("team", owner, queue, qos), Demand(gpus, seconds=seconds)))
+    assert (broken and broken.meters[0].limit.name) == rule
+
+
+def test_limits_that_are_not_enforced_do_not_apply(site):
+    site.add("slurm.conf", "ClusterName=oak\n")
+    site.add("assoc", ASSOCIATIONS)
+    assert site.rows(Limit, "name") == []
+    assert "limits" in site.assembled().provides
+
+
+def test_limits_are_covered_only_with_both_qos_and_associations(site):
+    site.add("slurm.conf", CONF)
+    site.add("assoc", ASSOCIATIONS)
+    assert "limits" not in site.assembled().provides
+    site.add("qos", QOS.splitlines()[0])
+    assert "limits" in site.assembled().provides
+    assert settings(site, "unmodelled") == {"GrpTRESMins": "cpu=900"}
+
+
+def test_transactions_date_a_limit(site):
+    for name, text in {"slurm.conf": CONF, "assoc": ASSOCIATIONS, "tres": TRES}.items():
+        site.add(name, text)
+    for copy in ("first", "overlapping"):
+        site.add(copy, "Time|Action|Actor|Where|Info\n" + change(1, 8) + change(2, 16))
+    assert site.rows(Limit, "amount", "valid_from", "valid_until", per="group") == [
+        (8, 86_400, 172_800),
+        (16, 172_800, None),
+    ]
+    assert site.rows(Event, "rule", "actor", "detail")[1:] == [("lab", "ann", "GrpTRES=gres/gpu=16")]
+    assert "before they were changed" in site.assembled().remarks[0]
+
+
+def test_fixed_width_that_cuts_a_limit_is_rejected(site):
+    ruler = "      Name   Priority       GrpTRES \n---------- ---------- ------------- \n"
+    site.add("qos", f"{ruler}    normal         10    gres/gpu=4 \n       big          0 cpu=100,gres+ \n")
+    assert site.rows(Limit, "name", "amount") == [("normal", 4)]
+    [(line, reason)] = site.rows(Rejected, "line", "reason")
+    assert line == 4
+    assert "-P" in reason
+
+
+def test_sshare_gives_the_tree(site):
+    site.add("sshare", "Account|User|RawShares|FairShare\nroot|||\n lab||5|\n  team||2|\n   team|ann|1|0.5\n")
+    assert site.rows(Setting, "name", "value", key="parent") == [("lab", '"root"'), ("team", '"lab"')]
+    assert site.rows(Setting, "name", "value", scope="owner") == [("team/ann", "1")]
+
+
+def test_defaults_are_filled_in_and_the_rest_is_listed(site):
+    site.add("slurm.conf", f"{CONF}SchedulerParameters=bf_window=60,bf_max_job_user=5\nCompleteWait=0\n")
+    found = settings(site, "cluster")
+    assert (found["backfill"], found["backfill.window"], found["pass_seconds"]) == ("conservative", 3600, 60)
+    assert (found["requeue_delay"], found["max_age"], found["preemption"]) == (121, 604_800, "none")
+    assert settings(site, "unmodelled") == {"bf_max_job_user": "5"}
+
+
+def test_billing_weights_are_per_megabyte(site):
+    site.add("slurm.conf", 'PartitionName=gpu TRESBillingWeights="CPU=1.0,Mem=0.25G,GRES/gpu=16"\n')
+    found = settings(site, "queue")
+    assert (found["billing.gpus"], found["billing.memory_mb"]) == (16, 0.25 / 1024)
+
+
+@pytest.mark.parametrize(
+    ("private", "second_user", "hidden", "proven"),
+    [("jobs", "ann", True, False), ("jobs", "bob", False, False), ("usage", "ann", False, True)],
+)
+def test_private_data(site, private, second_user, hidden, proven):
+    site.add("slurm.conf", f"{CONF}PrivateData={private}\n")
+    rows = (
+        f"{n}|{user}|PENDING|2026-01-01T00:00:00|Unknown|Unknown\n"
+        for n, user in ((1, "ann"), (2, second_user))
+    )
+    site.add("sacct", "JobID|User|State|Submit|Start|End\n" + "".join(rows))
+    assert settings(site, "cluster").get("jobs_hidden", False) == hidden
+    assert ("all_jobs" in site.assembled().provides) == proven
