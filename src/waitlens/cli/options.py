@@ -18,3 +18,6 @@ SettingsFile = Annotated[
     Path | None,
     typer.Option("--settings", envvar="WAITLENS_SETTINGS", metavar="FILE", help="Default: ./waitlens.toml."),
 ]
+OnlyCluster = Annotated[
+    str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster. Default: all of them.")
+]

@@ -4,26 +4,31 @@ from typing import Annotated
 
 import typer
 
-from waitlens.cli.options import DEFAULT_DB, Cluster, Db
+from waitlens.cli.options import DEFAULT_DB, Db, OnlyCluster, Redact
+from waitlens.model.errors import UsageError
 
 
 def command(
-    query: Annotated[str, typer.Argument(metavar="QUERY")],
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL, or - to read it from standard input.")],
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in which no cell is a formula.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of row objects.")] = False,
-    cluster: Cluster = None,
+    redact: Redact = False,
+    cluster: OnlyCluster = None,
     db: Db = DEFAULT_DB,
 ) -> None:
-    """Query the store's views, read-only."""
-    from waitlens.report.terminal import print_json
-    from waitlens.store.open import open_clusters
-    from waitlens.store.query import ask
+    """Query the store's views, read-only.
 
-    store = open_clusters(db, cluster)[0]
-    with store.db:
-        answer = ask(store.db, query)
-        if as_json:
-            print_json([dict(zip(answer.columns, row, strict=True)) for row in answer.rows])
-        else:
-            print(*answer.columns, sep="\t")
-            for row in answer.rows:
-                print(*row, sep="\t")
+    For example: waitlens sql "select cause, count(*) from jobs group by all"
+    """
+    import sys
+
+    from waitlens.report import rows
+    from waitlens.store.query import ask, open_views, seal
+
+    if as_csv and as_json:
+        raise UsageError("Give --csv or --json, not both.")
+    show = rows.print_csv_rows if as_csv else rows.print_json_rows if as_json else rows.show_rows
+    with open_views(db, cluster, redact)[0].db as connection:
+        seal(connection)
+        answer = ask(connection, sys.stdin.read() if query == "-" else query)
+        show(answer.columns, answer.rows)

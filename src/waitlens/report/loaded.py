@@ -1,7 +1,9 @@
 """What a load did."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
+
+from rich.table import Table
 
 from waitlens.model.wording import count, listing
 from waitlens.report.terminal import console, note, print_json, table, warn
@@ -28,23 +30,21 @@ def show_loaded(loaded: dict[str, Any], as_json: bool = False) -> None:
         print_json({"schema_version": 1, **loaded})
         return
     out = console()
-    formats = defaultdict(list)
+    formats: dict[str, Counter[str]] = defaultdict(Counter)
     for file in loaded["files"]:
-        formats[file["format"]].append(file)
-    lines = table(
-        "Format",
-        "Files",
-        "Lines used",
-        "Skipped",
-        "Rejected",
-        right=("Files", "Lines used", "Skipped", "Rejected"),
-    )
-    for name, files in formats.items():
-        lines.add_row(name, f"{len(files):,}", *(f"{sum(file[key] for file in files):,}" for key in _COUNTS))
-    out.print(lines)
+        formats[file["format"]].update({"files": 1} | {key: file[key] for key in _COUNTS})
+    out.print(lines_table([{"format": name, **counts} for name, counts in formats.items()]))
     for cluster in loaded["clusters"]:
         out.print(
             f"{loaded['store']} holds {count(cluster['jobs'], 'job')} of {cluster['cluster']}: "
             f"{cluster['new_jobs']:,} new, {cluster['pending_jobs']:,} pending.",
             soft_wrap=True,
         )
+
+
+def lines_table(formats: list[dict[str, Any]]) -> Table:
+    numbers = ("Files", "Lines used", "Skipped", "Rejected")
+    made = table("Format", *numbers, right=numbers)
+    for row in formats:
+        made.add_row(row["format"], *(f"{row[key]:,}" for key in ("files", *_COUNTS)))
+    return made

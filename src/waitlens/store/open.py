@@ -1,5 +1,6 @@
 """Opens a store for reading."""
 
+import os
 import re
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -82,13 +83,18 @@ def connect(path: Path) -> duckdb.DuckDBPyConnection:
     that a load has since replaced. Attaching the file to a database in memory avoids this.
     """
     check_is_duckdb(path)
-    db = duckdb.connect(config=OFFLINE)
+    db = duckdb.connect(config={**OFFLINE, "temp_directory": _spill_folder()})
     try:
         db.execute(f"attach {quoted(str(path.absolute()))} as store (read_only); use store")
     except duckdb.Error as error:
         db.close()
         raise _why_unopened(path, error) from None
     return db
+
+
+def _spill_folder() -> str:
+    """DuckDB makes and removes it if a query outgrows memory. Its default is in the working folder."""
+    return f"{os.environ.get('TMPDIR') or '/tmp'}/waitlens-{os.urandom(8).hex()}"
 
 
 def check_is_duckdb(path: Path) -> None:

@@ -15,6 +15,7 @@ import duckdb
 
 from waitlens.model.errors import WaitlensError
 from waitlens.store import schema
+from waitlens.store.comments import write_comments
 from waitlens.store.open import OFFLINE, check_is_duckdb, held_for_writing
 
 _CONFIG = {
@@ -44,10 +45,7 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
             if current:
                 _copy(current, target, copy)
             with duckdb.connect(copy, config=_CONFIG) as db:
-                if current:
-                    schema.migrate(db, path)
-                else:
-                    schema.create(db)
+                _prepare(db, path, is_new=not current)
                 yield Draft(db, scratch)
                 db.execute("checkpoint")
             _replace(target, copy)
@@ -62,6 +60,16 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
 def upgrade(path: Path) -> None:
     with draft(path):
         pass
+
+
+def _prepare(db: duckdb.DuckDBPyConnection, path: Path, is_new: bool) -> None:
+    db.begin()
+    if is_new:
+        schema.create(db)
+    schema.migrate(db, path)
+    schema.define_views(db)
+    write_comments(db)
+    db.commit()
 
 
 def _not_written(path: Path, why: str) -> WaitlensError:

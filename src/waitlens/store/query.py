@@ -1,14 +1,19 @@
 """An analyst's own query, which can read the store and nothing else."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from waitlens.model.errors import UsageError, WaitlensError
-
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+from waitlens.store.comments import view_names
+from waitlens.store.open import Store, open_clusters, quoted
+from waitlens.store.redacted import redacted
 
 
 @dataclass
@@ -17,29 +22,69 @@ class Answer:
     rows: Iterator[tuple[Any, ...]]
 
 
+def open_views(path: Path, cluster: str | None = None, redact: bool = False) -> list[Store]:
+    """The named cluster or all of them, on a connection whose views show no other."""
+    stores = open_clusters(path, cluster)
+    if redact:
+        db = redacted(stores[0]).db
+        for store in stores:
+            store.db = db
+    db = stores[0].db
+    if cluster is not None:
+        [(catalog,)] = db.execute("select current_database()").fetchall()
+        for view in view_names():
+            db.execute(f"create temp view {view} as from {catalog}.main.{view} where cluster = {quoted(cluster)}")
+    zones = {zone_in_sql(store.zone) for store in stores}
+    db.execute(f"set TimeZone = {quoted(zones.pop() if len(zones) == 1 else 'UTC')}")
+    return stores
+
+
+def zone_in_sql(zone: tzinfo) -> str:
+    """DuckDB knows fixed offsets as whole hours only, and counts them westwards."""
+    offset = zone.utcoffset(None)
+    if offset is None:
+        return str(zone)
+    hours, rest = divmod(int(offset.total_seconds()), 3600)
+    return f"Etc/GMT{-hours:+d}" if hours and not rest and -12 <= hours <= 14 else "UTC"
+
+
 def seal(db: duckdb.DuckDBPyConnection) -> None:
     """From here on the connection reaches no other file and no network."""
     db.execute("set enable_external_access = false; set lock_configuration = true")
 
 
-def ask(db: duckdb.DuckDBPyConnection, query: str) -> Answer:
-    try:
-        statements = db.extract_statements(query)
-        if len(statements) != 1 or statements[0].type not in _READING:
-            raise UsageError("Give one query that only reads, such as: select * from jobs limit 10")
-        db.execute(query)
-    except duckdb.Error as error:
-        raise _failed(error) from None
+def ask(db: duckdb.DuckDBPyConnection, query: str, parameters: Sequence[object] = ()) -> Answer:
+    with answering(db, query):
+        db.execute(query, parameters)
     return Answer([column[0] for column in db.description], _rows(db))
 
 
+@contextmanager
+def answering(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[None]:
+    """Refuses a query that would write, and words DuckDB's errors for a user."""
+    with _worded():
+        asked = re.sub(r"(?i)^\s*explain\s+(analyze\s)?", "", query)
+        kinds = [statement.type for statement in db.extract_statements(asked)]
+        if kinds != [duckdb.StatementType.SELECT]:
+            raise UsageError("The store is read-only here. Give one query, such as: select * from jobs limit 10")
+        yield
+
+
 def _rows(db: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
-    try:
+    with _worded():
         while rows := db.fetchmany(10_000):
             yield from rows
+
+
+@contextmanager
+def _worded() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.PermissionException:
+        raise WaitlensError(
+            "A query can read the store and no other file. To write files, use --csv or `waitlens export`."
+        ) from None
     except duckdb.Error as error:
-        raise _failed(error) from None
-
-
-def _failed(error: duckdb.Error) -> WaitlensError:
-    return WaitlensError(f"The query failed. {error}")
+        what = " ".join(str(error).partition("\nLINE ")[0].split())
+        views = f" The views are {', '.join(view_names())}." if "Table with name" in what else ""
+        raise WaitlensError(f"The query failed: {what}{views}") from None

@@ -40,21 +40,15 @@ def version_of(db: duckdb.DuckDBPyConnection, path: Path) -> int:
 def create(db: duckdb.DuckDBPyConnection) -> None:
     import secrets
 
-    db.begin()
     for name in _TABLES:
         db.execute(script(name))
     db.execute("insert into internal.meta values (?, ?)", [FORMAT_VERSION, secrets.token_hex()])
-    define_views(db)
-    db.commit()
 
 
 def migrate(db: duckdb.DuckDBPyConnection, path: Path) -> None:
     for version in range(version_of(db, path) + 1, FORMAT_VERSION + 1):
         db.execute(script(f"migrations/{version}"))
         db.execute("update internal.meta set format_version = ?", [version])
-    db.begin()
-    define_views(db)
-    db.commit()
 
 
 def define_views(db: duckdb.DuckDBPyConnection) -> None:

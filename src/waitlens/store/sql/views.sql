@@ -1,3 +1,5 @@
+-- The public views of what the sources said. comments.toml describes them. Keep to SQL that DuckDB 1.0 knows.
+
 create or replace view jobs as
 select job_key, cluster, job_id, name, tenant, owner, project, job_type, queue, qos, priority, gpus, gpu_model,
     nodes, cpus, memory_mb, time_limit as time_limit_seconds, state, reason, ended_by,
@@ -7,13 +9,97 @@ select job_key, cluster, job_id, name, tenant, owner, project, job_type, queue, 
     preparation_seconds, startup_seconds, release_seconds
 from internal.jobs;
 
+create or replace view attempts as
+select j.job_key, a.cluster, a.job_id, a.attempt, a.array_id, a.queue, a.qos, a.priority, a.gpus, a.nodes, a.state,
+    to_timestamp(a.submitted_at) as submitted_at, to_timestamp(a.eligible_at) as eligible_at,
+    to_timestamp(a.admitted_at) as admitted_at, to_timestamp(a.started_at) as started_at,
+    to_timestamp(a.process_at) as process_at, to_timestamp(a.first_step_at) as first_step_at,
+    to_timestamp(a.ended_at) as ended_at, to_timestamp(a.released_at) as released_at,
+    case when a.started_at is not null or a.run_seconds is null then a.waited_until - a.submitted_at end
+        as wait_seconds,
+    case when a.started_at is null then a.run_seconds
+        else greatest(a.ran_until - a.started_at - coalesce(a.suspended_seconds, 0), 0) end as run_seconds,
+    a.suspended_seconds, a.node_names, a.held_gpus, a.backfilled, a.preempted_by, s.path as source, a.line
+from internal.attempts a
+join internal.jobs j on j.job_no = a.job_no
+left join internal.sources s on s.source_id = a.source_id;
+
 create or replace view events as
-select job.job_key, event.cluster, event.job_id, to_timestamp(event.happened_at) as happened_at, event.kind,
-    event.actor, event.node, event.rule, event.other_job, event.value, event.detail, source.path as source, event.line
-from internal.events event
-left join internal.jobs job on job.job_no = event.job_no
-left join internal.sources source on source.source_id = event.source_id;
+select j.job_key, e.cluster, e.job_id, to_timestamp(e.happened_at) as happened_at, e.kind, e.actor, e.node, e.rule,
+    e.other_job, e.value, e.detail, e.inferred, s.path as source, e.line
+from internal.events e
+left join internal.jobs j on j.job_no = e.job_no
+left join internal.sources s on s.source_id = e.source_id;
+
+create or replace view rules as
+select r.cluster, r.name as rule, r.kind, r.resource, r.amount, r.per, r.tenants, r.owners, r.queues, r.qos,
+    r.gpu_model, r.flavor, r.cohort, r.borrowing_limit, r.lending_limit, r.nodes,
+    to_timestamp(r.valid_from) as valid_from, to_timestamp(r.valid_until) as valid_until, s.path as source, r.line
+from (
+    select * from internal.limits
+    union all by name
+    select cluster, source_id, line, name, 'reservation' as kind, 'nodes' as resource, len(nodes) as amount,
+        'group' as per, tenants, owners, nodes, began_at as valid_from, ended_at as valid_until
+    from internal.reservations
+) r
+left join internal.sources s on s.source_id = r.source_id;
+
+create or replace view nodes as
+select m.cluster, m.name as node, m.gpus, m.gpu_model, m.cpus, m.memory_mb, m.queues, m.features, m.taints, m.rack,
+    coalesce(m.is_pool, false) as is_pool, m.inferred, to_timestamp(m.valid_from) as valid_from,
+    to_timestamp(m.valid_until) as valid_until, s.path as source, m.line
+from internal.machines m
+left join internal.sources s on s.source_id = m.source_id;
+
+-- Each change to a node is a step, and a state is the sum of the steps so far.
+create or replace view node_states as
+with
+bounds as (
+    select c.cluster, min(j.submitted_at) as first_at, c.as_of
+    from internal.clusters c join internal.jobs j on j.cluster = c.cluster group by c.cluster, c.as_of
+),
+spans as (
+    select cluster, name as node, valid_from as began_at, valid_until as ended_at, 1 as known, gpus as size
+    from internal.machines where is_pool is not true
+    union all by name
+    select cluster, node, began_at, released_at as ended_at, gpus as held, cpus as held_cpus, 1 as members
+    from internal.holdings where node is not null
+    union all by name
+    select cluster, node, began_at, ended_at, 1 as outages from internal.outages where node is not null
+    union all by name
+    select cluster, unnest(nodes) as node, began_at, ended_at, 1 as reservations from internal.reservations
+),
+steps as (
+    select s.*, b.as_of, e.side,
+        least(greatest(
+            case when e.side = 1 then coalesce(s.began_at, b.first_at) else coalesce(s.ended_at, b.as_of) end,
+            b.first_at
+        ), b.as_of) as moment
+    from spans s join bounds b on b.cluster = s.cluster cross join (values (1), (-1)) e(side)
+),
+states as (
+    select cluster, node, moment, lead(moment) over so_far as next_moment,
+        sum(sum(side * known)) over so_far as versions, sum(sum(side * size)) over so_far as sizes,
+        coalesce(sum(sum(side * held)) over so_far, 0)::bigint as gpus_held,
+        coalesce(sum(sum(side * held_cpus)) over so_far, 0) as cpus_held,
+        sum(sum(side * members)) over so_far > 0 as is_busy, sum(sum(side * outages)) over so_far > 0 as is_out,
+        sum(sum(side * reservations)) over so_far > 0 as is_reserved
+    from steps group by cluster, node, moment
+    window so_far as (partition by cluster, node order by moment)
+)
+select cluster, node, to_timestamp(moment) as began_at, to_timestamp(next_moment) as ended_at,
+    next_moment - moment as seconds,
+    case when is_out then 'unavailable' when is_reserved then 'reserved' when is_busy then 'busy' else 'idle' end
+        as state,
+    (sizes / versions)::bigint as gpus, gpus_held, greatest((sizes / versions)::bigint - gpus_held, 0) as gpus_free,
+    abs(round(cpus_held, 3)) as cpus_held
+from states where versions > 0 and next_moment is not null;
+
+create or replace view sources as
+select cluster, path as source, format, to_timestamp(covered_from) as covered_from,
+    to_timestamp(observed_at) as observed_at, provides, used, skipped, rejected, sha256
+from internal.sources;
 
 create or replace view rejected_rows as
-select rejected.cluster, source.path as source, rejected.line, rejected.reason
-from internal.rejected left join internal.sources source on source.source_id = rejected.source_id;
+select r.cluster, s.path as source, r.line, r.reason
+from internal.rejected r left join internal.sources s on s.source_id = r.source_id;
