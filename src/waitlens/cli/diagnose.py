@@ -44,12 +44,13 @@ def command(
     page = html is not None
     diagnosis = diagnose(store, match, settings, against=other, what_if=what_if or page, lanes=page)
 
+    if html:
+        from waitlens.report.diagnosis_page import write_diagnosis
+
+        write_diagnosis(html, diagnosis)
     if as_json:
         print_json({key: value for key, value in diagnosis.items() if key != "lanes"})
     else:
         show(diagnosis)
     if html:
-        from waitlens.report.diagnosis_page import write_diagnosis
-
-        write_diagnosis(html, diagnosis)
         note(f"Wrote {html}")

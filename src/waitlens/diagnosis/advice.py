@@ -47,9 +47,10 @@ def advice(delay: Delay | None, what_ifs: dict[str, Any] | None) -> dict[str, li
     }
 
 
-def _newcomers(delay: Delay) -> int:
-    """Blockers that took their resources while the job was already waiting."""
-    return sum(blocker.since > delay.stretches[0].began_at for blocker in delay.blockers.heaviest)
+def _has_newcomers(delay: Delay) -> bool:
+    """Some blockers took their resources while the job was already waiting."""
+    in_line_since = delay.life.competing[0].began_at
+    return any(blocker.since > in_line_since for blocker in delay.blockers.heaviest)
 
 
 def _gate(who: str, action: str) -> Callable[[Delay], Advice]:
@@ -90,18 +91,18 @@ def _limit(delay: Delay) -> Advice:
 
 
 def _shared_limit(delay: Delay, rule: str) -> Advice:
-    fitted = delay.unhindered_share
+    fitted = delay.share_with_room
     if delay.blockers.count:
         yield Do(TEAM, f"Decide what goes first: {jobs(delay.blockers_then)} used up the limit.")
     if fitted == 0:
-        yield Futile(f"Raising the limit of {rule}", "the job could not have started anyway", "limit")
+        yield Futile(f"Raising the limit of {rule}", "there was no room for the job anyway", "limit")
     elif fitted is None:
         yield Do(PLATFORM, f"Review the limit of {rule}. It is not known whether there was room for the job.")
     else:
         room = "all" if fitted == 1 else duration(fitted * delay.seconds)
         yield Do(
             PLATFORM,
-            f"Raise the limit of {rule}: nothing else was in the way for {room} of that time.",
+            f"Raise the limit of {rule}: there was room for the job for {room} of that time.",
             "limit",
         )
 
@@ -166,7 +167,7 @@ def _fragmentation(delay: Delay) -> Advice:
     yield Do(
         PLATFORM, "Pack small jobs together, and cap CPUs and memory per GPU, so that whole nodes stay free."
     )
-    if _newcomers(delay):
+    if _has_newcomers(delay):
         yield Do(PLATFORM, "Hold nodes for it as they empty: other jobs kept taking the pieces.")
     yield Futile(_PRIORITY, "it does not put scattered pieces together", "priority")
 
@@ -197,10 +198,13 @@ def _smaller(delay: Delay) -> Advice:
 
 
 def _rank(delay: Delay) -> Advice:
-    if newcomers := _newcomers(delay):
-        started = f"{newcomers:,} of the jobs in its way started while it waited"
-        yield Do(PLATFORM, f"If it is urgent, raise its priority: {started}.", "priority")
-    elif delay.blockers.count:
+    if _has_newcomers(delay):
+        yield Do(
+            PLATFORM,
+            "If it is urgent, raise its priority: others took its nodes while it waited.",
+            "priority",
+        )
+    elif 0 < delay.blockers.count == len(delay.blockers.heaviest):
         yield Futile(
             f"{_PRIORITY}, short of preemption", "the jobs in its way were already running", "priority"
         )

@@ -3,10 +3,9 @@
 from typing import Any
 
 from waitlens.diagnosis.delay import Delay
-from waitlens.model.vocabulary import WAIT_SEGMENTS
 from waitlens.model.wording import count, duration
 
-_USUAL = 7 * 86_400
+_USUAL = 7 * 86_400  # how far back the usual delay is taken from
 _SLOW = 0.25  # another job is slow too if it lost this share of what the job lost
 _FEW = 2  # fewer slow jobs than this say nothing about a group
 
@@ -17,69 +16,78 @@ _GROUPS = {
     "tenant": "tenant is not distinct from $tenant",
     "size": "queue is not distinct from $queue and gpus >= $gpus and nodes >= $nodes",
 }
+_TITLES = {
+    "everyone": "Everyone",
+    "queue": "Its whole queue",
+    "tenant": "Its whole team",
+    "size": "Jobs of its size",
+    "few": "Some others",
+    "only_this_job": "Only this job",
+    "alone": "Nobody to compare",
+}
 
 
 def crowd(delay: Delay, min_seconds: int) -> dict[str, Any]:
-    job = delay.life.job
-    lost = "queued_seconds" if delay.segment in WAIT_SEGMENTS[1:] else f"{delay.segment}_seconds"
-    slow = max(min_seconds, round(_SLOW * delay.seconds))
+    """Compares the job with those submitted during its delay, or in as long a time before it."""
     began, ended = delay.stretches[0].began_at - delay.seconds, delay.stretches[-1].ended_at
-    since = "submitted_at" if delay.segment != "release" else "ended_at"
-    figures = ", ".join(
-        f"""{{'jobs': count(*) filter (meanwhile and {test}),
-            'slow': count(*) filter (meanwhile and {test} and {lost} >= $slow)}} as "{group}" """
+    slow = max(min_seconds, round(_SLOW * delay.seconds))
+    figures = _figures(delay, began, ended, slow)
+    groups = {group: figures.pop(group) for group in _GROUPS}
+    figures |= {"began_at": began, "ended_at": ended, "slow_seconds": slow, "groups": groups}
+    scope = _scope(figures)
+    return {"scope": scope, "title": _TITLES[scope], "why": _why(delay, scope, figures), **figures}
+
+
+def _figures(delay: Delay, began: int, ended: int, slow: int) -> dict[str, Any]:
+    job = delay.life.job
+    lost = "queued_seconds" if delay.segment in ("admission", "matching") else f"{delay.segment}_seconds"
+    since = "ended_at" if delay.segment == "release" else "submitted_at"
+    groups = ", ".join(
+        f"""{{'jobs': count(*) filter (meanwhile and {test}), 'slow': count(*) filter (slow and {test})}} as {group}"""
         for group, test in _GROUPS.items()
     )
-    [found] = delay.life.store.dicts(
-        f"""select {figures},
-            median({lost}) filter (meanwhile and {_GROUPS["queue"]}) as median,
-            median({lost}) filter (not meanwhile and {_GROUPS["queue"]}) as usual
-        from (select *, {since} >= $began as meanwhile from internal.jobs where cluster = $cluster
-            and job_no <> $job_no and {since} between $earlier and $ended and {lost} is not null)""",
+    [figures] = delay.life.store.dicts(
+        f"""select {groups}, count(*) filter (slow and cause = $cause) as same_cause,
+            median({lost}) filter (meanwhile and {_GROUPS["queue"]}) as queue_median_seconds,
+            median({lost}) filter (not meanwhile and {_GROUPS["queue"]}) as usual_median_seconds
+        from (select *, {since} >= $began as meanwhile, meanwhile and {lost} >= $slow as slow from internal.jobs
+            where cluster = $cluster and job_no <> $job_no and {since} between $earlier and $ended
+                and {lost} is not null)""",
         job_no=job.job_no,
         queue=job.queue,
         tenant=job.tenant,
         gpus=job.gpus,
         nodes=job.nodes,
+        cause=delay.cause,
         slow=slow,
         earlier=began - _USUAL,
         began=began,
         ended=ended,
     )
-    groups = {group: found[group] for group in _GROUPS}
-    scope = next((group for group, own in groups.items() if _mostly_slow(**own)), None)
-    scope = scope or (
-        "few" if groups["everyone"]["slow"] else "only_this_job" if groups["everyone"]["jobs"] else "alone"
-    )
-    return {
-        "scope": scope,
-        "began_at": began,
-        "ended_at": ended,
-        "slow_seconds": slow,
-        "groups": groups,
-        "queue_median_seconds": found["median"],
-        "usual_median_seconds": found["usual"],
-        **_told(delay, scope, groups, slow),
-    }
+    return figures
 
 
-def _mostly_slow(jobs: int, slow: int) -> bool:
-    return slow >= _FEW and 2 * slow > jobs
+def _scope(figures: dict[str, Any]) -> str:
+    groups: dict[str, dict[str, int]] = figures["groups"]
+    for name, group in groups.items():
+        if group["slow"] >= _FEW and 2 * group["slow"] > group["jobs"]:
+            return name
+    if not groups["everyone"]["jobs"]:
+        return "alone"
+    return "few" if figures["same_cause"] else "only_this_job"
 
 
-def _told(delay: Delay, scope: str, groups: dict[str, dict[str, int]], slow: int) -> dict[str, str]:
+def _why(delay: Delay, scope: str, figures: dict[str, Any]) -> str:
+    job, groups = delay.life.job, figures["groups"]
+    others, slow = count(groups["everyone"]["jobs"], "other job"), duration(figures["slow_seconds"])
     if scope == "alone":
-        return {"title": "Nobody to compare", "why": "The sources show no other job around then."}
-    job = delay.life.job
-    title, whose = {
-        "everyone": ("Everyone", ""),
-        "queue": ("Its whole queue", f" in {job.queue}"),
-        "tenant": ("Its whole team", f" of {job.tenant}"),
-        "size": ("Jobs of its size", " at least as large"),
-        "few": ("Some others", ""),
-        "only_this_job": ("Only this job", ""),
-    }[scope]
-    group = groups.get(scope, groups["everyone"])
-    lost = "queued for" if delay.segment in WAIT_SEGMENTS[1:] else f"were in {delay.segment} for"
-    others = f"{group['slow']:,} of {count(group['jobs'], 'other job')}{whose}"
-    return {"title": title, "why": f"{others} {lost} {duration(slow)} or more around then."}
+        return "The sources show this segment for no other job of that time."
+    if scope == "only_this_job":
+        return f"Of {others} around then, none was slow for this cause."
+    if scope == "few":
+        return f"{figures['same_cause']:,} of {others} around then were slow for this cause."
+    whose = {"queue": f" in {job.queue}", "tenant": f" of {job.tenant}", "size": " at least as large"}
+    among = f"{groups[scope]['slow']:,} of {count(groups[scope]['jobs'], 'other job')}{whose.get(scope, '')}"
+    usual = figures["usual_median_seconds"]
+    before = "" if usual is None else f" Its queue's median in the week before was {duration(usual)}."
+    return f"{among} lost {slow} or more around then.{before}"

@@ -12,6 +12,9 @@ from waitlens.timeline.blockers import blockers
 from waitlens.timeline.moment import moment
 
 
+_STEADY = 0.85  # of all the blockers' weight, that those of one moment must carry to stand for them
+
+
 def seconds_by(stretches: Iterable[Stretch], field: str) -> Counter[Any]:
     totals: Counter[Any] = Counter()
     for stretch in stretches:
@@ -50,8 +53,11 @@ class Delay:
     @property
     def is_steady(self) -> bool:
         """One moment can speak for it: that is the present, or little changed."""
-        unchanged = 2 * self.focus.seconds >= self.seconds and self.blockers_then.count == self.blockers.count
-        return self.is_ongoing or unchanged
+        if self.is_ongoing or 2 * self.focus.seconds < self.seconds:
+            return self.is_ongoing
+        then, ever = self.blockers_then, self.blockers
+        weights = [sum(job.gpu_seconds or job.seconds for job in jobs.heaviest) for jobs in (then, ever)]
+        return 2 * then.count >= ever.count and weights[0] >= _STEADY * weights[1]
 
     @cached_property
     def focus(self) -> Stretch:
@@ -85,12 +91,12 @@ class Delay:
         return bool(throttled and self.blockers.count)
 
     @property
-    def unhindered_share(self) -> float | None:
-        """Of the time under a limit, the share in which nothing else was in the way, if that is known."""
+    def share_with_room(self) -> float | None:
+        """Of the time under a limit, the share in which the job would have fitted, if that is known."""
         otherwise = seconds_by(self.stretches, "otherwise")
         known = self.seconds - otherwise[None] - otherwise["unknown"]
-        unhindered = otherwise["scheduler_latency"] + otherwise["preemption"]
-        return unhindered / known if known and 2 * known >= self.seconds else None
+        with_room = otherwise["scheduler_latency"] + otherwise["priority"] + otherwise["preemption"]
+        return with_room / known if known and 2 * known >= self.seconds else None
 
     @cached_property
     def blockers(self) -> Blockers:
@@ -108,7 +114,7 @@ class Delay:
         return Blockers(then, len(then)) if then else every
 
     def _blockers(self, began: int, ended: int) -> Blockers:
-        return blockers(self.life.store, self.life.job_no, self.cause)
+        return blockers(self.life.store, self.life.job_no, self.cause, during=(began, ended))
 
     def mostly(self, field: str) -> str | None:
         """The value of a stretch's field that held for longest."""

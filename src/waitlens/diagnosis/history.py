@@ -13,7 +13,7 @@ _OVERTAKERS = 10
 # Equal ranks go by submission. A priority that was set by hand no longer ages.
 _PLACES_QUERY = """
     with waiting as (
-        select at_time, job_no, attempt_no, submitted_at, priority, coalesce(eligible_at, submitted_at) as since
+        select at_time, job_no, job_id, attempt_no, submitted_at, priority, coalesce(eligible_at, submitted_at) as since
         from internal.attempts, unnest($times::bigint[]) times(at_time)
         where cluster = $cluster and queue is not distinct from $queue
             and submitted_at <= $last and waited_until > $first and waited_until > submitted_at
@@ -27,16 +27,11 @@ _PLACES_QUERY = """
             (select arg_max(value, happened_at) from edits
                 where edits.attempt_no = waiting.attempt_no and happened_at <= at_time),
             coalesce(priority, 0) + $age_weight * least((at_time - since) / $max_age, 1)
-        ) desc, submitted_at, job_no) as place, count(*) over (partition by at_time) as waiting
+        ) desc, submitted_at, length(job_id), job_id) as place, count(*) over (partition by at_time) as waiting
         from waiting)
     select at_time as "at", place, waiting from ranked where job_no = $job_no order by at_time
 """
 _EDITS_LOOKBACK = 30 * 86_400
-
-
-def competing(life: Life) -> list[Stretch]:
-    """The stretches in which the job stood in the queue, as opposed to waiting for its owner."""
-    return [stretch for stretch in life.stretches if stretch.segment in ("admission", "matching")]
 
 
 def history(life: Life) -> dict[str, Any]:
@@ -45,7 +40,7 @@ def history(life: Life) -> dict[str, Any]:
 
 def places(life: Life, points: int) -> list[dict[str, Any]]:
     """Its place among the waiting jobs of its queue, at times spread evenly over its wait."""
-    times = _spread(competing(life), points)
+    times = _spread(life.competing, points)
     if not times:
         return []
     return life.store.dicts(
@@ -75,7 +70,7 @@ def _spread(stretches: list[Stretch], points: int) -> list[int]:
 
 def overtaken(life: Life, most: int) -> dict[str, Any] | None:
     """Jobs of its queue that came later and started while it stood in line. The largest are listed."""
-    job, stretches = life.job, competing(life)
+    job, stretches = life.job, life.competing
     if not stretches:
         return None
     rows = life.store.dicts(
@@ -90,7 +85,8 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
                 else 'other' end as why
             from internal.attempts other join (from internal.attempts where job_no = $job_no) own
                 on other.submitted_at >= own.submitted_at
-                and (other.submitted_at, other.job_no) > (own.submitted_at, own.job_no)
+                and (other.submitted_at, length(other.job_id), other.job_id)
+                    > (own.submitted_at, length(own.job_id), own.job_id)
                 and other.started_at between coalesce(own.eligible_at, own.submitted_at) and own.waited_until - 1
             where other.cluster = $cluster and other.queue is not distinct from $queue and other.attempt = 1
                 and other.submitted_at between $submitted and $ended and other.started_at between $began and $ended)

@@ -63,6 +63,7 @@ class Attempt:
     started_at: int | None
     first_step_at: int | None
     ran_until: int | None
+    gpu_model: str | None  # as asked for
     array_limit: int | None
     members_share_nodes: bool | None
     flexible: bool | None
@@ -122,6 +123,11 @@ class Life:
     @property
     def manual_actions(self) -> list[Event]:
         return [event for event in self.events if event.kind in MANUAL_ACTIONS]
+
+    @property
+    def competing(self) -> list[Stretch]:
+        """The stretches in which the job stood in line, as opposed to waiting for its owner."""
+        return [stretch for stretch in self.stretches if stretch.segment in ("admission", "matching")]
 
     @property
     def ongoing(self) -> Stretch | None:

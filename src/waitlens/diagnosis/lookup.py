@@ -34,7 +34,7 @@ def find_job(store: Store, wanted: str) -> Match:
     for spelling in _SPELLINGS:
         found = store.rows(
             f"""select job_no, job_id, coalesce(wait_seconds, 0) from internal.jobs
-            where cluster = $cluster and {spelling} order by submitted_at desc, job_no desc""",
+            where cluster = $cluster and {spelling} order by submitted_at desc, job_key""",
             wanted=wanted,
         )
         if not found:

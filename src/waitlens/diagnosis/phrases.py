@@ -17,7 +17,7 @@ def shape(life: Life) -> str:
     size = job.gpus or job.cpus
     if not size:
         return count(job.nodes or 1, "node")
-    model = f"{job.gpu_model.replace('|', ' or ')} " if job.gpus and job.gpu_model else ""
+    model = f"{attempt.gpu_model.replace('|', ' or ')} " if job.gpus and attempt.gpu_model else ""
     asked = count(size, model + unit(life))
     if size <= 1 or attempt.flexible or any(_WITHOUT_NODES & set(s.assumes) for s in life.stretches):
         return asked

@@ -44,7 +44,7 @@ def _until_released(delay: Delay) -> str:
 
 
 def _user_hold(delay: Delay) -> str:
-    return f"it {_was(delay)} on its owner's own hold{_until_released(delay)}"
+    return f"it {_was(delay)} on its owner's hold{_until_released(delay)}"
 
 
 def _begin_time(delay: Delay) -> str:
@@ -74,7 +74,7 @@ def _limit(delay: Delay) -> str:
         went = _tense(delay, "went first", f"{_was(delay, _named(delay).count)} running")
         return f"its array may run {count(at_once, 'task')} at a time, and {jobs(_named(delay))} {went}"
     kind = "quota" if delay.cause == "quota" else "rule"
-    named = f"the {kind} of {delay.rule}" if delay.rule else f"a {kind}"
+    named = f"a {kind} of {delay.rule}" if delay.rule else f"a {kind}"
     users = f", used by {jobs(delay.blockers)}" if delay.blockers.count else ""
     return f"it {_was(delay)} held back by {named}{users}{said(delay)}"
 
@@ -90,13 +90,18 @@ def _broken(delay: Delay, hit: RuleHit) -> str:
         return f"it {_tense(delay, 'asked', 'asks')} for {amount(hit.wanted, hit.resource)}, but {allows}"
     if hit.resource == "jobs" and users.count:
         return f"{allows} at a time, and {jobs(users)} {_was(delay, users.count)} running"
-    return f"{allows}, and {amount(hit.used, hit.resource)} {_was(delay, hit.used)} in use{_held_by(delay)}"
+    used = (
+        f"all {hit.used:,g}"
+        if 1 < hit.used == hit.limit and hit.resource != "memory_mb"
+        else amount(hit.used, hit.resource)
+    )
+    return f"{allows}, and {used} {_was(delay, hit.used)} in use{_held_by(delay)}"
 
 
 def _anyway(delay: Delay) -> str:
-    if delay.unhindered_share != 0 or delay.cause != "quota":
+    if delay.share_with_room != 0 or delay.cause != "quota":
         return ""
-    return f"; it would not {_tense(delay, 'have started', 'start')} without that limit either"
+    return f"; there {_was(delay)} no room for it anyway"
 
 
 def _infeasible(delay: Delay) -> str:
@@ -132,7 +137,7 @@ def _scheduler_latency(delay: Delay) -> str:
 def _unreleased(delay: Delay) -> str:
     ended = _named(delay)
     have = _tense(delay, "had", "has" if ended.count == 1 else "have")
-    nodes = sorted({node for blocker in ended.heaviest for node in blocker.nodes})
+    nodes = delay.moment.nodes_by_verdict.get("unreleased", []) if delay.moment else []
     return (
         f"{jobs(ended)} {have} ended but not yet given back {listing(nodes, 3) or 'the resources it needs'}"
     )
@@ -205,11 +210,11 @@ def _stranded_by(now: Moment) -> str | None:
 
 
 def _constraint(delay: Delay) -> str:
-    now, job = delay.moment, delay.life.job
+    now, asked = delay.moment, delay.life.attempts[-1]
     nodes = now.nodes_by_verdict if now else {}
-    requires = listing(delay.life.attempts[-1].requires or [], 3)
-    if nodes.get("model") and job.gpu_model:
-        own = f"the {job.gpu_model} nodes"
+    requires = listing(asked.requires or [], 3)
+    if nodes.get("model") and asked.gpu_model:
+        own = f"the {asked.gpu_model.replace('|', ' or ')} nodes"
     else:
         own = f"the nodes with {requires}" if nodes.get("selector") and requires else "the nodes it may use"
     taken = f"{own} {_was(delay, 2)} taken{_held_by(delay)}"

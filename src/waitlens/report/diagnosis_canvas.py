@@ -10,8 +10,8 @@ from waitlens.report.page import Figure, plot_text
 
 _UNITS = ((3 * 86_400, 86_400, "d"), (3 * 3_600, 3_600, "h"), (300, 60, "m"), (0, 1, "s"))
 _GUTTER = 0.025
-_HEADING_HEIGHT, _GAP = 32, 8
-_LEFT, _RIGHT, _TOP, _BOTTOM = 150, 84, 24, 44
+_HEADING_HEIGHT, _GAP = 28, 6
+_LEFT, _RIGHT, _TOP, _BOTTOM = 190, 84, 24, 44
 _THINNEST = 1 / 400  # of the time axis, so that a short stretch stays visible
 
 
@@ -42,12 +42,13 @@ class Lane:
     y_axis: dict[str, Any]
 
     def rows(self, labels: Sequence[str], total: int) -> None:
-        ticks = [plot_text(shortened(label, 24 if self.axes["xaxis"] == "x" else 12)) for label in labels]
+        ticks = [plot_text(shortened(label, 28 if self.axes["xaxis"] == "x" else 12)) for label in labels]
         self.y_axis.update(range=[total - 0.5, -0.5], tickvals=list(range(len(labels))), ticktext=ticks)
 
     def boxes(self, boxes: Sequence[Box], marker: Data, ink: str = palette.INK, **look: Any) -> None:
         if not boxes:
             return
+        halo = f"0 0 3px {marker['color']}, 0 0 3px {marker['color']}"  # keeps a label legible on hatching
         scale, thinnest = self.canvas.scaled, self.canvas.span * _THINNEST
         self.trace(
             type="bar",
@@ -61,7 +62,7 @@ class Lane:
             textposition="inside",
             textangle=0,
             insidetextanchor="middle",
-            textfont={"color": ink, "size": 10},
+            textfont={"color": ink, "size": 11, "shadow": halo},
             marker=marker,
             **look,
         )

@@ -14,7 +14,7 @@ from waitlens.report.diagnosis_words import Data
 from waitlens.report.page import Figure, plot_text
 
 _ORDER = (*SEGMENTS[:5], "running", "suspended", "release")
-_ROW_HEIGHT = 20
+_ROW_HEIGHT = 24
 _BINS = 200  # with more stretches than this, a row shows its share of each slice of time
 _BANDS = 12
 _RULE_ROWS = 6
@@ -57,7 +57,7 @@ def _row_of(stretch: Data) -> tuple[str, str | None]:
 def _draw_job(canvas: Canvas, diagnosis: Data) -> None:
     found = dict.fromkeys(_row_of(stretch) for column in canvas.columns for stretch in column["stretches"])
     rows = sorted(found, key=lambda row: _ORDER.index(row[0]))
-    labels = [words.cause_name({"segment": segment, "cause": cause}) for segment, cause in rows]
+    labels = [f"{segment}: {cause.replace('_', ' ')}" if cause else segment for segment, cause in rows]
     crowded = len(canvas.columns[0]["stretches"]) > _BINS
     canvas.heading("Job", "a bar's thickness is the cause's share of that time" if crowded else "")
     lanes = canvas.lane(_ROW_HEIGHT * max(len(rows), 1))

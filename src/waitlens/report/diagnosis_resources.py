@@ -58,8 +58,8 @@ def draw_supply(canvas: Canvas) -> None:
             lane.say("what was free is not known")
         return
     key = _key(
-        (_FREE, f"■ free {unit}"),
-        (palette.INK, "━ the most that it could have had"),
+        (_FREE, f"■ {unit} free to it"),
+        (palette.INK, "━ allocatable in its shape"),
         (palette.ALERT, "┅ wanted"),
     )
     canvas.heading("Resources", key)
@@ -97,7 +97,7 @@ def draw_nodes(canvas: Canvas, diagnosis: Data) -> None:
         return
     drawn = [_boxes(column, diagnosis) for column in canvas.columns]
     canvas.heading("", _key(*(entry for look, entry in _KEYS.items() if any(boxes[look] for boxes in drawn))))
-    for lane, boxes in zip(canvas.lane(rows * max(24, min(56, 220 // rows))), drawn, strict=True):
+    for lane, boxes in zip(canvas.lane(rows * max(26, min(72, 260 // rows))), drawn, strict=True):
         lane.rows([node["name"] for node in lane.column["nodes"]], rows)
         empty = [
             Box(lane.column["from"], lane.column["known_until"], row, _FILL, "")

@@ -16,7 +16,7 @@ Lines = Iterator[Line]
 
 _LABEL_WIDTH = 12
 _BLOCKERS = 5
-_PHASES = 8
+_PHASES = 10
 
 
 def show(diagnosis: Data) -> None:

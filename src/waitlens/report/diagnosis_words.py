@@ -87,8 +87,8 @@ def action(event: Data) -> str:
 def places(diagnosis: Data) -> str | None:
     """ "3 of 7, then 1 of 4". Nothing, for a job that stood alone."""
     samples = diagnosis["history"]["places"]
-    if all(sample["waiting"] == 1 for sample in samples):
-        return None
+    if all(sample["place"] == 1 for sample in samples):
+        return "first throughout" if any(sample["waiting"] > 1 for sample in samples) else None
     firsts = [next(run) for _, run in groupby(samples, key=lambda sample: sample["place"])]
     shown = firsts if len(firsts) <= 3 else [firsts[0], firsts[len(firsts) // 2], firsts[-1]]
     return ", ".join(
