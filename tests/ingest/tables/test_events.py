@@ -1,10 +1,12 @@
 import json
+from datetime import UTC
 
 import jsonschema
 import polars as pl
 import pytest
 from support import ROOT, Lens
 
+from waitlens.ingest.tables.events.checking import checked
 from waitlens.ingest.tables.events.format import KINDS
 from waitlens.ingest.tables.events.schema import schema
 from waitlens.model.vocabulary import CAUSES
@@ -166,3 +168,17 @@ def test_a_partly_bound_gang_holds_its_node(lens, load):
     ]
     load(NODE, *gang, at(10, "submitted", gpus=8), at(300, "allocated", node_names=["a1"]), at(400, "ended"))
     assert lens.rows("select cause, seconds from wait_causes where job_id = '1'") == [["capacity", 290]]
+
+
+@pytest.mark.parametrize("written", [True, "TRUE"])
+def test_a_setting_keeps_its_type(written):
+    event = checked(
+        {"event": "setting", "scope": "queue", "name": "train", "key": "strict", "to": written}, UTC
+    )
+    assert event["to"] is True
+
+
+def test_events_without_their_submission_are_told_of(load):
+    assert "1 job had events but no `submitted` (lost)" in load(
+        at(0, "submitted"), at(5, "allocated", "lost")
+    )

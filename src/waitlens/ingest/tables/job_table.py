@@ -37,6 +37,8 @@ def read_jobs(table: Table, user: UserMap) -> None:
         "depends_on": table.words("depends_on"),
         "node_names": each_distinct(table.text("node_names"), _node_names, pl.List(pl.String)),
     }
+    if table.label("cluster").drop_nulls().n_unique() > 1:
+        columns["cluster"] = table.label("cluster")
     _refuse_impossible(table, columns)
     jobs = _identified(_with_outcome(table.sound_rows(pl.DataFrame(columns)), table.mapping))
     facts.remarks.insert(0, table.describe("jobs"))
@@ -182,7 +184,11 @@ def _with_outcome(jobs: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     unfinished = state.is_in(_UNFINISHED).fill_null(False)
     finished = state.is_not_null() & ~unfinished
     is_forecast = state.eq_missing("pending") & ended.is_null()
-    jobs = jobs.with_columns(started_at=pl.when(~is_forecast).then(started))
+    awaited_parents = pl.col("depends_on").is_not_null() & (pl.col("eligible_at") > pl.col("submitted_at"))
+    jobs = jobs.with_columns(
+        started_at=pl.when(~is_forecast).then(started),
+        gate_cause=pl.when(awaited_parents).then(pl.lit("dependency")),
+    )
     if not {"started_at", "wait_seconds"} & mapping.keys():
         return jobs.with_columns(
             state=pl.when(finished).then(state).otherwise(pl.lit("completed")),

@@ -21,6 +21,7 @@ JOB_TITLES = {
         "queue_name queue queue_id partition partition_name partition_id partition_id_x resource_pool pool "
         "resource_group 队列 队列名称 队列名 所属队列 分区 资源池 资源组 资源队列"
     ),
+    "cluster": "cluster cluster_name 集群 集群名称",
     "qos": "qos priority_class 服务等级",
     "priority": "priority priority_x prio 优先级",
     "state": (

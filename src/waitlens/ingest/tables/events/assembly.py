@@ -13,6 +13,7 @@ from waitlens.ingest.tables.events.site import site_records
 from waitlens.ingest.tables.handover import JOB_NOTE, SITE_NOTE
 from waitlens.model.records import Record, Span
 from waitlens.model.vocabulary import MANUAL_ACTIONS
+from waitlens.model.wording import count, listing
 
 # A platform that writes one event of a kind is taken to write them all.
 _COVERAGE_OF = {
@@ -60,6 +61,11 @@ def assemble(archive: Archive, facts: Facts) -> None:
 
     records: list[Record] = list(site_records(site))
     lives = {job: list(passes_of(_in_order(events), records)) for job, events in by_job.items()}
+    if strangers := sorted(job for job, passes in lives.items() if not passes):
+        facts.remarks.append(
+            f"{count(len(strangers), 'job')} had events but no `submitted` ({listing(strangers)}). "
+            "Load the file that has it, to see how they waited."
+        )
     last_seen = max((source.observed_at for source in logs), default=0)
     for passes in lives.values():
         for one in passes:

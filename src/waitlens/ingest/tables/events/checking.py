@@ -118,8 +118,9 @@ def _parts(value: Any) -> list[dict[str, Any]]:
 
 def _json(value: Any) -> Any:
     """A CSV cell spells 30 and true as text."""
-    with suppress(ValueError, TypeError):
-        return json.loads(value.lower() if str(value).lower() in ("true", "false") else value)
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return json.loads(value.lower() if value.lower() in ("true", "false") else value)
     return value
 
 

@@ -162,16 +162,25 @@ class Pass:
         job = self.attempt
         if job.ended_at is None and self._told_to_go and self._told_to_go["event"] == "cancelled":
             self.on_ended(self._told_to_go)
-        if self._released and not self.holdings and job.started_at is not None:
+        # A victim's grace time, and nodes that come back one by one, can only be told by holdings.
+        warned_at = self._told_to_go["time"] if self._told_to_go and job.state == "preempted" else None
+        if (self._released or warned_at) and not self.holdings:
+            placed = {"source_id": job.source_id, "line": job.line, "time": job.started_at}
             for node in job.node_names or ():
-                self.on_bound(
-                    {"source_id": job.source_id, "line": job.line, "time": job.started_at, "node": node}
-                )
+                self.on_bound(placed | {"node": node} | self._held_on_each_node())
         for held in self.holdings:
             held.released_at = self._released.get(held.node, job.released_at or job.ended_at)
-            held.ended_at = min(filter(None, (job.ended_at, held.released_at)), default=None)
+            held.ended_at = min(filter(None, (warned_at, job.ended_at, held.released_at)), default=None)
         if self._released and job.ended_at is not None:
             job.released_at = max(job.released_at or job.ended_at, *self._released.values())
+
+    def _held_on_each_node(self) -> dict[str, Any]:
+        job, nodes = self.attempt, len(self.attempt.node_names or ())
+        return {
+            "gpus": (job.held_gpus or job.gpus or 0) // nodes,
+            "cpus": (job.held_cpus or job.cpus or 0) / nodes,
+            "memory_mb": (job.held_memory_mb or job.memory_mb or 0) // nodes,
+        }
 
     def _begin(self, key: str, cause: str, event: Happening, firm: bool = True) -> None:
         said = (cause, event.get("rule"), event.get("blockers"), event.get("detail", event.get("reason")))

@@ -1,6 +1,7 @@
 """Reads events from JSON Lines or from a table, and keeps each as a note for the assembler."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -71,6 +72,12 @@ def _array_items(source: Source) -> Numbered:
             f"{source.label} is not whole JSON ({error}). Write one event on each line."
         ) from None
     return ((number, _fields(item) or {}) for number, item in enumerate(items, 1))
+
+
+def _zone(source: Source) -> str | None:
+    """The offset of its times, unless the clocks change within them."""
+    offsets = set(re.findall(r'"time":\s*"[^"]{16,32}([+-]\d\d:\d\d)"', source.head))
+    return offsets.pop() if len(offsets) == 1 else None
 
 
 def _read_lines(source: Source, facts: Facts) -> None:
@@ -154,7 +161,7 @@ def _note_period(event: Happening, facts: Facts) -> None:
 
 
 READERS = (
-    Reader("events", "The event format, as JSON Lines", _claims_lines, _read_lines),
+    Reader("events", "The event format, as JSON Lines", _claims_lines, _read_lines, _zone),
     Reader(
         "event-table",
         "The event format, as CSV or another table",
