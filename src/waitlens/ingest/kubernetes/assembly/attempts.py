@@ -1,0 +1,196 @@
+"""One pass of a job as neutral records."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.kubernetes.assembly import claims, holds
+from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
+from waitlens.ingest.kubernetes.assembly.enqueue import enqueued_at
+from waitlens.ingest.kubernetes.assembly.episodes import Episode
+from waitlens.ingest.kubernetes.assembly.preparation import preparation, process_time
+from waitlens.ingest.kubernetes.assembly.request import Requests
+from waitlens.ingest.kubernetes.objects import Pod, earliest
+from waitlens.model.records import Attempt, Event, Holding, Note, Record, Span
+
+_MANUAL = {"deleted": "cancelled", "ungated": "approved"} | {
+    verb: verb for verb in ("held", "hold_released", "approved", "edited")
+}
+
+
+class Attempts:
+    def __init__(self, cluster: Cluster, facts: Facts) -> None:
+        self._cluster, self._facts = cluster, facts
+        self._requests = Requests(cluster)
+        self._steps, self.unmatched_logs = _steps_by_pod(cluster)
+
+    def of(self, episode: Episode) -> Attempt:
+        """Adds what belongs to the attempt. The attempt itself is left to the caller."""
+        job = episode.job
+        attempt = Attempt(
+            job_id=job.id,
+            uid=job.uid,
+            alias=f"{job.namespace}/{job.workload.name}" if job.workload and not job.owner else None,
+            submitted_at=episode.began,
+            eligible_at=episode.began,
+            started_at=episode.started,
+            ended_at=episode.ended,
+            observed_at=episode.seen,
+            state=episode.state,
+            requeued=episode.until is not None,
+            name=job.name,
+            tenant=job.namespace or "default",
+            job_type=job.kind,
+        )
+        self._requests.describe(episode, attempt)
+        attempt.admitted_at = self._admitted_at(episode, attempt)
+        records: Iterator[Record]
+        for records in (
+            self._waits(episode, attempt),
+            self._run(episode, attempt),
+            _holdings(episode, attempt),
+            _actions(episode, attempt),
+        ):
+            for record in records:
+                self._facts.add(record)
+        return cite(attempt, job.parts[0])
+
+    def _admitted_at(self, episode: Episode, attempt: Attempt) -> int | None:
+        job = episode.job
+        if job.workloads or job.local_queue:
+            admitted = episode.reserved
+        elif job.volcano_queue:
+            admitted = enqueued_at(self._cluster, episode, attempt.gpus or 0)
+        else:  # a ResourceQuota counts a pod from its creation
+            admitted = episode.pods_made
+        return None if admitted is None else min(max(admitted, episode.began), episode.waited_until)
+
+    def _waits(self, episode: Episode, attempt: Attempt) -> Iterator[Record]:
+        if episode.waited_until == episode.began:
+            return
+        cluster, since = self._cluster, episode.began
+        held = list(holds.owner_holds(episode))
+        if held and held[0].began_at == since:
+            since, attempt.gate_cause = held[0].ended_at or since, "user_hold"
+            attempt.eligible_at = since if since < episode.waited_until or episode.started else None
+        before, after = claims.admission_claims(episode), claims.placement_claims(cluster, episode)
+        said = list(claims.claimed(episode, before, attempt.admitted_at, attempt.queue))
+        said += claims.claimed(episode, after, None, None)
+        yield from _without_overlap(
+            [
+                *claims.deleted_blockers(episode, attempt.admitted_at or since),
+                *claims.lost(cluster, episode, since, attempt.queue),
+                *said,
+                *holds.refused_pods(cluster, episode),
+                *holds.gates(cluster, episode),
+                *holds.admission_checks(episode),
+                *held,
+            ]
+        )
+        for claim in (*before, *after):
+            attempt.reason = claim.message
+            event = Event(happened_at=claim.at, kind="skipped", job_id=attempt.job_id, uid=attempt.uid)
+            event.detail = claim.message
+            yield cite(event, claim.witness)
+
+    def _run(self, episode: Episode, attempt: Attempt) -> Iterator[Span]:
+        if episode.started is None or not episode.gang:
+            return
+        until = episode.ended or episode.seen
+        times = [(process_time(self._cluster, pod), pod) for pod in episode.gang]
+        stuck = [pod for time, pod in times if time is None]
+        if any(_may_have_run(pod) for pod in stuck):
+            return
+        last = stuck[0] if stuck else max(times, key=lambda pair: pair[0] or 0)[1]
+        ready = until if stuck else max(time or 0 for time, _ in times)
+        attempt.process_at = min(max(ready, episode.started), until)
+        yield from preparation(self._cluster, episode, last, episode.started, attempt.process_at)
+        steps = [self._steps[pod.uid] for pod in episode.pods if pod.uid in self._steps]
+        if steps and not stuck:
+            attempt.first_step_at = min(max(min(steps), attempt.process_at), until)
+
+
+def _may_have_run(pod: Pod) -> bool:
+    """Of a pod without a known start: whether that is only missing from the export."""
+    return pod.restarted or pod.outcome == "completed" or pod.ran
+
+
+def _holdings(episode: Episode, attempt: Attempt) -> Iterator[Holding]:
+    bound = [pod for pod in episode.pods if pod.node and pod.bound]
+    for pod in bound:
+        began, shape = max(pod.bound or 0, episode.began), pod.shape
+        ended = earliest(pod.ended, episode.ended)
+        holding = Holding(
+            job_id=attempt.job_id,
+            uid=attempt.uid,
+            node=pod.node or "",
+            began_at=began,
+            ended_at=ended and max(ended, began),
+            released_at=pod.released and max(pod.released, began),
+            gpus=shape.gpus,
+            cpus=shape.cpus,
+            memory_mb=shape.memory_mb,
+        )
+        yield cite(holding, pod)
+    if episode.started is not None and bound:
+        attempt.node_names = sorted({pod.node for pod in episode.gang if pod.node})
+        if episode.ended is not None and not any(pod.recalled or pod.vanished for pod in bound):
+            attempt.released_at = max(episode.ended, *(pod.released or episode.seen for pod in bound))
+
+
+def _actions(episode: Episode, attempt: Attempt) -> Iterator[Event]:
+    job = episode.job
+    for action in job.actions:
+        is_own = (action.kind, action.name) == (job.kind, job.name)
+        if action.verb == "created" and (is_own or action.kind == "Pod"):
+            attempt.owner = attempt.owner or action.actor
+        elif action.verb in _MANUAL and episode.covers(action.at):
+            if action.verb == "deleted":
+                if not is_own or action.at > (episode.ended or action.at) + 1:
+                    continue  # tidying up is no cancellation
+                attempt.ended_by = action.actor
+            kind = _MANUAL[action.verb]
+            event = Event(happened_at=action.at, kind=kind, job_id=job.id, uid=job.uid, actor=action.actor)
+            yield cite(event, action)
+
+
+def _without_overlap(spans: list[Span]) -> list[Span]:
+    """Later spans of the list cut into earlier ones. A claim never cuts into what is firm."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.firm):
+        began, ended = span.began_at, span.ended_at or span.began_at
+        pieces = []
+        for old in kept:
+            until = old.ended_at or old.began_at
+            if until <= began or ended <= old.began_at:
+                pieces.append(old)
+                continue
+            if old.began_at < began:
+                pieces.append(replace(old, ended_at=began))
+            if ended < until:
+                pieces.append(replace(old, began_at=ended))
+        kept = [*pieces, span]
+    return kept
+
+
+def _steps_by_pod(cluster: Cluster) -> tuple[dict[str, int], list[Note]]:
+    """The first training step of each pod whose log was read, and the logs of no known pod."""
+    named: dict[str, list[Pod]] = defaultdict(list)
+    for pod in cluster.pods if cluster.steps else ():
+        named[pod.name].append(pod)
+    steps: dict[str, int] = {}
+    unmatched = []
+    for note in cluster.steps:
+        words, at = note.key.split("_"), json.loads(note.body)
+        # Without a container's name, or with one after a dot.
+        names = (name for word in words for name in (word, word.rpartition(".")[0], word.partition(".")[2]))
+        pods = next((named[name] for name in names if name in named), [])
+        pods = [pod for pod in pods if (pod.bound or at + 1) <= at <= (pod.released or at) + 1]
+        pods = [pod for pod in pods if pod.namespace in words] or pods
+        if len(pods) == 1:
+            steps[pods[0].uid] = min(at, steps.get(pods[0].uid, at))
+        else:
+            unmatched.append(note)
+    return steps, unmatched

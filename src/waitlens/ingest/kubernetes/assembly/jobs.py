@@ -1,0 +1,206 @@
+"""Groups pods, owners, Workloads and PodGroups into the job that the user knows."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from waitlens.ingest.kubernetes.assembly.cluster import Cluster
+from waitlens.ingest.kubernetes.assembly.recall import recalled_pods
+from waitlens.ingest.kubernetes.objects import (
+    Action,
+    Notice,
+    Object,
+    Owner,
+    Pod,
+    PodGroup,
+    Ref,
+    Role,
+    Workload,
+    earliest,
+)
+
+PROMPT_SECONDS = 10  # longer than any controller takes to react
+SERVICES = ("Deployment", "ReplicaSet", "DaemonSet", "StatefulSet", "ReplicationController")
+
+_NOT_JOBS = ("CronJob", "Node", "ScheduledSparkApplication", "CronWorkflow")  # each run is a job instead
+_WRAPPERS = ("JobSet", "TrainJob", "AppWrapper", "MPIJob", "RayJob")  # the jobs inside are only their parts
+_LONGEST_CHAIN = 10
+
+
+@dataclass(slots=True, kw_only=True)
+class Job:
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    owner: Owner | None = None
+    children: list[Owner] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)  # oldest first
+    workloads: list[Workload] = field(default_factory=list)
+    group: PodGroup | None = None
+    notices: list[Notice] = field(default_factory=list)  # about any of these but the pods
+    actions: list[Action] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return f"{self.namespace or 'default'}/{self.name}"
+
+    @property
+    def parts(self) -> list[Object]:
+        """The best witness first."""
+        return [part for part in (self.owner, *self.workloads, self.group, *self.pods) if part]
+
+    @property
+    def workload(self) -> Workload | None:
+        return self.workloads[-1] if self.workloads else None
+
+    @property
+    def roles(self) -> list[Role]:
+        return (self.workload and self.workload.roles) or (self.owner and self.owner.roles) or []
+
+    @property
+    def volcano_queue(self) -> str | None:
+        return (self.group and self.group.volcano_queue) or (self.owner and self.owner.volcano_queue) or None
+
+    @property
+    def local_queue(self) -> str | None:
+        named = (*self.workloads[::-1], self.owner, *self.pods[:1])
+        return next((part.queue for part in named if part and part.queue), None)
+
+    @property
+    def created(self) -> int:
+        # An owner without a template may be far older than its pods, and was not waiting meanwhile.
+        parts = [part for part in self.parts if part is not self.owner or self.owner.roles]
+        return earliest(*(part.created for part in parts or self.parts)) or 0
+
+    def said(self, *reasons: str) -> list[Notice]:
+        return [notice for notice in self.notices if notice.reason in reasons]
+
+
+def jobs_of(cluster: Cluster) -> list[Job]:
+    grouping = _Grouping(cluster)
+    for owner in cluster.owners:
+        grouping.add_owner(owner)
+    for pod in sorted((*cluster.pods, *recalled_pods(cluster)), key=lambda pod: pod.created or 0):
+        grouping.add_pod(pod)
+    for workload in cluster.workloads:
+        grouping.job_of(workload).workloads.append(workload)
+    for group in cluster.groups:
+        if group.uid not in grouping.joined:
+            grouping.job_of(group).group = group
+    found = [job for job in grouping.jobs.values() if job.pods or job.roles or job.group]
+    found += [replica for job in found if job.kind in SERVICES for replica in _delayed_replicas(job)]
+    for job in found:
+        _attach_reports(cluster, job)
+    return found
+
+
+class _Grouping:
+    def __init__(self, cluster: Cluster) -> None:
+        self.jobs: dict[str, Job] = {}
+        self.joined: set[str] = set()  # PodGroups that some pod names
+        self._by_uid: dict[str, Owner | Pod] = {item.uid: item for item in cluster.owners}
+        self._by_uid |= {item.uid: item for item in cluster.pods}
+        self._admitted_alone = {one.parent.uid for one in cluster.workloads if one.parent}
+        self._ray_jobs = {(one.namespace, one.child): one for one in cluster.owners if one.child}
+        self._groups: dict[tuple[str, str | None], list[PodGroup]] = defaultdict(list)
+        for group in cluster.groups:
+            self._groups[group.namespace, group.name].append(group)
+        # Each uid that a name has had, with a time at which it had it.
+        self._uids: dict[tuple[str, str, str], list[tuple[int, str]]] = defaultdict(list)
+        for item in (*cluster.owners, *cluster.workloads, *cluster.groups):
+            self._uids[item.kind, item.namespace, item.name].append((item.created or 0, item.uid))
+            if (parent := item.parent) and parent.uid:
+                self._uids[parent.kind, item.namespace, parent.name].append((item.created or 0, parent.uid))
+
+    def add_owner(self, owner: Owner) -> None:
+        job = self.job_of(owner)
+        if job.uid == owner.uid:
+            job.owner = owner
+        else:
+            job.children.append(owner)
+
+    def add_pod(self, pod: Pod) -> None:
+        groups = self._groups.get((pod.namespace, pod.group), [])
+        group = next((one for one in groups[::-1] if (one.created or 0) <= (pod.created or 0)), None)
+        group = group or next(iter(groups), None)
+        job = self.job_of(group if group and pod.parent is None and pod.root is None else pod)
+        job.pods.append(pod)
+        if group:
+            job.group = group
+            self.joined.add(group.uid)
+
+    def job_of(self, item: Object) -> Job:
+        kind, name, uid = self._top(item)
+        if uid not in self.jobs:
+            self.jobs[uid] = Job(kind=kind, namespace=item.namespace, name=name, uid=uid)
+        return self.jobs[uid]
+
+    def _top(self, item: Object) -> tuple[str, str, str]:
+        top, hint = (item.kind, item.name, item.uid), None
+        for _ in range(_LONGEST_CHAIN):
+            if item.uid in self._admitted_alone:
+                return top
+            hint = (item.root if isinstance(item, Pod | Owner) else None) or hint
+            if (parent := self._parent(item)) is None:
+                break
+            top = self._resolve(parent, item)
+            if top[2] in self._by_uid:
+                item = self._by_uid[top[2]]
+            elif parent.kind == "RayCluster" and (item.namespace, parent.name) in self._ray_jobs:
+                item = self._ray_jobs[item.namespace, parent.name]
+                top = item.kind, item.name, item.uid
+            else:
+                break
+        if hint and hint.kind != top[0] and top[0] in ("Pod", "Job", "ReplicaSet", "RayCluster", "StatefulSet"):
+            hinted = self._resolve(hint, item)
+            above = self._by_uid.get(hinted[2])
+            return self._top(above) if above and above.kind == hint.kind else hinted
+        return top
+
+    def _parent(self, item: Object) -> Ref | None:
+        parent = item.parent
+        if parent is None or parent.kind in _NOT_JOBS:
+            return None
+        # A pipeline or an operator may start many jobs, which stay jobs of their own.
+        is_job = isinstance(item, Owner) and item.roles
+        return parent if not is_job or parent.kind in _WRAPPERS or parent.uid in self._admitted_alone else None
+
+    def _resolve(self, ref: Ref, near: Object) -> tuple[str, str, str]:
+        known = self._uids.get((ref.kind, near.namespace, ref.name), [])
+        if not ref.uid and known:
+            older = [one for one in known if one[0] <= (near.created or 0)]
+            return ref.kind, ref.name, (max(older) if older else min(known))[1]
+        return ref.kind, ref.name, ref.uid or f"{ref.kind}/{near.namespace}/{ref.name}"
+
+
+def _delayed_replicas(service: Job) -> list[Job]:
+    """Replicas are no gang: beside those that started at once, each one that waited is a job of its own."""
+    prompt, delayed = [], []
+    for pod in service.pods:
+        waited = (earliest(pod.bound, pod.ended) or pod.seen) - (pod.created or 0)
+        (prompt if waited < PROMPT_SECONDS else delayed).append(pod)
+    if not prompt or service.workloads or (service.group and service.group.least > 1):
+        return []
+    service.pods = prompt
+    return [Job(kind="Pod", namespace=pod.namespace, name=pod.name, uid=pod.uid, pods=[pod]) for pod in delayed]
+
+
+def _attach_reports(cluster: Cluster, job: Job) -> None:
+    subjects = {(job.kind, job.name, job.uid)} if job.kind != "Pod" else set()
+    subjects |= {(part.kind, part.name, part.uid) for part in (*job.children, *job.workloads, job.group) if part}
+    subjects |= {(pod.parent.kind, pod.parent.name, pod.parent.uid or "/") for pod in job.pods if pod.parent}
+    found = {
+        notice.uid: notice
+        for kind, name, uid in subjects
+        if kind not in ("Pod", "Node")
+        for notice in cluster.notices_of(kind, job.namespace, name, uid)
+    }
+    job.notices = sorted(found.values(), key=lambda notice: (notice.first, notice.uid))
+    if not cluster.actions:
+        return
+    named = {(job.kind, job.name), *((part.kind, part.name) for part in job.parts)}
+    actions = (action for kind, name in named for action in cluster.actions_on(kind, job.namespace, name))
+    # The audit log has no uids, so only the time tells this job from a namesake.
+    since = job.created - PROMPT_SECONDS
+    until = max(part.gone_at or part.seen for part in job.parts) + 1
+    job.actions = sorted((one for one in actions if since <= one.at <= until), key=lambda one: (one.at, one.uid))

@@ -1,0 +1,111 @@
+"""Nodes, and when they took no pods."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from waitlens.ingest.kubernetes import clauses
+from waitlens.ingest.kubernetes.assembly.cluster import Cluster, Version, cite, dated
+from waitlens.ingest.kubernetes.objects import Config, Object
+from waitlens.model.records import Node, Outage
+
+MODEL_LABELS = (
+    "nvidia.com/gpu.product",
+    "cloud.google.com/gke-accelerator",
+    "karpenter.k8s.aws/instance-gpu-name",
+    "k8s.amazonaws.com/accelerator",
+    "kubernetes.azure.com/accelerator",
+    "amd.com/gpu.product-name",
+    "aliyun.accelerator/nvidia_name",
+    "gpu.nvidia.com/class",
+    "accelerator",
+)
+_RACK_LABELS = (
+    "network.topology.nvidia.com/leaf",
+    "topology.kubernetes.io/rack",
+    "cloud.google.com/gce-topology-subblock",
+    "topology.k8s.aws/network-node-layer-3",
+    "rack",
+)
+_SWITCHES = {
+    "NodeNotSchedulable": ("cordoned", True),
+    "NodeSchedulable": ("cordoned", False),
+    "cordoned": ("cordoned", True),
+    "uncordoned": ("cordoned", False),
+    "NodeNotReady": ("not-ready", True),
+    "NodeReady": ("not-ready", False),
+}
+
+
+class _Switch(NamedTuple):
+    at: int
+    on: bool
+    witness: Object
+    actor: str | None = None
+
+
+def model_label(labels: dict[str, str]) -> str | None:
+    return next((label for label in MODEL_LABELS if labels.get(label)), None)
+
+
+def nodes(cluster: Cluster, began: int) -> Iterator[Node]:
+    for history in cluster.histories("Node"):
+        yield from dated(history, _node, lambda node: node.name, began)
+
+
+def outages(cluster: Cluster) -> Iterator[Outage]:
+    for history in cluster.histories("Node"):
+        name = history[0].config.name
+        for state, switches in _switches(cluster, history).items():
+            since: _Switch | None = None
+            # Of two witnesses of one second, the one that names a person goes first.
+            for switch in sorted(switches, key=lambda one: (one.at, one.actor is None)):
+                if switch.on:
+                    since = since or switch
+                elif since:
+                    if switch.at > since.at:
+                        yield _outage(name, state, since, switch.at)
+                    since = None
+            if since:
+                yield _outage(name, state, since, None)
+
+
+def _node(config: Config) -> list[Node]:
+    size, labels = config.spec["size"], config.spec["labels"]
+    node = Node(
+        name=config.name,
+        gpus=round(size.get("gpus", 0)),
+        cpus=size.get("cpus"),
+        memory_mb=int(size["memory_mb"]) if "memory_mb" in size else None,
+        gpu_model=labels.get(model_label(labels)),
+        features=sorted((*labels, *clauses.of_labels(labels))),
+        taints=config.spec["taints"],
+        rack=next((labels[label] for label in _RACK_LABELS if label in labels), None),
+    )
+    return [node]
+
+
+def _switches(cluster: Cluster, history: list[Version]) -> dict[str, list[_Switch]]:
+    name = history[0].config.name
+    found: dict[str, list[_Switch]] = defaultdict(list)
+    for action in cluster.actions_on("Node", "", name):
+        if action.verb in _SWITCHES:
+            state, on = _SWITCHES[action.verb]
+            found[state].append(_Switch(action.at, on, action, action.actor))
+    for notice in cluster.notices_of("Node", "", name):
+        if notice.reason in _SWITCHES:
+            state, on = _SWITCHES[notice.reason]
+            found[state] += (_Switch(at, on, notice) for at in {notice.first, notice.last})
+    states = {*found, *(state for _, config in history for state in config.spec["states"])}
+    # The newest version held until it was last seen, which overrules an Event whose counterpart is lost.
+    for at, config in (*history, Version(max(history[-1].at, history[-1].config.seen), history[-1].config)):
+        current = {} if config.gone else config.spec["states"]
+        for state in sorted(states):
+            found[state].append(_Switch(current.get(state) or at, state in current, config))
+    return found
+
+
+def _outage(node: str, state: str, since: _Switch, until: int | None) -> Outage:
+    kind, reason = ("cordoned", None) if state == "cordoned" else ("down", state.replace("-", " "))
+    outage = Outage(node=node, began_at=since.at, ended_at=until, state=kind, reason=reason, actor=since.actor)
+    return cite(outage, since.witness)

@@ -1,0 +1,1 @@
+"""Exports to notes: one slim object for each pod, job, queue, node and Event."""

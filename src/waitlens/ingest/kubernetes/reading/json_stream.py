@@ -1,0 +1,135 @@
+"""JSON values one at a time, however they are laid out, with the items of a List one by one."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from waitlens.ingest.kubernetes.reading.documents import LARGEST_OBJECT, Broken, Document
+
+STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+
+_CHUNK = 2**20
+_SPACE = re.compile(r"\s*")
+_LEADING_STAMP = re.compile(rf"\[?({STAMP})\]?[ \t]+")
+_NEXT_VALUE = re.compile(r"\n(?=[^\s}\]])")
+_LIST_START = re.compile(r'\{(?:[^{\[]|\{[^{}]*\})*?"items"')  # "items" as a key of the outermost object
+_decode = json.JSONDecoder().raw_decode
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def documents(file: TextIO) -> Iterator[Document | Broken]:
+    """After a fault, reading goes on at the next line that is not indented."""
+    scanner = _Scanner(file)
+    while scanner.peek():
+        try:
+            yield from _top_level(scanner)
+        except _Unreadable as fault:
+            yield Broken(scanner.line(), str(fault))
+            scanner.skip_value()
+
+
+def _top_level(scanner: "_Scanner") -> Iterator[Document]:
+    stamp, line = scanner.stamp(), scanner.line()
+    if scanner.peek() == "[":
+        yield from _items(scanner, {})
+    elif scanner.peek() != "{" or scanner.at_plain_line():
+        yield Document(line, scanner.value(), stamp=stamp)
+    else:
+        top: dict[str, Any] = {}
+        scanner.expect("{")
+        for _ in scanner.elements("}"):
+            key = str(scanner.value())
+            scanner.expect(":")
+            if key == "items" and scanner.peek() == "[":
+                top[key] = []
+                yield from _items(scanner, top)
+            else:
+                top[key] = scanner.value()
+        yield Document(line, top, stamp=stamp)
+
+
+def _items(scanner: "_Scanner", within: dict[str, Any]) -> Iterator[Document]:
+    scanner.expect("[")
+    for _ in scanner.elements("]"):
+        scanner.peek()
+        yield Document(scanner.line(), scanner.value(), within)
+
+
+class _Scanner:
+    """A window on the text that slides forward."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file, self._text, self._at = file, "", 0
+        self._line, self._counted = 1, 0
+
+    def line(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+    def peek(self) -> str:
+        """The next character that is not white space; empty at the end."""
+        while True:
+            if space := _SPACE.match(self._text, self._at):
+                self._at = space.end()
+            if len(self._text) - self._at > _CHUNK // 4 or not self._read_on():
+                return self._text[self._at : self._at + 1]
+
+    def expect(self, character: str) -> None:
+        if (found := self.peek()) != character:
+            raise _Unreadable("not valid JSON" if found else "the file is cut short")
+        self._at += 1
+
+    def elements(self, closer: str) -> Iterator[None]:
+        """Stops before each element of the array or object that was just opened."""
+        if self.peek() != closer:
+            yield
+            while self.peek() == ",":
+                self._at += 1
+                yield
+        self.expect(closer)
+
+    def stamp(self) -> str | None:
+        if match := _LEADING_STAMP.match(self._text, self._at):
+            self._at = match.end()
+        return match[1] if match else None
+
+    def at_plain_line(self) -> bool:
+        """Whether this line looks like one whole object that is no List."""
+        end = self._text.find("\n", self._at, self._at + _CHUNK // 4)
+        line = self._text[self._at : max(end, 0)].rstrip()
+        return len(line) > 1 and not _LIST_START.match(line)
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, self._at = _decode(self._text, self._at)
+                return value
+            except json.JSONDecodeError as error:
+                if error.pos < len(self._text) - 16 and not error.msg.startswith("Unterminated"):
+                    raise _Unreadable("not valid JSON") from None
+            except (RecursionError, ValueError):
+                raise _Unreadable("the JSON is nested too deeply, or a number is too long") from None
+            if len(self._text) - self._at > LARGEST_OBJECT:
+                raise _Unreadable(f"one object is larger than {LARGEST_OBJECT // 2**20} MiB")
+            if not self._read_on():
+                raise _Unreadable("the file is cut short")
+
+    def skip_value(self) -> None:
+        while not (match := _NEXT_VALUE.search(self._text, self._at)):
+            self._at = max(self._at, len(self._text) - 1)
+            if not self._read_on():
+                self._at = len(self._text)
+                return
+        self._at = match.end()
+
+    def _read_on(self) -> bool:
+        if more := self._file.read(_CHUNK):
+            self.line()
+            self._text, self._at, self._counted = self._text[self._at :] + more, 0, 0
+        return bool(more)

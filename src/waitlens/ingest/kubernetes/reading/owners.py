@@ -1,0 +1,147 @@
+"""Jobs of every kind, and the Workloads and PodGroups that stand beside them, slimmed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from waitlens.ingest.kubernetes.objects import Mark, Owner, PodGroup, Role, Shape, Workload, earliest
+from waitlens.ingest.kubernetes.reading import pods
+from waitlens.ingest.kubernetes.reading.values import Json, amounts, dig, is_true, moment, text, whole
+
+_OUTCOMES = {
+    **dict.fromkeys(("Complete", "Completed", "Completing", "Succeeded", "SuccessCriteriaMet"), "completed"),
+    **dict.fromkeys(("Failed", "FailureTarget"), "failed"),
+    **dict.fromkeys(("Aborting", "Aborted", "Terminating", "Terminated"), "cancelled"),
+}
+_ADMISSION_CONDITIONS = ("QuotaReserved", "Admitted", "Evicted", "Requeued", "PodsReady", "Finished")
+
+
+def owner(raw: Json, common: dict[str, Any]) -> Owner:
+    spec, status, labels = dig(raw, "spec"), dig(raw, "status"), dig(raw, "metadata", "labels")
+    policy = dig(spec, "runPolicy")
+    found = Owner(
+        **common,
+        roles=[role for role in _roles(raw["kind"], spec) if role.replicas > 0],
+        root=pods.root(labels, common["parent"]),
+        child=text(status.get("rayClusterName")),
+        least=whole(spec.get("minAvailable") or dig(spec, "elasticPolicy").get("minReplicas")),
+        queue=text(labels.get(pods.QUEUE_LABEL)),
+        priority_class=text(spec.get("priorityClassName")),
+        time_limit=whole(spec.get("activeDeadlineSeconds") or policy.get("activeDeadlineSeconds")),
+    )
+    if "tasks" in spec and "volcano" in raw.get("apiVersion", ""):
+        found.volcano_queue = text(spec.get("queue")) or "default"
+        _read_phases(found, status)
+    else:
+        _read_status(found, status)
+    if (spec.get("suspend") or policy.get("suspend")) is True and not found.marks:
+        found.marks.append(Mark("Suspended", True, found.version.at, seen=found.version.at))
+    return found
+
+
+def workload(raw: Json, common: dict[str, Any]) -> Workload:
+    spec, status, seen = dig(raw, "spec"), dig(raw, "status"), common["version"].at
+    # A RayJob's submitter only comes once its cluster runs, so it is no member of the gang.
+    sets = [one for one in spec.get("podSets") or () if one.get("name") != "submitter"]
+    found = Workload(
+        **common,
+        roles=[role for one in sets if (role := _role(one, one.get("count"))).replicas > 0],
+        least=whole(sum(one.get("minCount") or one.get("count", 1) for one in sets)),
+        queue=text(spec.get("queueName")),
+        cluster_queue=text(dig(status, "admission").get("clusterQueue")),
+        priority=whole(spec.get("priority")),
+        priority_class=text(spec.get("priorityClassName") or dig(spec, "priorityClassRef").get("name")),
+        time_limit=whole(spec.get("maximumExecutionTimeSeconds")),
+        evictions=sum(whole(one.get("count")) or 0 for one in dig(status, "schedulingStats", "evictions")),
+    )
+    for condition in status.get("conditions") or ():
+        if (kind := condition["type"]) in _ADMISSION_CONDITIONS:
+            found.marks.append(pods.mark(condition, seen, with_message=kind not in ("Finished", "PodsReady")))
+    for check in status.get("admissionChecks") or ():
+        at = moment(check.get("lastTransitionTime")) or seen
+        found.marks.append(Mark("Check", check.get("state") == "Ready", at, text(check["name"]) or "", "", seen))
+    if spec.get("active") is False:
+        found.marks.append(Mark("Active", False, seen, seen=seen))
+    assigned = dig(status, "admission", "podSetAssignments")
+    if flavors := {text(name) or "" for one in assigned for name in dig(one, "flavors").values()}:
+        found.flavors = {str(at): sorted(flavors) for at in found.times("QuotaReserved")}
+    return found
+
+
+def pod_group(raw: Json, common: dict[str, Any]) -> PodGroup:
+    spec, status = dig(raw, "spec"), dig(raw, "status")
+    least = amounts(dig(spec, "minResources"))
+    found = PodGroup(
+        **common,
+        least=whole(spec.get("minMember")) or 1,
+        total=Shape(round(least.get("gpus", 0)), least.get("cpus", 0), round(least.get("memory_mb", 0))),
+        priority_class=text(spec.get("priorityClassName")),
+    )
+    if "volcano" in raw.get("apiVersion", "volcano"):
+        found.volcano_queue = text(spec.get("queue")) or "default"
+    if status.get("phase") not in (None, "Pending"):
+        found.enqueued = found.version
+    # Volcano refreshes this time, so it only dates a group whose pods are not known.
+    for condition in status.get("conditions") or ():
+        if condition["type"] == "Scheduled" and is_true(condition.get("status")) and not found.watched:
+            found.marks.append(pods.mark(condition, found.version.at, with_message=False))
+    return found
+
+
+def _roles(kind: str, spec: Json) -> Iterator[Role]:
+    if kind == "Job" and "template" in spec:
+        yield _role(spec, _parallel(spec))
+    for job in spec.get("replicatedJobs") or ():
+        inner = dig(job, "template", "spec")
+        yield _role(inner, (whole(job.get("replicas"), 1) or 0) * _parallel(inner))
+    for task in spec.get("tasks") or ():
+        if "template" in task and not task.get("dependsOn"):
+            yield _role(task, task.get("replicas"))
+    late = "Launcher" if spec.get("launcherCreationPolicy") == "WaitForWorkersReady" else None
+    for key in spec:
+        if key.endswith("ReplicaSpecs"):  # Kubeflow
+            yield from (_role(one, one.get("replicas")) for name, one in spec[key].items() if name != late)
+    ray = dig(spec, "rayClusterSpec") or spec
+    if "headGroupSpec" in ray:
+        yield _role(ray["headGroupSpec"], 1)
+        for group in ray.get("workerGroupSpecs") or ():
+            yield _role(group, (whole(group.get("replicas")) or 0) * (whole(group.get("numOfHosts")) or 1))
+
+
+def _role(holder: Json, replicas: object) -> Role:
+    return Role(whole(replicas, 1) or 0, pods.shape(dig(holder, "template", "spec")))
+
+
+def _parallel(spec: Json) -> int:
+    return earliest(whole(spec.get("parallelism"), 1), whole(spec.get("completions"))) or 0
+
+
+def _read_status(found: Owner, status: Json) -> None:
+    for condition in status.get("conditions") or ():
+        mark = pods.mark({"type": None, **condition}, found.version.at, with_message=False)
+        if mark.type == "Suspended":
+            found.marks.append(mark)
+        elif mark.on and mark.type in _OUTCOMES:
+            found.outcome = "timeout" if mark.reason == "DeadlineExceeded" else _OUTCOMES[mark.type]
+            found.finished = earliest(found.finished, mark.at)
+        elif mark.on and mark.type == "Running":
+            found.began = mark.at
+    if outcome := _OUTCOMES.get(text(status.get("jobDeploymentStatus") or status.get("phase")) or ""):
+        found.outcome = outcome
+        found.finished = moment(status.get("endTime") or status.get("finishedAt")) or found.version.at
+    # `startTime` is also set for a job without a single pod.
+    ran = found.outcome == "completed" or any(status.get(key) for key in ("ready", "succeeded", "failed"))
+    if found.began is None and ran:
+        found.began = moment(status.get("startTime")) or found.created
+
+
+def _read_phases(found: Owner, status: Json) -> None:
+    """A Volcano Job keeps a history of its phases."""
+    history = [(one.get("status"), one) for one in status.get("conditions") or ()]
+    for phase, entry in (*history, (dig(status, "state").get("phase"), dig(status, "state"))):
+        at = moment(entry.get("lastTransitionTime"))
+        found.created = found.created or at
+        if phase == "Running":
+            found.began = earliest(found.began, at)
+        if phase:
+            found.outcome = _OUTCOMES.get(phase)
+            found.finished = (found.finished or at or found.version.at) if found.outcome else None
