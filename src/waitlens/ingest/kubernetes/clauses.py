@@ -15,7 +15,9 @@ def any_of(terms: Sequence[Sequence[str]]) -> list[str]:
     if len(terms) <= 1:
         return list(terms[0]) if terms else []
     picks = islice(product(*terms), MOST_CLAUSES)
-    return sorted({"|".join(sorted({part for clause in pick for part in clause.split("|")})) for pick in picks})
+    return sorted(
+        {"|".join(sorted({part for clause in pick for part in clause.split("|")})) for pick in picks}
+    )
 
 
 def allows(requires: Sequence[str], labels: Mapping[str, str]) -> bool:

@@ -10,7 +10,14 @@ class Kind(NamedTuple):
 
     @property
     def argv(self) -> list[str]:
-        return ["kubectl", "get", self.resource, *(["--all-namespaces"] if self.namespaced else []), "-o", "json"]
+        return [
+            "kubectl",
+            "get",
+            self.resource,
+            *(["--all-namespaces"] if self.namespaced else []),
+            "-o",
+            "json",
+        ]
 
 
 # Owners come before their pods, so that a job which is made meanwhile never seems to lack them.

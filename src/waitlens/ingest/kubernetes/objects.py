@@ -248,9 +248,13 @@ def fold(known: dict[str, T], sighting: T) -> None:
 
 
 def to_note(item: Object) -> Note:
-    body = {name: value for name, usual in _body(type(item)) if (value := getattr(item, name)) != usual}
+    body = {
+        name: value for name, usual in _body(type(item).__name__) if (value := getattr(item, name)) != usual
+    }
     text = json.dumps(body, separators=(",", ":"))
-    return Note(kind=type(item).__name__, key=item.uid, body=text, line=item.line, observed_at=item.seen or None)
+    return Note(
+        kind=type(item).__name__, key=item.uid, body=text, line=item.line, observed_at=item.seen or None
+    )
 
 
 def from_note(note: Note) -> Object:
@@ -270,11 +274,11 @@ def _identity(mark: Mark) -> tuple[object, ...]:
 
 
 @cache
-def _body(cls: type[Object]) -> list[tuple[str, object]]:
+def _body(kind: str) -> list[tuple[str, object]]:
     """The fields of a note's body, each with the value that is left out."""
     return [
         (item.name, item.default_factory() if callable(item.default_factory) else item.default)
-        for item in fields(cls)
+        for item in fields(CLASSES[kind])
         if item.name not in ("source_id", "line", "seen", "gone_at", "vanished")
     ]
 

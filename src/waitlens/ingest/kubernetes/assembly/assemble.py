@@ -49,7 +49,9 @@ def _preempted(cluster: Cluster, passes: Sequence[tuple[Episode, Attempt]]) -> I
         attempt, other = attempts[id(victim)], preemptor.job.id if preemptor else None
         if attempt.state == "preempted":
             attempt.preempted_by = other
-        event = Event(happened_at=at, kind="preempted", job_id=attempt.job_id, uid=attempt.uid, other_job=other)
+        event = Event(
+            happened_at=at, kind="preempted", job_id=attempt.job_id, uid=attempt.uid, other_job=other
+        )
         yield cite(event, witness)
     yield from waits_for_victims(found)
 
@@ -74,14 +76,20 @@ def _coverage(cluster: Cluster, attempts: Sequence[Attempt]) -> set[str]:
     return {what for what, is_covered in covers.items() if is_covered}
 
 
-def _remarks(cluster: Cluster, episodes: Sequence[Episode], uses_volcano: bool, unmatched: int) -> Iterator[str]:
+def _remarks(
+    cluster: Cluster, episodes: Sequence[Episode], uses_volcano: bool, unmatched: int
+) -> Iterator[str]:
     if vague := sum(episode.start_is_vague for episode in episodes):
         yield (
             f"No pod is left of {count(vague, 'job')} that ran. Such a job's start is taken from its own status, "
             "which may hide a wait for nodes."
         )
     known = {(pod.namespace, pod.name) for pod in cluster.pods}
-    bound = {(one.namespace, one.parent.name) for one in cluster.notices if one.reason == "Scheduled" and one.parent and one.parent.kind == "Pod"}
+    bound = {
+        (one.namespace, one.parent.name)
+        for one in cluster.notices
+        if one.reason == "Scheduled" and one.parent and one.parent.kind == "Pod"
+    }
     if cluster.pods and (deleted := len(bound - known)):
         yield (
             f"Events name {count(deleted, 'pod')} that no export holds, so some blockers are no longer knowable. "

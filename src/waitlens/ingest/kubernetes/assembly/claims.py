@@ -40,7 +40,9 @@ def admission_claims(episode: Episode) -> list[Claim]:
     job = episode.job
     found = [Claim(one.first, one.message, one) for one in job.said(*_WORKLOAD_REASONS)]
     # Volcano's gang message is the same whatever the cause.
-    found += (Claim(one.first, one.message, one) for one in job.said("Unschedulable") if "gang" not in one.message)
+    found += (
+        Claim(one.first, one.message, one) for one in job.said("Unschedulable") if "gang" not in one.message
+    )
     for workload in job.workloads:
         transition = None
         for mark in workload.marks:
@@ -56,7 +58,9 @@ def placement_claims(cluster: Cluster, episode: Episode) -> list[Claim]:
         notices = [one for one in cluster.about(pod) if one.reason == "FailedScheduling"]
         found += (Claim(one.first, one.message, one) for one in notices)
         if not notices:
-            found += (Claim(mark.at, mark.message, pod) for mark in pod.marks if mark.reason == "Unschedulable")
+            found += (
+                Claim(mark.at, mark.message, pod) for mark in pod.marks if mark.reason == "Unschedulable"
+            )
     return _in_order(episode, [claim for claim in found if "nodes are" in claim.message] or found)
 
 
@@ -70,7 +74,9 @@ def claimed(episode: Episode, claims: list[Claim], until: int | None, queue: str
             rule = (named[1] if named else queue) if cause in ("quota", "policy") else None
             detail = f"The scheduler said: {claim.message}"
             ended = earliest(end, until)
-            yield from span(episode, claim.witness, claim.at, ended, cause, rule=rule, detail=detail, firm=firm)
+            yield from span(
+                episode, claim.witness, claim.at, ended, cause, rule=rule, detail=detail, firm=firm
+            )
 
 
 def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> Iterator[Span]:
@@ -93,14 +99,18 @@ def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> I
         detail = "Kueue had not admitted it, and its Workload, which says why, is in no export."
         yield from span(episode, witness, since, episode.reserved, "unknown", detail=detail, firm=False)
     elif _queue_reopened(cluster, episode, queue):
-        detail = f"It was admitted as {queue} became active again. Since when it was not is no longer knowable."
+        detail = (
+            f"It was admitted as {queue} became active again. Since when it was not is no longer knowable."
+        )
         yield from span(episode, witness, since, episode.reserved, "unknown", rule=queue, detail=detail)
 
 
 def deleted_blockers(episode: Episode, since: int) -> Iterator[Span]:
     """For where the ladder finds that it would have fitted."""
     if episode.gang and episode.waited_until - since >= PROMPT_SECONDS and not episode.gang[-1].watched:
-        detail = "Pods that were deleted before the export may have been in its way. That is no longer knowable."
+        detail = (
+            "Pods that were deleted before the export may have been in its way. That is no longer knowable."
+        )
         yield from span(episode, episode.gang[-1], since, None, "unknown", detail=detail, firm=False)
 
 
@@ -108,7 +118,9 @@ def _in_order(episode: Episode, claims: list[Claim]) -> list[Claim]:
     """Without repeats."""
     found: list[Claim] = []
     for claim in sorted(claims, key=lambda claim: (claim.at, claim.message)):
-        if episode.began <= claim.at <= episode.waited_until and (not found or found[-1].message != claim.message):
+        if episode.began <= claim.at <= episode.waited_until and (
+            not found or found[-1].message != claim.message
+        ):
             found.append(claim)
     return found
 

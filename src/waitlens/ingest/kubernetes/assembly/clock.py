@@ -13,7 +13,9 @@ class Clock:
         """Each tick is a second with the resourceVersions written in it."""
         self._revisions: list[int] = []
         self._times: list[int] = []
-        for revision, time in sorted((revision, time) for time, *revisions in ticks for revision in revisions):
+        for revision, time in sorted(
+            (revision, time) for time, *revisions in ticks for revision in revisions
+        ):
             if not self._times or time >= self._times[-1]:
                 self._revisions.append(revision)
                 self._times.append(time)

@@ -134,20 +134,26 @@ class Cluster:
     def _gone_at(self, item: Object) -> int | None:
         if item.gone:
             # A pod's last delete writes its time into the pod.
-            return item.version.at if isinstance(item, Pod) and item.deleted else self.clock.time(item.version)
+            return (
+                item.version.at if isinstance(item, Pod) and item.deleted else self.clock.time(item.version)
+            )
         kind = "VolcanoJob" if isinstance(item, Owner) and item.volcano_queue else item.kind
         for listing in reversed(self._listings.get(kind, ())):
             if listing.at <= item.seen:
                 break
             # A list of one namespace may have been filtered, unless it repeats objects of the earlier one.
-            repeats = item.namespace in listing.namespaces and (item.source_id, listing.source_id) in self._sharing
+            repeats = (
+                item.namespace in listing.namespaces and (item.source_id, listing.source_id) in self._sharing
+            )
             if repeats or len(listing.namespaces) > 1:
                 item.vanished = True
                 return item.seen
         return None
 
     def _history(self, sightings: list[Config]) -> list[Version]:
-        sightings.sort(key=lambda config: (config.version.revision, config.gone, not config.watched, config.seen))
+        sightings.sort(
+            key=lambda config: (config.version.revision, config.gone, not config.watched, config.seen)
+        )
         history: list[Version] = []
         for config in sightings:
             last = history[-1] if history else None
@@ -157,8 +163,8 @@ class Cluster:
                 at = self.clock.time(config.version) if config.watched else config.seen
                 history.append(Version(max(at, last.at), config))
         newest = max(sightings, key=lambda config: config.seen)
-        if not history[-1].config.gone and not newest.gone and (at := self._gone_at(newest)) is not None:
-            history.append(Version(max(at, history[-1].at), replace(newest, gone=True)))
+        if not history[-1].config.gone and not newest.gone and (gone_at := self._gone_at(newest)):
+            history.append(Version(max(gone_at, history[-1].at), replace(newest, gone=True)))
         return history
 
 
@@ -170,13 +176,16 @@ def dated(
 ) -> list[D]:
     """The records of each version of an object. One that was created after `began` did not apply before."""
     snapshots = [
-        (at, [] if config.gone else [cite(record, config) for record in records(config)]) for at, config in history
+        (at, [] if config.gone else [cite(record, config) for record in records(config)])
+        for at, config in history
     ]
     found, created = versions(snapshots, identity), history[0].config.created
     for record in found:
         if record.valid_from is None and created is not None and created > began:
             record.valid_from = created
-    return [record for record in found if record.valid_until is None or record.valid_from != record.valid_until]
+    return [
+        record for record in found if record.valid_until is None or record.valid_from != record.valid_until
+    ]
 
 
 def cite(record: R, item: Object) -> R:

@@ -17,7 +17,9 @@ _NEVER = 2**62
 def enqueued_at(cluster: Cluster, episode: Episode, gpus: int) -> int | None:
     """None also where the enqueue step did not count its GPUs, so that the queue's limit could still hold it."""
     job, group = episode.job, episode.job.group
-    is_uncounted = not group.total.gpus if group and group.total else any(one.shape.limits_only for one in job.roles)
+    is_uncounted = (
+        not group.total.gpus if group and group.total else any(one.shape.limits_only for one in job.roles)
+    )
     if gpus and is_uncounted:
         return None
     if job.owner and job.owner.volcano_queue and episode.pods:  # its pods are only made once it is let in
@@ -42,17 +44,23 @@ def held_by_unplaced(cluster: Cluster, passes: Sequence[tuple[Episode, Attempt]]
         stuck = [(since, until, one) for since, until, one in stuck if until - since >= PROMPT_SECONDS]
         counted = _Level([(one.admitted_at or one.started_at, one.ended_at, one.gpus) for _, one in members])
         for episode, attempt in members if stuck else ():
-            refusals = [one for one in episode.job.said("Unschedulable") if "quota insufficient" in one.message]
+            refusals = [
+                one for one in episode.job.said("Unschedulable") if "quota insufficient" in one.message
+            ]
             if not refusals:
                 continue
             began, ended = max(refusals[0].first, episode.began), attempt.admitted_at or episode.waited_until
             room = total - (attempt.gpus or 0)
             near = [one for one in stuck if one[0] < ended and one[1] > began]
-            edges = sorted({began, *in_use.changes(began, ended), *counted.changes(began, ended)}) if near else []
+            edges = (
+                sorted({began, *in_use.changes(began, ended), *counted.changes(began, ended)}) if near else []
+            )
             for since, until in zip(edges, [*edges[1:], ended], strict=False):
                 blockers = sorted({one.job_id for first, last, one in near if first <= since < last})
                 if blockers and in_use.at(since) <= room < counted.at(since):
-                    detail = "Jobs that were let into its queue, and found no nodes, used up the queue's share."
+                    detail = (
+                        "Jobs that were let into its queue, and found no nodes, used up the queue's share."
+                    )
                     for wait in span(episode, refusals[0], since, until, "quota", rule=queue, detail=detail):
                         wait.blockers = blockers
                         yield wait

@@ -142,7 +142,9 @@ def _reservation(episode: Episode, since: int) -> int | None:
     if job.local_queue and not job.workloads and job.owner:  # Kueue resumes a job as it admits it
         times += job.owner.times("Suspended", on=False)
         times += (pod.created for pod in episode.pods[:1] if pod.created)
-    first = earliest(*(at for at in times if since <= at and (episode.until is None or at < episode.until.at)))
+    first = earliest(
+        *(at for at in times if since <= at and (episode.until is None or at < episode.until.at))
+    )
     return None if first is None else max(first, episode.began)
 
 
@@ -152,7 +154,7 @@ def _over(job: Job) -> int | None:
     if job.owner:
         return earliest(job.owner.finished, job.owner.deleted, job.owner.gone_at, finished)
     standing = job.workload or (None if job.pods else job.group)
-    return earliest(finished, standing and standing.deleted, standing and standing.gone_at)
+    return earliest(finished, standing.deleted, standing.gone_at) if standing else finished
 
 
 def _end(cluster: Cluster, episode: Episode) -> None:
@@ -165,7 +167,9 @@ def _end(cluster: Cluster, episode: Episode) -> None:
     if episode.ended is None:
         return
     episode.ended = max(episode.ended, episode.began)
-    verdicts = [mark.reason for workload in job.workloads for mark in workload.marks if mark.type == "Finished"]
+    verdicts = [
+        mark.reason for workload in job.workloads for mark in workload.marks if mark.type == "Finished"
+    ]
     if job.owner and job.owner.outcome:
         episode.state = job.owner.outcome
     elif verdicts:
@@ -222,7 +226,11 @@ def _may_lack_pods(cluster: Cluster, episode: Episode) -> bool:
     if episode.state == "completed":
         return False
     unbound = not any(pod.bound for pod in episode.pods)
-    return unbound or bool(job.said("FailedCreate")) or (episode.ended is None and cluster.has_quota(job.namespace))
+    return (
+        unbound
+        or bool(job.said("FailedCreate"))
+        or (episode.ended is None and cluster.has_quota(job.namespace))
+    )
 
 
 def _first_batch(pods: list[Pod]) -> int:

@@ -38,7 +38,9 @@ def owner_holds(episode: Episode) -> Iterator[Span]:
         for at in filter(episode.covers, workload.times("Active", on=False)[:1]):
             since = episode.began if at - episode.began < PROMPT_SECONDS or not workload.watched else at
             back = earliest(*(time for time in workload.times("Requeued") if time > at), episode.reserved)
-            yield from span(episode, workload, since, back, "user_hold", detail="Its Workload was deactivated.")
+            yield from span(
+                episode, workload, since, back, "user_hold", detail="Its Workload was deactivated."
+            )
     if owner is None or job.workloads or job.local_queue:  # Kueue suspends every job that it manages
         return
     suspended = [*owner.times("Suspended"), *(notice.first for notice in job.said("Suspended"))]
@@ -94,7 +96,9 @@ def gates(cluster: Cluster, episode: Episode) -> Iterator[Span]:
 def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     """The time between the go-ahead and the last pod's creation."""
     job, until = episode.job, episode.pods_made
-    refusals = [one for one in job.said("FailedCreate") if one.last >= episode.began and one.first < (until or 2**62)]
+    refusals = [
+        one for one in job.said("FailedCreate") if one.last >= episode.began and one.first < (until or 2**62)
+    ]
     if not refusals:
         if episode.after and episode.after.kind == "retry" and job.roles:
             detail = "Its controller backs off before it replaces failed pods."
@@ -103,7 +107,9 @@ def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
         return
     last = refusals[-1]
     match = _OVER_QUOTA.search(last.message)
-    detail = re.sub(r'^Error creating: (?:pods "[^"]*" is forbidden: )?', "Its pods were refused: ", last.message)
+    detail = re.sub(
+        r'^Error creating: (?:pods "[^"]*" is forbidden: )?', "Its pods were refused: ", last.message
+    )
     if match and match["how"] == "exceeded":
         # Rebuilt use of the quota names the blockers, but it only applies to a job that is not yet admitted.
         known = cluster.spec("ResourceQuota", match["name"], job.namespace)
@@ -118,7 +124,9 @@ def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
 def _lift(cluster: Cluster, pod: Pod) -> tuple[int | None, bool]:
     """When its gates were lifted, and whether that is known or only the latest that it can have been."""
     actions = cluster.actions_on("Pod", pod.namespace, pod.name)
-    if audited := earliest(*(one.at for one in actions if one.verb == "ungated" and one.at >= (pod.created or 0))):
+    if audited := earliest(
+        *(one.at for one in actions if one.verb == "ungated" and one.at >= (pod.created or 0))
+    ):
         return audited, True
     if pod.shape.gates and (pod.ungated is None or pod.watched):
         return pod.ungated and cluster.clock.time(pod.ungated), True

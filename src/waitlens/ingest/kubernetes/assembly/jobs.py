@@ -151,7 +151,11 @@ class _Grouping:
                 top = item.kind, item.name, item.uid
             else:
                 break
-        if hint and hint.kind != top[0] and top[0] in ("Pod", "Job", "ReplicaSet", "RayCluster", "StatefulSet"):
+        if (
+            hint
+            and hint.kind != top[0]
+            and top[0] in ("Pod", "Job", "ReplicaSet", "RayCluster", "StatefulSet")
+        ):
             hinted = self._resolve(hint, item)
             above = self._by_uid.get(hinted[2])
             return self._top(above) if above and above.kind == hint.kind else hinted
@@ -163,7 +167,9 @@ class _Grouping:
             return None
         # A pipeline or an operator may start many jobs, which stay jobs of their own.
         is_job = isinstance(item, Owner) and item.roles
-        return parent if not is_job or parent.kind in _WRAPPERS or parent.uid in self._admitted_alone else None
+        return (
+            parent if not is_job or parent.kind in _WRAPPERS or parent.uid in self._admitted_alone else None
+        )
 
     def _resolve(self, ref: Ref, near: Object) -> tuple[str, str, str]:
         known = self._uids.get((ref.kind, near.namespace, ref.name), [])
@@ -175,19 +181,24 @@ class _Grouping:
 
 def _delayed_replicas(service: Job) -> list[Job]:
     """Replicas are no gang: beside those that started at once, each one that waited is a job of its own."""
-    prompt, delayed = [], []
+    prompt: list[Pod] = []
+    delayed: list[Pod] = []
     for pod in service.pods:
         waited = (earliest(pod.bound, pod.ended) or pod.seen) - (pod.created or 0)
         (prompt if waited < PROMPT_SECONDS else delayed).append(pod)
     if not prompt or service.workloads or (service.group and service.group.least > 1):
         return []
     service.pods = prompt
-    return [Job(kind="Pod", namespace=pod.namespace, name=pod.name, uid=pod.uid, pods=[pod]) for pod in delayed]
+    return [
+        Job(kind="Pod", namespace=pod.namespace, name=pod.name, uid=pod.uid, pods=[pod]) for pod in delayed
+    ]
 
 
 def _attach_reports(cluster: Cluster, job: Job) -> None:
     subjects = {(job.kind, job.name, job.uid)} if job.kind != "Pod" else set()
-    subjects |= {(part.kind, part.name, part.uid) for part in (*job.children, *job.workloads, job.group) if part}
+    subjects |= {
+        (part.kind, part.name, part.uid) for part in (*job.children, *job.workloads, job.group) if part
+    }
     subjects |= {(pod.parent.kind, pod.parent.name, pod.parent.uid or "/") for pod in job.pods if pod.parent}
     found = {
         notice.uid: notice
@@ -203,4 +214,6 @@ def _attach_reports(cluster: Cluster, job: Job) -> None:
     # The audit log has no uids, so only the time tells this job from a namesake.
     since = job.created - PROMPT_SECONDS
     until = max(part.gone_at or part.seen for part in job.parts) + 1
-    job.actions = sorted((one for one in actions if since <= one.at <= until), key=lambda one: (one.at, one.uid))
+    job.actions = sorted(
+        (one for one in actions if since <= one.at <= until), key=lambda one: (one.at, one.uid)
+    )

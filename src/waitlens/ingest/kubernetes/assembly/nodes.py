@@ -107,5 +107,7 @@ def _switches(cluster: Cluster, history: list[Version]) -> dict[str, list[_Switc
 
 def _outage(node: str, state: str, since: _Switch, until: int | None) -> Outage:
     kind, reason = ("cordoned", None) if state == "cordoned" else ("down", state.replace("-", " "))
-    outage = Outage(node=node, began_at=since.at, ended_at=until, state=kind, reason=reason, actor=since.actor)
+    outage = Outage(
+        node=node, began_at=since.at, ended_at=until, state=kind, reason=reason, actor=since.actor
+    )
     return cite(outage, since.witness)

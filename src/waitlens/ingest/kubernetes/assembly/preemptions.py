@@ -44,7 +44,9 @@ def preemptions(cluster: Cluster, episodes: Sequence[Episode]) -> list[Preemptio
             for notice in cluster.about(pod):
                 if notice.reason == "Preempted":
                     keys = (notice.related and notice.related.uid, *_NAMED.findall(notice.message))
-                    found.append(Preemption(notice.first, victim, [pod], waiting(notice.first, *keys), notice))
+                    found.append(
+                        Preemption(notice.first, victim, [pod], waiting(notice.first, *keys), notice)
+                    )
     return found
 
 

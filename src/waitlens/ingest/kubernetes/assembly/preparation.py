@@ -24,13 +24,18 @@ _FAILURES = [
         (r"", "environment"),
     )
 ]
-_FAILURE_REASONS = re.compile(r"Failed(?!Scheduling)\w*|BackOff|InspectFailed|ErrImageNeverPull|NetworkNotReady")
+_FAILURE_REASONS = re.compile(
+    r"Failed(?!Scheduling)\w*|BackOff|InspectFailed|ErrImageNeverPull|NetworkNotReady"
+)
 _ECHO = re.compile(r"Error: (?:ErrImagePull|ImagePullBackOff)$|Back-off pulling")  # of an earlier failure
 # An init container's name is all that says what it does. Most fetch data.
 _INIT_PURPOSES = [
     (re.compile(r"vault|auth|cred|secret|token|perm|chown|chmod"), "permission"),
     (re.compile(r"data|fetch|download|model|weight|checkpoint|sync|copy|stag"), "data"),
-    (re.compile(r"wait|set-?up|install|env|driver|istio|linkerd|proxy|init-pytorch|sysctl|conf|check"), "environment"),
+    (
+        re.compile(r"wait|set-?up|install|env|driver|istio|linkerd|proxy|init-pytorch|sysctl|conf|check"),
+        "environment",
+    ),
     (re.compile(r""), "data"),
 ]
 
@@ -48,7 +53,11 @@ def process_time(cluster: Cluster, pod: Pod) -> int | None:
     if not pod.restarted:
         return pod.process
     inits = {run.name for run in pod.inits}
-    starts = [one for one in cluster.about(pod) if one.reason == "Started" and one.message.rpartition(" ")[2] not in inits]
+    starts = [
+        one
+        for one in cluster.about(pod)
+        if one.reason == "Started" and one.message.rpartition(" ")[2] not in inits
+    ]
     return max((one.first for one in starts), default=None)
 
 
@@ -66,7 +75,9 @@ def preparation(cluster: Cluster, episode: Episode, pod: Pod, began: int, ended:
         if phase is None and until - since <= _USUAL_SECONDS:
             continue
         phase = phase or _Phase(since, until, "unknown", _why_unknown(pod, notices), pod)
-        found = Span(job_id=episode.job.id, uid=episode.job.uid, began_at=since, ended_at=until, cause=phase.cause)
+        found = Span(
+            job_id=episode.job.id, uid=episode.job.uid, began_at=since, ended_at=until, cause=phase.cause
+        )
         found.detail = phase.detail
         yield cite(found, phase.witness)
 
@@ -97,7 +108,12 @@ def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
 def _failures(pod: Pod, notices: list[Notice], ended: int) -> Iterator[_Phase]:
     """A failure lasts until the first sign of progress after its last report, since the kubelet backs off."""
     reports = [one for one in notices if _FAILURE_REASONS.fullmatch(one.reason)]
-    progress = [at for one in notices if one.reason in ("Pulling", "Pulled", "Started") for at in (one.first, one.last)]
+    progress = [
+        at
+        for one in notices
+        if one.reason in ("Pulling", "Pulled", "Started")
+        for at in (one.first, one.last)
+    ]
     progress += (run.began for run in pod.inits)
     for report in [one for one in reports if not _ECHO.match(one.message)] or reports:
         cause = _cause(report.reason, report.message)
@@ -110,7 +126,9 @@ def _failures(pod: Pod, notices: list[Notice], ended: int) -> Iterator[_Phase]:
         for mark in pod.marks:
             if mark.type == "Waiting" and mark.reason != "CrashLoopBackOff" and mark.seen <= ended:
                 detail = f"{mark.reason}: {mark.message}".rstrip(": ")
-                yield _Phase(mark.seen if pod.watched else 0, ended, _cause(mark.reason, mark.message), detail, pod)
+                yield _Phase(
+                    mark.seen if pod.watched else 0, ended, _cause(mark.reason, mark.message), detail, pod
+                )
 
 
 def _cause(reason: str, message: str) -> str:

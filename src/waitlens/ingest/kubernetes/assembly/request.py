@@ -9,7 +9,7 @@ from waitlens.ingest.kubernetes.assembly.cluster import Cluster
 from waitlens.ingest.kubernetes.assembly.episodes import Episode
 from waitlens.ingest.kubernetes.assembly.jobs import Job
 from waitlens.ingest.kubernetes.assembly.nodes import model_label
-from waitlens.ingest.kubernetes.objects import Shape
+from waitlens.ingest.kubernetes.objects import Shape, earliest
 from waitlens.model.records import Attempt
 
 # Clusters taint GPU nodes with these keys, and an admission plugin adds the toleration to each pod.
@@ -38,7 +38,7 @@ class Requests:
         workers = [shape for shape in members if shape.gpus] or list(members)
         attempt.queue = cluster_queue(self._cluster, job) or job.volcano_queue
         attempt.qos, attempt.priority = self._rank(job, workers[0])
-        attempt.time_limit = (job.workload and job.workload.time_limit) or (job.owner and job.owner.time_limit)
+        attempt.time_limit = earliest(*(part.time_limit for part in (job.workload, job.owner) if part))
         _size(attempt, members)
         requires = set.intersection(*(set(shape.requires) for shape in workers))
         tolerates = set.intersection(*(set(shape.tolerates) for shape in workers))
@@ -53,23 +53,33 @@ class Requests:
     def _rank(self, job: Job, shape: Shape) -> tuple[str | None, int]:
         if job.workload and job.workload.priority is not None:
             return job.workload.priority_class or shape.priority_class, job.workload.priority
-        named = next((part.priority_class for part in (job.group, job.owner) if part and part.priority_class), None)
+        named = next(
+            (part.priority_class for part in (job.group, job.owner) if part and part.priority_class), None
+        )
         name = named or shape.priority_class or self._default_class
         listed = self._cluster.spec("PriorityClass", name).get("value")
         values = (listed, shape.priority) if named else (shape.priority, listed)
         return name, next((value for value in values if value is not None), 0)
 
-    def _apply_flavors(self, episode: Episode, attempt: Attempt, requires: set[str], tolerates: set[str]) -> None:
+    def _apply_flavors(
+        self, episode: Episode, attempt: Attempt, requires: set[str], tolerates: set[str]
+    ) -> None:
         """Until Kueue has chosen a flavor, the job may use the nodes of any that suits it."""
         cluster, workload = self._cluster, episode.job.workload
         if workload is None:
             return
-        granted = [(int(at), names) for at, names in workload.flavors.items() if int(at) <= episode.waited_until]
+        granted = [
+            (int(at), names) for at, names in workload.flavors.items() if int(at) <= episode.waited_until
+        ]
         attempt.held_flavors = max(granted)[1] if granted and episode.reserved else None
-        quotas: list[dict[str, Any]] = cluster.spec("ClusterQueue", attempt.queue, at=episode.began).get("quotas", [])
+        quotas: list[dict[str, Any]] = cluster.spec("ClusterQueue", attempt.queue, at=episode.began).get(
+            "quotas", []
+        )
         own = next((role.shape.requires for role in workload.roles if role.shape.gpus), tuple(requires))
         flavors = {quota["flavor"]: cluster.spec("ResourceFlavor", quota["flavor"]) for quota in quotas}
-        suiting = {name: spec for name, spec in flavors.items() if clauses.allows(own, spec.get("labels", {}))}
+        suiting = {
+            name: spec for name, spec in flavors.items() if clauses.allows(own, spec.get("labels", {}))
+        }
         attempt.flavors = list(suiting) if 0 < len(suiting) < len(flavors) else None
         if any(not pod.recalled and not pod.queue for pod in episode.pods) or episode.started:
             return  # Kueue has written its choice into the pods

@@ -47,7 +47,10 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     for kind in makers:
         for history in cluster.histories(kind):
             yield from dated(
-                history, lambda config: makers[config.kind](cluster, config), lambda setting: setting.key, began
+                history,
+                lambda config: makers[config.kind](cluster, config),
+                lambda setting: setting.key,
+                began,
             )
     common = {"pass_seconds": PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
@@ -63,7 +66,9 @@ def stopped_queues(cluster: Cluster) -> Iterator[Outage]:
             at = since if since and (number == 0 or since >= history[number - 1].at) else seen
             if stopped and not config.gone and outage is None:
                 actions = cluster.actions_on(config.kind, "", config.name)
-                actor = next((one.actor for one in actions if one.verb == "stopped" and abs(one.at - at) < 5), None)
+                actor = next(
+                    (one.actor for one in actions if one.verb == "stopped" and abs(one.at - at) < 5), None
+                )
                 outage = Outage(queue=config.name, began_at=at, state="stopped", reason=stopped, actor=actor)
                 cite(outage, config)
             elif outage and (config.gone or not stopped):
@@ -80,7 +85,11 @@ def changes(cluster: Cluster) -> Iterator[Event]:
         if action.kind in _RULE_KINDS and action.verb != "created":
             detail = f"{action.kind} {action.name} was {action.verb}"
             event = Event(
-                happened_at=action.at, kind="rule_changed", actor=action.actor, rule=action.name, detail=detail
+                happened_at=action.at,
+                kind="rule_changed",
+                actor=action.actor,
+                rule=action.name,
+                detail=detail,
             )
             yield cite(event, action)
 
@@ -109,7 +118,9 @@ def _kueue_limits(cluster: Cluster, config: Config) -> Iterator[Limit]:
     cohort = _root_cohort(cluster, config.spec["cohort"] if is_queue else config.name)
     for quota in config.spec["quotas"]:
         # A Cohort's own quota matches no job. It only adds to what the members may borrow.
-        yield Limit(name=config.name, kind=config.kind, queues=[config.name] * is_queue, cohort=cohort, **quota)
+        yield Limit(
+            name=config.name, kind=config.kind, queues=[config.name] * is_queue, cohort=cohort, **quota
+        )
 
 
 def _root_cohort(cluster: Cluster, name: str | None) -> str | None:
@@ -123,7 +134,9 @@ def _volcano_limits(cluster: Cluster, config: Config) -> Iterator[Limit]:
     queues = [config.name]
     for name in queues:  # grows as children are found
         newest = (history[-1].config for history in cluster.histories("Queue"))
-        queues += [queue.name for queue in newest if queue.spec["parent"] == name and queue.name not in queues]
+        queues += [
+            queue.name for queue in newest if queue.spec["parent"] == name and queue.name not in queues
+        ]
     for resource, amount in config.spec["capability"].items():
         # The root queue's capability only restates the size of the cluster.
         if config.name != "root" and (amount or resource == "gpus"):
@@ -180,7 +193,10 @@ def _volcano_behaviour(cluster: Cluster) -> dict[str, object]:
 def _unmodelled(cluster: Cluster, uses_volcano: bool) -> Iterator[tuple[str, object]]:
     volcano: Mapping[str, Any] = volcano_config(cluster) or _VOLCANO_DEFAULTS
     if uses_volcano:
-        yield "Volcano plugins", [name for name in volcano["plugins"] if name not in _PLUGINS_MODELLED] or None
+        yield (
+            "Volcano plugins",
+            [name for name in volcano["plugins"] if name not in _PLUGINS_MODELLED] or None,
+        )
     looks: dict[str, Callable[[dict[str, Any]], dict[str, object]]] = {
         "ClusterQueue": lambda spec: {
             "admissionChecks": spec["checks"],

@@ -52,14 +52,20 @@ def _node(raw: Json) -> Spec:
 def _resource_quota(raw: Json) -> Spec:
     spec, classes, scopes = dig(raw, "spec"), [], list(dig(raw, "spec", "scopes"))
     for test in dig(spec, "scopeSelector", "matchExpressions"):
-        if test.get("scopeName") == "PriorityClass" and len(test.get("values") or ()) == 1 and test["operator"] == "In":
+        if (
+            test.get("scopeName") == "PriorityClass"
+            and len(test.get("values") or ()) == 1
+            and test["operator"] == "In"
+        ):
             classes.append(text(test["values"][0]))
         else:
             scopes.append(test.get("scopeName"))
     hard = {name.removeprefix("requests."): value for name, value in dig(spec, "hard").items()}
     return {
         "hard": amounts(hard),
-        "other": sorted(text(name) or "" for name in hard if name in ("pods", "count/pods") or "limits." in name),
+        "other": sorted(
+            text(name) or "" for name in hard if name in ("pods", "count/pods") or "limits." in name
+        ),
         "class": classes[0] if classes else None,
         "scopes": sorted(text(scope) or "" for scope in scopes if scope != "NotBestEffort"),
     }
@@ -149,7 +155,10 @@ def _labels(labels: Json) -> dict[str, str]:
 SPECS: dict[str, Callable[[Json], Spec]] = {
     "Node": _node,
     "ResourceQuota": _resource_quota,
-    "PriorityClass": lambda raw: {"value": whole(raw.get("value"), 0), "default": raw.get("globalDefault") is True},
+    "PriorityClass": lambda raw: {
+        "value": whole(raw.get("value"), 0),
+        "default": raw.get("globalDefault") is True,
+    },
     "WorkloadPriorityClass": lambda raw: {"value": whole(raw.get("value"), 0)},
     "ClusterQueue": _cluster_queue,
     "LocalQueue": lambda raw: {"cluster_queue": text(dig(raw, "spec").get("clusterQueue")), **_activity(raw)},

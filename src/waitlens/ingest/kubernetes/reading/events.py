@@ -38,8 +38,9 @@ def notice(raw: Json, common: dict[str, Any]) -> Notice | None:
     if (first := first or common["created"] or last) is None:
         raise Unreadable("it has no time")
     said = message(raw.get("message") or raw.get("note")).removeprefix("(combined from similar events): ")
+    common.update(parent=ref(about), namespace=text(about.get("namespace")) or "")
     return Notice(
-        **common | {"parent": ref(about), "namespace": text(about.get("namespace")) or ""},
+        **common,
         reason=reason,
         message=said,
         first=first,

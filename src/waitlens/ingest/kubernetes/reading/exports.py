@@ -52,7 +52,9 @@ class _Export:
 
     def take(self, document: Document | Broken) -> None:
         if isinstance(document, Broken):
-            self._facts.reject(document.line, f"{document.reason[0].upper()}{document.reason[1:]}. {_WAY_OUT}")
+            self._facts.reject(
+                document.line, f"{document.reason[0].upper()}{document.reason[1:]}. {_WAY_OUT}"
+            )
             return
         try:
             self._unwrap(document)
@@ -69,7 +71,9 @@ class _Export:
                 item.seen = self._last_stamp
             facts.add(to_note(item))
         if self._ticks:
-            facts.add(Note(kind="clock", key="", body=json.dumps([(at, *ends) for at, ends in self._ticks.items()])))
+            facts.add(
+                Note(kind="clock", key="", body=json.dumps([(at, *ends) for at, ends in self._ticks.items()]))
+            )
         if self._watched:
             facts.provides |= {_WATCH_PROVIDES[kind] for kind in self._watched if kind in _WATCH_PROVIDES}
             facts.covered_from = self._first_stamp or min(self._ticks, default=facts.latest)
@@ -134,7 +138,10 @@ class _Export:
             self._tick(item, change)
         if not isinstance(item, Config):
             fold(self._objects, item)
-        elif (last := self._configs.get(item.uid)) is None or (last.spec, last.gone) != (item.spec, item.gone):
+        elif (last := self._configs.get(item.uid)) is None or (last.spec, last.gone) != (
+            item.spec,
+            item.gone,
+        ):
             if last:
                 self._facts.add(to_note(last))
             self._configs[item.uid] = item

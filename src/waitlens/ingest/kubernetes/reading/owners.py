@@ -58,7 +58,9 @@ def workload(raw: Json, common: dict[str, Any]) -> Workload:
             found.marks.append(pods.mark(condition, seen, with_message=kind not in ("Finished", "PodsReady")))
     for check in status.get("admissionChecks") or ():
         at = moment(check.get("lastTransitionTime")) or seen
-        found.marks.append(Mark("Check", check.get("state") == "Ready", at, text(check["name"]) or "", "", seen))
+        found.marks.append(
+            Mark("Check", check.get("state") == "Ready", at, text(check["name"]) or "", "", seen)
+        )
     if spec.get("active") is False:
         found.marks.append(Mark("Active", False, seen, seen=seen))
     assigned = dig(status, "admission", "podSetAssignments")

@@ -62,4 +62,11 @@ def _lines(source: Source, facts: Facts, pods: dict[int, str]) -> Iterator[Line]
         yield number, at, line[match.end() :]
 
 
-READER = Reader("pod-log", "`kubectl logs --timestamps`, in a file named after its pod", _claims, _read, uses_zone=False)
+READER = Reader(
+    "pod-log",
+    "`kubectl logs --timestamps`, in a file named after its pod",
+    _claims,
+    _read,
+    uses_zone=False,
+    uses_name=True,
+)

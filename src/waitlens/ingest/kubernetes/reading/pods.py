@@ -101,7 +101,9 @@ def tolerates(tolerations: Any) -> tuple[str, ...]:
         if toleration.get("operator") == "Exists":
             found.add(key or "*")
         else:
-            found.update(taint(key, toleration.get("value"), one) for one in ([effect] if effect else _EFFECTS))
+            found.update(
+                taint(key, toleration.get("value"), one) for one in ([effect] if effect else _EFFECTS)
+            )
     return tuple(sorted(found))
 
 
@@ -184,7 +186,9 @@ def mark(condition: Json, seen: int, with_message: bool = True) -> Mark:
 
 def _read_containers(found: Pod, spec: Json, status: Json) -> None:
     mains, inits = status.get("containerStatuses") or (), status.get("initContainerStatuses") or ()
-    sidecars = {container.get("name") for container in spec.get("initContainers") or () if _is_sidecar(container)}
+    sidecars = {
+        container.get("name") for container in spec.get("initContainers") or () if _is_sidecar(container)
+    }
     for container in inits:
         if (began := _first_start(container)) and container.get("name") not in sidecars:
             found.inits.append(Run(text(container.get("name")) or "", began, _end(container)))

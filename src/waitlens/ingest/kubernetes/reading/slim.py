@@ -6,7 +6,12 @@ from waitlens.ingest.kubernetes.objects import Change, Config, Notice, Object, P
 from waitlens.ingest.kubernetes.reading import configs, events, owners, pods
 from waitlens.ingest.kubernetes.reading.values import Json, Unreadable, dig, moment, text, whole
 
-_SLIMMERS = {"Pod": pods.pod, "Workload": owners.workload, "PodGroup": owners.pod_group, "Event": events.notice}
+_SLIMMERS = {
+    "Pod": pods.pod,
+    "Workload": owners.workload,
+    "PodGroup": owners.pod_group,
+    "Event": events.notice,
+}
 
 
 def slim(raw: Json, stamp: int | None, watched: bool) -> Object | None:
@@ -63,7 +68,9 @@ def _common(raw: Json, stamp: int | None, watched: bool) -> dict[str, Any]:
 def _controller(meta: Json) -> Ref | None:
     listed = meta.get("ownerReferences") or ()
     # The pods of a plain group all own their Workload, and none of them controls it.
-    found = [one for one in listed if one.get("controller")] or [one for one in listed if one["kind"] != "Pod"]
+    found = [one for one in listed if one.get("controller")] or [
+        one for one in listed if one["kind"] != "Pod"
+    ]
     return events.ref(found[0]) if found else None
 
 

@@ -14,9 +14,9 @@ MALFORMED = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError
 LONGEST_MESSAGE = 400
 _LARGEST = 2**62
 
-_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([numkKMGTPE]|[KMGTPE]i)?")
-_FACTORS = {
-    None: 1.0,
+_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([numkKMGTPE]|[KMGTPE]i|)")
+_FACTORS: dict[str, float] = {
+    "": 1.0,
     "n": 1e-9,
     "u": 1e-6,
     "m": 1e-3,

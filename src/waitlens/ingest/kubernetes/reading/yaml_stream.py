@@ -66,7 +66,7 @@ class _Builder:
             yield Document(self._begin(event), self._value(event, 1), within)
 
     def _begin(self, event: Any) -> int:
-        self.line, self._aliased = event.start_mark.line + 1, 0
+        self.line, self._aliased = int(event.start_mark.line) + 1, 0
         return self.line
 
     def _until(self, end: type) -> Iterator[Any]:
@@ -80,7 +80,7 @@ class _Builder:
 
     def _value(self, event: Any, depth: int) -> Any:
         if type(event) is yaml.AliasEvent:
-            return self._alias(event.anchor)
+            return self._alias(event.anchor or "")
         before = self._values
         self._values += 1
         value = _scalar(event) if type(event) is yaml.ScalarEvent else self._collection(event, depth + 1)
