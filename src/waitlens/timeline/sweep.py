@@ -9,7 +9,7 @@ from waitlens.timeline.ladder import Room, placement
 from waitlens.timeline.room import NodeState, PlainRoom, Trouble, Want, nodes_of_gang
 from waitlens.timeline.tallies import Need, Pool, Tally
 
-_TIDY_EVERY = 2_000  # changes; keeping an unwatched tally this long costs about as much as counting it again
+_TIDY_EVERY = 2_000  # changes; following an idle pool this long costs about as much as counting it again
 _NO_NODE: NodeState = (0, 0, 0, Trouble((0, 0, 0), False, True))
 
 
@@ -83,7 +83,7 @@ class Sweep:
 
     def _pool(self, nodes: NodeSet) -> Pool:
         if nodes not in self._pools:
-            self._pools[nodes] = Pool(nodes, self._capacity, self._scarcest)
+            self._pools[nodes] = Pool(nodes, self._states, self._capacity, self._scarcest)
         return self._pools[nodes]
 
     def run(
@@ -97,7 +97,7 @@ class Sweep:
             for turn in ((began, need, True), (ended, need, False))
         ]
         turns.sort(key=itemgetter(0), reverse=True)
-        states, capacity, pools_of, rooms = self._states, self._capacity, self._pools_of, self._rooms
+        states, pools_of, rooms = self._states, self._pools_of, self._rooms
         stale: set[Need] = set()
         now = -FOREVER
         for count, (at, node, state) in enumerate(changes):
@@ -113,7 +113,7 @@ class Sweep:
                 now = at
             old, states[node] = states[node], state
             for pool in pools_of[node]:
-                pool.change(old, state, capacity[node], stale)
+                pool.change(node, old, state, stale)
             if not count % _TIDY_EVERY:
                 self._tidy()
         for need in stale:
@@ -134,11 +134,9 @@ class Sweep:
             self._reach[need].unequal.append(need)
             return
         for tally in {need.open, need.whole, need.wide}:
-            pool = tally.pool
-            if tally not in pool.live:
-                self._follow(pool)
-                tally.recount(self._states, self._capacity)
-                pool.keep_only(pool.live | {tally})
+            if not tally.watchers:
+                self._follow(tally.pool)
+                tally.pool.start(tally)
             tally.watchers.setdefault(need.number, []).append(need)
         need.open.pool.watch_total(need.unit, need.total, need)
 
@@ -150,19 +148,20 @@ class Sweep:
             tally.watchers[need.number].remove(need)
             if not tally.watchers[need.number]:
                 del tally.watchers[need.number]
+            if not tally.watchers:
+                tally.pool.stop(tally)
         need.open.pool.unwatch_total(need.unit, need.total, need)
 
     def _follow(self, pool: Pool) -> None:
         if pool not in self._followed:
             self._followed.add(pool)
-            pool.recount(self._states)
+            pool.recount()
             for index in pool.indexes:
                 self._pools_of[index].append(pool)
 
     def _tidy(self) -> None:
         for pool in list(self._followed):
-            pool.keep_only({tally for tally in pool.live if tally.watchers})
-            if not pool.live and not pool.unequal:
+            if pool.is_idle:
                 self._followed.remove(pool)
                 for index in pool.indexes:
                     self._pools_of[index].remove(pool)

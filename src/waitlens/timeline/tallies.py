@@ -1,6 +1,7 @@
 """Running counts of how many members of a shape fit on a set of nodes, so that the ladder never scans nodes."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from waitlens.cluster.fit import UNBOUNDED, Amounts, NodeSet, indexes, slots
@@ -27,19 +28,6 @@ class Tally:
         self.pool, self.shape, self.share_nodes = pool, shape, share_nodes
         self.now = self.unreleased = self.unavailable = self.empty = 0
         self.watchers: dict[int, list[Need]] = {}  # by the number of members that they ask for
-
-    def recount(self, states: Sequence[NodeState], capacity: Sequence[Amounts]) -> None:
-        self.now = self.unreleased = self.unavailable = self.empty = 0
-        gpus, cpus, memory = self.shape
-        for size, nodes in self.pool.by_size.items():
-            large_enough = slots(size, self.shape)
-            for index in nodes if large_enough else ():
-                state = states[index]
-                if state[3] or self.share_nodes:
-                    self.add(state, capacity[index], 1)
-                else:
-                    self.empty += 1
-                    self.now += state[0] >= gpus and state[1] >= cpus and state[2] >= memory
 
     def add(self, state: NodeState, capacity: Amounts, sign: int) -> None:
         views = (
@@ -71,25 +59,33 @@ class Tally:
 
 
 class Pool:
-    """A set of nodes that some waiting job may use."""
+    """A set of nodes that some waiting job may use. Its counts are only kept while the sweep follows it."""
 
     def __init__(
-        self, nodes: NodeSet, capacity: Sequence[Amounts], scarcest: Sequence[list[Amounts]]
+        self,
+        nodes: NodeSet,
+        states: Sequence[NodeState],
+        capacity: Sequence[Amounts],
+        scarcest: Sequence[list[Amounts]],
     ) -> None:
         self.indexes = list(indexes(nodes))
-        self.by_size: dict[Amounts, list[int]] = {}
-        for index in self.indexes:
-            self.by_size.setdefault(capacity[index], []).append(index)
         self.free = [0, 0]  # GPUs and CPUs on usable nodes
-        self.live: set[Tally] = set()
         self.unequal: list[Need] = []  # gangs of unequal members, which any change may concern
-        self._scarcest = scarcest
+        self._states, self._capacity, self._scarcest = states, capacity, scarcest
+        self._sizes = Counter(capacity[index] for index in self.indexes)
         self._floors: dict[int, tuple[int, int]] = {}
         self._tallies: dict[tuple[Amounts, bool], Tally] = {}
-        self._exclusive: list[tuple[int, int, int, Tally]] = []  # live, one member a node, by GPUs
+        # Untroubled nodes, counted by free GPUs and state: a new tally need only look at those with enough.
+        self._untroubled: dict[int, dict[NodeState, int]] = {}
+        self._troubled: set[int] = set()
+        self._exclusive: list[tuple[int, int, int, Tally]] = []  # running, one member a node, by shape
         self._sharing: list[Tally] = []
         self._totals: tuple[list[int], list[int]] = ([], [])  # sorted keys of the next
         self._total_watchers: tuple[dict[int, list[Need]], dict[int, list[Need]]] = ({}, {})
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._exclusive or self._sharing or self.unequal)
 
     def tally(self, shape: Amounts, share_nodes: bool) -> Tally:
         """Shapes that no state of these nodes tells apart share a tally."""
@@ -107,15 +103,41 @@ class Pool:
             self._floors[gpus] = cpus, memory
         return self._floors[gpus]
 
-    def keep_only(self, tallies: set[Tally]) -> None:
-        self.live = tallies
-        self._sharing = [tally for tally in tallies if tally.share_nodes]
-        exclusive = ((*tally.shape, tally) for tally in tallies if not tally.share_nodes)
-        self._exclusive = sorted(exclusive, key=lambda entry: entry[0])
-
-    def recount(self, states: Sequence[NodeState]) -> None:
+    def recount(self) -> None:
+        states = self._states
         usable = [free for index in self.indexes if (free := free_now(states[index]))]
         self.free = [sum(free[unit] for free in usable) for unit in (0, 1)]
+        self._troubled = {index for index in self.indexes if states[index][3]}
+        self._untroubled = defaultdict(dict)
+        for state, count in Counter(states[index] for index in self.indexes if not states[index][3]).items():
+            self._untroubled[state[0]][state] = count
+
+    def start(self, tally: Tally) -> None:
+        """Count the tally afresh, and keep it up from now on."""
+        shape = gpus, cpus, memory = tally.shape
+        now = 0
+        for free_gpus, states in self._untroubled.items():
+            if free_gpus >= gpus:
+                for state, count in states.items():
+                    if state[1] >= cpus and state[2] >= memory:
+                        now += count * slots(state[:3], shape, True) if tally.share_nodes else count
+        tally.now, tally.unreleased, tally.unavailable = now, 0, 0
+        tally.empty = sum(
+            count * slots(size, shape, tally.share_nodes) for size, count in self._sizes.items()
+        )
+        for index in self._troubled:
+            tally.empty -= slots(self._capacity[index], shape, tally.share_nodes)
+            tally.add(self._states[index], self._capacity[index], 1)
+        if tally.share_nodes:
+            self._sharing.append(tally)
+        else:
+            insort(self._exclusive, (*shape, tally))
+
+    def stop(self, tally: Tally) -> None:
+        if tally.share_nodes:
+            self._sharing.remove(tally)
+        else:
+            del self._exclusive[bisect_left(self._exclusive, tally.shape)]
 
     def watch_total(self, unit: int, total: int, need: Need) -> None:
         if total not in self._total_watchers[unit]:
@@ -129,22 +151,31 @@ class Pool:
             del watchers[total]
             self._totals[unit].remove(total)
 
-    def change(self, old: NodeState, new: NodeState, capacity: Amounts, stale: set[Need]) -> None:
-        """Follow one node, and add to `stale` each need whose answer may differ."""
+    def change(self, index: int, old: NodeState, new: NodeState, stale: set[Need]) -> None:
+        """Follow one node, and add to `stale` each need whose answer may differ.
+
+        The sweep spends most of its time here, so the untroubled case is written out.
+        """
         old_gpus, old_cpus, old_memory, old_trouble = old
         gpus, cpus, memory, trouble = new
-        most = gpus if gpus > old_gpus else old_gpus
+        if old_trouble:
+            self._troubled.remove(index)
+        else:
+            states = self._untroubled[old_gpus]
+            if count := states.pop(old) - 1:
+                states[old] = count
+        if trouble:
+            self._troubled.add(index)
+        else:
+            states = self._untroubled[gpus]
+            states[new] = states.get(new, 0) + 1
+
         if trouble or old_trouble:
-            most = max((free_once_up(state) or (0,))[0] for state in (old, new))
-            if (trouble and trouble.absent) or (old_trouble and old_trouble.absent):
-                most = capacity[0]
-            for tally in self.live:
-                if tally.shape[0] <= most:
-                    tally.replace(old, new, capacity, stale)
+            self._change_in_trouble(old, new, self._capacity[index], stale)
             old_gpus, old_cpus, _ = free_now(old) or (0, 0, 0)
             gpus, cpus, _ = free_now(new) or (0, 0, 0)
         else:
-            # The sweep spends most of its time here, so `slots` is written out.
+            most = gpus if gpus > old_gpus else old_gpus
             for want_gpus, want_cpus, want_memory, tally in self._exclusive:
                 if want_gpus > most:
                     break
@@ -160,20 +191,27 @@ class Pool:
                         stale.update(watchers.get(crossed, ()), watchers.get(crossed + tally.unavailable, ()))
             for tally in self._sharing:
                 if tally.shape[0] <= most:
-                    tally.replace(old, new, capacity, stale)
-        if gpus != old_gpus:
-            self._shift(0, gpus - old_gpus, stale)
-        if self._totals[1]:
-            self._shift(1, cpus - old_cpus, stale)
-        else:
-            self.free[1] += cpus - old_cpus
+                    tally.replace(old, new, self._capacity[index], stale)
+
+        free = self.free
+        if self._totals[0] and gpus != old_gpus:
+            self._cross(0, free[0], free[0] + gpus - old_gpus, stale)
+        if self._totals[1] and cpus != old_cpus:
+            self._cross(1, free[1], free[1] + cpus - old_cpus, stale)
+        free[0] += gpus - old_gpus
+        free[1] += cpus - old_cpus
         if self.unequal:
             stale.update(self.unequal)
 
-    def _shift(self, unit: int, by: int, stale: set[Need]) -> None:
-        before, totals = self.free[unit], self._totals[unit]
-        self.free[unit] = before + by
-        one, other = bisect_right(totals, before), bisect_right(totals, before + by)
+    def _change_in_trouble(self, old: NodeState, new: NodeState, capacity: Amounts, stale: set[Need]) -> None:
+        most = max((free_once_up(state) or capacity)[0] for state in (old, new))
+        for tally in (*(entry[3] for entry in self._exclusive), *self._sharing):
+            if tally.shape[0] <= most:
+                tally.replace(old, new, capacity, stale)
+
+    def _cross(self, unit: int, before: int, after: int, stale: set[Need]) -> None:
+        totals = self._totals[unit]
+        one, other = bisect_right(totals, before), bisect_right(totals, after)
         if one != other:
             for total in totals[min(one, other) : max(one, other)]:
                 stale.update(self._total_watchers[unit][total])
