@@ -1,6 +1,7 @@
 """Written times to epoch seconds."""
 
 from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 
 import polars as pl
 
@@ -40,6 +41,7 @@ def _bounded(seconds: pl.Series) -> pl.Series:
     return pl.select(pl.when(seconds.is_between(0, _LAST)).then(seconds)).to_series()
 
 
+@lru_cache(maxsize=2**16)
 def _offsets(wall: int, zone: tzinfo) -> tuple[int, int]:
     moment = _NAIVE_EPOCH + timedelta(seconds=wall)
     first, second = (wall - int(moment.replace(tzinfo=zone, fold=fold).timestamp()) for fold in (0, 1))

@@ -11,9 +11,10 @@ _THINNER = 0.8  # than the rest of the file: the older jobs are only the ones th
 
 
 def covered_from(jobs: pl.DataFrame) -> int | None:
-    """None if the export was picked by job or by user. Needs number, owner, submitted_at and ended_at."""
+    """None if the export was picked by job or by user."""
     if jobs["number"].n_unique() < 2:
         return None
+    jobs = jobs.select("number", "owner", "submitted_at", "ended_at")
     first_end = pl.col("ended_at").min()
     older = jobs.filter(pl.col("submitted_at") < first_end)
     newer = jobs.filter(~pl.col("number").is_in(older["number"].implode()))

@@ -11,7 +11,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.slurm.jobs.columns import ANCHORS, FREE_TEXT, SHAPES, USED
 from waitlens.ingest.source import Source
 
-_BLOCK = 16 * 2**20
+_BLOCK = 8 * 2**20
 _CELL = r"[^|\n]*+"
 _ANY_TEXT = r"[^|]*+(?:\|[^|]*+)*?"
 _MOST_SPARE_PIPES = 60  # bounds the search for which column holds them
@@ -22,7 +22,7 @@ def numbered(source: Source, first_row: int, facts: Facts) -> Iterator[pl.DataFr
     """Blocks of `line` and `text`. The lines before `first_row` are counted as skipped."""
     facts.skipped += first_row - 1
     for number, block in source.blocks(_BLOCK):
-        texts = pl.Series("text", [block.removesuffix("\n")]).str.split("\n").explode()
+        texts = pl.Series("text", block.removesuffix("\n").split("\n"))
         lines = texts.to_frame().with_row_index("line", number).cast({"line": pl.Int64})
         yield lines.filter(pl.col("line") >= first_row)
 

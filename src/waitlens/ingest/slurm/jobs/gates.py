@@ -15,7 +15,7 @@ col = pl.col
 
 def gates(keys: pl.DataFrame) -> pl.DataFrame:
     """`requeued`, `array_limit`, `eligible_at` and `gate_cause` for each row of KEYS, in the same order."""
-    keys = _with_requeues(keys.with_row_index("row")).sort("row")
+    keys = _with_requeues(keys)
     if keys["array_limit"].is_not_null().any():
         keys = _with_throttles(keys)
     delay = col("eligible_at") - col("submitted_at")
@@ -38,22 +38,27 @@ def gates(keys: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
+    number, submitted = col("number"), col("submitted_at")
+    rows = keys.select("cluster", "number", "job_id", "owner", "submitted_at", "ended_at", "requeued")
+    rows = rows.with_row_index("row")
     # A requeue resets Submit, so without its earlier row a job shows as one with too old a number.
-    keys = keys.sort("submitted_at", "number").with_columns(
-        seems_again=(col("number") < col("number").shift()).fill_null(False)
-        | (col("eligible_at") - col("submitted_at") == _DEFAULT_REQUEUE_DELAY)
+    by_time = rows.select("row", number, submitted).sort(submitted, number)
+    too_old = by_time.filter(number < number.shift())["row"]
+    by_job = rows.filter(number.is_duplicated()).sort("cluster", number, "job_id", submitted)
+    same_job = (col(name).eq_missing(col(name).shift()) for name in ("cluster", "job_id", "owner"))
+    follows = pl.all_horizontal(
+        *same_job,
+        submitted > submitted.shift(),
+        col("requeued").shift() | (submitted - col("ended_at").shift() <= _REQUEUE_GAP),
     )
-    keys = keys.sort("cluster", "number", "job_id", "submitted_at")
-    same_job = pl.all_horizontal(
-        col(name).eq_missing(col(name).shift()) for name in ("cluster", "job_id", "owner")
-    )
-    follows = (
-        same_job
-        & (col("submitted_at") > col("submitted_at").shift())
-        & (col("requeued").shift() | (col("submitted_at") - col("ended_at").shift() <= _REQUEUE_GAP))
-    ).fill_null(False)
+
+    def among(chosen: pl.Series) -> pl.Expr:
+        return pl.int_range(pl.len(), dtype=chosen.dtype).is_in(chosen.implode())
+
     return keys.with_columns(
-        again=follows | col("restarted"), requeued=pl.when(follows.shift(-1)).then(True).otherwise("requeued")
+        again=among(by_job.filter(follows)["row"]) | col("restarted"),
+        seems_again=among(too_old) | (col("eligible_at") - submitted == _DEFAULT_REQUEUE_DELAY),
+        requeued=pl.when(among(by_job.filter(follows.shift(-1))["row"])).then(True).otherwise("requeued"),
     )
 
 

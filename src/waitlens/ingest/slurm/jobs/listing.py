@@ -54,7 +54,7 @@ class Listing:
         self._flag_backwards(rows.filter("backwards"))
         rows = arrays.expanded(_described(rows), self._facts)
         self._components.append(rows.filter(heterogeneous.is_component()))
-        self._batches.append(rows.filter(~heterogeneous.is_component()))
+        self._batches.append(_compact(rows.filter(~heterogeneous.is_component())))
 
     def add_rows(self, rows: Iterable[tuple[int, Row]]) -> None:
         """For formats that are read a job at a time, each with its line."""
@@ -69,7 +69,8 @@ class Listing:
         jobs = self.finish()
         if jobs.is_empty() or stamp_of(self._source.path):  # what was collected, its manifest vouches for
             return
-        starts = [covered_from(cluster) for cluster in jobs.partition_by("cluster")]
+        clusters = jobs.partition_by("cluster") if jobs["cluster"].n_unique() > 1 else [jobs]
+        starts = [covered_from(cluster) for cluster in clusters]
         if known := [start for start in starts if start is not None]:
             self._facts.provides.add("jobs")
             self._facts.covered_from = max(known)
@@ -143,6 +144,18 @@ def _described(rows: pl.DataFrame) -> pl.DataFrame:
         for name in rows.columns
         if name in _ATTEMPT or name in gates.KEYS
     )
+
+
+def _compact(rows: pl.DataFrame) -> pl.DataFrame:
+    """An empty column becomes one value, and text is copied, since a cell keeps its whole block alive."""
+
+    def compacted(column: pl.Series) -> pl.Expr:
+        if column.null_count() == rows.height:
+            return pl.lit(None, column.dtype).alias(column.name)
+        is_text = column.dtype == pl.String
+        return col(column.name).str.pad_end(1) if is_text else col(column.name)
+
+    return rows.with_columns(map(compacted, rows))
 
 
 def _queues(partitions: str) -> tuple[str, list[str]]:

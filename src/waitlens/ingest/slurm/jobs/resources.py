@@ -1,6 +1,7 @@
 """What each row asked for and what it got."""
 
 import re
+from functools import lru_cache
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from waitlens.ingest.slurm.jobs.options import (
 
 # Slurm books `--gpus=16` as one node until it places the job, and refuses what no nodes could ever hold.
 _USUAL_MOST_GPUS = 8
+_ONE_HOST = re.compile(r"[\w.-]*[0-9]")
 
 col = pl.col
 
@@ -82,7 +84,7 @@ def _read_columns(rows: pl.DataFrame) -> pl.DataFrame:
     for column in ("nnodes", "reqnodes", "ncpus", "reqcpus"):
         rows = parsed(rows, column, _count, {column: int})
     rows = parsed(rows, "reqmem", _memory, {"memory": int, "memory_per": str})
-    rows = parsed(rows, "nodelist", lambda text: (hostlist.expand(text),), {"node_names": list[str]})
+    rows = parsed(rows, "nodelist", _hosts, {"node_names": list[str]})
     rows = parsed(rows, "constraints", read_constraints, {"features": list[str]})
     lines = rows["submitline"].drop_nulls().unique()
     telling = pl.select(telling_options(pl.lit(lines))).to_series()
@@ -93,9 +95,14 @@ def _read_columns(rows: pl.DataFrame) -> pl.DataFrame:
     return parsed(rows, "options", read_options, OPTION_COLUMNS)
 
 
+@lru_cache(maxsize=2**15)
 def _tres(text: str) -> tuple[object, ...]:
     found = tres.parse(text)
     return found.nodes, found.cpus, found.memory_mb, found.gpus, found.gpu_model, True
+
+
+def _hosts(text: str) -> tuple[list[str]]:
+    return ([text] if _ONE_HOST.fullmatch(text) else hostlist.expand(text),)
 
 
 def _gres(text: str) -> tuple[object, ...]:
