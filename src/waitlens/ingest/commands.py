@@ -20,15 +20,22 @@ _MOST_ERROR_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
+class Known:
+    """What earlier collections found on one cluster."""
+
+    periods: Sequence[tuple[int, int]] = ()  # whose jobs are all listed
+    open_jobs: Sequence[str] = ()  # pending or running when last seen
+
+
+@dataclass(frozen=True)
 class Wanted:
     """What to collect. Times are epoch seconds."""
 
     now: int
     since: int | None = None  # None: from where the last collection stopped
-    covered: tuple[tuple[int, int], ...] = ()  # periods whose jobs are already known
-    open_jobs: tuple[str, ...] = ()  # ids that were pending or running when last seen
     job: str | None = None  # only what explains this job
     watch: bool = False
+    known: Callable[[str | None], Known] = lambda cluster: Known()
 
 
 @dataclass(frozen=True)

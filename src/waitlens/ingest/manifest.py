@@ -19,9 +19,15 @@ class Manifest:
     taken_at: int
     zone: str  # of the machine that ran the commands
     cluster: str | None = None
-    jobs_from: int | None = None  # the files list every job from here until `taken_at`
+    jobs_from: int | None = None  # the files list every job from here
+    jobs_until: int | None = None  # None: until `taken_at`
     jobs_hidden: bool | None = None  # from the account that collected
     files: dict[str, int] = field(default_factory=dict)  # when each was taken
+
+    @property
+    def true_at(self) -> int:
+        """A source vouches for the time up to its own date, so this one is dated to its period's end."""
+        return self.jobs_until or self.taken_at
 
     def write(self, folder: Path) -> None:
         (folder / NAME).write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
@@ -41,7 +47,7 @@ def stamp_of(path: Path) -> Stamp | None:
     manifest = manifest_in(path.parent)
     if manifest is None:
         return None
-    taken_at = manifest.taken_at if path.name == NAME else manifest.files.get(path.name.removesuffix(".gz"))
+    taken_at = manifest.true_at if path.name == NAME else manifest.files.get(path.name.removesuffix(".gz"))
     return Stamp(taken_at, manifest.zone, manifest.cluster) if taken_at else None
 
 
@@ -55,7 +61,7 @@ def manifest_in(folder: Path) -> Manifest | None:
 def _parse(text: str) -> Manifest | None:
     try:
         manifest = Manifest(**json.loads(text))
-        times = [manifest.taken_at, manifest.jobs_from or 0, *manifest.files.values()]
+        times = [manifest.taken_at, manifest.true_at, manifest.jobs_from or 0, *manifest.files.values()]
     except (ValueError, TypeError, AttributeError):
         return None
     names = [manifest.zone, manifest.cluster or ""]
@@ -88,7 +94,7 @@ def _read(source: Source, facts: Facts) -> None:
     manifest = _load(source)
     facts.used += 1
     facts.cluster = manifest.cluster
-    facts.saw(manifest.taken_at)
+    facts.saw(manifest.true_at)
     if manifest.jobs_hidden is not None:
         facts.add(Note(kind="visibility", key="jobs", body=json.dumps({"hidden": manifest.jobs_hidden})))
     present = {path.name.removesuffix(".gz") for path in source.path.parent.iterdir()}

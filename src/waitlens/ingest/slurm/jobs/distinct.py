@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-
 _SEPARATOR = "\x1f"
 
 
@@ -33,5 +32,7 @@ def _series(name: str, kind: Any, values: Sequence[Any]) -> pl.Series:
     if kind != list[str]:
         return pl.Series(name, values, dtype=kind, strict=False)
     # Polars takes twenty times longer over Python's lists than over text that it splits itself.
-    joined = pl.Series(name, [None if words is None else _SEPARATOR.join(words) for words in values], pl.String)
+    joined = pl.Series(
+        name, [None if words is None else _SEPARATOR.join(words) for words in values], pl.String
+    )
     return joined.str.split(_SEPARATOR).list.filter(pl.element() != "")

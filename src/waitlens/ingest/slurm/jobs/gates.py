@@ -53,7 +53,7 @@ def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
     )
 
     def among(chosen: pl.Series) -> pl.Expr:
-        return pl.int_range(pl.len(), dtype=chosen.dtype).is_in(chosen.implode())
+        return pl.int_range(pl.len(), dtype=pl.UInt32).is_in(chosen.implode())
 
     return keys.with_columns(
         again=among(by_job.filter(follows)["row"]) | col("restarted"),

@@ -1,0 +1,103 @@
+"""waitlens collect"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Json, SettingsFile
+from waitlens.model.errors import WaitlensError
+
+if TYPE_CHECKING:
+    from waitlens.pipeline.collect import Order
+    from waitlens.pipeline.load import Loaded
+
+_TIMEOUT = 300
+
+
+def command(
+    platform: Annotated[str, typer.Argument(metavar="slurm|kubernetes", show_default=False)],
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="2026-11-03, 2026-11-03T14:00, 12h or 30d. Default: where it stopped, or at first 7d.",
+        ),
+    ] = None,
+    job: Annotated[str | None, typer.Option(metavar="ID", help="Only what explains this job's wait.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Kubernetes: record changes until Ctrl-C.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the raw files here.")] = None,
+    only_print: Annotated[bool, typer.Option("--print", help="Show the commands, and run none.")] = False,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="For each command.")] = _TIMEOUT,
+    settings: SettingsFile = None,
+    as_json: Json = False,
+    cluster: Cluster = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Run the scheduler's read-only commands and load what they print."""
+    from dataclasses import asdict
+
+    from waitlens.pipeline.collect import Order, collect
+    from waitlens.report.loaded import show_loaded
+    from waitlens.report.terminal import print_json
+
+    order = Order(
+        platform=platform,
+        db=db,
+        cluster=cluster or None,
+        since=since,
+        job=job,
+        watch=watch,
+        out=out,
+        only_print=only_print,
+        timeout=timeout,
+    )
+    if only_print:
+        commands: list[str] = []
+        collect(order, commands.append)
+        print_json({"commands": commands}) if as_json else print(*commands, sep="\n")
+        return
+    loaded, failures = _collect_and_load(order, settings)
+    show_loaded(asdict(loaded), as_json)
+    if failures:
+        raise WaitlensError(f"{' '.join(failures)} What was collected is loaded.")
+
+
+def collect_for_job(db: Path, job: str, cluster: str | None = None, settings: Path | None = None) -> bool:
+    """Makes a store that explains one job. False if no scheduler that could know it is within reach."""
+    from waitlens.pipeline.collect import Order, platform_of
+    from waitlens.report.terminal import note, warn
+
+    platform = platform_of(job)
+    if platform is None:
+        return False
+    note(f"There is no store at {db} yet. Collecting what job {job} needs from {platform}.")
+    order = Order(platform=platform, db=db, cluster=cluster, job=job, timeout=_TIMEOUT)
+    loaded, failures = _collect_and_load(order, settings)
+    for message in (*loaded.warnings, *failures):
+        warn(message)
+    return True
+
+
+def _collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Loaded", list[str]]:
+    from waitlens.cli.settings_file import load_settings
+    from waitlens.pipeline.collect import collect, discard
+    from waitlens.pipeline.load import load
+    from waitlens.report.terminal import progress
+
+    settings = load_settings(settings_file)
+    with progress("Collecting") as advance:
+        run = collect(order, lambda typed: advance(0, f"Collecting {typed.rpartition(' > ')[2][:40]}"))
+        if run.folder is None or not run.manifest.files:
+            discard(order, run)
+            raise WaitlensError(" ".join(["Nothing was collected.", *run.failures, *run.warnings]))
+        # A new store gets all that the folder holds, since this run only added what the folder lacked.
+        paths = [order.out if order.out and not order.db.exists() else run.folder]
+        try:
+            loaded = load(order.db, paths, cluster=order.cluster, settings=settings, progress=advance)
+        except WaitlensError as error:
+            raise WaitlensError(f"{error} The collected files are kept in {run.folder}.") from error
+    discard(order, run)
+    loaded.warnings += run.warnings
+    loaded.notes += [f"The raw files are in {run.folder}."] if order.out else []
+    return loaded, run.failures

@@ -1,0 +1,19 @@
+"""The platforms that `collect` can ask."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from waitlens.ingest.commands import Collection, Wanted
+from waitlens.ingest.slurm.collect import collector as slurm
+
+
+@dataclass(frozen=True)
+class Collector:
+    collect: Callable[[Collection, Wanted], None]
+    program: str  # where this is on PATH, the platform is within reach
+    job_id: str  # a regular expression for its jobs' ids
+
+
+COLLECTORS = {
+    "slurm": Collector(slurm.collect, slurm.PROGRAM, slurm.JOB_ID),
+}

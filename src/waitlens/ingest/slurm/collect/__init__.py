@@ -1,0 +1,1 @@
+"""`collect slurm`: the read-only commands that any account may run."""

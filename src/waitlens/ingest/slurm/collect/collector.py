@@ -1,0 +1,151 @@
+"""Collects in order: the settings, accounting, nodes and rules, and last the queue as it is now."""
+
+import re
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime, tzinfo
+from itertools import islice
+
+import polars as pl
+
+from waitlens.ingest.commands import Collection, Wanted
+from waitlens.ingest.slurm.collect import periods
+from waitlens.ingest.slurm.collect.client import Client
+from waitlens.ingest.slurm.collect.configs import Configs
+from waitlens.ingest.slurm.collect.numbers import number_of
+from waitlens.ingest.slurm.collect.periods import DAY, Period
+from waitlens.ingest.slurm.site.exports import site_commands
+from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.zones import zone_named
+
+PROGRAM = "scontrol"
+JOB_ID = r"[0-9]{1,10}(?:[_+][0-9]{1,10})?"
+
+_CONFIG = "scontrol-config.txt"
+_IDS_PER_QUERY = 500
+_MOST_IDS = 20_000
+_BEFORE_JOB, _AFTER_JOB = 6 * 3600, 3600  # around its wait, to find a normal job to compare it with
+_STILL_IN_QUEUE = 120  # seconds for which the controller is trusted to remember a job that has ended
+
+
+def collect(run: Collection, wanted: Wanted) -> None:
+    if wanted.watch:
+        raise UsageError("--watch is for Kubernetes. Slurm keeps its history: run `collect slurm` from cron.")
+    if wanted.job and not re.fullmatch(JOB_ID, wanted.job):
+        raise UsageError(f"{wanted.job} is not a Slurm job id, such as 12345 or 12345_7.")
+    _Collector(run, wanted).collect()
+
+
+class _Collector:
+    def __init__(self, run: Collection, wanted: Wanted) -> None:
+        self._run = run
+        self._wanted = wanted
+        self._zone = zone_named(run.manifest.zone)
+        self._client = Client(run)
+
+    def collect(self) -> None:
+        configs, wanted = self._configs(), self._wanted
+        known = wanted.known(configs.cluster)
+        since = periods.resume_from(known.periods, wanted.now) if wanted.since is None else wanted.since
+        period = self._period_of(wanted.job) if wanted.job else (since, wanted.now)
+        holes = periods.missing(period, known.periods)
+        if self._history(period, holes, configs.longest_window):
+            self._never_eligible(holes, known.open_jobs, configs.next_number)
+        for name, argv in site_commands(_written(min(holes, default=period)[0], self._zone)).items():
+            if name != _CONFIG:
+                self._client.save(name, argv, self._run.warnings)
+        if period[1] == wanted.now:
+            self._up_to_now()
+
+    def _configs(self) -> Configs:
+        run = self._run
+        self._client.save(_CONFIG, site_commands("")[_CONFIG], run.failures)
+        saved = (
+            run.folder
+            and _CONFIG in run.manifest.files
+            and (run.folder / _CONFIG).read_text(errors="replace")
+        )
+        configs = Configs(saved or "", self._client.ask("sacctmgr", "show", "config"))
+        run.manifest.cluster = configs.cluster
+        run.manifest.jobs_hidden = configs.hide_jobs(self._client)
+        if run.manifest.jobs_hidden:
+            run.warnings.append(
+                "PrivateData hides other users' jobs from this account, so what stood in a job's way cannot "
+                "be seen. An operator's account can collect everything."
+            )
+        return configs
+
+    def _period_of(self, job: str) -> Period:
+        job, now = job.partition("+")[0], self._wanted.now
+        listings = [
+            self._client.queue("scontrol-job.txt", job),
+            self._client.accounting("sacct-job.txt", "-j", job),
+        ]
+        if self._run.folder is None:
+            return now - DAY, now
+        is_it = pl.any_horizontal(pl.col("job_id", "alias", "array_id") == job)
+        found = [attempts.filter(is_it) for attempts in listings if attempts is not None]
+        if not any(attempts.height for attempts in found):
+            private = ", or PrivateData hides it from this account" if self._run.manifest.jobs_hidden else ""
+            raise WaitlensError(" ".join(self._run.failures) or f"Slurm knows no job {job}{private}.")
+        began, ended = _wait_of_newest(pl.concat(found), now)
+        if ended >= now:
+            self._client.save("sprio.txt", ["sprio", "-l", "-j", str(number_of(job))], [])
+        return min(began - _BEFORE_JOB, self._wanted.since or began), min(now, ended + _AFTER_JOB)
+
+    def _history(self, period: Period, holes: list[Period], longest: int) -> bool:
+        """Whether every window was fetched. The manifest vouches for as much as was."""
+        self._run.manifest.jobs_until = period[1]
+        for began, ended in (window for hole in holes for window in periods.windows(hole, longest)):
+            if not self._window(began, ended):
+                self._run.failures.append(
+                    f"Jobs before {_written(ended, self._zone)} are missing; "
+                    f"`--since {_written(period[0], self._zone)}` fetches them."
+                )
+                return False
+            self._run.manifest.jobs_from = began
+        return True
+
+    def _window(self, began: int, ended: int) -> bool:
+        start, end = _written(began, UTC), _written(ended, UTC)
+        name = f"sacct-{start.replace(':', '')}.txt"
+        return self._client.accounting(name, "-S", start, "-E", end) is not None
+
+    def _never_eligible(self, holes: list[Period], open_jobs: Iterable[str], next_number: int) -> None:
+        if self._run.folder is None:
+            self._client.accounting("sacct-by-id-1.txt", "-j", "IDS_THAT_NO_WINDOW_LISTED")
+        seen = self._client.seen
+        numbers = seen.vanished(open_jobs)
+        for hole in () if self._run.manifest.jobs_hidden else holes:  # hidden jobs leave gaps too
+            newest = next_number if hole[1] == self._wanted.now else None
+            numbers += islice(seen.unlisted(hole, newest), _MOST_IDS + 1)
+        if len(numbers) > _MOST_IDS:
+            self._run.warnings.append(
+                f"Only {_MOST_IDS:,} unlisted job ids were looked up, so older jobs that were cancelled "
+                "before they became eligible may be missing."
+            )
+        numbers = list(dict.fromkeys(numbers))[:_MOST_IDS]
+        for query, first in enumerate(range(0, len(numbers), _IDS_PER_QUERY), 1):
+            ids = ",".join(map(str, numbers[first : first + _IDS_PER_QUERY]))
+            if self._client.accounting(f"sacct-by-id-{query}.txt", "-j", ids) is None:
+                return
+
+    def _up_to_now(self) -> None:
+        """The queue has what changed while the rest was collected, so the period runs on to this moment."""
+        began, now = self._wanted.now, int(time.time())
+        caught_up = now - began <= _STILL_IN_QUEUE or self._window(began, now)
+        if self._client.queue("scontrol-jobs.txt") is not None and caught_up:
+            self._run.manifest.jobs_until = int(time.time())
+
+
+def _wait_of_newest(attempts: pl.DataFrame, now: int) -> Period:
+    """From submission to the last start, of the newest job among those that shared an id."""
+    submitted = pl.col("submitted_at")
+    is_earlier_job = pl.col("requeued").is_null() & (pl.col("ended_at") < submitted.max() - DAY)
+    newest = attempts.filter(~is_earlier_job.fill_null(False))
+    began, ended = newest.select(submitted.min(), pl.coalesce("started_at", "ended_at", now).max()).row(0)
+    return began, ended
+
+
+def _written(time: int, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(time, zone):%Y-%m-%dT%H:%M:%S}"

@@ -1,0 +1,58 @@
+"""What the controller's and the database's settings mean for collecting."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from waitlens.ingest.slurm import durations
+from waitlens.ingest.slurm.collect.client import Client
+from waitlens.ingest.slurm.collect.numbers import number_of
+from waitlens.ingest.slurm.collect.periods import DAY
+
+
+@dataclass(frozen=True)
+class Configs:
+    controller: str  # `scontrol show config`
+    database: str  # `sacctmgr show config`
+
+    @property
+    def cluster(self) -> str | None:
+        return _setting(self.controller, "ClusterName")
+
+    @property
+    def next_number(self) -> int:
+        return number_of(_setting(self.controller, "NEXT_JOB_ID") or "")
+
+    @property
+    def longest_window(self) -> int:
+        try:
+            allowed = durations.seconds(_setting(self.database, "MaxQueryTimeRange") or "")
+        except ValueError:
+            allowed = None
+        return min(DAY, allowed or DAY)
+
+    def hide_jobs(self, client: Client) -> bool | None:
+        """From this account. sacct obeys the database's own PrivateData, which is printed last."""
+        private = _setting(self.database, "PrivateData") or _setting(self.controller, "PrivateData")
+        if private is None:
+            return None
+        return "jobs" in private.lower().split(",") and not self._is_operator(client)
+
+    def _is_operator(self, client: Client) -> bool:
+        import pwd  # not on Windows, where exports are read but never collected
+
+        uid = os.getuid()
+        if uid == 0 or (_setting(self.controller, "SlurmUser") or "").endswith(f"({uid})"):
+            return True
+        try:
+            user = pwd.getpwuid(uid).pw_name
+        except KeyError:
+            return False
+        level = client.ask("sacctmgr", "-nP", "show", "user", f"name={user}", "format=AdminLevel")
+        return level.strip().startswith(("Operator", "Admin"))
+
+
+def _setting(config: str, key: str) -> str | None:
+    """The last value of `Key = value`."""
+    values: list[str] = re.findall(rf"(?m)^{key} *= *(\S+)", config)
+    return values[-1] if values else None

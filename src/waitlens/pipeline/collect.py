@@ -1,0 +1,131 @@
+"""Runs a platform's collector, from where the store or the output folder left off."""
+
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from waitlens.ingest import clock
+from waitlens.ingest.collectors import COLLECTORS
+from waitlens.ingest.commands import Collection, Known, Wanted
+from waitlens.ingest.manifest import Manifest, manifest_in
+from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.wording import listing
+from waitlens.model.zones import zone_named
+from waitlens.pipeline.zones import machine_zone
+from waitlens.store.open import open_clusters
+
+_SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """What the user asked `collect` for."""
+
+    platform: str
+    db: Path
+    cluster: str | None = None
+    since: str | None = None
+    job: str | None = None
+    watch: bool = False
+    out: Path | None = None
+    only_print: bool = False
+    timeout: float
+
+
+def platform_of(job: str) -> str | None:
+    """The platform whose command is on PATH and whose jobs have ids like this one."""
+    here = (name for name, collector in COLLECTORS.items() if shutil.which(collector.program))
+    return next((name for name in here if re.fullmatch(COLLECTORS[name].job_id, job)), None)
+
+
+def collect(order: Order, show: Callable[[str], None]) -> Collection:
+    """The finished run. Its folder holds what was collected, even if a command failed or was interrupted."""
+    if order.platform not in COLLECTORS:
+        raise UsageError(f"Cannot collect from {order.platform}. There are {listing(list(COLLECTORS))}.")
+    now, zone = int(time.time()), machine_zone()
+    since = _since(order.since, now, zone) if order.since else None
+    wanted = Wanted(now, since, order.job, order.watch, partial(_known, order))
+    folder = None if order.only_print else _new_folder(order, now)
+    run = Collection(folder, Manifest(order.platform, now, zone), order.timeout, show)
+    try:
+        COLLECTORS[order.platform].collect(run, wanted)
+        if folder and run.manifest.files:
+            run.manifest.write(folder)
+    except KeyboardInterrupt:
+        run.failures += [] if order.watch else ["Interrupted. Run the same command again to go on."]
+    except OSError as error:
+        run.failures.append(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.")
+    except WaitlensError:
+        discard(order, run)
+        raise
+    return run
+
+
+def discard(order: Order, run: Collection) -> None:
+    """Raw files hold command lines, so they stay only where the user asked for them."""
+    if run.folder and not (order.out and run.manifest.files):
+        shutil.rmtree(run.folder, ignore_errors=True)
+
+
+def _since(text: str, now: int, zone: str) -> int:
+    ago = re.fullmatch(r"([0-9]{1,6})([mhdw])", text)
+    try:
+        since = now - int(ago[1]) * _SECONDS_IN[ago[2]] if ago else clock.epoch(text, zone_named(zone))
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"--since {text} is not a time. Write 2026-11-03, 2026-11-03T14:00 or 12h."
+        ) from None
+    if not 0 <= since < now:
+        raise UsageError(f"--since {text} is not between 1970 and now.")
+    return since
+
+
+def _new_folder(order: Order, now: int) -> Path:
+    """Only its owner can read it."""
+    prefix = f"{order.platform}-{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%SZ}-"
+    try:
+        if order.out:
+            order.out.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=prefix, dir=order.out))
+    except OSError as error:
+        place = order.out or tempfile.gettempdir()
+        raise WaitlensError(
+            f"Cannot write to {place}: {error.strerror}. Choose a folder with --out."
+        ) from None
+
+
+def _known(order: Order, cluster: str | None) -> Known:
+    stored = _in_store(order.db, order.cluster or cluster)
+    if order.out is None:
+        return stored
+    # The folder is for another machine, so it must be whole by itself.
+    found = map(manifest_in, order.out.glob("*/"))
+    earlier = (
+        each for each in found if each and (each.collected_from, each.cluster) == (order.platform, cluster)
+    )
+    return Known([(each.jobs_from, each.true_at) for each in earlier if each.jobs_from], stored.open_jobs)
+
+
+def _in_store(db: Path, cluster: str | None) -> Known:
+    if not db.exists():
+        return Known()
+    stores = open_clusters(db)
+    with closing(stores[0].db):
+        store = next((store for store in stores if store.cluster == cluster), None)
+        if store is None:
+            return Known()
+        periods = store.rows(
+            "select began_at, ended_at from internal.coverage "
+            "where cluster = $cluster and what = 'jobs' and began_at is not null and ended_at is not null"
+        )
+        open_jobs = store.rows(
+            "select job_id from internal.jobs where cluster = $cluster and ended_at is null"
+        )
+    return Known([(began, ended) for began, ended in periods], [job_id for (job_id,) in open_jobs])
