@@ -125,3 +125,14 @@ def test_private_data(site, private, second_user, hidden, proven):
     site.add("sacct", "JobID|User|State|Submit|Start|End\n" + "".join(rows))
     assert settings(site, "cluster").get("jobs_hidden", False) == hidden
     assert ("all_jobs" in site.assembled().provides) == proven
+
+
+def test_titles_and_empty_rows_are_passed_over(site):
+    facts = site.add("qos", "Our limits||\n||\nName|Priority|GrpJobs\nnormal|0|5\n||\n")
+    assert site.rows(Limit, "name", "amount") == [("normal", 5)]
+    assert (facts.used, facts.skipped, facts.rejected) == (1, 4, 0)
+
+
+def test_a_job_table_with_names_and_priorities_is_no_list_of_qos(site):
+    site.add("jobs", "job_id|name|priority|submit_time|start_time\n1|a|5|1790000000|1790000009\n")
+    assert not site.sources()[0].format.startswith("sacctmgr")

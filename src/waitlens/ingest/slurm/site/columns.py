@@ -30,7 +30,7 @@ _SYNONYMS = {
     "maxjobsperaccount": "maxjobspa",
 }
 _FREE_TEXT = ("reason", "info")  # may hold the delimiter
-_OF_JOBS = {"jobid", "jobidraw", "jobname", "submit"}
+_OF_JOBS = re.compile(r"job_?(?:id|name)|submit|queued|created")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def header(source: Source) -> Header | None:
         if _RULER.fullmatch(below):
             spans = [dashes.span() for dashes in re.finditer("-+", below)]
             return Header(number, line, [_name(line[start:end]) for start, end in spans], spans)
-        if "|" in line and re.fullmatch(r"[\w |]+", line):
+        if re.fullmatch(r"[\w ]+(?:\|[\w ]+)+\|?", line.replace("||", "|")):
             return Header(number, line, [_name(cell) for cell in line.removesuffix("|").split("|")], None)
     return None
 
@@ -80,7 +80,9 @@ def has(*needed: str, one_of: Collection[str] = ()) -> Callable[[Source], bool]:
 
     def claims(source: Source) -> bool:
         names = set(found.names) if (found := header(source)) else set()
-        return names >= set(needed) and not names & _OF_JOBS and (not one_of or bool(names & set(one_of)))
+        if any(map(_OF_JOBS.match, names)):
+            return False
+        return names >= set(needed) and (not one_of or bool(names & set(one_of)))
 
     return claims
 
@@ -95,7 +97,12 @@ def each_row(
     head = header(source)
     assert head, "the reader claimed the file by its header"
     for number, line in source.lines():
-        if number <= head.line or line.rstrip() in ("", head.text) or _RULER.fullmatch(line):
+        if (
+            number <= head.line
+            or not line.strip("| ")
+            or line.rstrip() == head.text
+            or _RULER.fullmatch(line)
+        ):
             facts.skipped += 1
             continue
         try:

@@ -207,7 +207,7 @@ def _read(source: Source, facts: Facts) -> None:
         frame = frame.with_columns(pl.col("text").str.extract_groups(_SUBMITTED).struct.field("1", "2"))
         _add_submissions(frame.drop_nulls("1").rename({"1": "job_id", "2": "priority"}), facts)
         for line, at, text in frame.filter(pl.col("1").is_null()).select("line", "at", "text").iter_rows():
-            log.read(line, at, text)
+            log.read(line, at, text.rstrip())
         log.finish(before=log.at - _ONE_ACTION_SECONDS)
     log.finish(before=inf)
     facts.provides.add("actions")

@@ -44,11 +44,11 @@ def without_inherited(associations: Table) -> Table:
     """sacctmgr repeats a parent's Max limits on every row below it. This keeps each where it was set."""
     accounts, table = Accounts(associations), dict(associations)
     for account, user, partition, entry in accounts.rows():
-        if not any(map(entry.get, INHERITED)):
+        if not (own := entry.having(INHERITED)):
             continue
         above = account if user else accounts.parent(account)
         if above and (parent := associations.get(association_key(above))):
-            repeated = {name: "" for name in INHERITED if entry.get(name) == parent.get(name)}
+            repeated = {name: "" for name in own if entry.get(name) == parent.get(name)}
             key = association_key(account, user, partition)
             table[key] = Entry(entry.fields | repeated, entry.source_id, entry.line)
     return table

@@ -26,6 +26,10 @@ class Entry:
     def get(self, name: str) -> str:
         return self.fields.get(name, "")
 
+    def having(self, names: Iterable[str]) -> list[str]:
+        """Those of the fields that are set. Most rows of a large site set none."""
+        return list(filter(self.fields.get, names))
+
 
 Table = dict[str, Entry]
 

@@ -50,7 +50,7 @@ def identity(limit: Limit) -> Hashable:
 
 
 def _of_entry(entry: Entry, fields: tuple[str, ...] = tuple(_SHARED_BY), **scope: Any) -> Iterator[Limit]:
-    for field in filter(entry.get, fields):
+    for field in entry.having(fields):
         per = _SHARED_BY[field]
         for resource, model, amount in _amounts(field, entry.get(field)):
             if amount is not None:

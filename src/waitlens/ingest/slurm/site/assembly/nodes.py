@@ -17,6 +17,7 @@ def nodes_at(history: History, time: int) -> list[Node]:
     """Those whose GPUs are known: a node wrongly taken to have none would make jobs look infeasible."""
     listed, described, racks, partitions, config = (history.at(kind, time) for kind in KINDS)
     queues = _queues(partitions)
+    counts_memory = Config(config).counts_memory
     nodes = []
     for name, entry in (listed or described).items():
         if name == "*" or (gpus := _gpus(entry, described.get(name), described.get("*"))) is None:
@@ -30,7 +31,7 @@ def nodes_at(history: History, time: int) -> list[Node]:
                 gpus=gpus.gpus or 0,
                 gpu_model=max(sorted(gpus.gpu_models), key=gpus.gpu_models.__getitem__, default=None),
                 cpus=_cpus(entry),
-                memory_mb=_memory(entry) if Config(config).counts_memory else None,
+                memory_mb=_memory(entry) if counts_memory else None,
                 queues=sorted(known) if partitions or "partitions" in entry.fields else None,
                 features=sorted(words(entry.get("feature"))) if "feature" in entry.fields else None,
                 rack=racks[name].get("rack") if name in racks else None,

@@ -38,6 +38,8 @@ _PREEMPTION = {"preempt/qos": "qos", "preempt/partition_prio": "tier"}
 _MODELLED_FLAGS = {"overpartqos", "noreserve", "partitiontimelimit", "partitionmaxnodes"}
 _NEUTRAL = {"", "0", "0 sec", "0 min", "no", "all", "unlimited", "infinite", "1.000000"}
 _NEUTRAL |= {"topology/none", "topology/default", "topology/flat"}
+_TRES_LIMITS = ("GrpTRES", "MaxTRES", "MaxTRESPerNode", "MaxTRESPU", "MaxTRESPA")
+_LIMIT_FIELDS = tuple(title.lower() for title in (*sacctmgr.UNMODELLED, *_TRES_LIMITS))
 _CREDENTIAL_SECONDS = 120
 
 
@@ -225,8 +227,10 @@ def _left_out(entry: Entry, titles: tuple[str, ...]) -> Values:
 
 def _other_limits(entry: Entry) -> Values:
     """Budgets, caps on submission, and caps on resources that are not modelled, such as licences."""
+    if not entry.having(_LIMIT_FIELDS):
+        return {}
     values = _left_out(entry, sacctmgr.UNMODELLED)
-    for title in ("GrpTRES", "MaxTRES", "MaxTRESPerNode", "MaxTRESPU", "MaxTRESPA"):
+    for title in _TRES_LIMITS:
         amounts = tres.pairs(entry.get(title.lower())).items()
         if other := [
             f"{name}={amount}" for name, amount in amounts if name.partition(":")[0] not in RESOURCES
