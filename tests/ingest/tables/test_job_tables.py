@@ -280,3 +280,22 @@ def test_a_daily_quota_holds_a_job_until_the_day_that_it_is_raised(lens, save):
     )
     lens.run("ingest", save(jobs), save(quotas, "quotas.csv"), "--tz", "UTC")
     assert lens.rows("select cause, seconds from wait_causes where job_id = '2'") == [["quota", 3600]]
+
+
+def test_a_job_with_no_node_count_takes_as_few_nodes_as_hold_it(lens, save):
+    jobs = (
+        f"id,gpus,submit,start,end\nfirst,16,{TEN},{TEN},{TEN + 600}\nnext,16,{TEN},{TEN + 600},{TEN + 900}\n"
+    )
+    lens.run("ingest", save(jobs), save("node,gpus\na,8\nb,8\n", "nodes.csv"), "--tz", "UTC")
+    assert lens.rows("select cause from jobs where job_id = 'next'") == [["capacity"]]
+
+
+def test_alibabas_job_and_task_tables_are_joined_across_loads(lens, save):
+    job = "ab" * 12
+    tasks = f"{job},ps,1.0,Terminated,1030.0,1500.0,600.0,2.0,,\n"
+    tasks += f"{job},worker,2.0,Terminated,1040.0,1500.0,400.0,2.0,50.0,T4\n"
+    assert "pai_job_table.csv" in lens.attempt("ingest", save(tasks, "tasks.csv")).err
+    lens.run("ingest", save(f"{job},{'cd' * 30},u1,Terminated,1000.0,1501.0\n"))
+    assert lens.rows("select job_id, gpus, nodes, state, wait_seconds from jobs") == [
+        [job, 2, 3, "completed", 30]
+    ]

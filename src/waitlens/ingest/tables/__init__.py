@@ -1,9 +1,9 @@
 """Any other platform: the event format, job and node tables, SWF, PBS and LSF."""
 
-from waitlens.ingest.reader import Family
-from waitlens.ingest.tables import lsf, pbs, swf, table_reader
-from waitlens.ingest.tables.events import reading
-from waitlens.ingest.tables.events.assembly import assemble
+from waitlens.ingest.facts import Facts
+from waitlens.ingest.reader import Archive, Family
+from waitlens.ingest.tables import alibaba_pai, lsf, pbs, swf, table_reader
+from waitlens.ingest.tables.events import assembly, reading
 
 _WHAT_TO_WRITE = {
     "jobs": "a job table, or `submitted`, `allocated` and `ended` events",
@@ -26,9 +26,14 @@ def _how_to_get(what: str, _since: str) -> str | None:
     return f"waitlens ingest FILE  # with {_WHAT_TO_WRITE[what]}" if what in _WHAT_TO_WRITE else None
 
 
+def _assemble(archive: Archive, facts: Facts) -> None:
+    assembly.assemble(archive, facts)
+    alibaba_pai.assemble(archive, facts)
+
+
 FAMILY = Family(
     "tables",
-    readers=(swf.READER, pbs.READER, lsf.READER, *reading.READERS, table_reader.READER),
-    assemble=assemble,
+    readers=(swf.READER, pbs.READER, lsf.READER, alibaba_pai.READER, *reading.READERS, table_reader.READER),
+    assemble=_assemble,
     how_to_get=_how_to_get,
 )

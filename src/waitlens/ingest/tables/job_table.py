@@ -35,7 +35,6 @@ def read_jobs(table: Table, user: UserMap) -> None:
         **_request(table),
         "state": _stated(table, user),
         "depends_on": table.words("depends_on"),
-        "node_names": each_distinct(table.text("node_names"), _node_names, pl.List(pl.String)),
     }
     if table.label("cluster").drop_nulls().n_unique() > 1:
         columns["cluster"] = table.label("cluster")
@@ -112,7 +111,10 @@ def _queue_is_the_wait(table: Table, waits: pl.Series) -> bool:
 def _request(table: Table) -> dict[str, pl.Series]:
     """Totals for the job. A share of a GPU counts as that GPU."""
     listed = each_distinct(table.text("resources"), _listed_resources, _RESOURCES).struct.unnest()
-    nodes = table.amount("nodes", SHARES).fill_null(listed["nodes"]).replace(0, None)
+    names = each_distinct(table.text("node_names"), _node_names, pl.List(pl.String))
+    nodes = (
+        table.amount("nodes", SHARES).fill_null(listed["nodes"]).replace(0, None).fill_null(names.list.len())
+    )
 
     def total(name: str, per_node: str, sizes: dict[str, float]) -> pl.Series:
         each = table.amount(per_node, sizes, essential=name == "gpus")
@@ -125,6 +127,8 @@ def _request(table: Table) -> dict[str, pl.Series]:
     table.unreadable("priority", priority.is_null() & table.text("priority").is_not_null(), "a number", False)
     return {
         "nodes": nodes.ceil(),
+        "node_names": names,
+        "flexible": nodes.is_null(),  # it takes as few nodes as hold it
         "gpus": total("gpus", "gpus_per_node", SHARES).ceil(),
         "cpus": total("cpus", "cpus_per_node", SHARES).replace(0, None),
         "memory_mb": total("memory_mb", "memory_per_node", MEGABYTES).round().replace(0, None),

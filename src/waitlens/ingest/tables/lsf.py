@@ -112,6 +112,7 @@ def _attempt(line: int, fields: Iterator[str]) -> Attempt:
         deadline=deadline or None,
         time_limit=time_limit,
         nodes=len(hosts) or None,
+        flexible=not hosts,
         node_names=hosts or None,
         cpus=int(job["slots"]),
         gpus=_gpus(f"{effective} {job['resources']}", len(hosts) or 1, int(job["slots"])),

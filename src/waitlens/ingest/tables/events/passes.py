@@ -160,6 +160,8 @@ class Pass:
     def settle(self) -> None:
         """Fill in what follows once there are no more events."""
         job = self.attempt
+        if job.nodes is None:
+            job.flexible = True  # it takes as few nodes as hold it
         if job.ended_at is None and self._told_to_go and self._told_to_go["event"] == "cancelled":
             self.on_ended(self._told_to_go)
         # A victim's grace time, and nodes that come back one by one, can only be told by holdings.
