@@ -1,50 +1,52 @@
 """The kinds that bear on a wait, and the commands that export them."""
 
+import re
 from typing import NamedTuple
+
+
+VOLCANO_JOB = "VolcanoJob"  # its kind is also Job
 
 
 class Kind(NamedTuple):
     resource: str  # in full, since `jobs` and `queues` exist in several groups
-    namespaced: bool = True
-    built_in: bool = False
+    name: str
+    everywhere: bool = True  # it is namespaced, and listed in all namespaces
+    narrowed: bool = False  # the account may only list its own namespace
 
     @property
     def argv(self) -> list[str]:
-        return [
-            "kubectl",
-            "get",
-            self.resource,
-            *(["--all-namespaces"] if self.namespaced else []),
-            "-o",
-            "json",
-        ]
+        return ["kubectl", "get", self.resource, *(["--all-namespaces"] if self.everywhere else []), "-o", "json"]
+
+    @property
+    def file_stem(self) -> str:
+        return f"{self.resource}.own" if self.narrowed else self.resource
 
 
 # Owners come before their pods, so that a job which is made meanwhile never seems to lack them.
 KINDS = (
-    Kind("nodes", namespaced=False, built_in=True),
-    Kind("jobs.batch", built_in=True),
-    Kind("jobsets.jobset.x-k8s.io"),
-    Kind("pytorchjobs.kubeflow.org"),
-    Kind("tfjobs.kubeflow.org"),
-    Kind("mpijobs.kubeflow.org"),
-    Kind("trainjobs.trainer.kubeflow.org"),
-    Kind("rayjobs.ray.io"),
-    Kind("rayclusters.ray.io"),
-    Kind("jobs.batch.volcano.sh"),
-    Kind("podgroups.scheduling.volcano.sh"),
-    Kind("workloads.kueue.x-k8s.io"),
-    Kind("pods", built_in=True),
-    Kind("events", built_in=True),
-    Kind("resourcequotas", built_in=True),
-    Kind("priorityclasses.scheduling.k8s.io", namespaced=False, built_in=True),
-    Kind("clusterqueues.kueue.x-k8s.io", namespaced=False),
-    Kind("localqueues.kueue.x-k8s.io"),
-    Kind("cohorts.kueue.x-k8s.io", namespaced=False),
-    Kind("resourceflavors.kueue.x-k8s.io", namespaced=False),
-    Kind("admissionchecks.kueue.x-k8s.io", namespaced=False),
-    Kind("workloadpriorityclasses.kueue.x-k8s.io", namespaced=False),
-    Kind("queues.scheduling.volcano.sh", namespaced=False),
+    Kind("nodes", 'Node', everywhere=False),
+    Kind("jobs.batch", 'Job'),
+    Kind("jobsets.jobset.x-k8s.io", 'JobSet'),
+    Kind("pytorchjobs.kubeflow.org", 'PyTorchJob'),
+    Kind("tfjobs.kubeflow.org", 'TFJob'),
+    Kind("mpijobs.kubeflow.org", 'MPIJob'),
+    Kind("trainjobs.trainer.kubeflow.org", 'TrainJob'),
+    Kind("rayjobs.ray.io", 'RayJob'),
+    Kind("rayclusters.ray.io", 'RayCluster'),
+    Kind("jobs.batch.volcano.sh", VOLCANO_JOB),
+    Kind("podgroups.scheduling.volcano.sh", 'PodGroup'),
+    Kind("workloads.kueue.x-k8s.io", 'Workload'),
+    Kind("pods", 'Pod'),
+    Kind("events", 'Event'),
+    Kind("resourcequotas", 'ResourceQuota'),
+    Kind("priorityclasses", 'PriorityClass', everywhere=False),
+    Kind("clusterqueues.kueue.x-k8s.io", 'ClusterQueue', everywhere=False),
+    Kind("localqueues.kueue.x-k8s.io", 'LocalQueue'),
+    Kind("cohorts.kueue.x-k8s.io", 'Cohort', everywhere=False),
+    Kind("resourceflavors.kueue.x-k8s.io", 'ResourceFlavor', everywhere=False),
+    Kind("admissionchecks.kueue.x-k8s.io", 'AdmissionCheck', everywhere=False),
+    Kind("workloadpriorityclasses.kueue.x-k8s.io", 'WorkloadPriorityClass', everywhere=False),
+    Kind("queues.scheduling.volcano.sh", 'Queue', everywhere=False),
 )
 
 _WATCH = "waitlens collect kubernetes --watch"
@@ -61,6 +63,12 @@ _COMMANDS = {
     "startup": "kubectl logs --timestamps -n NAMESPACE POD > NAMESPACE_POD.log",
     "release": "kubectl get pods --all-namespaces -o json > pods.json",
 }
+
+
+def kind_in(file_name: str) -> str | None:
+    """The kind that a file is named after. An empty List does not say what it lists."""
+    stem = re.sub(r"(?:\.watch-\d+)?\.(?:json|ya?ml)$", "", file_name)
+    return next((kind.name for kind in KINDS if kind.resource == stem), None)
 
 
 def how_to_get(what: str, since: str) -> str | None:

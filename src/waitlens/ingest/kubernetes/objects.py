@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from waitlens.model.records import Note
 
+EVERY_NAMESPACE = "*"  # in the note of a list that is known to be unfiltered
+
 
 class Ref(NamedTuple):
     """Another object of the same namespace."""

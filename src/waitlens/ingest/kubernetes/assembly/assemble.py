@@ -17,7 +17,7 @@ from waitlens.model.wording import count
 
 
 def assemble(archive: Archive, facts: Facts) -> None:
-    cluster = Cluster(archive.notes())
+    cluster = Cluster(archive)
     episodes = [episode for job in jobs_of(cluster) for episode in episodes_of(cluster, job)]
     attempts = Attempts(cluster, facts)
     passes = [(episode, attempts.of(episode)) for episode in episodes]
@@ -37,6 +37,8 @@ def assemble(archive: Archive, facts: Facts) -> None:
     )
     for record in records:
         facts.add(record)
+    # An export lists what still exists, however old. Only a watch has a start.
+    facts.covered_from = began if episodes else None
     facts.provides |= _coverage(cluster, [attempt for _, attempt in passes])
     facts.remarks += _remarks(cluster, episodes, uses_volcano, len(attempts.unmatched_logs))
 

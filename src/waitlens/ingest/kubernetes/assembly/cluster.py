@@ -4,11 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
 from waitlens.ingest.kubernetes.assembly.clock import Clock
 from waitlens.ingest.kubernetes.objects import (
     CLASSES,
+    EVERY_NAMESPACE,
     Action,
     Config,
     Notice,
@@ -21,6 +23,8 @@ from waitlens.ingest.kubernetes.objects import (
     fold,
     from_note,
 )
+from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB
+from waitlens.ingest.reader import Archive, SourceInfo
 from waitlens.ingest.versions import versions
 from waitlens.model.records import Dated, Note, Record
 
@@ -44,18 +48,22 @@ class _Listing(NamedTuple):
 
 
 class Cluster:
-    def __init__(self, notes: Iterable[Note]) -> None:
+    def __init__(self, archive: Archive) -> None:
+        self.jobs_hidden: list[tuple[int, bool]] = []  # from each collection
         self.steps: list[Note] = []
         self._listings: dict[str, list[_Listing]] = defaultdict(list)
         self._sharing: set[tuple[int, int]] = set()  # sources that have an object in common
         self._objects: dict[type, dict[str, Any]] = defaultdict(dict)
         self._sightings: dict[Name, list[Config]] = defaultdict(list)
-        self.clock = Clock([tick for note in notes for tick in self._take(note)])
+        self.clock = Clock([tick for note in archive.notes() for tick in self._take(note)])
 
         self.pods, self.owners = self._all(Pod), self._all(Owner)
         self.workloads, self.groups = self._all(Workload), self._all(PodGroup)
+        taken_at = _export_times(archive.sources())
         for item in (*self.pods, *self.owners, *self.workloads, *self.groups):
             item.gone_at = self._gone_at(item)
+            if item.gone_at is None:
+                item.seen = max(item.seen, taken_at.get(item.source_id, 0))
         self.notices = sorted(self._all(Notice), key=lambda notice: (notice.first, notice.last, notice.uid))
         self.actions = sorted(self._all(Action), key=lambda action: (action.at, action.uid))
         self._events_from = earliest(*(notice.last for notice in self.notices))
@@ -109,6 +117,8 @@ class Cluster:
             return list(json.loads(note.body))
         if note.kind == "step":
             self.steps.append(note)
+        elif note.kind == "visibility":
+            self.jobs_hidden.append((note.observed_at or 0, json.loads(note.body)["hidden"]))
         elif note.kind == "listing":
             listing = _Listing(note.observed_at or 0, note.source_id, frozenset(json.loads(note.body)))
             self._listings[note.key].append(listing)
@@ -137,7 +147,7 @@ class Cluster:
             return (
                 item.version.at if isinstance(item, Pod) and item.deleted else self.clock.time(item.version)
             )
-        kind = "VolcanoJob" if isinstance(item, Owner) and item.volcano_queue else item.kind
+        kind = VOLCANO_JOB if isinstance(item, Owner) and item.volcano_queue else item.kind
         for listing in reversed(self._listings.get(kind, ())):
             if listing.at <= item.seen:
                 break
@@ -145,7 +155,7 @@ class Cluster:
             repeats = (
                 item.namespace in listing.namespaces and (item.source_id, listing.source_id) in self._sharing
             )
-            if repeats or len(listing.namespaces) > 1:
+            if repeats or len(listing.namespaces) > 1 or EVERY_NAMESPACE in listing.namespaces:
                 item.vanished = True
                 return item.seen
         return None
@@ -166,6 +176,13 @@ class Cluster:
         if not history[-1].config.gone and not newest.gone and (gone_at := self._gone_at(newest)):
             history.append(Version(max(gone_at, history[-1].at), replace(newest, gone=True)))
         return history
+
+
+def _export_times(sources: Sequence[SourceInfo]) -> dict[int, int]:
+    """The files of one folder are one export, though a quiet kind's latest time may be long before it."""
+    folders = {source.source_id: PurePath(source.path).parent for source in sources}
+    newest = {folders[source.source_id]: source.observed_at for source in sources}  # they come oldest first
+    return {source_id: newest[folder] for source_id, folder in folders.items()}
 
 
 def dated(

@@ -7,6 +7,7 @@ from typing import Any
 from waitlens.ingest.kubernetes import clauses
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite, dated
 from waitlens.ingest.kubernetes.objects import Config
+from waitlens.ingest.versions import versions
 from waitlens.model.records import Event, Limit, Outage, Setting
 
 PASS_SECONDS = 10  # kube-scheduler's longest back-off for a pod that may fit again
@@ -55,6 +56,8 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     common = {"pass_seconds": PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
     yield from _settings("cluster", "", common | own)
+    sightings = [(at, list(_settings("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden]
+    yield from versions(sightings, lambda setting: setting.key)
     yield from _settings("unmodelled", "", dict(_unmodelled(cluster, uses_volcano)))
 
 

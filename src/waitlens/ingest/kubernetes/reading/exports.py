@@ -2,20 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.kubernetes.objects import Action, Config, Object, earliest, fold, to_note
+from waitlens.ingest.kubernetes.objects import EVERY_NAMESPACE, Action, Config, Object, earliest, fold, to_note
 from waitlens.ingest.kubernetes.reading import json_stream
 from waitlens.ingest.kubernetes.reading.documents import Broken, Document
 from waitlens.ingest.kubernetes.reading.slim import slim
 from waitlens.ingest.kubernetes.reading.values import MALFORMED, Json, Unreadable, moment
+from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB, kind_in
+from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.model.records import Note
 
-STAMP_KEY = "observedAt"  # `collect` adds it to each watch line and to each List
+STAMP_KEY = "observedAt"  # `collect` adds it to each watch line
 _STAMP_KEYS = (STAMP_KEY, "time", "timestamp", "ts")
 _CHANGES = ("ADDED", "MODIFIED", "DELETED")
 _WAY_OUT = "Export it again with `waitlens collect kubernetes`."
@@ -62,7 +66,7 @@ class _Export:
             why = error if isinstance(error, Unreadable) else "it is not laid out as the API lays it out"
             self._facts.reject(document.line, f"This object cannot be read: {why}. {_WAY_OUT}")
 
-    def finish(self, name: str) -> None:
+    def finish(self, source: Source) -> None:
         facts = self._facts
         for document in self._kindless:
             facts.reject(document.line, f"This object has no kind. {_WAY_OUT}")
@@ -77,12 +81,22 @@ class _Export:
         if self._watched:
             facts.provides |= {_WATCH_PROVIDES[kind] for kind in self._watched if kind in _WATCH_PROVIDES}
             facts.covered_from = self._first_stamp or min(self._ticks, default=facts.latest)
-        if self._is_list and not self._namespaces and "resourcequota" in name.lower():
-            self._namespaces["ResourceQuota"] = set()  # an empty List does not say what it lists
-        if (self._is_list or (self._watched and self._first_stamp)) and not facts.rejected:
-            for kind, namespaces in self._namespaces.items():
-                body = json.dumps(sorted(namespaces))
-                facts.add(Note(kind="listing", key=kind, body=body, observed_at=self._first_stamp))
+        if (self._is_list or self._first_stamp) and not facts.rejected:
+            self._note_listings(source)
+
+    def _note_listings(self, source: Source) -> None:
+        """What a later list lacks has been deleted. A stamped watch opens with such a list."""
+        if kind := kind_in(source.name):
+            self._facts.used = self._facts.used or 1  # that there are none is worth knowing
+            namespaces = self._namespaces.setdefault(kind, set())
+            if stamp_of(source.path):
+                namespaces.add(EVERY_NAMESPACE)
+            if self._first_stamp and kind in _WATCH_PROVIDES:
+                self._facts.provides.add(_WATCH_PROVIDES[kind])
+                self._facts.covered_from = self._first_stamp
+        for kind, namespaces in self._namespaces.items():
+            body = json.dumps(sorted(namespaces))
+            self._facts.add(Note(kind="listing", key=kind, body=body, observed_at=self._first_stamp))
 
     def _unwrap(self, document: Document) -> None:
         raw = document.value
@@ -108,12 +122,9 @@ class _Export:
 
     def _close_list(self, raw: Json, line: int) -> None:
         self._is_list = True
-        self._stamp(raw.get(STAMP_KEY))
         waiting, self._kindless = self._kindless, []
         for document in (*waiting, *(Document(line, item) for item in raw["items"])):
             self.take(document._replace(within={"kind": "List", **raw}))
-        if not self._facts.used:
-            self._facts.used = 1  # "there are none" is worth knowing
 
     def _stamp(self, value: Any) -> int | None:
         stamp = int(value) if isinstance(value, int | float) and 0 < value < 2**33 else moment(value)
@@ -156,6 +167,15 @@ class _Export:
             self._ticks[at] = min(lowest, revision), max(highest, revision)
 
 
+def objects_in(path: Path) -> Iterator[Object]:
+    """Those of a JSON List that can be read. Loading it reports the others."""
+    with Source(path, path.name).open_text() as file:
+        for document in json_stream.documents(file):
+            with suppress(*MALFORMED):
+                if isinstance(document, Document) and (item := slim(document.value, None, watched=False)):
+                    yield item
+
+
 def _typed(raw: Json, within: Json) -> Json:
     """The API server's own lists, such as a PodList, name the kind once."""
     if not (kind := within["kind"].removesuffix("List")):
@@ -164,14 +184,14 @@ def _typed(raw: Json, within: Json) -> Json:
 
 
 def _listed_kind(raw: Json) -> str:
-    return "VolcanoJob" if raw.get("apiVersion", "").startswith("batch.volcano.sh/") else str(raw["kind"])
+    return VOLCANO_JOB if raw.get("apiVersion", "").startswith("batch.volcano.sh/") else str(raw["kind"])
 
 
 def _read(documents: Iterable[Document | Broken], source: Source, facts: Facts) -> None:
     export = _Export(facts)
     for document in documents:
         export.take(document)
-    export.finish(source.name)
+    export.finish(source)
 
 
 def _read_json(source: Source, facts: Facts) -> None:
@@ -203,6 +223,7 @@ READERS = (
         _is_json,
         _read_json,
         uses_zone=False,
+        uses_name=True,
     ),
-    Reader("kubernetes-yaml", "`kubectl get -o yaml`", _is_yaml, _read_yaml, uses_zone=False),
+    Reader("kubernetes-yaml", "`kubectl get -o yaml`", _is_yaml, _read_yaml, uses_zone=False, uses_name=True),
 )

@@ -1,0 +1,156 @@
+"""`waitlens collect kubernetes --watch`: one stamped file for each unbroken watch of each kind."""
+
+import json
+import os
+import select
+import shlex
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import IO, Any, TextIO, cast
+
+from waitlens.ingest.commands import Collection, started
+from waitlens.ingest.kubernetes.kinds import Kind
+from waitlens.ingest.kubernetes.reading.documents import LARGEST_OBJECT
+from waitlens.ingest.kubernetes.reading.exports import STAMP_KEY
+from waitlens.model.wording import listing
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30  # seconds before a dropped watch is opened again
+_SETTLED_SECONDS = 5  # a watch that lasts this long without a line has shown that there is nothing
+
+
+def watch(run: Collection, kinds: Sequence[Kind]) -> None:
+    """Until the process is interrupted or told to end."""
+    # The user may switch contexts while this runs.
+    context = [f"--context={run.manifest.cluster}"] if run.manifest.cluster else []
+    commands = {kind: [*kind.argv, "--watch", "--output-watch-events", *context] for kind in kinds}
+    for kind, argv in commands.items():
+        run.show(f"{shlex.join(argv)} > {kind.file_stem}.watch-N.json")
+    if run.folder is None:
+        return
+    run.show("changes, until Ctrl-C")
+    watches = _Watches(run, run.folder)
+    threads = [threading.Thread(target=watches.follow, args=item) for item in commands.items()]
+    try:
+        with _ended_by_signals():
+            for thread in threads:
+                thread.start()
+            while any(thread.is_alive() for thread in threads):
+                time.sleep(0.1)
+    finally:
+        watches.stop()
+        for thread in threads:
+            if thread.is_alive():
+                thread.join()
+        if watches.dropped:
+            run.warnings.append(
+                f"The watch of {listing(sorted(watches.dropped))} failed at times. "
+                "What came and went during the gaps is missing."
+            )
+
+
+class _Watches:
+    def __init__(self, run: Collection, folder: Path) -> None:
+        self.dropped: set[str] = set()
+        self._run, self._folder = run, folder
+        self._stopping = threading.Event()
+        self._lock = threading.Lock()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def follow(self, kind: Kind, argv: list[str]) -> None:
+        pause: float = FIRST_PAUSE
+        for number in count(1):
+            began = time.monotonic()
+            try:
+                error = self._record(kind, argv, f"{kind.file_stem}.watch-{number}.json")
+            except OSError as fault:
+                self._run.failures.append(f"The watch of {kind.resource} ended: {fault.strerror}.")
+                return
+            if self._stopping.is_set():
+                return
+            if "forbidden" in error.lower():
+                self._run.warnings.append(f"This account may list {kind.resource}, but not watch them.")
+                return
+            if error:  # the server also ends healthy watches, every half hour or so
+                self.dropped.add(kind.resource)
+            pause = FIRST_PAUSE if time.monotonic() - began > LONGEST_PAUSE else min(2 * pause, LONGEST_PAUSE)
+            if self._stopping.wait(pause):
+                return
+
+    def _record(self, kind: Kind, argv: list[str], name: str) -> str:
+        """One connection. Returns kubectl's complaint, if it failed."""
+        path, began, lines = self._folder / name, time.monotonic(), 0
+        bookmark = {"type": "BOOKMARK", "object": {"apiVersion": "v1", "kind": kind.name}}
+        with path.open("w", encoding="utf-8") as file, tempfile.TemporaryFile() as errors:
+            _write(file, bookmark)
+            with started(argv, None, subprocess.PIPE, errors) as process:
+                for change in _changes(self._lines(process)):
+                    _write(file, change)
+                    lines += 1
+            _write(file, bookmark)
+            errors.seek(0)
+            complaint = errors.read(10_000).decode(errors="replace") or "no reason"
+        failed = process.returncode != 0 and not self._stopping.is_set()
+        if lines or (not failed and time.monotonic() - began >= _SETTLED_SECONDS):
+            with self._lock:
+                self._run.keep(name)
+        else:
+            path.unlink()
+        return complaint if failed else ""
+
+    def _lines(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
+        """Until kubectl ends or the watch is stopped."""
+        pipe, rest = cast(IO[bytes], process.stdout), b""
+        while not self._stopping.is_set():
+            if select.select([pipe], [], [], 0.2)[0]:
+                if not (chunk := os.read(pipe.fileno(), 2**20)):
+                    process.wait()
+                    yield rest
+                    return
+                *lines, rest = (rest + chunk).split(b"\n")
+                yield from lines
+
+
+def _changes(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    """kubectl prints a change on one line or, in some releases, indented over many."""
+    pending = bytearray()
+    for line in lines:
+        if line.startswith(b"{") or len(pending) > LARGEST_OBJECT:
+            pending.clear()
+        pending += line
+        if not line[:1].isspace() and line.rstrip().endswith(b"}"):
+            with suppress(ValueError, RecursionError):  # cut short, as the connection dropped
+                if isinstance(change := json.loads(pending), dict):
+                    yield change if "object" in change else {"type": "ADDED", "object": change}
+            pending.clear()
+
+
+def _write(file: TextIO, change: dict[str, Any]) -> None:
+    stamp = datetime.now(UTC).isoformat(timespec="milliseconds")
+    file.write(json.dumps({STAMP_KEY: stamp, **change}, separators=(",", ":")) + "\n")
+    file.flush()  # the folder can be loaded while the watch goes on
+
+
+@contextmanager
+def _ended_by_signals() -> Iterator[None]:
+    """A service manager's SIGTERM, or a closed terminal, ends the watch as Ctrl-C does."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    usual = {number: signal.getsignal(number) for number in numbers}
+    for number, handler in usual.items():
+        if handler is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
