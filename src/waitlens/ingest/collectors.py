@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from waitlens.ingest.commands import Collection, Wanted
+from waitlens.ingest.kubernetes import collect as kubernetes
 from waitlens.ingest.slurm.collect import collector as slurm
 
 
@@ -16,4 +17,5 @@ class Collector:
 
 COLLECTORS = {
     "slurm": Collector(slurm.collect, slurm.PROGRAM, slurm.JOB_ID),
+    "kubernetes": Collector(kubernetes.collect, kubernetes.PROGRAM, kubernetes.JOB_ID),
 }

@@ -11,10 +11,13 @@ from waitlens.ingest.kubernetes.watch import watch
 from waitlens.model.wording import listing
 
 PROGRAM = "kubectl"
+JOB_ID = r"(?:[a-z0-9-]+/)?[a-z0-9.-]*[a-z][a-z0-9.-]*"
 MOST_LOGS = 20
 _LOG_BYTES = 2 * 2**20
 
-_NOT_INSTALLED = re.compile(r"doesn't have a resource type|could not find the requested resource|no matches for")
+_NOT_INSTALLED = re.compile(
+    r"doesn't have a resource type|could not find the requested resource|no matches for"
+)
 _UNREACHABLE = re.compile(r"refused|Unable to connect|couldn't get current server|Unauthorized|logged in")
 _API_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 # By the kind that shows a scheduler to be there: the namespace and name of its settings.
@@ -28,7 +31,9 @@ def collect(run: Collection, wanted: Wanted) -> None:
     context = run.ask([PROGRAM, "config", "current-context"]).text.strip()
     run.manifest.cluster = context if re.fullmatch(r"\w[\w.:/@-]*", context) else None
     if wanted.since is not None:
-        run.warnings.append("--since changes nothing here: the API keeps no past. --watch records the future.")
+        run.warnings.append(
+            "--since changes nothing here: the API keeps no past. --watch records the future."
+        )
     readable = _list_all(run)
     if readable is None:
         return

@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-
 VOLCANO_JOB = "VolcanoJob"  # its kind is also Job
 
 
@@ -15,7 +14,14 @@ class Kind(NamedTuple):
 
     @property
     def argv(self) -> list[str]:
-        return ["kubectl", "get", self.resource, *(["--all-namespaces"] if self.everywhere else []), "-o", "json"]
+        return [
+            "kubectl",
+            "get",
+            self.resource,
+            *(["--all-namespaces"] if self.everywhere else []),
+            "-o",
+            "json",
+        ]
 
     @property
     def file_stem(self) -> str:
@@ -24,29 +30,29 @@ class Kind(NamedTuple):
 
 # Owners come before their pods, so that a job which is made meanwhile never seems to lack them.
 KINDS = (
-    Kind("nodes", 'Node', everywhere=False),
-    Kind("jobs.batch", 'Job'),
-    Kind("jobsets.jobset.x-k8s.io", 'JobSet'),
-    Kind("pytorchjobs.kubeflow.org", 'PyTorchJob'),
-    Kind("tfjobs.kubeflow.org", 'TFJob'),
-    Kind("mpijobs.kubeflow.org", 'MPIJob'),
-    Kind("trainjobs.trainer.kubeflow.org", 'TrainJob'),
-    Kind("rayjobs.ray.io", 'RayJob'),
-    Kind("rayclusters.ray.io", 'RayCluster'),
+    Kind("nodes", "Node", everywhere=False),
+    Kind("jobs.batch", "Job"),
+    Kind("jobsets.jobset.x-k8s.io", "JobSet"),
+    Kind("pytorchjobs.kubeflow.org", "PyTorchJob"),
+    Kind("tfjobs.kubeflow.org", "TFJob"),
+    Kind("mpijobs.kubeflow.org", "MPIJob"),
+    Kind("trainjobs.trainer.kubeflow.org", "TrainJob"),
+    Kind("rayjobs.ray.io", "RayJob"),
+    Kind("rayclusters.ray.io", "RayCluster"),
     Kind("jobs.batch.volcano.sh", VOLCANO_JOB),
-    Kind("podgroups.scheduling.volcano.sh", 'PodGroup'),
-    Kind("workloads.kueue.x-k8s.io", 'Workload'),
-    Kind("pods", 'Pod'),
-    Kind("events", 'Event'),
-    Kind("resourcequotas", 'ResourceQuota'),
-    Kind("priorityclasses", 'PriorityClass', everywhere=False),
-    Kind("clusterqueues.kueue.x-k8s.io", 'ClusterQueue', everywhere=False),
-    Kind("localqueues.kueue.x-k8s.io", 'LocalQueue'),
-    Kind("cohorts.kueue.x-k8s.io", 'Cohort', everywhere=False),
-    Kind("resourceflavors.kueue.x-k8s.io", 'ResourceFlavor', everywhere=False),
-    Kind("admissionchecks.kueue.x-k8s.io", 'AdmissionCheck', everywhere=False),
-    Kind("workloadpriorityclasses.kueue.x-k8s.io", 'WorkloadPriorityClass', everywhere=False),
-    Kind("queues.scheduling.volcano.sh", 'Queue', everywhere=False),
+    Kind("podgroups.scheduling.volcano.sh", "PodGroup"),
+    Kind("workloads.kueue.x-k8s.io", "Workload"),
+    Kind("pods", "Pod"),
+    Kind("events", "Event"),
+    Kind("resourcequotas", "ResourceQuota"),
+    Kind("priorityclasses", "PriorityClass", everywhere=False),
+    Kind("clusterqueues.kueue.x-k8s.io", "ClusterQueue", everywhere=False),
+    Kind("localqueues.kueue.x-k8s.io", "LocalQueue"),
+    Kind("cohorts.kueue.x-k8s.io", "Cohort", everywhere=False),
+    Kind("resourceflavors.kueue.x-k8s.io", "ResourceFlavor", everywhere=False),
+    Kind("admissionchecks.kueue.x-k8s.io", "AdmissionCheck", everywhere=False),
+    Kind("workloadpriorityclasses.kueue.x-k8s.io", "WorkloadPriorityClass", everywhere=False),
+    Kind("queues.scheduling.volcano.sh", "Queue", everywhere=False),
 )
 
 _WATCH = "waitlens collect kubernetes --watch"

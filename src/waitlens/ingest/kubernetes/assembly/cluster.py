@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
 from waitlens.ingest.kubernetes.assembly.clock import Clock
+from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB
 from waitlens.ingest.kubernetes.objects import (
     CLASSES,
     EVERY_NAMESPACE,
@@ -23,7 +24,6 @@ from waitlens.ingest.kubernetes.objects import (
     fold,
     from_note,
 )
-from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB
 from waitlens.ingest.reader import Archive, SourceInfo
 from waitlens.ingest.versions import versions
 from waitlens.model.records import Dated, Note, Record

@@ -56,7 +56,9 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     common = {"pass_seconds": PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
     yield from _settings("cluster", "", common | own)
-    sightings = [(at, list(_settings("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden]
+    sightings = [
+        (at, list(_settings("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden
+    ]
     yield from versions(sightings, lambda setting: setting.key)
     yield from _settings("unmodelled", "", dict(_unmodelled(cluster, uses_volcano)))
 

@@ -8,12 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.kubernetes.objects import EVERY_NAMESPACE, Action, Config, Object, earliest, fold, to_note
+from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB, kind_in
+from waitlens.ingest.kubernetes.objects import (
+    EVERY_NAMESPACE,
+    Action,
+    Config,
+    Object,
+    earliest,
+    fold,
+    to_note,
+)
 from waitlens.ingest.kubernetes.reading import json_stream
 from waitlens.ingest.kubernetes.reading.documents import Broken, Document
 from waitlens.ingest.kubernetes.reading.slim import slim
 from waitlens.ingest.kubernetes.reading.values import MALFORMED, Json, Unreadable, moment
-from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB, kind_in
 from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
