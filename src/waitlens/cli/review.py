@@ -1,0 +1,90 @@
+"""waitlens review"""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
+from waitlens.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from waitlens.review.scope import Scope
+
+Quarter = Annotated[
+    str | None, typer.Option("--quarter", metavar="2026Q4", help="A quarter in the cluster's zone.")
+]
+From = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Jobs submitted from this time.")]
+To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Jobs submitted before this time.")]
+Markdown = Annotated[Path | None, typer.Option("--markdown", metavar="FILE", help="Write it as Markdown.")]
+NoReplay = Annotated[bool, typer.Option("--no-replay", help="Leave out the replays, which take the longest.")]
+
+
+def command(
+    quarter: Quarter = None,
+    began: From = None,
+    ended: To = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    as_json: Json = False,
+    no_replay: NoReplay = False,
+    redact: Redact = False,
+    db: Db = DEFAULT_DB,
+    cluster: Cluster = None,
+    settings_file: SettingsFile = None,
+) -> None:
+    """Review a period's queue: waits, causes, findings and actions. By default, of the whole store.
+
+    Example: waitlens review --quarter 2026Q4 --html review.html
+    """
+    from waitlens.cli.periods import between
+    from waitlens.cli.settings_file import load_settings
+    from waitlens.report.blocks_terminal import print_report
+    from waitlens.report.review import outline
+    from waitlens.report.terminal import print_json
+    from waitlens.review import period
+    from waitlens.review.scope import whole_store
+    from waitlens.store.open import open_store
+    from waitlens.store.redacted import redacted, redacted_settings
+
+    if quarter and (began or ended):
+        raise UsageError("Give either --quarter, or --from and --to.")
+    settings, store = load_settings(settings_file), open_store(db, cluster)
+    with store.db:
+        if redact:
+            store = redacted(store)
+            settings = redacted_settings(store, settings)
+        scope = whole_store(store, settings)
+        chosen = period.quarter(quarter, store.zone) if quarter else between(scope, began, ended)
+        document = write_review(scope.during(chosen), html, markdown, replays=not no_replay)
+    if as_json:
+        print_json(document)
+    else:
+        print_report(outline.summary(document))
+
+
+def write_review(
+    scope: "Scope", html: Path | None, markdown: Path | None = None, *, replays: bool = True
+) -> dict[str, Any]:
+    """Writes the files that are named, and returns the review."""
+    from waitlens.pipeline import gaps
+    from waitlens.report import blocks_html, blocks_markdown
+    from waitlens.report.files import write_text
+    from waitlens.report.review import outline
+    from waitlens.report.terminal import note, progress
+    from waitlens.review.review import review
+
+    how_to_get = partial(gaps.how_to_get, scope.store, since=scope.seen.began)
+    with progress("Reviewing") as advance:
+        document = review(scope, how_to_get, replays=replays, lanes=bool(html), progress=advance)
+    report = outline.full(document)
+    if html:
+        blocks_html.write_html(html, report)
+        note(f"Wrote {html}")
+    if markdown:
+        write_text(markdown, blocks_markdown.markdown(report))
+        note(f"Wrote {markdown}")
+    for wait in document["worst_waits"]:
+        wait.pop("swimlanes", None)
+    return document

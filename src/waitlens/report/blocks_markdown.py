@@ -1,0 +1,60 @@
+"""Blocks as Markdown, for a wiki or a ticket."""
+
+import re
+from collections.abc import Iterable
+
+from waitlens.report import blocks as b
+from waitlens.report.terminal import printable
+
+# What could start markup, a link or a mention inside a line, and what could at its beginning.
+_INLINE = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_OPENING = re.compile(r"^\s*(\d*)([-+=]|(?<=\d)[.)](?= ))")
+
+
+def markdown(report: b.Report) -> str:
+    parts = [f"# {_text(report.title)}", _text(report.subtitle), *map(_block, report.blocks)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _text(value: str) -> str:
+    return _OPENING.sub(r"\1\\\2", _INLINE.sub(r"\\\g<0>", printable(value)))
+
+
+def _block(block: b.Block) -> str:
+    match block:
+        case b.Heading(text, level):
+            return f"{'#' * level} {_text(text)}"
+        case b.Paragraph(text, tone):
+            return ("> " if tone in ("note", "warning") else "") + _text(text)
+        case b.Bullets(items):
+            return "\n".join(f"- {_text(item)}" for item in items)
+        case b.Commands(lines):
+            return "\n".join(["```sh", *map(printable, lines), "```"])
+        case b.Facts(facts):
+            return "\n".join(f"- **{label}:** {_text(text)}" for label, text in facts)
+        case b.Figures(figures):
+            return "\n".join(
+                f"- **{label}:** {_text(value)}" + (f" ({_text(remark)})" if remark else "")
+                for label, value, remark in figures
+            )
+        case b.Decisions(decisions):
+            return "\n".join(
+                f"{number}. **{_text(item.title)}.** {_text(item.summary)}\n"
+                f"   - **Decision wanted:** {_text(item.decision)}\n   - {_text(item.footnote)}"
+                for number, item in enumerate(decisions, 1)
+            )
+        case b.Table():
+            return _table(block)
+        case b.Plot():
+            return ""
+
+
+def _table(table: b.Table) -> str:
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    lines = [row(table.names), row("--:" if numeric else "---" for numeric in table.numeric)]
+    lines += [row(map(_text, cells)) for cells in table.plain_rows()]
+    if folded := len(table.rows[table.shown :]):
+        lines += ["", f"{folded:,} more are in the HTML and JSON forms."]
+    return "\n".join(lines)

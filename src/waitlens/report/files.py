@@ -1,0 +1,27 @@
+"""Writes a text report so that a reader never sees half of it."""
+
+import os
+from pathlib import Path
+
+from waitlens.model.errors import WaitlensError
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
+            path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        else:
+            _replace(path.resolve(), text)
+    except OSError as error:
+        raise WaitlensError(
+            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you may write to."
+        ) from error
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

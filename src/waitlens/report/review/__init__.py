@@ -1,0 +1,1 @@
+"""The review, from plain data to blocks. `outline` has the order of its sections."""

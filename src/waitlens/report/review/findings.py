@@ -1,0 +1,63 @@
+"""The detectors' findings, with their evidence."""
+
+from collections.abc import Iterator
+
+from waitlens.model.wording import count
+from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph
+from waitlens.report.review.words import Data, number, percent, some_jobs
+
+_OF_CONTENTION = ("starvation", "priority_inversion", "preemption_loop", "priority_inflation")
+
+
+def contention(review: Data) -> Iterator[Block]:
+    found = review["contention"]
+    yield Heading("Starvation, priority and preemption")
+    yield Paragraph(_preemptions(found, review["unit"]))
+    if top := found["top_priority"]:
+        yield Paragraph(
+            f"{percent(top['share'])} of the jobs ({top['jobs']:,}) were at the top priority, "
+            f"{top['name']}, of {top['levels']:,} in use."
+        )
+    else:
+        yield Paragraph("The sources do not tell jobs apart by priority.")
+    here = [finding for finding in review["findings"] if finding["pattern"] in _OF_CONTENTION]
+    if not here:
+        yield Paragraph("The sources show no starvation, priority inversion or preemption loop.")
+    for finding in here:
+        yield from _finding(finding, review["unit"])
+
+
+def others(review: Data) -> Iterator[Block]:
+    rest = [finding for finding in review["findings"] if finding["pattern"] not in _OF_CONTENTION]
+    if rest:
+        yield Heading("Other findings")
+    for finding in rest:
+        yield from _finding(finding, review["unit"])
+
+
+def _preemptions(found: Data, unit: str) -> str:
+    if not found["preemptions"]:
+        return "No source records a preemption."
+    lost = f"{number(found['lost_gpu_hours'])} {unit}-hours of work were lost"
+    return (
+        f"{count(found['preemptions'], 'preemption')} hit {count(found['jobs_preempted'], 'job')}, "
+        f"{found['jobs_preempted_again']:,} of them more than once. "
+        + (
+            f"{lost}."
+            if found["checkpoints_known"]
+            else f"Up to {lost}: no source says when these jobs checkpoint."
+        )
+    )
+
+
+def _finding(finding: Data, unit: str) -> Iterator[Block]:
+    yield Heading(finding["title"], 3)
+    yield Paragraph(finding["summary"])
+    if finding["evidence"]:
+        yield Bullets(finding["evidence"])
+    facts = {
+        "Jobs": some_jobs(finding),
+        "Cost": f"{number(finding['gpu_hours'])} {unit}-hours" if finding["gpu_hours"] else None,
+        "Advice": f"{finding['advice']} (Owner: {finding['owner']})",
+    }
+    yield Facts([(label, text) for label, text in facts.items() if text])

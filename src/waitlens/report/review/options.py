@@ -1,0 +1,117 @@
+"""What to do, in root-cause order, and what became of earlier changes."""
+
+from collections.abc import Iterator
+
+from waitlens.model.wording import count, duration
+from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Table
+from waitlens.report.compare import measure_table
+from waitlens.report.review.words import DASH, Data, moment, sentence, span, time
+
+_STAGES = {
+    "rules": "dead rules and expired exceptions",
+    "shapes": "shapes and fragmentation",
+    "preparation": "preparation and release",
+    "priority": "priority and preemption",
+    "hardware": "hardware",
+}
+
+
+def actions(review: Data) -> Iterator[Block]:
+    yield Heading("Actions, in root-cause order")
+    if not review["actions"]:
+        yield Paragraph("No finding calls for an action.")
+    else:
+        yield Paragraph(f"One change at a time. The order is: {'; '.join(_STAGES.values())}.", "muted")
+    if replay := review["replay"]:
+        yield Paragraph(
+            f"Replayed: {count(replay['jobs'], 'job')}, {span(replay)}. {replay['fidelity']}",
+            "warning" if replay["poor"] else "note",
+        )
+    for action in review["actions"]:
+        yield Heading(f"{action['rank']}. {action['change']}", 3)
+        yield Facts([(label, text) for label, text in _action(action).items() if text])
+
+
+def _action(action: Data) -> dict[str, str | None]:
+    effect = action["effect"]
+    return {
+        "Why": action["why"],
+        "Owner": action["owner"],
+        "Effect": effect["summary"] if effect else action["not_replayed"],
+        "Who gains": effect and "; ".join(effect["winners"]),
+        "Who loses": effect and ("; ".join(effect["losers"]) or "no group, beyond noise"),
+        "Observe for": count(action["observe_days"], "day"),
+        "Roll back": action["rollback"],
+        "Replay it": action["command"],
+    }
+
+
+def capacity(review: Data) -> Iterator[Block]:
+    yield Heading("Would more hardware help?")
+    found = review["capacity"]
+    if not found:
+        yield Paragraph("This needs replays, and a source that gives the cluster's size.", "note")
+        return
+    yield Paragraph(found["summary"])
+    yield Bullets(found["evidence"])
+    if found["options"]:
+        meets = {True: "yes", False: "no", None: DASH}
+        yield Table(
+            ["Option", ">p90 wait", f"Within {time(found['target_wait'])}?", "Note"],
+            [
+                [row["option"], time(row["p90"]), meets[row["meets_target"]], row["note"] or ""]
+                for row in found["options"]
+            ],
+        )
+
+
+def preemption_or_shares(review: Data) -> Iterator[Block]:
+    if found := review["preemption_or_shares"]:
+        yield Heading("Preemption or shares?")
+        yield Paragraph(found["summary"])
+        yield Table(
+            ["Factor", "Points to", "Evidence"],
+            [
+                [sentence(row["factor"]), row["leans"] or "cannot tell", row["evidence"]]
+                for row in found["factors"]
+            ],
+        )
+
+
+def changes(review: Data) -> Iterator[Block]:
+    yield Heading("Changes and their effect")
+    if not review["changes"]:
+        yield Paragraph(
+            "The logs show no change to rules or nodes. Note yours under [[changes]] in waitlens.toml, "
+            "and the next review marks and judges them."
+        )
+    numbered = list(enumerate(review["changes"], 1))
+    for number, change in numbered:
+        if "comparison" in change:
+            yield from _change(number, change)
+    if rest := [
+        [f"{number}. {moment(change['at'])}", change["what"]]
+        for number, change in numbered
+        if "comparison" not in change
+    ]:
+        yield Heading("Earlier changes in the logs", 3)
+        yield Paragraph("Note one in waitlens.toml, or use waitlens compare, to have it judged.", "muted")
+        yield Table(["When", "What"], rest)
+
+
+def _change(number: int, change: Data) -> Iterator[Block]:
+    comparison = change["comparison"]
+    yield Heading(f"{number}. {moment(change['at'])}: {change['what']}", 3)
+    facts = {
+        "Why": change["why"],
+        "From": f"the {change['source']}",
+        "Compared": f"{duration(change['window_seconds'])} before and after"
+        if change["window_seconds"]
+        else None,
+        "Effect": comparison["summary"],
+        "Also": " ".join(comparison["notes"]) if comparison["verdict"] != "too_few" else None,
+        "Next": change["rollback"],
+    }
+    yield Facts([(label, text) for label, text in facts.items() if text])
+    if comparison["verdict"] != "too_few":
+        yield measure_table(comparison)

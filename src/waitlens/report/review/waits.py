@@ -1,0 +1,135 @@
+"""Who waited, for how long and why."""
+
+from collections.abc import Iterator
+
+from waitlens.model.wording import count
+from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide
+from waitlens.report.review.words import (
+    DASH,
+    Data,
+    either,
+    name,
+    number,
+    percent,
+    sentence,
+    span,
+    time,
+)
+
+_GROUPINGS = {
+    "tenant": "tenant",
+    "project": "project",
+    "queue": "queue",
+    "job_type": "job type",
+    "size": "size",
+    "gpu_model": "GPU model",
+    "priority": "priority",
+}
+_STATISTICS = ("median", "p90", "p99", "max")
+_FATES = {
+    "pending": "Never scheduled: still pending",
+    "impossible": "Never scheduled: fits no nodes",
+    "removed": "Never scheduled: ended by an operator or the system",
+    "gave_up": "The owner gave up",
+    "no_start_recorded": "Ran, but no source says when",
+}
+
+
+def by_group(review: Data) -> Iterator[Block]:
+    previous = review["previous"]
+    yield Heading("Waits by group")
+    yield Paragraph(_about_previous(previous), "muted")
+    everyone = {**review["totals"], "name": "All jobs", "previous": previous}
+    yield group_table("Whole cluster", [everyone], previous=bool(previous))
+    unrecorded = []
+    for by, title in _GROUPINGS.items():
+        groups = review["groups"][by]
+        if any(group["name"] not in ("(none)", "(any)") for group in groups):
+            yield group_table(sentence(title), groups, previous=bool(previous))
+        elif by != "gpu_model" or review["unit"] == "GPU":
+            unrecorded.append(title)
+    if unrecorded:
+        yield Paragraph(
+            f"No job records its {either(unrecorded)}. An export that does would add a table.", "muted"
+        )
+
+
+def _about_previous(previous: Data | None) -> str:
+    if not previous:
+        return "No earlier jobs are in the store. With --quarter or --from, a review shows the period before too."
+    covered = previous["covered_share"]
+    partly = f" The store covers only {percent(covered)} of it." if covered < 0.95 else ""
+    return f"Previous is {previous['quarter'] or span(previous)}.{partly}"
+
+
+def group_table(title: str, groups: list[Data], *, previous: bool) -> Table:
+    columns = [title, ">Jobs", ">Never started", ">Median", ">p90", ">p99", ">Max"]
+    rows = [
+        [group["name"], f"{group['jobs']:,}", f"{group['never_started']:,}", *_waits(group)]
+        for group in groups
+    ]
+    if previous:
+        columns += [">Previous median", ">Previous p90", ">Previous p99", ">Previous max"]
+        rows = [[*row, *_waits(group["previous"])] for row, group in zip(rows, groups, strict=True)]
+    return Table(columns, rows, label_width=22)
+
+
+def few(group: Data) -> str:
+    """A small group's jobs, which say more than their statistics."""
+    return (
+        ", ".join(f"{time(job['wait_seconds'])} (job {job['job']})" for job in group["few"]) or "none started"
+    )
+
+
+def _waits(group: Data | None) -> list[Cell]:
+    if not group or group.get("few") is not None:
+        return [Wide(few(group) if group else "no jobs", len(_STATISTICS))]
+    return [time(group["wait"][statistic]) for statistic in _STATISTICS]
+
+
+def never_started(review: Data) -> Iterator[Block]:
+    found = review["never_started"]
+    yield Heading("Jobs that never started")
+    if not found["fates"]:
+        yield Paragraph(
+            "Every job in the sources started. An export of finished jobs alone would look the same."
+        )
+        return
+    yield Table(
+        ["What became of them", ">Jobs", ">Median wait", ">Longest wait", ">Job-hours"],
+        [
+            [
+                _FATES[row["fate"]],
+                f"{row['jobs']:,}",
+                time(row["median_wait"]),
+                time(row["max_wait"]),
+                number(row["job_hours"]),
+            ]
+            for row in found["fates"]
+        ],
+    )
+    if found["resubmitted"]:
+        yield Paragraph(
+            f"{count(found['resubmitted'], 'job')} that the owner gave up came back under the same name within an hour."
+        )
+    if found["canceller_unknown"]:
+        yield Paragraph(
+            f"For {count(found['canceller_unknown'], 'job')}, no source says who cancelled; the owner is presumed.",
+            "muted",
+        )
+    if found["longest"]:
+        yield Table(
+            ["Longest of them", "Tenant", "Queue", f">{review['unit']}s", ">Waited", "Cause", "Outcome"],
+            [
+                [
+                    job["job"],
+                    job["tenant"] or DASH,
+                    job["queue"] or DASH,
+                    number(job["gpus"]),
+                    time(job["wait_seconds"]),
+                    name(job["cause"]),
+                    name(job["fate"]),
+                ]
+                for job in found["longest"]
+            ],
+        )

@@ -1,0 +1,1 @@
+"""Statistics over periods and groups, as plain data."""

@@ -1,0 +1,97 @@
+"""The three findings of the first screen, each with the decision that it asks for."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+
+from waitlens.model.wording import count, duration
+from waitlens.review.scope import Data
+
+_HEADLINES = 3
+_MUCH_UNEXPLAINED = 0.2
+_LARGE_CAUSE = 0.05  # of the queued time
+
+_BY_CAUSE = {
+    "capacity": "Accept this wait, move work off the peaks, or add nodes.",
+    "fragmentation": "Agree on job shapes, and pack small jobs together.",
+    "constraint": "Ask owners to accept more than one kind of node.",
+    "priority": "Ask for tighter time limits, so that more jobs can backfill.",
+    "quota": "Keep the quotas as they are, or let idle quota be lent out.",
+    "policy": "Confirm that the costliest policies are still wanted.",
+    "approval": "Set a deadline for approvals.",
+    "reservation": "Shorten reservations, or lend them out while idle.",
+    "node_unavailable": "Set a target for the time to repair a node.",
+    "unreleased": "Find out what makes cleaning up slow.",
+    "preemption": "Review the grace time of preempted jobs.",
+    "infeasible": "Refuse impossible requests when they are submitted.",
+}
+_BY_GROUPING = {
+    "size": "Agree on the wait that jobs of this size may expect.",
+    "queue": "Set a target wait for this queue, and alert on it with waitlens check.",
+    "tenant": "Confirm that this tenant's priority and quota are as intended.",
+}
+_FEWEST_IN_A_TAIL = 20
+_LONG_TAIL = 1.5  # times everyone's p90
+
+
+def headlines(review: Data) -> list[Data]:
+    """The detectors' findings come first, unless most waiting is unexplained; statistics fill the rest."""
+    found = (_of_finding(finding, review["actions"]) for finding in review["findings"])
+    statistics = zip_longest(_largest_causes(review), _tails(review))
+    fillers = filter(None, chain.from_iterable(statistics))
+    return list(islice(chain(_unexplained(review), found, fillers), _HEADLINES))
+
+
+def _headline(title: str, summary: str, decision: str, **more: object) -> Data:
+    blank = {"owner": "platform team", "pattern": None, "gpu_hours": None, "effect": None}
+    return {"title": title, "summary": summary, "decision": decision} | blank | more
+
+
+def _of_finding(finding: Data, actions: list[Data]) -> Data:
+    action = next((action for action in actions if finding["pattern"] in action["patterns"]), None)
+    return _headline(
+        finding["title"],
+        finding["summary"],
+        action["change"] if action else finding["advice"],
+        owner=(action or finding)["owner"],
+        pattern=finding["pattern"],
+        gpu_hours=finding["gpu_hours"],
+        effect=action and action["effect"] and action["effect"]["summary"],
+    )
+
+
+def _unexplained(review: Data) -> Iterator[Data]:
+    if (review["unexplained_share"] or 0) >= _MUCH_UNEXPLAINED:
+        yield _headline(
+            f"{review['unexplained_share']:.0%} of the waiting has no known cause",
+            "The sources say how long jobs waited, but too little about what was free and which rules applied.",
+            "Collect what Coverage lists before deciding on quotas or purchases.",
+        )
+
+
+def _largest_causes(review: Data) -> Iterator[Data]:
+    queued = [row for row in review["causes"] if row["segment"] in ("admission", "matching")]
+    total = sum(row["seconds"] for row in queued)
+    for row in sorted(queued, key=lambda row: -row["seconds"]):
+        part = row["seconds"] / total
+        if row["cause"] in _BY_CAUSE and part >= _LARGE_CAUSE:
+            yield _headline(
+                f"{part:.0%} of the queued time went to {row['cause'].replace('_', ' ')}",
+                f"{count(row['jobs'], 'job')} waited because {row['meaning']}.",
+                _BY_CAUSE[row["cause"]],
+                gpu_hours=row["gpu_hours"],
+            )
+
+
+def _tails(review: Data) -> Iterator[Data]:
+    """The groups whose p90 wait is the furthest above everyone's."""
+    overall = review["totals"]["wait"]["p90"]
+    for by, decision in _BY_GROUPING.items():
+        large = [group for group in review["groups"][by] if group["started"] >= _FEWEST_IN_A_TAIL]
+        worst = max(large, key=lambda group: group["wait"]["p90"], default=None)
+        if worst and worst["wait"]["p90"] > _LONG_TAIL * overall:
+            yield _headline(
+                f"Jobs of {worst['name'] if by == 'size' else by + ' ' + worst['name']} wait longest",
+                f"A tenth of their {worst['started']:,} started jobs waited over {duration(worst['wait']['p90'])}, "
+                f"against {duration(overall)} for all jobs.",
+                decision,
+            )

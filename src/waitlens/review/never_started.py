@@ -1,0 +1,50 @@
+"""The jobs that wait statistics leave out, by what became of them."""
+
+from waitlens.review.scope import JOBS, Data, Scope, hours
+
+FATES = ("pending", "impossible", "removed", "gave_up", "no_start_recorded")
+_RESUBMITTED_WITHIN = 3600
+_LISTED = 10
+_ALIKE = 3  # listed of one tenant, queue and fate
+
+_NEVER = f"""(
+    select *, case
+        when cause = 'infeasible' then 'impossible'
+        when state = 'pending' then 'pending'
+        when state = 'cancelled' and coalesce(ended_by = owner, true) then 'gave_up'
+        when state = 'completed' or run_seconds > 0 then 'no_start_recorded'
+        else 'removed' end as fate
+    from {JOBS} where started_at is null)"""
+
+
+def never_started(scope: Scope) -> Data:
+    rows = scope.dicts(f"""
+        select fate, count(*) as jobs, median(wait_seconds) as median_wait, max(wait_seconds) as max_wait,
+            sum(wait_seconds) as seconds, count(*) filter (fate = 'gave_up' and ended_by is null) as presumed
+        from {_NEVER} group by fate""")
+    presumed = sum(row.pop("presumed") for row in rows)
+    for row in rows:
+        row["job_hours"] = hours(row.pop("seconds"))
+    longest = scope.dicts(f"""
+        select job_id as job, tenant, queue, {{size}} as gpus, fate, wait_seconds, cause
+        from {_NEVER} where fate <> 'no_start_recorded'
+        qualify row_number() over (partition by tenant, queue, fate order by wait_seconds desc, job_id) <= {_ALIKE}
+        order by wait_seconds desc, job_id limit {_LISTED}""")
+    return {
+        "fates": sorted(rows, key=lambda row: FATES.index(row["fate"])),
+        "canceller_unknown": presumed,
+        "resubmitted": _resubmitted(scope),
+        "longest": longest,
+    }
+
+
+def _resubmitted(scope: Scope) -> int | None:
+    """Given up, and soon followed by a job of the same owner and name. None where jobs have no names."""
+    found = scope.one(f"""
+        select count(gone.owner || gone.name) as named,
+            count(*) filter (again.submitted_at <= gone.ended_at + to_seconds({_RESUBMITTED_WITHIN})) as again
+        from (select * from {_NEVER} where fate = 'gave_up') gone
+        asof left join (select owner, name, submitted_at from jobs where cluster = $cluster) again
+            on gone.owner = again.owner and gone.name = again.name and gone.ended_at <= again.submitted_at
+    """)
+    return int(found["again"]) if found["named"] else None

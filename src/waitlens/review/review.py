@@ -1,0 +1,89 @@
+"""Puts the sections of a review together."""
+
+from collections.abc import Callable
+
+from waitlens.review import causes, waits
+from waitlens.review.changes import judged_changes
+from waitlens.review.contention import contention
+from waitlens.review.coverage import HowToGet, coverage
+from waitlens.review.demand import demand
+from waitlens.review.grid import Grid
+from waitlens.review.headlines import headlines
+from waitlens.review.idle import idle
+from waitlens.review.never_started import never_started
+from waitlens.review.overheads import overheads
+from waitlens.review.quotas import quota_use, read_quotas
+from waitlens.review.reservations import reservation_use
+from waitlens.review.rules import rules
+from waitlens.review.scope import Data, Scope, share
+from waitlens.review.supply import supply
+from waitlens.review.tenants import fairness, usage
+from waitlens.review.trends import trends
+from waitlens.review.worst import worst_waits
+
+Progress = Callable[[float, str], None]
+
+_STATISTICS_DONE = 0.3  # of the progress bar; replays take the rest
+
+
+def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, lanes: bool, progress: Progress) -> Data:
+    """With `lanes`, the worst waits also carry what their swimlanes need."""
+    scope.require_jobs()
+    previous = scope.during(scope.period.previous(scope.store.zone))
+    progress(0, "Counting waits")
+    document = {
+        "schema_version": 1,
+        "cluster": scope.store.cluster,
+        "period": {**scope.bounds(), "quarter": scope.period.quarter, "zone": str(scope.store.zone)},
+        "unit": scope.unit,
+        "coverage": coverage(scope, how_to_get),
+        **_of_jobs(scope, previous),
+    }
+    progress(0.1, "Rebuilding the cluster's state")
+    document |= _of_cluster(scope)
+    progress(0.2, "Looking for patterns")
+    document["worst_waits"] = worst_waits(scope, lanes)
+    document["changes"] = judged_changes(scope, previous)
+    document |= {
+        "findings": [],
+        "actions": [],
+        "replay": None,
+        "capacity": None,
+        "preemption_or_shares": None,
+    }
+    return document | {"headlines": headlines(document)}
+
+
+def _of_jobs(scope: Scope, previous: Scope) -> Data:
+    before, by_cause = waits.totals(previous), causes.causes(scope)
+    known = {"covered_share": share(previous.seen.seconds, previous.period.seconds)}
+    return {
+        "totals": waits.totals(scope),
+        "previous": previous.bounds() | {"quarter": previous.period.quarter} | known | before
+        if before["jobs"]
+        else None,
+        "groups": waits.groups(scope, previous),
+        "segments": causes.segments(scope),
+        "causes": by_cause,
+        "unexplained_share": causes.unexplained_share(by_cause),
+        "never_started": never_started(scope),
+        "rules": rules(scope),
+        "contention": contention(scope),
+        "overheads": overheads(scope),
+    }
+
+
+def _of_cluster(scope: Scope) -> Data:
+    grid = Grid.over(scope.seen)
+    offered, queued, quotas = supply(scope, grid), demand(scope, grid), read_quotas(scope, grid)
+    used = {field: usage(scope, grid, quotas, field) for field in ("tenant", "project")}
+    known = scope.site.picture != "none"
+    return {
+        "utilisation": share(grid.hours(offered["busy"]), grid.hours(offered["capacity"])) if known else None,
+        "idle": idle(scope, grid, offered, queued),
+        "over_time": trends(scope, grid, offered, queued),
+        "usage": used,
+        "fairness": fairness(scope, used["tenant"]),
+        "quotas": quota_use(scope, grid, quotas.quotas),
+        "reservations": reservation_use(scope),
+    }

@@ -1,0 +1,100 @@
+"""What every section of a review reads: one cluster, one period and the site's settings."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from waitlens.model.errors import WaitlensError
+from waitlens.model.settings import Settings
+from waitlens.review.period import Period
+from waitlens.store.frames import frame
+from waitlens.store.open import Store
+from waitlens.timeline.site import TIMELESS, Site, load_site
+
+Data = dict[str, Any]
+
+# A job belongs to the period in which it was first submitted, with all of its wait.
+JOBS = """(select * from jobs where cluster = $cluster
+    and submitted_at >= to_timestamp($began) and submitted_at < to_timestamp($ended))"""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Its queries may use $began and $ended, and {size} for the column of GPUs, or of CPUs if it has none."""
+
+    store: Store
+    site: Site
+    settings: Settings
+    period: Period
+    known: Period  # all the time that the store knows of
+    size: str  # "gpus" or "cpus"
+
+    @property
+    def seen(self) -> Period:
+        """The part of the period that the store knows of."""
+        began = max(self.period.began, self.known.began)
+        return Period(began, max(began, min(self.period.ended, self.known.ended)))
+
+    @property
+    def unit(self) -> str:
+        return self.size[:3].upper()
+
+    def during(self, period: Period) -> "Scope":
+        return replace(self, period=period)
+
+    def dicts(self, sql: str, **parameters: object) -> list[Data]:
+        return self.store.dicts(sql.replace("{size}", self.size), **self._bounds(sql), **parameters)
+
+    def one(self, sql: str, **parameters: object) -> Data:
+        return self.dicts(sql, **parameters)[0]
+
+    def frame(self, sql: str, **parameters: object) -> pl.DataFrame:
+        return frame(self.store, sql.replace("{size}", self.size), **self._bounds(sql), **parameters)
+
+    def time(self, at: int) -> str:
+        return datetime.fromtimestamp(at, self.store.zone).isoformat()
+
+    def bounds(self) -> Data:
+        return {"from": self.time(self.period.began), "to": self.time(self.period.ended)}
+
+    def overlaps(self, began: int | None, ended: int | None) -> bool:
+        """Whether a span, open where it is None, has some time in the period."""
+        seen = self.seen
+        return (began is None or began < seen.ended) and (ended is None or ended > seen.began)
+
+    def missing(self, *kinds: str) -> list[str]:
+        """Those of these keys of vocabulary.COVERAGE that no source vouches for in the period."""
+        covered = {what for what, *span in self.site.coverage if what in TIMELESS or self.overlaps(*span)}
+        return [kind for kind in kinds if kind not in covered]
+
+    def require_jobs(self) -> None:
+        if not self.one(f"select count(*) as jobs from {JOBS}")["jobs"]:
+            raise WaitlensError(
+                f"{self.store.path} has no job submitted from {self.time(self.period.began)} to "
+                f"{self.time(self.period.ended)}. It covers {self.time(self.known.began)} to "
+                f"{self.time(self.store.as_of)}: choose a period in there, or ingest more."
+            )
+
+    def _bounds(self, sql: str) -> dict[str, int]:
+        bounds = {"began": self.seen.began, "ended": self.seen.ended}
+        return {name: at for name, at in bounds.items() if f"${name}" in sql}
+
+
+def whole_store(store: Store, settings: Settings) -> Scope:
+    [(first, last, has_gpus)] = store.rows(
+        "select min(submitted_at), max(submitted_at), max(gpus) > 0 from internal.jobs where cluster = $cluster"
+    )
+    if first is None:
+        raise WaitlensError(f"{store.path} has no jobs yet. `waitlens status` says how to fetch them.")
+    known = Period(first, max(last, store.as_of) + 1)
+    return Scope(store, load_site(store), settings, known, known, "gpus" if has_gpus else "cpus")
+
+
+def hours(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds / 3600, 4)
+
+
+def share(part: float | None, whole: float | None) -> float | None:
+    return round(part / whole, 4) if whole and part is not None else None

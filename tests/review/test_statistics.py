@@ -1,0 +1,130 @@
+"""Two nodes of 8 GPUs, for two and a half hours.
+
+Jobs a and b take 4 GPUs on each node for an hour, so `whole` waits that hour beside 8 idle GPUs. Then `capped`
+waits half an hour for its tenant's quota, although it would fit. Three jobs never start.
+"""
+
+import pytest
+from event_log import HOUR, EventLog, iso
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    log = EventLog()
+    log.add("rule", rule="nlp-cap", kind="team", resource="gpus", amount=8, tenants=["nlp"])
+    log.add("rule", rule="old-deal", resource="gpus", amount=64, tenants=["vision"], expires_at=iso(60))
+    log.add("reservation", 0, reservation="demo", node_names=["n2"], starts_at=iso(7200), until=iso(9000))
+    log.job("a", 0, 0, HOUR, on=["n1"], tenant="vision", gpus=4, time_limit=4 * HOUR)
+    log.job("b", 0, 0, HOUR, on=["n2"], tenant="vision", gpus=4, time_limit=4 * HOUR)
+    log.job("whole", 0, HOUR, 5400, tenant="nlp", gpus=8)
+    log.job("capped", HOUR, 5400, 7200, on=["n2"], tenant="nlp", gpus=4)
+    log.job("full", 7200, 7200, 9000, tenant="vision", gpus=8)
+    log.job("huge", 7200, tenant="vision", gpus=32, nodes=1)
+    for job, actor in (("quit", "ann"), ("purged", "operator")):
+        log.job(job, 7200, tenant="vision", owner="ann", gpus=8)
+        log.add("cancelled", 8100, job=job, actor=actor)
+    return log.load(tmp_path_factory.mktemp("small"), until=9000)
+
+
+@pytest.fixture(scope="module")
+def review(cluster):
+    return cluster.json("review", "--no-replay")
+
+
+def by(key, rows):
+    return {row[key]: row for row in rows}
+
+
+def test_waits_are_those_of_the_started_jobs_with_linear_interpolation(review):
+    assert review["totals"] == {
+        "jobs": 8,
+        "started": 5,
+        "never_started": 3,
+        "wait": {"median": 0, "p90": 2880, "p99": 3528, "mean": 1080, "max": 3600},
+    }
+
+
+def test_a_small_group_lists_its_jobs(review):
+    nlp = by("name", review["groups"]["tenant"])["nlp"]
+    assert nlp["few"] == [{"job": "whole", "wait_seconds": 3600}, {"job": "capped", "wait_seconds": 1800}]
+
+
+def test_causes_are_weighed_by_time_and_by_gpus(review):
+    causes = by("cause", review["causes"])
+    assert (causes["fragmentation"]["job_hours"], causes["fragmentation"]["gpu_hours"]) == (1, 8)
+    assert (causes["quota"]["job_hours"], causes["quota"]["gpu_hours"]) == (0.5, 2)
+    assert review["unexplained_share"] == 0
+    assert by("segment", review["segments"])["startup"]["job_hours"] is None
+
+
+def test_giving_up_stands_apart_from_never_being_scheduled(review):
+    fates = {job["job"]: job["fate"] for job in review["never_started"]["longest"]}
+    assert fates == {"huge": "impossible", "quit": "gave_up", "purged": "removed"}
+
+
+def test_idle_gpus_count_only_as_far_as_a_waiting_job_wanted_them(review):
+    idle = {row["reason"]: row["gpu_hours"] for row in review["idle"]["reasons"] if row["gpu_hours"]}
+    assert idle == {"fragmented": 8, "limit": 2, "reserved": 2}
+
+
+def test_use_is_set_against_quota(review):
+    nlp = by("name", review["usage"]["tenant"])["nlp"]
+    assert (nlp["gpu_hours"], nlp["quota_gpu_hours"]) == (6, pytest.approx(20, abs=0.01))
+    assert review["utilisation"] == pytest.approx(18 / 40, abs=0.001)
+    assert [(row["reserved_gpu_hours"], row["used_gpu_hours"]) for row in review["reservations"]] == [(4, 0)]
+
+
+def test_rules_are_told_in_words_with_their_delay(review):
+    rules = by("name", review["rules"]["in_force"])
+    assert rules["nlp-cap"]["says"] == ["At most 8 GPUs in use at once."]
+    assert (rules["nlp-cap"]["job_hours"], rules["nlp-cap"]["would_wait_anyway"]) == (0.5, 0)
+    assert (rules["old-deal"]["jobs"], rules["old-deal"]["expired_at"]) == (0, iso(60))
+
+
+def test_free_gpus_are_allocatable_only_to_the_shapes_that_fit(review):
+    first = {name: values and values[0] for name, values in review["over_time"]["series"].items()}
+    assert (first["arrivals"], first["backlog"], first["utilisation"], first["free"]) == (3, 1, 0.5, 8)
+    # Of the 76 GPUs that were asked for, 12 were in jobs that fit on half a node.
+    assert first["allocatable"] == pytest.approx(8 * 12 / 76, abs=0.001)
+    assert first["backfill_share"] is None
+
+
+def test_a_period_stands_beside_the_one_before(cluster):
+    review = cluster.json("review", "--no-replay", "--from", iso(HOUR), "--to", iso(2 * HOUR))
+    assert (review["totals"]["jobs"], review["previous"]["jobs"]) == (1, 3)
+    assert by("name", review["groups"]["tenant"])["nlp"]["previous"]["wait"]["max"] == 3600
+
+
+def test_lost_work_ends_at_the_last_checkpoint(tmp_path):
+    log = EventLog()
+    log.job("victim", 0, 0, 2700, state="preempted", gpus=8, checkpoint_seconds=1800, priority=1)
+    log.job("urgent", 2700, 2700, HOUR, gpus=8, priority=9)
+    found = log.load(tmp_path, until=HOUR).json("review", "--no-replay")["contention"]
+    assert (found["preemptions"], found["lost_gpu_hours"], found["top_priority"]["share"]) == (1, 2, 0.5)
+
+
+def test_lent_quota_and_the_time_to_get_it_back(tmp_path):
+    log = EventLog()
+    for team in ("x", "y"):
+        log.add("rule", rule=team, resource="gpus", amount=8, queues=[team], cohort="all")
+    log.job("borrower", 0, 0, HOUR, on=["n1", "n2"], queue="x", gpus=16, nodes=2)
+    log.job("lender", 1800, HOUR, 5400, queue="y", gpus=8)
+    quotas = by("name", log.load(tmp_path, until=5400).json("review", "--no-replay")["quotas"])
+    assert (quotas["x"]["borrowed_gpu_hours"], quotas["y"]["lent_gpu_hours"]) == (8, 8)
+    assert quotas["y"]["reclaim"] == {"jobs": 1, "median": 1800, "max": 1800}
+
+
+@pytest.mark.parametrize("name", ["slurm-busy", "kueue-planted"])
+def test_a_recordings_numbers_agree_with_sql(recording, name):
+    lens = recording(name)
+    review = lens.json("review", "--no-replay")
+    [[jobs, p90]] = lens.rows(
+        "select count(*), quantile_cont(wait_seconds, 0.9) filter (started_at is not null) from jobs"
+    )
+    assert (review["totals"]["jobs"], review["totals"]["wait"]["p90"]) == (jobs, pytest.approx(p90))
+    assert {sum(group["jobs"] for group in groups) for groups in review["groups"].values()} == {jobs}
+    in_sql = lens.rows("select segment, cause, sum(seconds)::int from wait_causes group by all order by all")
+    assert sorted([row["segment"], row["cause"], row["seconds"]] for row in review["causes"]) == in_sql
+    assert (
+        0 < review["idle"]["gpu_hours"] <= review["idle"]["capacity_gpu_hours"] * (1 - review["utilisation"])
+    )
