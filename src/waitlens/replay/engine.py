@@ -7,7 +7,7 @@ from operator import attrgetter
 from random import Random
 from typing import Any, Final, TypeVar
 
-from waitlens.cluster.fit import NodeSet
+from waitlens.cluster.fit import MILLI, NodeSet
 from waitlens.replay.clock import Clock
 from waitlens.replay.job import Job
 from waitlens.replay.outcome import Outcome
@@ -35,7 +35,7 @@ class Engine(Clock):
         self.running: dict[Job, None] = {}  # in the order of their starts
         self.jobs: dict[int, Job] = {}  # submitted and not done, by `spec.no`
         self.head_blocks: bool = self.rules["head_blocks"]
-        self.outcome = Outcome()
+        self.outcome = Outcome(per_unit=MILLI if self.shapes.unit else 1)
 
         self._arrivals = scenario.arrivals(self.random if draw else None)
         self._unranked = self._full_pass_set = False

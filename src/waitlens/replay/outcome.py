@@ -22,6 +22,7 @@ class Outcome:
     stranded: float = 0
     seconds: float = 0
     size: int = 0
+    per_unit: int = 1  # CPUs are counted in thousandths
 
     def measure(self, room: Room, seconds: float) -> None:
         self.used += room.used * seconds
@@ -33,6 +34,10 @@ class Outcome:
         for job in left:
             if not job.starts:
                 self.never[job.spec.no] = job.refusal or "the nodes that it needs never come free for it"
+
+    @property
+    def lost_hours(self) -> float:
+        return self.lost / self.per_unit / 3_600
 
     def share(self, amount: float) -> float | None:
         return amount / self.size / self.seconds if self.size and self.seconds else None

@@ -1,0 +1,81 @@
+"""The recorded rules, as keys of a policy file."""
+
+import json
+from typing import Any, Final, NamedTuple
+
+from waitlens.cluster.nodes import in_force
+from waitlens.model.records import Setting
+from waitlens.replay.keys import Rules
+from waitlens.replay.policies.quota_changes import gpu_quotas
+from waitlens.replay.policy_file import KEYS, key_of
+from waitlens.timeline.site import Site
+
+# These describe the export or the requests, and no rule of the scheduler.
+_NO_RULE: Final = frozenset({"pass_seconds", "jobs_hidden", "exclusive"})
+_NO_SETTINGS: Final = (
+    "No source gives the scheduler's settings. The baseline orders jobs by their recorded priority, "
+    "then by submission, with EASY backfill."
+)
+
+
+class Baseline(NamedTuple):
+    rules: Rules
+    not_modelled: list[str]
+    assumptions: list[str]
+
+
+def read_baseline(site: Site, began: float, ended: float) -> Baseline:
+    """The rules in force at the end of the period. Limits alone change during a replay."""
+    values: dict[str, Any] = {}
+    not_modelled, changed = [], set()
+    for setting in site.settings:
+        if setting.valid_from is not None and began < setting.valid_from < ended:
+            changed.add(_key_name(setting))
+        if in_force(setting, int(ended) - 1) and not _take(setting, values):
+            not_modelled.append(_spelled(setting))
+
+    assumptions = []
+    if not values.keys() & {"backfill", "head_blocks", "two_step"}:
+        values["backfill"] = "easy"
+        assumptions.append(_NO_SETTINGS)
+    if changed := changed & values.keys():
+        assumptions.append(f"The last value is used throughout for {', '.join(sorted(changed))}.")
+    values |= {f"quota.{name}.gpus": _whole(gpus) for name, gpus in gpu_quotas(site.limits).items()}
+    return Baseline(Rules(values, KEYS), sorted(set(not_modelled)), assumptions)
+
+
+def _take(setting: Setting, values: dict[str, Any]) -> bool:
+    """Whether the replay honours it."""
+    value = json.loads(setting.value)
+    if setting.scope == "unmodelled":
+        return False
+    if setting.key == "gang":
+        return bool(value)  # members are always placed together
+    name = _key_name(setting)
+    if (key := key_of(name)) is None:
+        return setting.key in _NO_RULE
+    try:
+        values[name] = key.parse(value)
+    except ValueError:
+        return False
+    return True
+
+
+def _key_name(setting: Setting) -> str:
+    if setting.scope == "cluster":
+        return setting.key.replace("backfill.", "backfill_")
+    return f"{setting.scope}.{setting.name}.{setting.key}"
+
+
+def _spelled(setting: Setting) -> str:
+    value = json.loads(setting.value)
+    text = (
+        setting.key
+        if value is True
+        else f"{setting.key}={value if isinstance(value, str) else setting.value}"
+    )
+    return f"{text} ({setting.name})" if setting.name else text
+
+
+def _whole(amount: float) -> float:
+    return amount if amount % 1 else int(amount)

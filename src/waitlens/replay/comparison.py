@@ -1,0 +1,129 @@
+"""A scenario beside the baseline: who gains, who loses, and what it costs."""
+
+from math import fsum
+from typing import Any, Final
+
+from waitlens.model.wording import count, duration
+from waitlens.replay.fidelity import group_label
+from waitlens.replay.outcome import Outcome
+from waitlens.replay.statistics import Groups, Waits, gains, started_in_all, verdict, waits_of
+from waitlens.replay.world import Submission
+
+_MOST_NAMED: Final = 20
+_LEAST_STARVED_SECONDS: Final = 60
+
+
+class Comparer:
+    """Waits are compared over the jobs that both sides start. The others are counted beside them."""
+
+    def __init__(self, jobs: list[Submission], groups: Groups, baseline: list[Outcome]) -> None:
+        self._ids = {spec.no: spec.job_id for spec in jobs}
+        self._groups, self._baseline = groups, baseline
+        self._started = started_in_all(list(self._ids), baseline)
+        self._waits = waits_of(self._started, baseline)
+        self.starved_after = round(max(self._waits.figures["p99"], _LEAST_STARVED_SECONDS))
+
+    def baseline(self) -> dict[str, Any]:
+        return self._measures(self._started, self._waits, self._baseline)
+
+    def scenario(self, outcomes: list[Outcome]) -> dict[str, Any]:
+        both = started_in_all(self._started, outcomes)
+        before = self._waits if len(both) == len(self._started) else waits_of(both, self._baseline)
+        after = waits_of(both, outcomes)
+        hours = [seconds * len(both) / 3_600 for seconds in gains(before, after)]
+        groups = {dimension: self._rows(named, outcomes) for dimension, named in self._groups.items()}
+        stranded = len(self._started) - len(both)
+        return {
+            "summary": _summary(before, after, stranded),
+            "verdict": verdict(before, after),
+            "gain_hours": {
+                "value": _mean(hours, 2),
+                "low": round(min(hours), 2),
+                "high": round(max(hours), 2),
+            },
+            "no_longer_start": stranded,
+            "winners": _phrases(groups, "better"),
+            "losers": _phrases(groups, "worse"),
+            **self._measures(both, after, outcomes),
+            "groups": groups,
+        }
+
+    def _rows(self, named: dict[str, list[int]], outcomes: list[Outcome]) -> list[dict[str, Any]]:
+        rows = []
+        for name, members in named.items():
+            started = started_in_all(members, self._baseline)
+            jobs = started_in_all(started, outcomes)
+            before, after = waits_of(jobs, self._baseline), waits_of(jobs, outcomes)
+            if started:
+                row = {"name": name, "jobs": len(jobs), "no_longer_start": len(started) - len(jobs)}
+                judged = verdict(before, after) if jobs else "worse"
+                rows.append(row | {"baseline": before.figures, "scenario": after.figures, "verdict": judged})
+        return rows
+
+    def _measures(self, jobs: list[int], waits: Waits, outcomes: list[Outcome]) -> dict[str, Any]:
+        never = {
+            no: outcome.never.get(no, "the scenario drops it")
+            for outcome in outcomes
+            for no in self._ids.keys() - outcome.waits.keys()
+        }
+        starved = [sum(outcome.waits[no] > self.starved_after for no in jobs) for outcome in outcomes]
+        return {
+            "wait": waits.figures,
+            "mean_range": [round(min(waits.means), 1), round(max(waits.means), 1)],
+            "utilisation": _mean([outcome.share(outcome.used) for outcome in outcomes], 4),
+            "fragmentation": _mean([outcome.share(outcome.stranded) for outcome in outcomes], 4),
+            "preemptions": _mean([outcome.preemptions for outcome in outcomes], 1),
+            "lost_hours": _mean([outcome.lost_hours for outcome in outcomes], 2),
+            "starved": _mean(starved, 1),
+            "never_started": len(never),
+            "never": [{"job": self._ids[no], "reason": never[no]} for no in sorted(never)[:_MOST_NAMED]],
+        }
+
+
+def _mean(values: list[Any], digits: int) -> float | None:
+    return None if None in values else round(fsum(values) / len(values), digits)
+
+
+def _summary(before: Waits, after: Waits, stranded: int) -> str:
+    judged, saved = verdict(before, after), gains(before, after)
+    old, new = duration(before.figures["mean"]), duration(after.figures["mean"])
+    if judged == "same":
+        text = f"No wait changes: the mean stays at {old}."
+    elif judged == "noise":
+        text = f"The mean wait goes from {old} to {new}, which is within noise."
+    else:
+        least, most = sorted(map(abs, (min(saved), max(saved))))
+        spread = (
+            f"by {duration(least)} to {duration(most)} over {len(saved)} draws"
+            if len(saved) > 1
+            else "one draw"
+        )
+        text = f"The mean wait {'falls' if judged == 'better' else 'rises'} from {old} to {new} ({spread})."
+    if stranded:
+        text += f" That leaves out {count(stranded, 'job')} which would no longer start."
+    return text
+
+
+def _phrases(groups: dict[str, list[dict[str, Any]]], judged: str) -> list[str]:
+    """The largest change in total wait first. A dimension with one group says nothing of who."""
+    rows = [
+        (dimension, row)
+        for dimension, named in groups.items()
+        for row in named
+        if len(named) > 1 and (row["verdict"] == judged or (judged == "worse" and row["no_longer_start"]))
+    ]
+    rows.sort(key=lambda each: (-each[1]["no_longer_start"], -_moved(each[1])))
+    return [
+        f"{group_label(dimension, row['name'])} ({_change(row, judged)})"
+        for dimension, row in rows[:_MOST_NAMED]
+    ]
+
+
+def _moved(row: dict[str, Any]) -> float:
+    return float(abs(row["baseline"]["mean"] - row["scenario"]["mean"]) * row["jobs"])
+
+
+def _change(row: dict[str, Any], judged: str) -> str:
+    if judged == "worse" and row["no_longer_start"]:
+        return f"{row['no_longer_start']:,} would no longer start"
+    return f"mean {duration(row['baseline']['mean'])} to {duration(row['scenario']['mean'])}"

@@ -1,0 +1,125 @@
+"""A replay in the terminal."""
+
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
+
+from rich.console import Console
+from rich.table import Table
+
+from waitlens.model.wording import duration, listing
+from waitlens.report import replay_words as words
+from waitlens.report.replay_words import Data
+from waitlens.report.terminal import console, heading, styled, table
+
+_MOST_ROWS = 6  # of one dimension; the page and the JSON have them all
+_MOST_UNMODELLED = 12
+_BAR = 20
+_STYLES = {"better": "green", "worse": "red", "poor": "red", "fair": "yellow"}
+
+
+def show(report: Data) -> None:
+    out, scenarios = console(), report["scenarios"]
+    out.print(styled(words.headline(report), "bold"))
+    grade = report["fidelity"]["grade"]
+    warning = "Warning: " if grade == "poor" else ""
+    out.print(styled(warning + report["fidelity"]["summary"], _STYLES.get(grade, "")))
+    for lack in dict.fromkeys(lack for scenario in scenarios for lack in scenario["lacks"]):
+        out.print(styled(f"Warning: {lack}", "yellow"))
+
+    heading(out, words.scope(report))
+    if len(scenarios) > 1:
+        _several(out, report)
+    else:
+        _one(out, report)
+    if report["fidelity"]["groups"]:
+        heading(out, "The baseline against history (mean waits)")
+        out.print(_fidelity(report["fidelity"]["groups"]))
+    _bullets(
+        out, "Never started", words.never_started(scenarios[0] if len(scenarios) == 1 else report["baseline"])
+    )
+    own = (sentence for scenario in scenarios for sentence in scenario["assumptions"])
+    unmodelled = [f"Not modelled: {listing(report['not_modelled'], _MOST_UNMODELLED)}."] * bool(
+        report["not_modelled"]
+    )
+    _bullets(out, "Assumptions", dict.fromkeys([*own, *report["assumptions"], *unmodelled]))
+    if not scenarios:
+        out.print()
+        out.print("Try a change with --set KEY=VALUE. --show-policy prints the recorded rules.")
+
+
+def _one(out: Console, report: Data) -> None:
+    runs = [report["baseline"], *report["scenarios"]]
+    names = ("Baseline", "Scenario")[: len(runs)]
+    figures, columns = table("", *names, right=names), [words.measures(report, run) for run in runs]
+    for label in columns[0]:
+        figures.add_row(label, *(column[label] for column in columns))
+    out.print(figures)
+    for scenario in report["scenarios"]:
+        if scenario["verdict"] != "same" or scenario["no_longer_start"]:
+            heading(out, "Who gains and who loses (baseline → scenario)")
+            out.print(_groups(scenario["groups"]))
+
+
+def _several(out: Console, report: Data) -> None:
+    runs = [{"name": "baseline", "verdict": "", **report["baseline"]}, *report["scenarios"]]
+    columns = ("Mean", "Median", "p90", "p99", "Used", "Starved", "Never")
+    figures = table("", *columns, "", right=columns)
+    for run in runs:
+        waits = (duration(run["wait"][name]) for name in ("mean", *words.QUANTILES))
+        counts = (f"{run['starved']:,.0f}", f"{run['never_started']:,}")
+        verdict = styled(run["verdict"], _STYLES.get(run["verdict"], ""))
+        figures.add_row(run["name"], *waits, words.share(run["utilisation"]), *counts, verdict)
+    out.print(figures)
+
+    heading(out, "Mean wait, and its range over the draws")
+    bars, longest = Table.grid(padding=(0, 1)), max(run["mean_range"][1] for run in runs) or 1
+    for run in runs:
+        low, high = (round(_BAR * mean / longest) for mean in run["mean_range"])
+        label = " to ".join(dict.fromkeys(map(duration, run["mean_range"])))
+        bars.add_row(run["name"], styled("█" * low + "░" * (high - low), "cyan"), label)
+    out.print(bars)
+    losers = [
+        f"{each['name']}: {listing(each['losers'], 3)}" for each in report["scenarios"] if each["losers"]
+    ]
+    _bullets(out, "Who loses", losers)
+
+
+def _shown(groups: Data, weight: Callable[[Data], float]) -> Iterator[tuple[str, Data]]:
+    """The rows of each dimension that has several. Of many, the weightiest."""
+    for dimension, rows in groups.items():
+        if len(rows) > _MOST_ROWS + 1:
+            rows = sorted(rows, key=weight, reverse=True)[:_MOST_ROWS]
+        for row in rows if len(rows) > 1 else ():
+            yield row["name"] if dimension == "size" else f"{dimension} {row['name']}", row
+
+
+def _moved(row: Data) -> float:
+    return float(row["jobs"] * abs(row["baseline"]["mean"] - row["scenario"]["mean"]))
+
+
+def _groups(groups: Data) -> Table:
+    rows = table("", "Median", "p90", "p99", "", right=("Median", "p90", "p99"))
+    for label, row in _shown(groups, _moved):
+        verdict = styled(words.group_verdict(row), _STYLES.get(row["verdict"], ""))
+        rows.add_row(label, *(words.change(row, figure) for figure in words.QUANTILES), verdict)
+    return rows
+
+
+def _fidelity(groups: Data) -> Table:
+    columns = ("Jobs", "Recorded", "Baseline", "Error per job")
+    rows = table("", *columns, "Match", right=columns)
+    for label, row in _shown(groups, itemgetter("jobs")):
+        waits = (duration(row[name]) for name in ("recorded_mean", "baseline_mean", "error_per_job"))
+        rows.add_row(label, f"{row['jobs']:,}", *waits, styled(row["grade"], _STYLES.get(row["grade"], "")))
+    return rows
+
+
+def _bullets(out: Console, title: str, lines: Iterable[str]) -> None:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for line in lines:
+        grid.add_row("-", line)
+    if grid.row_count:
+        heading(out, title)
+        out.print(grid)
