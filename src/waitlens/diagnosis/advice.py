@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.phrases import jobs, unit
+from waitlens.model.stretch import Blocker
 from waitlens.model.wording import duration
 
 OWNER, TEAM, PLATFORM, APPROVER = "its owner", "its team", "platform team", "the approver"
@@ -47,10 +48,10 @@ def advice(delay: Delay | None, what_ifs: dict[str, Any] | None) -> dict[str, li
     }
 
 
-def _has_newcomers(delay: Delay) -> bool:
-    """Some blockers took their resources while the job was already waiting."""
+def _newcomers(delay: Delay) -> list[Blocker]:
+    """The blockers that took their resources while the job was already waiting."""
     in_line_since = delay.life.competing[0].began_at
-    return any(blocker.since > in_line_since for blocker in delay.blockers.heaviest)
+    return [blocker for blocker in delay.blockers.heaviest if blocker.since > in_line_since]
 
 
 def _gate(who: str, action: str) -> Callable[[Delay], Advice]:
@@ -167,7 +168,7 @@ def _fragmentation(delay: Delay) -> Advice:
     yield Do(
         PLATFORM, "Pack small jobs together, and cap CPUs and memory per GPU, so that whole nodes stay free."
     )
-    if _has_newcomers(delay):
+    if _newcomers(delay):
         yield Do(PLATFORM, "Hold nodes for it as they empty: other jobs kept taking the pieces.")
     yield Futile(_PRIORITY, "it does not put scattered pieces together", "priority")
 
@@ -198,7 +199,11 @@ def _smaller(delay: Delay) -> Advice:
 
 
 def _rank(delay: Delay) -> Advice:
-    if _has_newcomers(delay):
+    own = delay.life.job.priority or 0
+    outranked = any((blocker.priority or 0) > own for blocker in _newcomers(delay))
+    if _newcomers(delay) and not outranked and all(one["place"] == 1 for one in delay.life.places):
+        yield Futile(f"{_PRIORITY}, short of preemption", "it was first in its queue already", "priority")
+    elif _newcomers(delay):
         yield Do(
             PLATFORM,
             "If it is urgent, raise its priority: others took its nodes while it waited.",

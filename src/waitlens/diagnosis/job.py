@@ -4,11 +4,14 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeVar
 
+from waitlens.diagnosis.place import places
 from waitlens.model.stretch import Stretch
 from waitlens.model.vocabulary import MANUAL_ACTIONS, SEGMENTS, WAIT_SEGMENTS
 from waitlens.store.open import Store
 from waitlens.timeline.site import Site
 from waitlens.timeline.story import stretches
+
+_PLACES = 8
 
 Row = TypeVar("Row", "Job", "Attempt", "Event")
 
@@ -128,6 +131,10 @@ class Life:
     def competing(self) -> list[Stretch]:
         """The stretches in which the job stood in line, as opposed to waiting for its owner."""
         return [stretch for stretch in self.stretches if stretch.segment in ("admission", "matching")]
+
+    @cached_property
+    def places(self) -> list[dict[str, Any]]:
+        return places(self.site, self.job_no, self.job.queue, self.competing, _PLACES)
 
     @property
     def ongoing(self) -> Stretch | None:

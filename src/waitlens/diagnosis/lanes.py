@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from waitlens.diagnosis.delay import Delay
-from waitlens.diagnosis.history import overtaken, places
+from waitlens.diagnosis.history import overtaken
 from waitlens.diagnosis.job import Life
+from waitlens.diagnosis.place import places
 from waitlens.model.records import Node
 from waitlens.timeline.moment import nodes_of, supply
 
-_POINTS = 240
+_POINTS = 160
 _NODE_ROWS = 12
 _HOLDINGS = 1200  # more would be too thin to see
 _BANDS, _COLUMNS = 40, 120  # the overview of the nodes that have no row
@@ -98,7 +99,7 @@ def _column(life: Life, view: _View, delay: Delay | None) -> dict[str, Any]:
         "overtakers": [one | {"time": one["started_at"] - view.origin} for one in overtakers["jobs"]]
         if overtakers
         else [],
-        "places": [one | {"time": one["at"] - view.origin} for one in places(life, _POINTS // 4)],
+        "places": [one | {"time": one["at"] - view.origin} for one in places(life.site, life.job_no, job.queue, life.competing, _POINTS // 4)],
         "supply": [
             {"time": at - view.origin, "free": free, "largest": largest}
             for at, free, largest in supply(store, life.job_no, view.began, known_until, _POINTS)

@@ -227,7 +227,7 @@ def _constraint(delay: Delay) -> str:
 def _capacity(delay: Delay) -> str:
     now = delay.moment
     if not now or not now.nodes_by_verdict or not delay.is_steady:
-        holders = f", as {jobs(delay.blockers)} held them" if delay.blockers.count else ""
+        holders = f": its nodes {_was(delay, 2)} busy with {jobs(delay.blockers)}" if delay.blockers.count else ""
         return f"too few {unit(delay.life)}s {_was(delay, 2)} free{holders}"
     if not now.free:
         return f"all the {unit(delay.life)}s that it could use {_was(delay, 2)} taken{_held_by(delay)}"

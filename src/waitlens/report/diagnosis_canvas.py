@@ -200,6 +200,7 @@ class Canvas:
             "anchor": "free",
             "position": 0,
             "ticksuffix": self._suffix,
+            "nticks": round(3 + 7 * (domain[1] - domain[0])),
             "ticks": "outside",
             "tickcolor": palette.GRID,
             "showgrid": False,

@@ -96,7 +96,10 @@ def draw_nodes(canvas: Canvas, diagnosis: Data) -> None:
     if not rows:
         return
     drawn = [_boxes(column, diagnosis) for column in canvas.columns]
-    canvas.heading("", _key(*(entry for look, entry in _KEYS.items() if any(boxes[look] for boxes in drawn))))
+    keys, verdict = dict(_KEYS), diagnosis["verdict"]
+    if verdict["blocker_count"] > len(verdict["blockers"]):
+        keys["blocker"] = (palette.ALERT, f"■ the {len(verdict['blockers'])} heaviest in its way")
+    canvas.heading("", _key(*(entry for look, entry in keys.items() if any(boxes[look] for boxes in drawn))))
     for lane, boxes in zip(canvas.lane(rows * max(26, min(72, 260 // rows))), drawn, strict=True):
         lane.rows([node["name"] for node in lane.column["nodes"]], rows)
         empty = [
@@ -183,7 +186,7 @@ def _draw_overview(lane: Lane) -> None:
         dx=canvas.scaled(overview["step"] * 1000) / 1000,
         zmin=0,
         zmax=100,
-        colorscale=[[0, "#ffffff"], [0.75, "#c3cbd7"], [1, "#5b6675"]],
+        colorscale=[[0, "#ffffff"], [0.7, "#dde2ea"], [1, "#8d99a8"]],
         showscale=False,
         hovertemplate=f"%{{z}}% of the {lane.column['unit']} of these nodes were held<extra></extra>",
     )

@@ -18,9 +18,10 @@ _EVIDENCE = {
 
 
 def when(time: str, diagnosis: Data) -> str:
-    """A time of day, with its date unless that is the day of submission."""
-    then = datetime.fromisoformat(time)
-    same_day = time[:10] == diagnosis["job"]["submitted_at"][:10]
+    """A time of day, with its date unless the job's whole wait was on that day."""
+    then, job = datetime.fromisoformat(time), diagnosis["job"]
+    waited_until = job["started_at"] or job["ended_at"] or diagnosis["exported_at"]
+    same_day = time[:10] == job["submitted_at"][:10] == waited_until[:10]
     return f"{then:%H:%M:%S}" if same_day else f"{then:%b} {then.day} {then:%H:%M}"
 
 

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import html
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from waitlens.model.bundled import bundled
 from waitlens.model.errors import WaitlensError
@@ -62,7 +64,7 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(duration=duration, counted=count, listing=listing)
+    environment.filters.update(duration=duration, counted=count, listing=listing, with_code=_with_code)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     sources = (files("plotly") / "package_data" / "plotly.min.js", folder / "base.js") if figures else ()
     scripts = [source.read_text(encoding="utf-8") for source in sources]
@@ -73,6 +75,11 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
         palette=palette,
         **context,
     )
+
+
+def _with_code(sentence: str) -> Markup:
+    """A sentence in which `commands` are set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(sentence)))
 
 
 def _fingerprint(script: str) -> str:
