@@ -33,11 +33,18 @@ def command(
     from waitlens.diagnosis.lookup import find_job
     from waitlens.report.diagnosis_terminal import show
     from waitlens.report.terminal import note, print_json
-    from waitlens.store.open import open_store
+    from waitlens.store.open import NoStoreError, open_store
     from waitlens.store.redacted import redacted
 
     settings = load_settings(settings_file)
-    store = open_store(db, cluster)
+    try:
+        store = open_store(db, cluster)
+    except NoStoreError:
+        from waitlens.cli.collect import collect_for_job
+
+        if not collect_for_job(db, job, cluster, settings_file):
+            raise
+        store = open_store(db, cluster)
     match, other = find_job(store, job), find_job(store, against) if against else None
     if redact:
         store = redacted(store)

@@ -9,7 +9,9 @@ from waitlens.model.errors import UsageError
 
 
 def command(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL, or - to read it from standard input.")],
+    query: Annotated[
+        str, typer.Argument(metavar="QUERY", help="DuckDB SQL, or - to read it from standard input.")
+    ],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in which no cell is a formula.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of row objects.")] = False,
     redact: Redact = False,

@@ -81,7 +81,7 @@ def _why(delay: Delay, scope: str, figures: dict[str, Any]) -> str:
     job, groups = delay.life.job, figures["groups"]
     others, slow = count(groups["everyone"]["jobs"], "other job"), duration(figures["slow_seconds"])
     if scope == "alone":
-        return "The sources show this segment for no other job of that time."
+        return "The sources show no other job around then that would tell."
     if scope == "only_this_job":
         return f"Of {others} around then, none was slow for this cause."
     if scope == "few":

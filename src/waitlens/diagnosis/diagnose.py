@@ -61,7 +61,12 @@ def diagnose(
         "schema_version": SCHEMA_VERSION,
         "cluster": store.cluster,
         "exported_at": store.as_of,
-        "job": _job(life) | {"attempts": len(life.attempts), "scheduler_reason": life.job.reason},
+        "job": _job(life)
+        | {
+            "attempts": len(life.attempts),
+            "asked_model": life.attempts[-1].gpu_model,
+            "scheduler_reason": life.job.reason,
+        },
         "same_id": [_job(life.of(job_no)) for job_no in match.namesakes[:_NAMESAKES]],
         "array_tasks": match.array_tasks or None,
         "segments": life.job.segments,

@@ -99,7 +99,10 @@ def _column(life: Life, view: _View, delay: Delay | None) -> dict[str, Any]:
         "overtakers": [one | {"time": one["started_at"] - view.origin} for one in overtakers["jobs"]]
         if overtakers
         else [],
-        "places": [one | {"time": one["at"] - view.origin} for one in places(life.site, life.job_no, job.queue, life.competing, _POINTS // 4)],
+        "places": [
+            one | {"time": one["at"] - view.origin}
+            for one in places(life.site, life.job_no, job.queue, life.competing, _POINTS // 4)
+        ],
         "supply": [
             {"time": at - view.origin, "free": free, "largest": largest}
             for at, free, largest in supply(store, life.job_no, view.began, known_until, _POINTS)

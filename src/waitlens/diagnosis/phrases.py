@@ -12,13 +12,12 @@ _WITHOUT_NODES = {"pool_only", "no_nodes"}
 
 
 def shape(life: Life) -> str:
-    """ "8 GPUs on one node", "32 h100 GPUs as 4 x 8"."""
+    """ "8 GPUs on one node", "32 GPUs as 4 x 8"."""
     job, attempt = life.job, life.attempts[-1]
     size = job.gpus or job.cpus
     if not size:
         return count(job.nodes or 1, "node")
-    model = f"{attempt.gpu_model.replace('|', ' or ')} " if job.gpus and attempt.gpu_model else ""
-    asked = count(size, model + unit(life))
+    asked = count(size, unit(life))
     if size <= 1 or attempt.flexible or any(_WITHOUT_NODES & set(s.assumes) for s in life.stretches):
         return asked
     if job.nodes <= 1:

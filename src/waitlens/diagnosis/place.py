@@ -5,7 +5,8 @@ from typing import Any
 from waitlens.model.stretch import Stretch
 from waitlens.timeline.site import Site
 
-# Equal ranks go by submission. A priority that was set by hand no longer ages.
+# Equal ranks go by submission, and a job that can never start is ahead of nobody.
+# A priority that was set by hand no longer ages.
 _PLACES_QUERY = """
     with waiting as (
         select at_time, job_no, job_id, attempt_no, submitted_at, priority, coalesce(eligible_at, submitted_at) as since
@@ -13,6 +14,8 @@ _PLACES_QUERY = """
         where cluster = $cluster and queue is not distinct from $queue
             and submitted_at <= $last and waited_until > $first and waited_until > submitted_at
             and (eligible_at is not null or gate_cause is null or job_no = $job_no)
+            and job_no not in (select job_no from internal.cause_seconds
+                where cause = 'infeasible' and day between $first - 86400 and $last and job_no <> $job_no)
             and (since <= at_time or job_no = $job_no) and submitted_at <= at_time and at_time < waited_until),
     edits as (
         select attempt_no, happened_at, value from internal.events
@@ -29,7 +32,9 @@ _PLACES_QUERY = """
 _EDITS_LOOKBACK = 30 * 86_400
 
 
-def places(site: Site, job_no: int, queue: str | None, in_line: list[Stretch], points: int) -> list[dict[str, Any]]:
+def places(
+    site: Site, job_no: int, queue: str | None, in_line: list[Stretch], points: int
+) -> list[dict[str, Any]]:
     """At times spread evenly over the stretches in which it stood in line."""
     times = _spread(in_line, points)
     if not times:

@@ -61,8 +61,8 @@ def _dependency(delay: Delay) -> str:
 
 
 def _approval(delay: Delay) -> str:
-    gate = f" ({delay.rule})" if delay.rule else ""
-    return f"it {_was(delay)} held for approval{gate}{_until_released(delay)}"
+    approval = f'the approval "{delay.rule}"' if delay.rule else "approval"
+    return f"it {_was(delay)} held for {approval}{_until_released(delay)}"
 
 
 def _limit(delay: Delay) -> str:
@@ -84,18 +84,18 @@ def _broken(delay: Delay, hit: RuleHit) -> str:
     if hit.resource == "seconds":
         return f"its time limit {_was(delay)} {duration(hit.wanted)}, but {allows}"
     if hit.lent:
-        lent = f"{amount(hit.lent, hit.resource)} of that {_was(delay, hit.lent)}"
-        return f"{allows}, but {lent} lent to {jobs(users)}"
+        return f"{allows}, but {_part(hit, hit.lent)} {_was(delay, hit.lent)} lent to {jobs(users)}"
     if delay.asks_too_much or (hit.wanted > hit.limit and not hit.used):
         return f"it {_tense(delay, 'asked', 'asks')} for {amount(hit.wanted, hit.resource)}, but {allows}"
     if hit.resource == "jobs" and users.count:
         return f"{allows} at a time, and {jobs(users)} {_was(delay, users.count)} running"
-    used = (
-        f"all {hit.used:,g}"
-        if 1 < hit.used == hit.limit and hit.resource != "memory_mb"
-        else amount(hit.used, hit.resource)
-    )
-    return f"{allows}, and {used} {_was(delay, hit.used)} in use{_held_by(delay)}"
+    return f"{allows}, and {_part(hit, hit.used)} {_was(delay, hit.used)} in use{_held_by(delay)}"
+
+
+def _part(hit: RuleHit, value: float) -> str:
+    if hit.resource == "memory_mb":
+        return amount(value, hit.resource)
+    return f"all {value:,g}" if 1 < value == hit.limit else f"{value:,g}"
 
 
 def _anyway(delay: Delay) -> str:
@@ -189,12 +189,9 @@ def _fragmentation(delay: Delay) -> str:
     pieces = sorted(now.free_by_node.values(), reverse=True)
     if len(pieces) <= 4:
         return f"{free}, but split {listing([f'{piece:g}' for piece in pieces])}{_held_by(delay)}"
-    usable = (
-        f"only {now.largest:,g} in pieces that it could use"
-        if now.largest
-        else f"at most {pieces[0]:g} on any"
-    )
-    return f"{free}, but scattered over {len(pieces):,} nodes{_held_by(delay)}, with {usable}"
+    too_thin = pieces[0] * now.members < now.wanted
+    best = f"at most {pieces[0]:g} on any" if too_thin else f"only {now.largest:,g} allocatable"
+    return f"{free}, but scattered over {len(pieces):,} nodes ({best}){_held_by(delay)}"
 
 
 def _stranded_by(now: Moment) -> str | None:
@@ -227,7 +224,9 @@ def _constraint(delay: Delay) -> str:
 def _capacity(delay: Delay) -> str:
     now = delay.moment
     if not now or not now.nodes_by_verdict or not delay.is_steady:
-        holders = f": its nodes {_was(delay, 2)} busy with {jobs(delay.blockers)}" if delay.blockers.count else ""
+        holders = (
+            f": its nodes {_was(delay, 2)} busy with {jobs(delay.blockers)}" if delay.blockers.count else ""
+        )
         return f"too few {unit(delay.life)}s {_was(delay, 2)} free{holders}"
     if not now.free:
         return f"all the {unit(delay.life)}s that it could use {_was(delay, 2)} taken{_held_by(delay)}"

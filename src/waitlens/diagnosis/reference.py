@@ -18,7 +18,6 @@ _REQUEST = (
     "tenant",
     "gpus",
     "nodes",
-    "gpu_model",
     "cpus",
     "memory_mb",
     "time_limit",
@@ -53,7 +52,8 @@ def normal_job(life: Life, delay: Delay | None) -> Life | None:
 
 def differences(life: Life, other: Life) -> list[dict[str, Any]]:
     """What the two asked for differently."""
-    pairs = ((field, getattr(life.job, field), getattr(other.job, field)) for field in _REQUEST)
+    pairs = [(field, getattr(life.job, field), getattr(other.job, field)) for field in _REQUEST]
+    pairs.append(("asked_model", life.attempts[-1].gpu_model, other.attempts[-1].gpu_model))
     return [{"field": field, "job": own, "reference": its} for field, own, its in pairs if own != its]
 
 

@@ -168,7 +168,7 @@ class Canvas:
                     xshift=-_LEFT,
                     font={"size": 11, "color": palette.MUTED},
                 )
-            self._caption(key, 0, top + 3, font={"size": 11, "color": palette.MUTED})
+            self._caption(key, 0, top + 3, xshift=28, font={"size": 11, "color": palette.MUTED})
         return {"data": self.traces, "layout": layout}
 
     def _caption(self, text: str, x: float, top: int, yanchor: str = "top", **look: Any) -> None:

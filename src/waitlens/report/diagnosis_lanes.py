@@ -161,7 +161,7 @@ def _reservation(row: int, reservation: Data) -> Box:
 _MARK_LOOKS = {
     "by hand": {"symbol": "diamond", "size": 10, "color": palette.ACCENT},
     "preempted": {"symbol": "x", "size": 9, "color": palette.ALERT},
-    "skipped by a pass": {"symbol": "line-ns-open", "size": 9, "color": palette.MUTED},
+    "skipped by a pass": {"symbol": "circle-open", "size": 8, "color": palette.INK},
     "overtaken": {"symbol": "triangle-right", "size": 9, "color": palette.INK, "opacity": 0.7},
 }
 

@@ -44,8 +44,7 @@ def _print(out: Console, lines: list[Line]) -> None:
 def _overview(diagnosis: Data) -> Lines:
     job, verdict, now = diagnosis["job"], diagnosis["verdict"], diagnosis["now"]
     yield "Job", styled(job["id"], "bold") + styled("".join(f", {part}" for part in words.about(job)))
-    as_of = f"; as of {words.when(diagnosis['exported_at'], diagnosis)}" if not job["ended_at"] else ""
-    yield "Job", styled(f"submitted {words.in_full(job['submitted_at'])}{as_of}", "dim")
+    yield "Job", styled(f"{words.in_full(job['submitted_at'])}: {words.request(job)}", "dim")
     for notice in words.notices(diagnosis):
         yield "Note", styled(notice, "yellow")
     if verdict["cause"]:
@@ -53,8 +52,10 @@ def _overview(diagnosis: Data) -> Lines:
         yield "Cause", styled(words.ruled(verdict), "bold") + styled(rest)
         yield "Whose", f"{diagnosis['responsibility']['title']}. {diagnosis['responsibility']['why']}"
         yield "Others", f"{diagnosis['crowd']['title']}. {diagnosis['crowd']['why']}"
-    if now and now["summary"].lower() not in verdict["summary"].lower():
-        yield "Now", f"{now['summary']} (For the last {duration(now['seconds'])}.)"
+    if now:
+        told = now["summary"].lower() in verdict["summary"].lower()
+        since = f"{words.ruled(now)} for {duration(now['seconds'])}, as of {words.in_full(diagnosis['exported_at'])}"
+        yield "Now", since if told else f"{since}. {now['summary']}"
     if diagnosis["forecast"]:
         yield "Start", styled(diagnosis["forecast"]["summary"], "bold")
 
@@ -165,7 +166,7 @@ def _story(diagnosis: Data) -> Lines:
         yield "In line", places
     if history["overtaken"]:
         yield "In line", history["overtaken"]["summary"]
-    for skip in history["skips"][-3:]:
+    for skip in history["skips"][-2:]:
         yield "Skipped", words.skip(skip, diagnosis, 110)
 
 

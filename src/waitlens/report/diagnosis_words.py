@@ -119,16 +119,16 @@ def cause_totals(diagnosis: Data) -> str:
 
 
 def differences(reference: Data) -> str:
-    """How the reference's request differs from the job's, apart from its size and priority."""
-    words = {"queue": "queue", "qos": "QOS", "gpu_model": "GPU model", "time_limit": "time limit"}
-    told = [
-        f"{words[one['field']]} {duration(one['reference']) if one['field'] == 'time_limit' else one['reference']}"
-        for one in reference["differences"]
-        if one["field"] in words and one["reference"] is not None
-    ]
-    job = reference["job"]
-    if {"gpus", "nodes"} & {one["field"] for one in reference["differences"]}:
-        told.insert(0, f"{size(job)} on {count(job['nodes'], 'node')}")
+    """How the reference's request differs from the job's, apart from its priority."""
+    job, differ = reference["job"], {one["field"]: one["reference"] for one in reference["differences"]}
+    phrases = {
+        "nodes" if "nodes" in differ else "gpus": f"{size(job)} on {count(job['nodes'], 'node')}",
+        "queue": f"queue {job['queue']}" if job["queue"] else "no queue",
+        "qos": job["qos"] and f"QOS {job['qos']}",
+        "asked_model": f"GPU model {model}" if (model := differ.get("asked_model")) else "any GPU model",
+        "time_limit": job["time_limit"] and f"a time limit of {duration(job['time_limit'])}",
+    }
+    told = [phrase for field, phrase in phrases.items() if field in differ and phrase]
     return f"That job had {listing(told, 5)}." if told else "That job had the same shape and queue."
 
 
@@ -185,6 +185,17 @@ def fidelity(tried: Data) -> str:
 def about(job: Data) -> list[str]:
     name = job["name"] if job["name"] and not job["id"].endswith(job["name"]) else None
     return [part for part in (name, who(job), job["queue"] and f"queue {job['queue']}", job["state"]) if part]
+
+
+def request(job: Data) -> str:
+    model = f" ({job['asked_model'].replace('|', ' or ')})" if job["asked_model"] else ""
+    told = (
+        size(job) + model,
+        job["gpus"] and job["cpus"] and count(job["cpus"], "CPU"),
+        (job["memory_mb"] or 0) >= 1024 and f"{job['memory_mb'] / 1024:,.0f} GB",
+        job["time_limit"] and f"limit {duration(job['time_limit'])}",
+    )
+    return ", ".join(filter(None, told))
 
 
 def examples(nodes: Data) -> str:

@@ -38,7 +38,11 @@ def _show_summary(out: Console, cluster: dict[str, Any]) -> None:
         f"{count(jobs['count'], 'job')} submitted from {_minute(jobs['first_submitted_at'])} to "
         f"{_minute(jobs['last_submitted_at'])}."
     )
-    known = "" if cluster["explained"] is None else f" {cluster['explained']:.1%} of waiting time has a known cause."
+    known = (
+        ""
+        if cluster["explained"] is None
+        else f" {cluster['explained']:.1%} of waiting time has a known cause."
+    )
     out.print(f"{jobs['pending']:,} pending, {jobs['running']:,} running.{known}")
 
 
