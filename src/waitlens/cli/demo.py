@@ -21,6 +21,7 @@ def command(folder: Folder = Path("waitlens-demo"), unused_db: OwnDb = None) -> 
 
     It keeps a store of its own, and never touches yours.
     """
+    from waitlens.cli.review import write_review
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import telling_job
     from waitlens.model.settings import Settings
@@ -28,6 +29,7 @@ def command(folder: Folder = Path("waitlens-demo"), unused_db: OwnDb = None) -> 
     from waitlens.report.diagnosis_page import write_diagnosis
     from waitlens.report.diagnosis_terminal import show
     from waitlens.report.terminal import console, heading, note, progress
+    from waitlens.review.scope import whole_store
     from waitlens.store.open import open_store
 
     db = folder / "demo.duckdb"
@@ -44,13 +46,16 @@ def command(folder: Folder = Path("waitlens-demo"), unused_db: OwnDb = None) -> 
         load(db, [bundled(_RECORDING)], zone=_RECORDED_IN, progress=advance)
     store, settings = open_store(db), Settings()
     diagnosis = diagnose(store, telling_job(store), settings, what_if=True, lanes=True)
-    write_diagnosis(folder / "diagnosis.html", diagnosis)
+    pages = {"this diagnosis": folder / "diagnosis.html", "the queue review": folder / "review.html"}
+    write_diagnosis(pages["this diagnosis"], diagnosis)
+    write_review(whole_store(store, settings), pages["the queue review"])
 
     out, on_store = console(), f"--db {shlex.quote(str(db))}"
     heading(out, f"$ waitlens diagnose {diagnosis['job']['id']} --what-if")
     show(diagnosis)
     heading(out, "Open in a browser")
-    out.print(f"  {folder / 'diagnosis.html'}", soft_wrap=True)
+    for what, page in pages.items():
+        out.print(f"  {page}  ({what})", soft_wrap=True)
     heading(out, "Try next")
     for words in ("jobs", "diagnose JOB", "replay --set backfill=none"):
         out.print(f"  waitlens {words} {on_store}", soft_wrap=True)

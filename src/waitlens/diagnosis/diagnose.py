@@ -126,12 +126,16 @@ def _now(life: Life, delay: Delay | None) -> dict[str, Any] | None:
     return evidence.explanation(current, present(current)) | {"began_at": stretch.began_at}
 
 
-def _what_ifs(life: Life) -> dict[str, Any] | None:
-    return None
+def _what_ifs(life: Life) -> dict[str, Any]:
+    from waitlens.replay.what_if import what_if  # most diagnoses need no replay, and start faster without
+
+    return what_if(life.store, life.job_no)
 
 
-def _forecast(life: Life) -> dict[str, Any] | None:
-    return None
+def _forecast(life: Life) -> dict[str, Any]:
+    from waitlens.replay.forecast import forecast
+
+    return forecast(life.store, life.job_no)
 
 
 def _reference(life: Life, normal: Life, shortest: int) -> dict[str, Any]:
@@ -144,11 +148,11 @@ def _reference(life: Life, normal: Life, shortest: int) -> dict[str, Any]:
 
 
 def _dated(key: str, value: Any, zone: tzinfo) -> Any:
-    """Epoch seconds under `at`, or a key that ends in `_at`, become ISO 8601 in the cluster's zone."""
+    """Epoch seconds, known by their key, become ISO 8601 in the cluster's zone."""
     if isinstance(value, dict):
         return {name: _dated(name, item, zone) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_dated(key, item, zone) for item in value]
-    if isinstance(value, int) and (key == "at" or key.endswith("_at")):
+    if isinstance(value, int) and (key.endswith("_at") or key in ("at", "as_of", "starts_by")):
         return datetime.fromtimestamp(value, zone).isoformat()
     return value

@@ -1,6 +1,8 @@
 """A diagnosis in the terminal: the sentence, the segments, then one labelled line for each question."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from rich.console import Console
 from rich.text import Text
@@ -31,14 +33,16 @@ def show(diagnosis: Data) -> None:
 def _print(out: Console, lines: list[Line]) -> None:
     if lines:
         out.print()
-    previous = None
-    for label, content in lines:
-        text = styled(content) if isinstance(content, str) else content
-        for row in text.wrap(out, max(20, out.width - _LABEL_WIDTH), overflow="fold"):
-            line = Text.assemble((("" if label == previous else label).ljust(_LABEL_WIDTH), "cyan"), row)
+    for label, group in groupby(lines, key=itemgetter(0)):
+        texts = [styled(content) if isinstance(content, str) else content for _, content in group]
+        hanging = "  " if len(texts) > 1 else ""  # shows where one entry ends and the next begins
+        width = max(20, out.width - _LABEL_WIDTH - len(hanging))
+        wrapped = (text.wrap(out, width, overflow="fold") for text in texts)
+        rows = [(hanging if later else "", row) for rows in wrapped for later, row in enumerate(rows)]
+        for later, row in enumerate(rows):
+            line = Text.assemble((("" if later else label).ljust(_LABEL_WIDTH), "cyan"), *row)
             line.rstrip()
             out.print(line, soft_wrap=True)
-            previous = label
 
 
 def _overview(diagnosis: Data) -> Lines:
@@ -147,8 +151,9 @@ def _what_ifs(diagnosis: Data) -> Lines:
             styled(f"{trial['title']}: ", "bold") + styled(f"{words.gain(trial)}; {words.cost(trial)}."),
         )
     if tried["no_help"]:
-        yield "Tried too", f"No gain from: {'; '.join(trial['title'] for trial in tried['no_help'])}."
-    yield "Replay", styled(words.fidelity(tried), "dim" if tried["trusted"] else "yellow")
+        yield "No gain", " ".join(f"{trial['title']}." for trial in tried["no_help"])
+    if tried["helps"] or tried["no_help"]:
+        yield "Replay", styled(words.fidelity(diagnosis), "dim" if tried["trusted"] else "yellow")
 
 
 def _story(diagnosis: Data) -> Lines:

@@ -156,9 +156,9 @@ def shortened(text: str, most: int) -> str:
 def gain(trial: Data) -> str:
     if trial["saved"] is None:
         return f"it starts, after {duration(trial['wait'])}"
-    spread = (
-        f" ({duration(trial['low'])} to {duration(trial['high'])})" if trial["low"] != trial["high"] else ""
-    )
+    low, high = trial["low"], trial["high"]
+    varies = low is not None and high is not None and high - low > max(2, trial["saved"] / 10)
+    spread = f" ({duration(low)} to {duration(high)})" if varies else ""
     return f"saves {duration(trial['saved'])}{spread}"
 
 
@@ -173,12 +173,15 @@ def cost(trial: Data) -> str:
     return f"delays {listing([*worst, f'{more:,} more'] if more else worst)}"
 
 
-def fidelity(tried: Data) -> str:
+def fidelity(diagnosis: Data) -> str:
     """How far the what-ifs can be trusted."""
+    tried, so_far = diagnosis["what_if"], "" if diagnosis["job"]["started_at"] else " without starting"
     baseline = (
         "never starts" if tried["baseline_wait"] is None else f"waits {duration(tried['baseline_wait'])}"
     )
-    compared = f"Replayed unchanged, it {baseline}; the record says {duration(tried['recorded_wait'])}."
+    compared = (
+        f"Replayed unchanged, it {baseline}; the record says {duration(tried['recorded_wait'])}{so_far}."
+    )
     return f"{compared} {tried['caveat'] or ''}".strip()
 
 
