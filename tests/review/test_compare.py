@@ -97,7 +97,7 @@ def test_the_review_judges_changes_from_the_logs_and_from_the_settings(cluster, 
     settings = tmp_path / "waitlens.toml"
     settings.write_text('[[changes]]\ndate = 2026-03-07\nwhat = "Stopped purging"\nwhy = "Complaints"')
     logged, noted = cluster.json("review", "--no-replay", "--settings", settings)["changes"]
-    assert logged["what"] == "team cap: at most 8 GPUs in use at once (was at most 4 GPUs in use at once)"
+    assert logged["what"] == "team cap: 8 GPUs at once (was 4 GPUs at once)"
     assert (logged["at"], logged["comparison"]["verdict"]) == (iso(DAY), "improved")
     assert (noted["what"], noted["why"], noted["source"]) == ("Stopped purging", "Complaints", "settings")
     assert noted["comparison"]["before"]["from"] == iso(4 * DAY - 1)

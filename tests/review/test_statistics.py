@@ -76,7 +76,7 @@ def test_use_is_set_against_quota(review):
 
 def test_rules_are_told_in_words_with_their_delay(review):
     rules = by("name", review["rules"]["in_force"])
-    assert rules["nlp-cap"]["says"] == ["At most 8 GPUs in use at once."]
+    assert rules["nlp-cap"]["says"] == ["At most 8 GPUs at once for nlp."]
     assert (rules["nlp-cap"]["job_hours"], rules["nlp-cap"]["would_wait_anyway"]) == (0.5, 0)
     assert (rules["old-deal"]["jobs"], rules["old-deal"]["expired_at"]) == (0, iso(60))
 
@@ -101,6 +101,19 @@ def test_lost_work_ends_at_the_last_checkpoint(tmp_path):
     log.job("urgent", 2700, 2700, HOUR, gpus=8, priority=9)
     found = log.load(tmp_path, until=HOUR).json("review", "--no-replay")["contention"]
     assert (found["preemptions"], found["lost_gpu_hours"], found["top_priority"]["share"]) == (1, 2, 0.5)
+
+
+def test_idle_gpus_of_another_queue_are_not_called_too_few(tmp_path):
+    log = EventLog(nodes=())
+    for node, queue in (("n1", "left"), ("n2", "right")):
+        log.add("node", node=node, gpus=8, queues=[queue])
+    log.job("holder", 0, 0, HOUR, queue="left", gpus=6)
+    log.job("waiter", 0, HOUR, 2 * HOUR, queue="left", gpus=8)
+    reasons = log.load(tmp_path, until=2 * HOUR).json("review", "--no-replay")["idle"]["reasons"]
+    assert {row["reason"]: row["gpu_hours"] for row in reasons if row["gpu_hours"]} == {
+        "too_few": 2,
+        "out_of_reach": 6,
+    }
 
 
 def test_lent_quota_and_the_time_to_get_it_back(tmp_path):

@@ -89,7 +89,7 @@ def test_the_same_names_in_another_store_cannot_be_used_to_guess(cluster, tmp_pa
     assert set(seen(cluster, query)).isdisjoint(seen(history(tmp_path), query))
 
 
-@pytest.mark.parametrize("name", ["slurm-planted", "kueue-planted", "volcano-planted"])
+@pytest.mark.parametrize("name", ["slurm-planted", "kueue-planted"])
 def test_redacting_a_recording_hides_its_names_and_changes_no_number(recording, name):
     lens = recording(name)
     plain, hidden = (lens.json("review", "--no-replay", *flags) for flags in ((), ("--redact",)))

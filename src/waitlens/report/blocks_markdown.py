@@ -7,8 +7,8 @@ from waitlens.report import blocks as b
 from waitlens.report.terminal import printable
 
 # What could start markup, a link or a mention inside a line, and what could at its beginning.
-_INLINE = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_OPENING = re.compile(r"^\s*(\d*)([-+=]|(?<=\d)[.)](?= ))")
+_INLINE = re.compile(r"[\\`*\[\]>|&~$@#]|<(?!\d)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_OPENING = re.compile(r"^\s*(\d*)((?<!\d)[-+=]|(?<=\d)[.)](?= ))")
 
 
 def markdown(report: b.Report) -> str:

@@ -10,7 +10,7 @@ from waitlens.model.records import Dated, Node
 from waitlens.model.wording import count, duration, listing
 from waitlens.review.compare import compare
 from waitlens.review.period import Period
-from waitlens.review.rule_words import limit_words
+from waitlens.review.rule_words import amount_words, holders, terms_words
 from waitlens.review.scope import Data, Scope
 from waitlens.timeline.site import read_records
 
@@ -96,8 +96,8 @@ def _from_logs(scope: Scope) -> Iterator[tuple[int, str]]:
         *_versions(
             site.limits,
             lambda limit: f"{limit.kind} {limit.name}",
-            lambda limit: (limit.resource, limit.per, limit.gpu_model, limit.flavor, str(limit.owners)),
-            lambda limit: limit_words(limit).replace("At most", "at most").replace("A time", "a time"),
+            lambda limit: (limit.resource, limit.per, limit.gpu_model, limit.flavor, holders(limit)),
+            lambda limit: f"{amount_words(limit)} {terms_words(limit)}",
         ),
         *_versions(
             site.settings,

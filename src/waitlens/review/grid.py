@@ -44,5 +44,8 @@ class Grid:
         summed = every.join(changes.group_by("tick").sum(), on="tick", how="left").sort("tick")
         return summed.select(pl.exclude("tick").fill_null(0).cum_sum().round(6))
 
+    def zeros(self) -> pl.Series:
+        return pl.zeros(self.ticks, eager=True)
+
     def hours(self, level: pl.Series) -> float:
         return round(float(level.sum()) * self.step / 3600, 4)

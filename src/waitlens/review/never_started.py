@@ -3,7 +3,7 @@
 from waitlens.review.scope import JOBS, Data, Scope, hours
 
 FATES = ("pending", "impossible", "removed", "gave_up", "no_start_recorded")
-_RESUBMITTED_WITHIN = 3600
+
 _LISTED = 10
 _ALIKE = 3  # listed of one tenant, queue and fate
 
@@ -38,13 +38,9 @@ def never_started(scope: Scope) -> Data:
     }
 
 
-def _resubmitted(scope: Scope) -> int | None:
-    """Given up, and soon followed by a job of the same owner and name. None where jobs have no names."""
+def _resubmitted(scope: Scope) -> int:
     found = scope.one(f"""
-        select count(gone.owner || gone.name) as named,
-            count(*) filter (again.submitted_at <= gone.ended_at + to_seconds({_RESUBMITTED_WITHIN})) as again
-        from (select * from {_NEVER} where fate = 'gave_up') gone
-        asof left join (select owner, name, submitted_at from jobs where cluster = $cluster) again
-            on gone.owner = again.owner and gone.name = again.name and gone.ended_at <= again.submitted_at
-    """)
-    return int(found["again"]) if found["named"] else None
+        select count(*) as jobs from {_NEVER} gone semi join events again
+            on again.kind = 'resubmitted' and again.cluster = gone.cluster and again.other_job = gone.job_id
+            and again.happened_at >= gone.submitted_at""")
+    return int(found["jobs"])

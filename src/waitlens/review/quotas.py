@@ -11,6 +11,7 @@ from polars import col
 from waitlens.cluster.limits import Claimant, applies
 from waitlens.model.records import Limit
 from waitlens.review.grid import Grid
+from waitlens.review.rule_words import holders
 from waitlens.review.scope import Data, Scope, share
 
 _WHO = "tenant, owner, queue, qos, project, coalesce(held_gpu_model, gpu_model) as model"
@@ -52,7 +53,7 @@ def read_quotas(scope: Scope, grid: Grid) -> Quotas:
     for limit in [*scope.site.limits, *_guarantees(scope)]:
         shared = limit.resource == scope.size and limit.per in ("group", "tenant")
         if shared and scope.overlaps(limit.valid_from, limit.valid_until):
-            versions[limit.name, limit.kind, limit.per, limit.gpu_model].append(limit)
+            versions[limit.name, limit.kind, limit.per, limit.gpu_model, holders(limit)].append(limit)
     if not versions:
         return Quotas([], [])
 
@@ -109,6 +110,7 @@ def quota_use(scope: Scope, grid: Grid, quotas: list[Quota]) -> list[Data]:
             "name": quota.limit.name,
             "kind": quota.limit.kind,
             "gpu_model": quota.limit.gpu_model,
+            "for": holders(quota.limit) or None,
             "gpus": quota.amount.max(),
             "granted_gpu_hours": granted,
             "used_gpu_hours": grid.hours(quota.used),

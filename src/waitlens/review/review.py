@@ -10,6 +10,7 @@ from waitlens.review.demand import demand
 from waitlens.review.grid import Grid
 from waitlens.review.headlines import headlines
 from waitlens.review.idle import idle
+from waitlens.review.islands import find_islands
 from waitlens.review.never_started import never_started
 from waitlens.review.overheads import overheads
 from waitlens.review.quotas import quota_use, read_quotas
@@ -74,14 +75,15 @@ def _of_jobs(scope: Scope, previous: Scope) -> Data:
 
 
 def _of_cluster(scope: Scope) -> Data:
-    grid = Grid.over(scope.seen)
-    offered, queued, quotas = supply(scope, grid), demand(scope, grid), read_quotas(scope, grid)
+    grid, islands = Grid.over(scope.seen), find_islands(scope)
+    offered, queued = supply(scope, grid, islands), demand(scope, grid, islands)
+    quotas = read_quotas(scope, grid)
     used = {field: usage(scope, grid, quotas, field) for field in ("tenant", "project")}
-    known = scope.site.picture != "none"
+    busy, capacity = (grid.hours(offered.total[name]) for name in ("busy", "capacity"))
     return {
-        "utilisation": share(grid.hours(offered["busy"]), grid.hours(offered["capacity"])) if known else None,
+        "utilisation": share(busy, capacity),
         "idle": idle(scope, grid, offered, queued),
-        "over_time": trends(scope, grid, offered, queued),
+        "over_time": trends(scope, grid, offered.total, queued),
         "usage": used,
         "fairness": fairness(scope, used["tenant"]),
         "quotas": quota_use(scope, grid, quotas.quotas),

@@ -8,12 +8,13 @@ from waitlens.model.records import Limit, Setting
 from waitlens.model.wording import count, duration, listing
 
 _SHARED_BY = {
-    "group": "in use at once",
-    "tenant": "in use per tenant",
-    "owner": "in use per person",
+    "group": "at once",
+    "tenant": "at once per tenant",
+    "owner": "at once per person",
     "job": "per job",
     "node": "per node of a job",
 }
+_NOUNS = {"gpus": "GPU", "cpus": "CPU", "nodes": "node", "jobs": "running job"}
 _FACTORS = {"fair_share": "fair share", "qos": "priority class", "gpus": "GPUs asked for", "size": "job size"}
 _BACKFILL = {
     "none": "There is no backfill.",
@@ -41,7 +42,7 @@ _SETTINGS: dict[str, Callable[[Any], str | None]] = {
     "strict": lambda on: "No job passes an earlier one." if on else None,
     "exclusive": lambda on: "Jobs get whole nodes." if on else None,
     "guarantee_gpus": lambda gpus: f"Keeps {count(gpus, 'GPU')} free for itself." if gpus else None,
-    "reclaim": lambda whom: f"To get lent quota back, it evicts {_WHOM.get(whom, whom)}.",
+    "reclaim": lambda whom: f"It evicts {_WHOM.get(whom, whom)} to get its share back.",
     "preempt_within": lambda whom: (
         None if whom == "never" else f"It evicts {_WHOM.get(whom, whom)} of its own."
     ),
@@ -49,24 +50,28 @@ _SETTINGS: dict[str, Callable[[Any], str | None]] = {
 }
 
 
-def limit_words(limit: Limit) -> str:
-    """ "At most 16 a100 GPUs in use at once"."""
+def holders(limit: Limit) -> str:
+    """Whose limit it is, where its name does not say."""
+    unnamed = (names for names in (limit.owners, limit.tenants) if names and limit.name not in names)
+    return " in ".join(map(listing, unnamed))
+
+
+def amount_words(limit: Limit) -> str:
     if limit.resource == "seconds":
-        return f"A time limit of at most {duration(limit.amount)}"
+        return f"{duration(limit.amount)} of time limit"
     if limit.resource == "memory_mb":
-        amount = f"{limit.amount / 1024:,.0f} GiB of memory"
-    else:
-        noun = {"gpus": "GPU", "cpus": "CPU", "nodes": "node", "jobs": "job"}.get(
-            limit.resource, limit.resource
-        )
-        amount = count(limit.amount, f"{limit.gpu_model} {noun}" if limit.gpu_model else noun)
-    words = f"At most {amount} {_SHARED_BY[limit.per]}"
-    if limit.resource == "jobs":
-        words = words.replace("in use", "running")
+        return f"{round(limit.amount / 1024, 1):,.10g} GB of memory"
+    noun = _NOUNS.get(limit.resource, limit.resource)
+    return count(limit.amount, f"{limit.gpu_model} {noun}" if limit.gpu_model else noun)
+
+
+def terms_words(limit: Limit) -> str:
+    """What follows the amount: "at once for nlp, plus what it can borrow in research"."""
+    words = _SHARED_BY[limit.per]
     if limit.flavor:
-        words += f" of flavor {limit.flavor}"
-    if limit.owners and limit.owners != [limit.name]:
-        words += f" for {listing(limit.owners)}"
+        words += f" on flavor {limit.flavor}"
+    if whose := holders(limit):
+        words += f" for {whose}"
     if limit.cohort and limit.borrowing_limit != 0:
         most = "what" if limit.borrowing_limit is None else f"up to {limit.borrowing_limit:,.10g} that"
         words += f", plus {most} it can borrow in {limit.cohort}"

@@ -1,10 +1,11 @@
 """The rules that were in force, and the delay that each caused."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from waitlens.model.records import Limit, Reservation, Setting
 from waitlens.model.wording import count, listing
-from waitlens.review.rule_words import limit_words, priority_words, setting_words
+from waitlens.review.rule_words import amount_words, priority_words, setting_words, terms_words
 from waitlens.review.scope import JOBS, Data, Scope, hours, share
 
 _NO_DELAY: Data = {"jobs": 0, "job_hours": 0, "gpu_hours": 0, "would_wait_anyway": None, "causes": []}
@@ -15,27 +16,18 @@ def rules(scope: Scope) -> Data:
     site = scope.site
     limits = [limit for limit in site.limits if scope.overlaps(limit.valid_from, limit.valid_until)]
     settings = [entry for entry in site.settings if scope.overlaps(entry.valid_from, entry.valid_until)]
-    kinds: dict[str, dict[str, None]] = defaultdict(dict)
-    words: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, kind, sentence in [
-        *((limit.name, limit.kind, f"{limit_words(limit)}{_when(scope, limit)}.") for limit in limits),
-        *(
-            (held.name, "reservation", _reservation_words(held))
-            for held in site.reservations
-            if scope.overlaps(held.began_at, held.ended_at)
-        ),
-        *((entry.name, "queue", setting_words(entry)) for entry in settings if entry.key == "strict"),
-    ]:
-        if sentence:
-            kinds[name][kind] = words[name][sentence] = None
+    kinds, words = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for name, kind, sentence in dict.fromkeys(_statements(scope, limits, settings)):
+        kinds[name].append(kind)
+        words[name].append(sentence)
 
     delays = _delays(scope)
     expiries = _expiries(scope, [*limits, *settings])
     entries = [
         {
             "name": name,
-            "kind": listing(list(kinds[name])) or None,
-            "says": list(words[name]),
+            "kind": next(iter(kinds[name]), None),
+            "says": words[name],
             "expired_at": expiries.get(name),
             **delays.get(name, _NO_DELAY),
         }
@@ -46,6 +38,21 @@ def rules(scope: Scope) -> Data:
         "scheduling": _scheduling(scope, settings),
         "missing": scope.missing("limits", "reservations", "settings"),
     }
+
+
+def _statements(scope: Scope, limits: list[Limit], settings: list[Setting]) -> Iterator[tuple[str, str, str]]:
+    """A rule's name and kind, and a sentence of it. Amounts with the same terms share a sentence."""
+    amounts = defaultdict(list)
+    for limit in limits:
+        amounts[limit.name, limit.kind, terms_words(limit) + _when(scope, limit)].append(amount_words(limit))
+    for (name, kind, terms), capped in amounts.items():
+        yield name, kind, f"At most {listing(list(dict.fromkeys(capped)), most=6)} {terms}."
+    for held in scope.site.reservations:
+        if scope.overlaps(held.began_at, held.ended_at):
+            yield held.name, "reservation", _reservation_words(held)
+    for entry in settings:
+        if entry.key == "strict" and (sentence := setting_words(entry)):
+            yield entry.name, "queue", sentence
 
 
 def _delays(scope: Scope) -> dict[str, Data]:

@@ -1,9 +1,12 @@
 """What the cluster's GPUs were doing at each tick."""
 
+from typing import NamedTuple
+
 import polars as pl
 from polars import col
 
 from waitlens.review.grid import Grid
+from waitlens.review.islands import Islands
 from waitlens.review.scope import Scope
 
 _OVERLAPPING = "cluster = $cluster and began_at < $ended and coalesce(ended_at, $ended) > $began"
@@ -24,10 +27,36 @@ _SPANS = {
         select unnest(nodes) as node, began_at, ended_at, 1 as is_reserved
         from internal.reservations where {_OVERLAPPING}""",
 }
+_AMOUNTS = ("capacity", "busy", "unreleased", "drained", "reserved", "free", "unplaced", "allocatable")
 
 
-def supply(scope: Scope, grid: Grid) -> pl.DataFrame:
+class Supply(NamedTuple):
     """By tick: capacity, busy, unreleased, drained, reserved, free, and of the free, allocatable."""
+
+    total: pl.DataFrame
+    islands: dict[int, pl.DataFrame]
+
+
+def supply(scope: Scope, grid: Grid, islands: Islands) -> Supply:
+    # Every node ends at zero, so the difference between one node's last row and the next one's first is right.
+    amounts = col(*_AMOUNTS)
+    changes = _node_states(scope, grid).select(
+        "tick", amounts - amounts.shift(fill_value=0), island=islands.by_node()
+    )
+    parts = changes.partition_by("island", as_dict=True, include_key=False)
+    return Supply(
+        _levels(grid, changes.drop("island")),
+        {island: _levels(grid, part) for (island,), part in parts.items()},
+    )
+
+
+def _levels(grid: Grid, changes: pl.DataFrame) -> pl.DataFrame:
+    free = (col("free") - col("unplaced")).clip(0)
+    return grid.levels(changes).with_columns(free=free, allocatable=col("allocatable").clip(0, free))
+
+
+def _node_states(scope: Scope, grid: Grid) -> pl.DataFrame:
+    """A row for each node and tick at which something changed."""
     changes = pl.concat(
         [grid.changes(scope.frame(query), "node") for query in _SPANS.values()], how="diagonal"
     )
@@ -44,15 +73,9 @@ def supply(scope: Scope, grid: Grid) -> pl.DataFrame:
         unplaced=held * (col("capacity") == 0),  # on nodes that the sources do not name
     )
     usable = _usable(scope, nodes["free"].unique().to_list())
-    nodes = nodes.with_columns(
+    return nodes.with_columns(
         allocatable=pl.when(held == 0).then("free").otherwise(col("free").replace(usable))
     )
-
-    # Every node ends at zero, so the difference between one node's last row and the next one's first is right.
-    amounts = col("capacity", "busy", "unreleased", "drained", "reserved", "free", "unplaced", "allocatable")
-    levels = grid.levels(nodes.select("tick", amounts - amounts.shift(fill_value=0)))
-    free = (col("free") - col("unplaced")).clip(0)
-    return levels.with_columns(free=free, allocatable=col("allocatable").clip(0, free)).drop("unplaced")
 
 
 def _usable(scope: Scope, amounts: list[float]) -> dict[float, float]:

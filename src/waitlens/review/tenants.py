@@ -30,13 +30,16 @@ def usage(scope: Scope, grid: Grid, quotas: Quotas, field: str) -> list[Data]:
 
 
 def fairness(scope: Scope, used: list[Data]) -> list[Data]:
-    """Each tenant's queueing beside that of other tenants' jobs of the same sizes, never-started ones too."""
+    """Each tenant's queueing beside that of other tenants' jobs of the same sizes.
+
+    Jobs that never started count too, unless they were impossible.
+    """
     rows = scope.dicts(f"""
         with cells as (
             select coalesce(tenant, '{UNNAMED}') as holder, {by_size(scope).name} as size, count(*) as jobs,
                 sum(queued_seconds) as queued, count(*) - count(started_at) as never_started,
                 count(*) filter (attempts > 1 or state = 'preempted') as interrupted
-            from {JOBS} group by all
+            from {JOBS} where cause is distinct from 'infeasible' group by all
         ), compared as (
             select *, jobs * (sum(queued) over alike - queued) / nullif(sum(jobs) over alike - jobs, 0) as expected
             from cells window alike as (partition by size)

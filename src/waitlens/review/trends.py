@@ -5,6 +5,7 @@ from datetime import datetime
 import polars as pl
 from polars import col
 
+from waitlens.review.demand import Demand
 from waitlens.review.grid import Grid
 from waitlens.review.scope import Data, Scope
 
@@ -29,7 +30,7 @@ _OF_ATTEMPTS = {
 _COUNTS = ("arrivals", "preemptions")
 
 
-def trends(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: dict[str, pl.DataFrame]) -> Data:
+def trends(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> Data:
     """`series` has a value per step for each measure that the sources give, and None for the others."""
     step = next((step for step in _STEPS if scope.seen.seconds <= step * _MOST_STEPS), _STEPS[-1])
     midnight = datetime.fromtimestamp(grid.began, scope.store.zone).replace(hour=0, minute=0, second=0)
@@ -58,8 +59,7 @@ def trends(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: dict[str, pl.
     }
 
 
-def _state(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    nothing = pl.zeros(grid.ticks, eager=True)
+def _state(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> pl.DataFrame:
     unknown = {"none": ["capacity", "free", "allocatable"], "pool": ["allocatable"]}.get(
         scope.site.picture, []
     )
@@ -68,8 +68,8 @@ def _state(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: dict[str, pl.
         "busy",
         "free",
         "allocatable",
-        backlog=sum((level["jobs"] for level in demand.values()), nothing),
-        backlog_gpus=sum((level["size"] for level in demand.values()), nothing),
+        backlog=sum((level["jobs"] for level in demand.values()), grid.zeros()),
+        backlog_gpus=sum((level["size"] for level in demand.values()), grid.zeros()),
     ).with_columns(pl.lit(None, pl.Float64).alias(name) for name in unknown)
 
 

@@ -17,7 +17,8 @@ _IDLE = {
     "unreleased": "Unreleased: still held by jobs that had ended",
     "reserved": "Reserved and unused",
     "drained": "Drained or down",
-    "too_few": "Too few for a waiting job, or outside its queue",
+    "too_few": "Too few for the jobs that waited for them",
+    "out_of_reach": "On nodes that the waiting jobs could not use, such as another queue's",
 }
 _TRENDS = {
     "utilisation": "utilisation",
@@ -71,11 +72,7 @@ def idle(review: Data) -> Iterator[Block]:
                 for row in known
             ],
         )
-    if unseen := [
-        row["reason"]
-        for row in found["reasons"]
-        if row["gpu_hours"] is None and row["reason"] != "constraint"
-    ]:
+    if unseen := [row["reason"] for row in found["reasons"] if row["gpu_hours"] is None]:
         yield from to_collect(
             review,
             found["missing"],
@@ -116,7 +113,7 @@ def _usage(review: Data, by: str, rows: list[Data]) -> Table:
         for line, row in zip(cells, rows, strict=True):
             quota = row["quota_gpu_hours"]
             line += (
-                [Wide("no quota of its own", 2)]
+                [Wide("no quota over all its jobs", 2)]
                 if quota is None
                 else [number(quota), bar(row["gpu_hours"], quota)]
             )

@@ -38,16 +38,14 @@ def others(review: Data) -> Iterator[Block]:
 def _preemptions(found: Data, unit: str) -> str:
     if not found["preemptions"]:
         return "No source records a preemption."
-    lost = f"{number(found['lost_gpu_hours'])} {unit}-hours of work were lost"
-    return (
-        f"{count(found['preemptions'], 'preemption')} hit {count(found['jobs_preempted'], 'job')}, "
-        f"{found['jobs_preempted_again']:,} of them more than once. "
-        + (
-            f"{lost}."
-            if found["checkpoints_known"]
-            else f"Up to {lost}: no source says when these jobs checkpoint."
-        )
+    hit = f"{count(found['preemptions'], 'preemption')} hit {count(found['jobs_preempted'], 'job')}"
+    again = (
+        f", {found['jobs_preempted_again']:,} of them more than once" if found["jobs_preempted_again"] else ""
     )
+    lost = f"{number(found['lost_gpu_hours'])} {unit}-hours of work were lost"
+    if not found["checkpoints_known"]:
+        lost = f"Up to {lost}: no source says when these jobs checkpoint"
+    return f"{hit}{again}. {lost}."
 
 
 def _finding(finding: Data, unit: str) -> Iterator[Block]:

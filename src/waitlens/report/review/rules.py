@@ -125,7 +125,7 @@ def sharing(review: Data) -> Iterator[Block]:
 
 
 def _quota_name(row: Data) -> str:
-    return f"{row['name']} ({', '.join(filter(None, [row['kind'], row['gpu_model']]))})"
+    return f"{row['name']} ({', '.join(filter(None, [row['kind'], row['gpu_model'], row['for']]))})"
 
 
 def _borrowing(review: Data) -> Iterator[Block]:

@@ -109,9 +109,7 @@ def never_started(review: Data) -> Iterator[Block]:
         ],
     )
     if found["resubmitted"]:
-        yield Paragraph(
-            f"{count(found['resubmitted'], 'job')} that the owner gave up came back under the same name within an hour."
-        )
+        yield Paragraph(f"Submitted again soon after being cancelled: {count(found['resubmitted'], 'job')}.")
     if found["canceller_unknown"]:
         yield Paragraph(
             f"For {count(found['canceller_unknown'], 'job')}, no source says who cancelled; the owner is presumed.",

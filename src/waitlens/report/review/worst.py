@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from waitlens.model.wording import duration
 from waitlens.report.blocks import Block, Heading, Paragraph, Plot
 from waitlens.report.diagnosis_lanes import swimlanes
+from waitlens.report.diagnosis_words import about
 from waitlens.report.review.words import Data
 
 
@@ -14,13 +15,12 @@ def worst_waits(review: Data) -> Iterator[Block]:
         yield Paragraph("No job queued for long enough to have a cause.")
     for wait in review["worst_waits"]:
         job, normal = wait["job"], wait["normal_job"]
-        about = [job["name"], *(f"{key} {job[key]}" for key in ("tenant", "queue") if job[key]), job["state"]]
         beside = (
             f"A normal job like it, {normal['id']}, waited {duration(normal['wait_seconds'])}."
             if normal
             else "No normal job is like it."
         )
-        yield Heading(f"Job {job['id']} ({', '.join(filter(None, about))})", 3)
+        yield Heading(f"Job {job['id']} ({', '.join(about(job))})", 3)
         yield Paragraph(f"{wait['summary']} {beside}")
         if "swimlanes" in wait:
             yield Plot("", swimlanes(wait["swimlanes"], compact=True))
