@@ -81,7 +81,7 @@ def _node_states(scope: Scope, grid: Grid) -> pl.DataFrame:
 def _usable(scope: Scope, amounts: list[float]) -> dict[float, float]:
     """Of so many free on one node, how many the period's demand could take, in whole members of a job."""
     shapes = scope.dicts("""
-        select if(flexible, 1, ceil({size} / greatest(nodes, 1))) as member, sum({size}) as asked
+        select ceil({size} / greatest(nodes, 1)) as member, sum({size}) as asked
         from internal.attempts
         where cluster = $cluster and submitted_at < $ended and waited_until >= $began and {size} > 0
         group by member""")
