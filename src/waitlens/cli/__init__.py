@@ -1,8 +1,10 @@
 """The command line. Each command is a thin module that imports its work only when it runs."""
 
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -13,12 +15,23 @@ COMMANDS = (
     *("replay", "review", "compare", "check", "sql", "export"),
 )
 
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
+
 
 def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
 
     @app.callback()
-    def about() -> None:
+    def about(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+        ] = False,
+    ) -> None:
         """Why did the job wait? Queue-wait forensics for shared GPU clusters."""
 
     for name in commands:
@@ -30,7 +43,59 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
 def main() -> None:
     named = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
     try:
-        build_app(named or COMMANDS)(prog_name="waitlens")
+        try:
+            build_app(named or COMMANDS)(prog_name="waitlens")
+        finally:
+            sys.stdout.flush()
     except WaitlensError as error:
-        print(f"waitlens: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
+        _fail(str(error), error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(_PIPE_CLOSED)
+    except MemoryError:
+        _fail("Out of memory. The store is as it was. Try a shorter period, or a machine with more memory.")
+    except OSError as error:
+        if not error.filename:
+            _discard_output()
+        _fail(
+            f"Cannot {f'use {error.filename}' if error.filename else 'write the output'}: {error.strerror}."
+        )
+    except Exception as error:
+        _explain_database_error(error)
+        raise
+
+
+def _explain_database_error(error: Exception) -> None:
+    """Those that are no fault of the program. DuckDB finds damage only when it reads the damaged block."""
+    import duckdb
+
+    if isinstance(error, duckdb.InterruptException) or isinstance(error.__cause__, KeyboardInterrupt):
+        sys.exit(_INTERRUPTED)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        _fail("Out of memory. Try a shorter period, or a machine with more memory.")
+    if isinstance(error, duckdb.IOException | duckdb.SerializationException):
+        _fail(
+            f"The store cannot be read ({error}). If it is damaged, move it away and load the exports again."
+        )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"waitlens {version('waitlens')}")
+        raise typer.Exit
+
+
+def _fail(message: str, code: int = 1) -> NoReturn:
+    from waitlens.report.terminal import printable
+
+    print("waitlens: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    sys.exit(code)
+
+
+def _discard_output() -> None:
+    """Python flushes once more on its way out, and would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

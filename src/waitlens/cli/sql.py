@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Query the store's views, read-only.
 
-    For example: waitlens sql "select cause, count(*) from jobs group by all"
+    Example: waitlens sql "select cause, count(*) from jobs group by all"
     """
     import sys
 

@@ -9,5 +9,7 @@ FAMILIES = (slurm.FAMILY, kubernetes.FAMILY, tables.FAMILY, training.FAMILY)
 
 
 def recognise(source: Source) -> tuple[Family, Reader] | None:
+    if training.output.is_surely_output(source):  # a job may print any other format before it trains
+        return training.FAMILY, training.output.READER
     found = ((family, reader) for family in FAMILIES for reader in family.readers if reader.claims(source))
     return next(found, None)

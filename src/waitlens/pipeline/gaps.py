@@ -53,7 +53,9 @@ def _coverage(store: Store, what: str, first_submission: int | None) -> dict[str
         "select began_at, ended_at - 1 from internal.coverage where cluster = $cluster and what = $what order by 2",
         what=what,
     )
-    gaps = [] if periods and what in TIMELESS else _gaps(periods, first_submission or store.as_of, store.as_of)
+    gaps = (
+        [] if periods and what in TIMELESS else _gaps(periods, first_submission or store.as_of, store.as_of)
+    )
     return {
         "what": what,
         "about": COVERAGE[what],

@@ -10,7 +10,7 @@ from waitlens.ingest.source import Options
 from waitlens.model.errors import WaitlensError
 from waitlens.model.settings import Settings
 from waitlens.model.wording import count, listing
-from waitlens.model.zones import zone_named
+from waitlens.model.zones import typed_time, zone_named
 from waitlens.pipeline import readings, saving, zones
 from waitlens.pipeline.inputs import Input, find_inputs
 from waitlens.pipeline.readings import DEFAULT_CLUSTER, Reading
@@ -30,6 +30,7 @@ class Loaded:
     """What a load did, as plain data."""
 
     store: str
+    schema_version: int = 1
     clusters: list[dict[str, object]] = field(default_factory=list)
     files: list[dict[str, object]] = field(default_factory=list)
     unknown_files: list[str] = field(default_factory=list)
@@ -57,7 +58,7 @@ def load(
     )
     checked = zones.checked_zone(zone) if zone is not None else UTC
     if isinstance(as_of, str):
-        zones.checked_time(as_of, checked)
+        typed_time(as_of, checked, "--as-of")
     with draft(db_path, lambda: progress(0, "Waiting for another load")) as copy:
         run = _Load(copy, db_path, options, zone, as_of, settings, progress)
         inputs, run.report.unknown_files = find_inputs(paths, options, copy.scratch)
@@ -146,7 +147,9 @@ class _Load:
         return read
 
     def _as_of(self, zone: str) -> int | None:
-        return zones.checked_time(self.as_of, zone_named(zone)) if isinstance(self.as_of, str) else self.as_of
+        return (
+            typed_time(self.as_of, zone_named(zone), "--as-of") if isinstance(self.as_of, str) else self.as_of
+        )
 
     def _zone_for(self, inputs: list[Input], stored: str | None) -> tuple[str, str | None]:
         """The zone, and what to tell the user if it is a guess."""

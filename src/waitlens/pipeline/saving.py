@@ -50,7 +50,8 @@ def assemble(store: Store, family: Family, scratch: Path) -> Facts:
             "was loaded. Load them one at a time to find the odd one, and please report this."
         ) from error
     [(newest, covered_from)] = store.rows(
-        """select coalesce(max(observed_at) filter (not undated), max(observed_at)), min(covered_from)
+        """select coalesce(max(observed_at) filter (not undated), max(observed_at)),
+            if(bool_or('jobs' in provides and covered_from is null), null, min(covered_from))
         from internal.sources where cluster = $cluster and family = $family""",
         family=family.name,
     )

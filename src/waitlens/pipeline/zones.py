@@ -20,17 +20,6 @@ def checked_zone(name: str) -> tzinfo:
         ) from None
 
 
-def checked_time(text: str, zone: tzinfo) -> int:
-    """The time of --as-of: ISO 8601, epoch seconds or "now"."""
-    if text.isdecimal() and 9 <= len(text) <= 10:
-        return int(text)
-    try:
-        moment = datetime.now(zone) if text == "now" else datetime.fromisoformat(text)
-        return int((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp())
-    except (ValueError, OverflowError):
-        raise UsageError(f"--as-of {text} is not a time. Write it like 2026-11-03T14:00:00.") from None
-
-
 def revealed_zone(inputs: Sequence[Input]) -> tuple[str, str] | None:
     """A zone and the file that reveals it. A name knows about clock changes, so it beats an offset."""
     offset = None

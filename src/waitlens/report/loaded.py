@@ -27,7 +27,7 @@ def show_remarks(loaded: dict[str, Any]) -> None:
 def show_loaded(loaded: dict[str, Any], as_json: bool = False) -> None:
     show_remarks(loaded)
     if as_json:
-        print_json({"schema_version": 1, **loaded})
+        print_json(loaded)
         return
     out = console()
     formats: dict[str, Counter[str]] = defaultdict(Counter)

@@ -65,7 +65,7 @@ def _show_sources(out: Console, cluster: dict[str, Any]) -> None:
         out.print(
             f"Logs mention {count(unlisted['count'], 'job')} that no export lists "
             f"({', '.join(unlisted['examples'])}{', ...' if unlisted['count'] > len(unlisted['examples']) else ''}). "
-            "What they held counts as free."
+            "Anything they held counts as free."
         )
         for command in unlisted["commands"]:
             _show_command(out, command)

@@ -34,7 +34,9 @@ def described_macros(db: duckdb.DuckDBPyConnection) -> list[Described]:
 def _describe(db: duckdb.DuckDBPyConnection, name: str, relation: str, texts: dict[str, str]) -> Described:
     meanings = _comments()["shared"] | texts
     columns = db.execute(f"describe from {relation}").fetchall()
-    return Described(name, texts["about"], [(column, kind, meanings.get(column, "")) for column, kind, *_ in columns])
+    return Described(
+        name, texts["about"], [(column, kind, meanings.get(column, "")) for column, kind, *_ in columns]
+    )
 
 
 @cache

@@ -58,7 +58,9 @@ def _write_parquet(store: Store, view: str, staged: Path) -> int:
     store.db.execute(f"set TimeZone = {quoted(zone_in_sql(store.zone))}")
     rows = f"from {view} exported where cluster = {quoted(store.cluster)}"
     if view not in _MONTH_OF:
-        return _copy(store.db, f"select * exclude (cluster) {rows}", folder / "data_0.parquet", "format parquet")
+        return _copy(
+            store.db, f"select * exclude (cluster) {rows}", folder / "data_0.parquet", "format parquet"
+        )
     query = f"select * exclude (cluster), strftime({_MONTH_OF[view]}, '%Y-%m') as month {rows}"
     return _copy(store.db, query, folder, "format parquet, partition_by (month)")
 

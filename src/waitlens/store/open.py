@@ -46,11 +46,13 @@ class Store:
 
 def open_store(path: Path, cluster: str | None = None) -> Store:
     """The named cluster, or the only one."""
-    stores = open_clusters(path, cluster)
+    return only(open_clusters(path, cluster))
+
+
+def only(stores: list[Store]) -> Store:
     if len(stores) > 1:
-        stores[0].db.close()
         names = listing([store.cluster for store in stores], 12)
-        raise UsageError(f"{path} holds the clusters {names}. Choose one with --cluster.")
+        raise UsageError(f"{stores[0].path} holds the clusters {names}. Choose one with --cluster.")
     return stores[0]
 
 

@@ -26,14 +26,14 @@ def open_views(path: Path, cluster: str | None = None, redact: bool = False) -> 
     """The named cluster or all of them, on a connection whose views show no other."""
     stores = open_clusters(path, cluster)
     if redact:
-        db = redacted(stores[0]).db
-        for store in stores:
-            store.db = db
+        redacted(stores[0])
     db = stores[0].db
     if cluster is not None:
         [(catalog,)] = db.execute("select current_database()").fetchall()
         for view in view_names():
-            db.execute(f"create temp view {view} as from {catalog}.main.{view} where cluster = {quoted(cluster)}")
+            db.execute(
+                f"create temp view {view} as from {catalog}.main.{view} where cluster = {quoted(cluster)}"
+            )
     zones = {zone_in_sql(store.zone) for store in stores}
     db.execute(f"set TimeZone = {quoted(zones.pop() if len(zones) == 1 else 'UTC')}")
     return stores
@@ -65,8 +65,12 @@ def answering(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[None]:
     with _worded():
         asked = re.sub(r"(?i)^\s*explain\s+(analyze\s)?", "", query)
         kinds = [statement.type for statement in db.extract_statements(asked)]
-        if kinds != [duckdb.StatementType.SELECT]:
-            raise UsageError("The store is read-only here. Give one query, such as: select * from jobs limit 10")
+        # A pivot first makes a temporary type of its values, so DuckDB counts it as several statements.
+        pivots = kinds == [duckdb.StatementType.MULTI] and re.match(r"(?i)\s*(pivot|select|from)\b", asked)
+        if kinds != [duckdb.StatementType.SELECT] and not pivots:
+            raise UsageError(
+                "The store is read-only here. Give one query, such as: select * from jobs limit 10"
+            )
         yield
 
 
@@ -85,6 +89,6 @@ def _worded() -> Iterator[None]:
             "A query can read the store and no other file. To write files, use --csv or `waitlens export`."
         ) from None
     except duckdb.Error as error:
-        what = " ".join(str(error).partition("\nLINE ")[0].split())
+        what = " ".join(str(error).partition("\nLINE ")[0].partition("Please try installing")[0].split())
         views = f" The views are {', '.join(view_names())}." if "Table with name" in what else ""
         raise WaitlensError(f"The query failed: {what}{views}") from None

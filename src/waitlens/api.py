@@ -1,0 +1,79 @@
+"""waitlens from Python. What is named here is public; every other module is private.
+
+from waitlens import api
+
+with api.connect("waitlens.duckdb") as store:
+    slowest = store.sql("select job_id from jobs order by wait_seconds desc limit 1").item()
+    print(store.diagnose(slowest)["verdict"]["summary"])
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from waitlens.diagnosis.diagnose import diagnose
+from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.settings import Settings
+from waitlens.pipeline.load import load
+from waitlens.store.comments import view_names
+from waitlens.store.open import only
+from waitlens.store.query import answering, open_views
+
+__all__ = ["Connection", "WaitlensError", "connect", "ingest"]
+
+
+class Connection:
+    """A store as it was when opened. It only reads, and is in no load's way."""
+
+    def __init__(self, db: str | PathLike[str], cluster: str | None = None) -> None:
+        self._stores = open_views(Path(db), cluster)
+        self._db = self._stores[0].db
+
+    @property
+    def clusters(self) -> list[str]:
+        return [store.cluster for store in self._stores]
+
+    def view(self, name: str) -> pl.DataFrame:
+        """One of the public views, whole."""
+        if name not in view_names():
+            raise UsageError(f"There is no view {name}. The views are {', '.join(view_names())}.")
+        return self.sql(f"from {name}")
+
+    def sql(self, query: str, parameters: Sequence[object] = ()) -> pl.DataFrame:
+        """The answer to one query. Each ? in it stands for a parameter."""
+        with answering(self._db, query):
+            return pl.DataFrame(self._db.sql(query, params=list(parameters) or None))
+
+    def diagnose(self, job: str | int, *, against: str | int | None = None) -> dict[str, Any]:
+        """The document that `waitlens diagnose JOB --json` prints."""
+        other = None if against is None else str(against)
+        return diagnose(only(self._stores), str(job), Settings(), against=other)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def connect(db: str | PathLike[str] = "waitlens.duckdb", *, cluster: str | None = None) -> Connection:
+    """With `cluster`, the views show only that one."""
+    return Connection(db, cluster)
+
+
+def ingest(
+    *paths: str | PathLike[str],
+    db: str | PathLike[str] = "waitlens.duckdb",
+    tz: str | None = None,
+    cluster: str | None = None,
+    as_of: str | None = None,
+) -> dict[str, Any]:
+    """As `waitlens ingest`. Returns what its --json prints."""
+    return asdict(load(Path(db), [Path(path) for path in paths], zone=tz, cluster=cluster, as_of=as_of))

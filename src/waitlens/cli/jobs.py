@@ -1,0 +1,68 @@
+"""waitlens jobs"""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Json, Redact
+from waitlens.model.errors import UsageError
+from waitlens.model.vocabulary import CAUSES, STATES
+
+
+class Order(StrEnum):
+    wait = "wait"
+    newest = "newest"
+
+
+def command(
+    pending: Annotated[bool, typer.Option("--pending", help="Short for --state pending.")] = False,
+    state: Annotated[
+        str | None, typer.Option("--state", metavar="STATE", help=f"{', '.join(STATES)}.")
+    ] = None,
+    tenant: Annotated[str | None, typer.Option(metavar="NAME", help="Of this team or account.")] = None,
+    owner: Annotated[str | None, typer.Option(metavar="NAME", help="Of this person.")] = None,
+    queue: Annotated[str | None, typer.Option(metavar="NAME", help="In this queue or partition.")] = None,
+    cause: Annotated[str | None, typer.Option("--cause", metavar="CAUSE", help="With this verdict.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="With this in their name.")] = None,
+    began: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Submitted from then on.")
+    ] = None,
+    ended: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Submitted before then.")] = None,
+    sort: Annotated[Order, typer.Option(help="The longest wait first, or the newest job.")] = Order.wait,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10**9, help="How many to list.")] = 20,
+    redact: Redact = False,
+    as_json: Json = False,
+    cluster: Cluster = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """List jobs, the longest wait first.
+
+    Example: waitlens jobs --pending --tenant nlp
+    """
+    from waitlens.model.zones import typed_time
+    from waitlens.report.jobs import show_jobs
+    from waitlens.report.terminal import print_json
+    from waitlens.store.job_list import Wanted, describe_jobs, find_jobs
+    from waitlens.store.open import open_store
+    from waitlens.store.redacted import redacted
+
+    if pending and state:
+        raise UsageError("Give --pending or --state, not both.")
+    state = "pending" if pending else _one_of(STATES, state, "--state")
+    cause = _one_of(CAUSES, cause, "--cause")
+    store = open_store(db, cluster)
+    with store.db:
+        first = typed_time(began, store.zone, "--from") if began else None
+        last = typed_time(ended, store.zone, "--to") if ended else None
+        wanted = Wanted(state, tenant, owner, queue, cause, name, first, last)
+        numbers, matching = find_jobs(store, wanted, sort.value, limit)
+        jobs = describe_jobs(redacted(store) if redact else store, numbers)
+    document = {"schema_version": 1, "cluster": store.cluster, "matching": matching, "jobs": jobs}
+    (print_json if as_json else show_jobs)(document)
+
+
+def _one_of(words: tuple[str, ...], typed: str | None, flag: str) -> str | None:
+    if typed is not None and typed.lower() not in words:
+        raise UsageError(f"{flag} {typed} is not one of {', '.join(words)}.")
+    return typed and typed.lower()
