@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from support import FIXTURES
+
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.families import recognise
 from waitlens.ingest.source import Options, Source

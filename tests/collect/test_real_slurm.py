@@ -21,7 +21,9 @@ def output(*argv):
 
 
 def submit(*options, user=()):
-    return output(*user, "sbatch", "--parsable", "-o", "/dev/null", "-t", "10", *options, "--wrap", "sleep 600")
+    return output(
+        *user, "sbatch", "--parsable", "-o", "/dev/null", "-t", "10", *options, "--wrap", "sleep 600"
+    )
 
 
 def await_state(job, state):
@@ -65,12 +67,17 @@ def test_every_job_is_collected_and_the_next_run_sees_what_changed(jobs, lens):
 
 def test_diagnose_needs_no_set_up(jobs, lens):
     verdict = lens.json("diagnose", jobs.waiter)["verdict"]
-    assert (verdict["cause"], [blocker["job"] for blocker in verdict["blockers"]]) == ("capacity", [jobs.holder])
+    assert (verdict["cause"], [blocker["job"] for blocker in verdict["blockers"]]) == (
+        "capacity",
+        [jobs.holder],
+    )
 
 
 def test_under_private_data_no_visible_job_is_blamed(jobs, lens, tmp_path, monkeypatch):
     for program in ("sacct", "sacctmgr", "scontrol", "sprio"):
-        (tmp_path / program).write_text(f'#!/bin/sh\nexec {" ".join(AS_NOBODY)} {shutil.which(program)} "$@"\n')
+        (tmp_path / program).write_text(
+            f'#!/bin/sh\nexec {" ".join(AS_NOBODY)} {shutil.which(program)} "$@"\n'
+        )
         (tmp_path / program).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setattr(os, "getuid", lambda: pwd.getpwnam("nobody").pw_uid)

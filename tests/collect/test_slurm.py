@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-
 from slurm_jobs import PENDING, sacct
 from support import FIXTURES, Lens
 
@@ -93,7 +92,11 @@ def test_a_kept_folder_loads_elsewhere_with_no_flags(slurm, lens, tmp_path, monk
     monkeypatch.setenv("TZ", "America/Lima")
     elsewhere = Lens(tmp_path / "elsewhere.duckdb")
     elsewhere.run("ingest", shutil.copytree(tmp_path / "raw", tmp_path / "copy"))
-    for query in ("from jobs order by job_id", "from internal.clusters", "from internal.coverage order by what"):
+    for query in (
+        "from jobs order by job_id",
+        "from internal.clusters",
+        "from internal.coverage order by what",
+    ):
         assert elsewhere.rows(query) == lens.rows(query)
     assert elsewhere.rows("select zone from internal.clusters") == [["Asia/Tokyo"]]
 

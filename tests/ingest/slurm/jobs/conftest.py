@@ -1,5 +1,4 @@
 import pytest
-
 from slurm_jobs import read_file
 
 

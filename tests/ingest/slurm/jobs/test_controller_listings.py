@@ -1,6 +1,6 @@
 import pytest
-
 from slurm_jobs import NINE, fixture, read_file
+
 from waitlens.model.records import Event
 
 MIDRUN = "slurm-planted/alt/midrun"
@@ -52,13 +52,18 @@ def test_squeue_with_chosen_columns_is_read_by_position(read):
         f"1        my run    RUNNING   {NINE}   {NINE + 5}   gpu01     None\n"
         f"2        eval      PENDING   {NINE}   N/A                    Priority\n"
     )
-    assert found.rows("name", "node_names", "reason") == [("my run", ["gpu01"], None), ("eval", None, "Priority")]
+    assert found.rows("name", "node_names", "reason") == [
+        ("my run", ["gpu01"], None),
+        ("eval", None, "Priority"),
+    ]
 
 
 def test_squeue_without_submit_times_adds_reasons_but_no_jobs():
     found = read_file(fixture(f"{MIDRUN}/squeue-long.txt"))
     assert not found.waits
-    assert ("5224", "ReqNodeNotAvail, May be reserved for other job") in found.rows("job_id", "detail", kind=Event)
+    assert ("5224", "ReqNodeNotAvail, May be reserved for other job") in found.rows(
+        "job_id", "detail", kind=Event
+    )
     assert "squeue -a -o %all" in found.facts.remarks[0]
 
 
@@ -71,4 +76,9 @@ def test_a_table_without_a_time_asks_for_one(name):
 
 def test_sprio_tells_what_a_priority_is_made_of():
     found = read_file(fixture(f"{MIDRUN}/sprio.txt"), as_of=NINE)
-    assert found.rows("job_id", "happened_at", "value", "detail", kind=Event)[0] == ("5206", NINE, 8000, "QOS 8000")
+    assert found.rows("job_id", "happened_at", "value", "detail", kind=Event)[0] == (
+        "5206",
+        NINE,
+        8000,
+        "QOS 8000",
+    )

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-
 from slurm_jobs import NINE, fixture, read_file
+
 from waitlens.ingest.slurm.jobs import json_stream
 
 UNSET = {"set": False, "infinite": False, "number": 0}
@@ -28,7 +28,17 @@ def accounted(job_id, **changes):
 
 
 def test_the_recording_gives_the_same_jobs_as_its_text():
-    columns = ("job_id", "submitted_at", "state", "tenant", "queue", "gpus", "nodes", "time_limit", "array_limit")
+    columns = (
+        "job_id",
+        "submitted_at",
+        "state",
+        "tenant",
+        "queue",
+        "gpus",
+        "nodes",
+        "time_limit",
+        "array_limit",
+    )
     text = read_file(fixture("slurm-oddities/logs/sacct.txt")).rows(*columns)
     assert set(read_file(fixture("slurm-oddities/alt/sacct.json")).rows(*columns)) == set(text)
 
@@ -53,7 +63,9 @@ def test_a_live_jobs_forecast_is_not_a_start(read):
         **{"submit_time": number(NINE), "eligible_time": number(NINE), "start_time": number(NINE + 500)},
     }
     found = read(json.dumps({"jobs": [job]}))
-    assert found.rows("started_at", "gate_cause", "gpus", "requires") == [(None, "user_hold", 16, ["!node=gpu03"])]
+    assert found.rows("started_at", "gate_cause", "gpus", "requires") == [
+        (None, "user_hold", 16, ["!node=gpu03"])
+    ]
     assert (found.facts.latest, found.facts.provides) == (NINE, set())
 
 

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-
 from slurm_jobs import NINE, fixture, read_file, sacct
+
 from waitlens.ingest.slurm.jobs import delimited
 from waitlens.model.errors import WaitlensError
 
@@ -30,7 +30,11 @@ def test_every_line_of_the_oddities_is_accounted_for():
 
 def test_a_pipe_goes_to_the_column_that_can_hold_it():
     found = read_file(fixture("cases/01-pipe-in-name.sacct"))
-    assert found.rows("name", "owner") == [("lr=3e-4|bs=64", "vision1"), ("train", "nlp2"), ("train", "vision1")]
+    assert found.rows("name", "owner") == [
+        ("lr=3e-4|bs=64", "vision1"),
+        ("train", "nlp2"),
+        ("train", "vision1"),
+    ]
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])

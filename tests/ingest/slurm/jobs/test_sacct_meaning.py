@@ -1,8 +1,8 @@
 import json
 
 import pytest
-
 from slurm_jobs import NINE, PENDING, fixture, read_file, sacct
+
 from waitlens.ingest.slurm.jobs import arrays
 from waitlens.ingest.slurm.jobs.reasons import read_reason
 from waitlens.model.records import Event, Holding
@@ -46,7 +46,10 @@ def test_a_huge_array_is_listed_up_to_a_limit_and_says_so(read):
 def test_a_heterogeneous_job_is_one_job_with_unequal_parts():
     found = read_file(fixture("cases/06-heterogeneous.sacct"))
     assert found.rows("job_id", "gpus", "nodes", "queue") == [("601", 16, 3, "gpu")]
-    assert [(part["count"], part["gpus"]) for part in json.loads(found.job("601")["parts"])] == [(1, 0), (2, 8)]
+    assert [(part["count"], part["gpus"]) for part in json.loads(found.job("601")["parts"])] == [
+        (1, 0),
+        (2, 8),
+    ]
     assert found.rows("node", "gpus", kind=Holding) == [("cpu01", 0), ("gpu01", 8), ("gpu02", 8)]
 
 
@@ -104,7 +107,13 @@ def test_the_submit_line_is_not_stored(lens, tmp_path):
 
 @pytest.mark.parametrize(
     ("written", "clauses"),
-    [("a&(b|c)", ["a", "b|c"]), ("[a|b]", ["a|b"]), ("a,b", ["a", "b"]), ("a*2&b", ["b"]), ("[a*1&b*2]", None)],
+    [
+        ("a&(b|c)", ["a", "b|c"]),
+        ("[a|b]", ["a|b"]),
+        ("a,b", ["a", "b"]),
+        ("a*2&b", ["b"]),
+        ("[a*1&b*2]", None),
+    ],
 )
 def test_constraints_become_clauses(read, written, clauses):
     assert read(sacct({"Constraints": written})).column("requires") == [clauses]
@@ -119,7 +128,11 @@ def test_an_eligible_time_just_after_submit_is_no_gate(read, delay, gate):
     ("reason", "cause"),
     [
         *(("AssocGrpGRES", "quota"), ("QOSMaxGRESPerUser", "quota"), ("MaxCpuPerAccount", "quota")),
-        *(("QOSMaxJobsPerUserLimit", "policy"), ("AssocGrpJobsLimit", "policy"), ("QOSMaxGRESPerJob", "policy")),
+        *(
+            ("QOSMaxJobsPerUserLimit", "policy"),
+            ("AssocGrpJobsLimit", "policy"),
+            ("QOSMaxGRESPerJob", "policy"),
+        ),
         *(("PartitionTimeLimit", "policy"), ("BadConstraints", "infeasible"), ("Reservation", "reservation")),
         *(("Resources", None), ("Priority", None), ("ReqNodeNotAvail, Reserved for maintenance", None)),
         ("TimeLimit", None),

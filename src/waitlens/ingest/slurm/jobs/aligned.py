@@ -32,8 +32,10 @@ def taken_at(source: Source) -> int | None:
 
 def rows(source: Source, header: str, facts: Facts) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's cells by heading. An empty cell is absent, as is a name that may have been cut."""
-    spans = {heading[0]: heading.span() for heading in re.finditer(r"\S+", header)}
-    headings, widths = header.split(), _widths(header)
+    spans: dict[str, tuple[int, int]] = {}
+    for heading in re.finditer(r"\S+", header):
+        spans[f"{heading[0]} again" if heading[0] in spans else heading[0]] = heading.span()
+    headings, widths = list(spans), _widths(header)
     for number, line in source.lines():
         if not re.search(r"(?<!\S)[0-9]+(?:[_+]\S+)?(?!\S)", line) or re.match(
             r"\w{3} \w{3} +\d+ \d\d:", line

@@ -15,6 +15,7 @@ _BLOCK = 8 * 2**20
 _CELL = r"[^|\n]*+"
 _ANY_TEXT = r"[^|]*+(?:\|[^|]*+)*?"
 _MOST_SPARE_PIPES = 60  # bounds the search for which column holds them
+_LONGEST_SCRIPT = 10_000  # lines
 _CHATTER = r"^(?:[\s|]*$|#|sacct: )"
 
 
@@ -49,13 +50,17 @@ class Delimited:
         carried = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
         for block in blocks:
             lines = pl.concat([carried, block])
-            lines = lines.with_columns(whole=self._is_whole())
-            # The last whole row may go on in the next block.
-            last = lines["whole"].arg_true().last()
-            cut = last if isinstance(last, int) else lines.height
-            carried = lines.slice(cut).drop("whole")
+            cut = self._last_opening(lines["text"])  # that row may go on in the next block
+            carried = lines.slice(cut)
             yield self._split(lines.head(cut), facts)
-        yield self._split(carried.with_columns(whole=self._is_whole()), facts)
+        yield self._split(carried, facts)
+
+    def _last_opening(self, texts: pl.Series) -> int:
+        from_last = range(len(texts) - 1, max(-1, len(texts) - _LONGEST_SCRIPT), -1)
+        return next((index for index in from_last if self._opens(texts[index])), len(texts))
+
+    def _opens(self, text: str) -> bool:
+        return bool(self._opening.match(text) or self._read(text))
 
     def _is_whole(self) -> pl.Expr:
         text = pl.col("text")
@@ -63,6 +68,7 @@ class Delimited:
         return counted & text.str.contains(rf"^(?:[^|]*\|){{{self._id}}} *[0-9]")
 
     def _split(self, lines: pl.DataFrame, facts: Facts) -> pl.DataFrame:
+        lines = lines.with_columns(whole=self._is_whole())
         # A whole row can still be the first line of one that goes on below, if it holds a pipe as well.
         plain = lines["whole"] & lines["whole"].shift(-1, fill_value=True)
         is_step = pl.col("text").str.contains(rf"^(?:[^|]*\|){{{self._id}}}[^|.\[]*\.")
@@ -93,7 +99,7 @@ class Delimited:
         texts: list[str] = []
         for number, text, whole in lines:
             follows = texts and number == first + len(texts) and text != self._header
-            if follows and not (whole or self._opening.match(text) or self._read(text)):
+            if follows and not (whole or self._opens(text)):
                 texts.append(text)
                 continue
             if texts:

@@ -10,7 +10,7 @@ _FACTORS = {
     "AGE": "age",
     "FAIRSHARE": "fair share",
     "JOBSIZE": "size",
-    "PARTITION": "partition",
+    "PARTITION again": "partition",
     "QOS": "QOS",
     "ASSOC": "association",
     "SITE": "site",
@@ -58,10 +58,8 @@ def read(source: Source, facts: Facts) -> None:
 
 
 def _made_of(cells: dict[str, str]) -> str | None:
-    # PARTITION heads the partition's name, and may head its factor as well.
     amounts = ((label, cells.get(heading, "")) for heading, label in _FACTORS.items())
-    counted = ((label, text) for label, text in amounts if "=" in text or text.strip("-.0123456789") == "")
-    return ", ".join(f"{label} {text}" for label, text in counted if text.strip("0.")) or None
+    return ", ".join(f"{label} {text}" for label, text in amounts if text.strip("0.")) or None
 
 
 READER = Reader("sprio", "`sprio`, as events of the jobs", lambda source: _header(source) is not None, read)
