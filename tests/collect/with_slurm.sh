@@ -70,9 +70,9 @@ mariadbd $database --skip-networking --socket=/run/mysqld/mysqld.sock >mariadbd.
 await "mariadb -e 'select 1'"
 slurmdbd
 await "sacctmgr show cluster"
-sacctmgr -iQ add cluster loopback
-sacctmgr -iQ add account team
-sacctmgr -iQ add user nobody account=team
+sacctmgr -iQ add cluster loopback >>install.log
+sacctmgr -iQ add account team >>install.log
+sacctmgr -iQ add user nobody account=team >>install.log
 slurmctld
 slurmd -N gpu01
 await "sinfo -h -o %T | grep -x idle"
