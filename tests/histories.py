@@ -83,6 +83,7 @@ class RandomHistory:
         self.queues = {name: ["all", "few"] if i < 3 else ["all"] for i, name in enumerate(self.nodes)}
         self.down = [(self.random.choice(list(self.nodes)), *self._period()) for _ in range(2)]
         self.reserved = (self.random.sample(list(self.nodes), 2), *self._period())
+        self.asleep = self._period()  # downtime that no source records
         self.jobs = [self._job(number) for number in range(45)]
         for time in range(self.LENGTH):
             for job in self.jobs:
@@ -105,7 +106,8 @@ class RandomHistory:
 
     def _try(self, job, time):
         wanted = job.number * job.shape[0]
-        if self.random.random() < 0.7 or (job.tenant == "x" and self.used("x", time) + wanted > self.QUOTA):
+        asleep = self.asleep[0] <= time < self.asleep[1] or self.random.random() < 0.7
+        if asleep or (job.tenant == "x" and self.used("x", time) + wanted > self.QUOTA):
             return
         free = self.free(time, set(self.nodes_of(job)) - self.unavailable(time) - self.fenced(job, time))
         places = [name for name, room in free.items() for _ in range(self.room_for(job, room))]

@@ -78,6 +78,12 @@ def test_a_long_fit_with_nothing_ahead_is_unknown(lens):
     assert causes(lens, "ignored") == {"scheduler_latency": 10, "unknown": 90}
 
 
+def test_a_job_that_is_stuck_itself_is_not_blamed_for_those_behind(lens):
+    chronicle = Chronicle().nodes("a", "b").job("front", 0, 100, 110, "a").job("behind", 20, 100, 110, "b")
+    chronicle.export(200).load(lens)
+    assert (causes(lens, "behind"), blockers(lens, "behind")) == ({"unknown": 80}, [])
+
+
 def test_a_quota_says_what_would_have_held_the_job_otherwise(lens):
     chronicle = (
         Chronicle().nodes("a", "b").say(None, "rule", rule="nlp", tenants=["nlp"], resource="gpus", amount=8)

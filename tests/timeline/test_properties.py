@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from itertools import takewhile
 
 import pytest
 from histories import PASS, RandomHistory
@@ -22,7 +23,7 @@ class PlainLadder:
 
     def __init__(self, history):
         self.history = history
-        self.level = cache(self._level)
+        self.level, self.unopposed = cache(self._level), cache(self._unopposed)
         self.jobs = {job.id: job for job in history.jobs}
 
     def waited_until(self, job):
@@ -51,30 +52,47 @@ class PlainLadder:
         }
         return next((cause for cause, holds in lines.items() if holds), "capacity")
 
-    def behind(self, job, time):
-        return any(
-            (-other.priority, other.submit, other.id) < (-job.priority, job.submit, job.id)
-            and other.submit <= time < self.waited_until(other)
-            and set(self.history.nodes_of(other)) & set(self.history.nodes_of(job))
-            and self.level(other.id, time) not in ("infeasible", "quota", "policy")
-            for other in self.history.jobs
+    def ahead(self, job, time):
+        def place(job):
+            return -job.priority, job.submit, job.id
+
+        return sorted(
+            (
+                other
+                for other in self.history.jobs
+                if place(other) < place(job)
+                and other.submit <= time < self.waited_until(other)
+                and set(self.history.nodes_of(other)) & set(self.history.nodes_of(job))
+                and self.level(other.id, time) not in ("infeasible", "quota", "policy")
+            ),
+            key=place,
+        )
+
+    def _unopposed(self, job_id, time):
+        """For how many seconds it has fitted with nothing ahead, or within the pass that starts it."""
+        job = self.jobs[job_id]
+        if time < job.submit or self.level(job_id, time) != "fits":
+            return 0
+        last_pass = range(max(job.start - PASS - 1, job.submit), job.start) if job.start else ()
+        fitting = list(takewhile(lambda at: self.level(job_id, at) == "fits", reversed(last_pass)))
+        starting = time in fitting and len(fitting) <= PASS
+        return self.unopposed(job_id, time - 1) + 1 if starting or not self.ahead(job, time) else 0
+
+    def cause(self, job, time):
+        if (level := self.level(job.id, time)) != "fits":
+            return level
+        if seconds := self.unopposed(job.id, time):
+            return "scheduler_latency" if seconds <= PATIENCE else "unknown"
+        ahead = self.ahead(job, time)
+        stalled = self.unopposed(ahead[0].id, time) > PATIENCE
+        return (
+            "unknown"
+            if stalled and all(self.level(other.id, time) == "fits" for other in ahead)
+            else "priority"
         )
 
     def causes(self, job):
-        """One for each second of its wait."""
-        times = range(job.submit, self.waited_until(job))
-        levels = [self.level(job.id, time) for time in times]
-        last_fit = next((n for n, level in enumerate(reversed(levels)) if level != "fits"), len(levels))
-        causes, unopposed = [], 0
-        for time, level in zip(times, levels, strict=True):
-            starting = job.start is not None and job.start - time <= last_fit <= PASS
-            if level == "fits" and (starting or not self.behind(job, time)):
-                unopposed += 1
-                causes.append("scheduler_latency" if unopposed <= PATIENCE else "unknown")
-            else:
-                unopposed = 0
-                causes.append("priority" if level == "fits" else level)
-        return causes
+        return [self.cause(job, time) for time in range(job.submit, self.waited_until(job))]
 
 
 @pytest.fixture(scope="module", params=range(8))

@@ -10,12 +10,13 @@ from waitlens.timeline.history import DAY, LONG_AGO
 from waitlens.timeline.holds import trace_holds
 from waitlens.timeline.lives import read_lives
 from waitlens.timeline.node_changes import NodeChanges
-from waitlens.timeline.order import find_heads
+from waitlens.timeline.order import find_heads, mark_first, rank
 from waitlens.timeline.pieces import Cutter
 from waitlens.timeline.recorded import after_start, before_start, queue_stops
 from waitlens.timeline.saving import save
 from waitlens.timeline.site import Site
 from waitlens.timeline.staleness import forget, redraw
+from waitlens.timeline.stalls import mark_stalled
 from waitlens.timeline.sweep import Sweep
 from waitlens.timeline.totals import add_up_jobs
 from waitlens.timeline.usage import charged
@@ -71,9 +72,13 @@ def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: 
     for era, holds in cutter.holds.items():
         attempts = charged(site.store, max(low, era.began), min(high, era.ended))
         trace_holds(holds.values(), era.ledger, attempts, "limit_history" in era.outlook.covered)
-    heads = find_heads(cutter.pieces)
-    weaver.weave(cutter.pieces)
-    save(site, weaver, heads, began, ended)
+    ranked = rank(cutter.pieces)
+    heads = find_heads(ranked)
+    mark_first(ranked, heads)
+    weaver.weave_unopposed(cutter.pieces)
+    mark_stalled(ranked, heads)
+    weaver.weave_opposed(cutter.pieces)
+    save(site, weaver, heads, [piece.life.attempt_no for piece in ranked], began, ended)
 
 
 def _has_causes(low: int, high: int) -> str:

@@ -1,7 +1,7 @@
 """Values that change over time, and sets of intervals."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -36,6 +36,15 @@ class History(Generic[T]):
         first, last = self.span(began, ended)
         return list(zip([began, *self.times[first + 1 : last]], self.values[first:last], strict=True))
 
+    def ever(self, began: int, ended: int) -> bool:
+        """Whether it has a true value at some time in the interval, given that no false one follows another."""
+        first, last = self.span(began, ended)
+        return last - first > 1 or bool(self.values[first])
+
+    def tiles(self) -> Iterator[tuple[int, int, T]]:
+        """From, until and value, between the first change and the last."""
+        return zip(self.times[1:], self.times[2:], self.values[1:], strict=False)
+
 
 def union(intervals: Iterable[Interval]) -> list[Interval]:
     joined: list[Interval] = []
@@ -45,6 +54,16 @@ def union(intervals: Iterable[Interval]) -> list[Interval]:
         elif ended > joined[-1][1]:
             joined[-1] = (joined[-1][0], ended)
     return joined
+
+
+def gaps(intervals: Iterable[Interval], began: int, ended: int) -> Iterator[Interval]:
+    """What these ordered intervals, which lie within the bounds, leave uncovered."""
+    for since, until in intervals:
+        if began < since:
+            yield began, since
+        began = until
+    if began < ended:
+        yield began, ended
 
 
 def overlay(

@@ -102,6 +102,7 @@ class Circumstances(NamedTuple):
     reservation: str | None = None
     victims: Verdict | None = None
     claim: Verdict | None = None  # the scheduler's own reason
+    stalled: bool = False  # whoever is ahead fits too, and does not start either
 
 
 def judge(case: Circumstances, placed: str, broken: Check | None) -> Verdict:
@@ -141,7 +142,7 @@ def _from_nodes(case: Circumstances, placed: str) -> Verdict:
 
     assumes += tuple(name for what, name in _MISSING_SOURCES.items() if what not in outlook.covered)
     assumes += () if "all_jobs" in outlook.covered else ("all_jobs_visible",)
-    if placed == FITS_TOO_LONG:
+    if placed == FITS_TOO_LONG or (placed == FITS and case.stalled):
         detail = "it would have fitted, and no job or rule that the sources show was in its way"
         return Verdict("matching", "unknown", "unknown", assumes=assumes, detail=detail)
     if placed == FITS:

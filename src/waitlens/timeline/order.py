@@ -1,79 +1,96 @@
 """Line 4 of the ladder: which waiting job was first in line for each set of nodes."""
 
-from collections import defaultdict
 from heapq import heappop, heappush
 from operator import attrgetter, itemgetter
 
-from waitlens.timeline.history import FOREVER
-from waitlens.timeline.holds import Hold
+from waitlens.timeline.history import FOREVER, History, Interval, union
+from waitlens.timeline.ladder import FITS
 from waitlens.timeline.pieces import Lane, Piece
 
-Head = tuple[Lane, int, int, Piece]
+# A piece's place is its index among all pieces, best first.
+NOBODY = FOREVER
+Heads = dict[Lane, History[int]]
+
+_AWAY, _BACK = -1, -2
 
 
-class _Group:
-    """The pieces of one line that one hold stops and frees together."""
-
-    __slots__ = ("held", "line", "places")
-
-    def __init__(self, line: "_Line") -> None:
-        self.line, self.held = line, False
-        self.places: list[int] = []
-
-
-class _Line:
-    """The pieces of one lane. A place is an index into all pieces, best first; ended ones leave lazily."""
-
-    __slots__ = ("front", "head", "lane", "places", "rivals", "since")
-
-    def __init__(self, lane: Lane) -> None:
-        self.lane = lane
-        self.places: list[int] = []  # has the best of each group that is not held
-        self.rivals: list[_Line] = []  # itself included
-        self.front = self.head = FOREVER  # its own best place, and the best among its rivals
-        self.since = 0
-
-
-def find_heads(pieces: list[Piece]) -> list[Head]:
-    """Fill in each piece's `first`, and return who was first for each lane while a job in it was not held.
-
-    `pieces` come oldest first, which settles ties. An infeasible job is ahead of nobody.
-    """
-    ranked = sorted(
+def rank(pieces: list[Piece]) -> list[Piece]:
+    """`pieces` come oldest first, which settles ties. An infeasible job is ahead of nobody."""
+    return sorted(
         (piece for piece in pieces if piece.lane and not _infeasible(piece)), key=attrgetter("rank")
     )
-    return _Queue(ranked).run()
+
+
+def find_heads(ranked: list[Piece], *, unfitting_only: bool = False) -> Heads:
+    """For each lane while a job waits in it: the best place among those that want some of its nodes.
+
+    A job that is held by a limit does not count, nor with `unfitting_only` one that would fit.
+    """
+    return _Queue(ranked, unfitting_only).run()
+
+
+def mark_first(ranked: list[Piece], heads: Heads) -> None:
+    for lane, history in heads.items():
+        for began, ended, place in history.tiles():
+            if place != NOBODY and ranked[place].lane == lane:
+                ranked[place].first += ((began, ended),)
 
 
 def _infeasible(piece: Piece) -> bool:
     history = piece.need.history
-    return history.values[history.span(piece.began, piece.ended)[0]] == "infeasible"
+    return history.values[history.span(piece.began, piece.began + 1)[0]] == "infeasible"
 
 
 def _compete(one: Lane, other: Lane) -> bool:
     return one[1] == other[1] and (one[1] is not None or bool(one[0] & other[0]))
 
 
-class _Queue:
-    def __init__(self, ranked: list[Piece]) -> None:
-        self._ranked = ranked
-        self._heads: list[Head] = []
-        self._listed = bytearray(len(ranked))  # whether a place is in its line's heap
-        self._active: list[_Line] = []  # lines that have a front
-        lines: dict[Lane, _Line] = {}
-        self._groups: dict[tuple[Lane, Hold | None], _Group] = {}
-        self._group_of: list[_Group] = []
-        for piece in ranked:
-            assert piece.lane is not None
-            # In a strict queue a job that is held still stops those behind it.
-            key = piece.lane, None if piece.lane[1] else piece.hold
-            if key not in self._groups:
-                self._groups[key] = _Group(
-                    lines.get(piece.lane) or lines.setdefault(piece.lane, _Line(piece.lane))
-                )
-            self._group_of.append(self._groups[key])
+class _Line:
+    """The pieces of one lane. Those that have ended leave its heap lazily."""
 
-    def run(self) -> list[Head]:
+    __slots__ = ("front", "heads", "lane", "places", "rivals", "waiting")
+
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
+        self.places: list[int] = []  # has the best of each group that is not away
+        self.rivals: list[_Line] = []  # while a piece waits: the lines that it competes with, and itself
+        self.waiting = 0
+        self.front = NOBODY
+        self.heads = History(NOBODY)
+
+
+class _Group:
+    """The pieces of one line that stop and start counting together."""
+
+    __slots__ = ("away", "line", "piece", "places", "waits")
+
+    def __init__(self, line: _Line, piece: Piece) -> None:
+        self.line, self.piece, self.away = line, piece, False
+        self.places: list[int] = []
+        self.waits: list[Interval] = []
+
+
+class _Queue:
+    def __init__(self, ranked: list[Piece], unfitting_only: bool) -> None:
+        self._ranked, self._unfitting_only = ranked, unfitting_only
+        self._listed = bytearray(len(ranked))  # whether a place is in its line's heap
+        self._active: list[_Line] = []
+        self._lines: dict[Lane, _Line] = {}
+        self._groups: dict[object, _Group] = {}
+        self._group_of = [self._group(piece, piece.lane) for piece in ranked if piece.lane]
+
+    def _group(self, piece: Piece, lane: Lane) -> _Group:
+        # In a strict queue every job stops those behind it.
+        key = lane if lane[1] else (lane, piece.hold, self._unfitting_only and piece.need)
+        group = self._groups.get(key)
+        if group is None:
+            line = self._lines.get(lane) or self._lines.setdefault(lane, _Line(lane))
+            group = self._groups[key] = _Group(line, piece)
+        if not lane[1] and (piece.hold or self._unfitting_only):
+            group.waits.append((piece.began, piece.ended))
+        return group
+
+    def run(self) -> Heads:
         changed: dict[_Line, None] = {}
         now = 0
         for at, place, group in self._turns():
@@ -81,32 +98,35 @@ class _Queue:
                 self._settle(now, changed)
                 changed.clear()
             now, line = at, group.line
-            if place >= 0 and self._ranked[place].began == at:
+            if place < 0:
+                group.away = place == _AWAY
+                self._list_best(group, at)
+                changed[line] = None
+            elif self._ranked[place].began == at:
+                line.waiting += 1
                 heappush(group.places, place)
                 self._list_best(group, at)
                 if place < line.front:
                     changed[line] = None
-            elif place == line.front:
-                changed[line] = None
-            elif place < 0:
-                group.held = place == -1
-                self._list_best(group, at)
-                changed[line] = None
+            else:
+                line.waiting -= 1
+                if place == line.front or not line.waiting:
+                    changed[line] = None
         self._settle(now, changed)
-        return self._heads
+        return {lane: line.heads for lane, line in self._lines.items()}
 
     def _turns(self) -> list[tuple[int, int, _Group]]:
-        """Each piece's start and end with its place, and with -1 and -2 when a group is held and freed."""
+        """Each piece's start and end with its place, and each time that a group goes away or is back."""
         places = range(len(self._ranked))
         turns = list(zip(map(attrgetter("began"), self._ranked), places, self._group_of, strict=True))
         turns += zip(map(attrgetter("ended"), self._ranked), places, self._group_of, strict=True)
-        groups = defaultdict(list)
-        for (_, hold), group in self._groups.items():
-            if hold:
-                groups[hold].append(group)
-        for hold, members in groups.items():
-            flips = zip(hold.history.times[1:], hold.history.values[1:], strict=True)
-            turns += [(at, -1 if broken else -2, group) for at, broken in flips for group in members]
+        for group in self._groups.values():
+            was_away = False
+            for began, ended in union(group.waits):
+                for at, placed, broken in group.piece.states(began, ended, self._unfitting_only):
+                    if was_away != (away := bool(broken) or placed == FITS):
+                        turns.append((at, _AWAY if away else _BACK, group))
+                        was_away = away
         turns.sort(key=itemgetter(0))
         return turns
 
@@ -114,7 +134,7 @@ class _Queue:
         places = group.places
         while places and self._ranked[places[0]].ended <= now:
             heappop(places)
-        if places and not group.held and not self._listed[places[0]]:
+        if places and not group.away and not self._listed[places[0]]:
             self._listed[places[0]] = True
             heappush(group.line.places, places[0])
 
@@ -123,28 +143,25 @@ class _Queue:
         while places:
             place = places[0]
             group = self._group_of[place]
-            if not group.held and self._ranked[place].ended > now:
+            if not group.away and self._ranked[place].ended > now:
                 return place
             self._listed[heappop(places)] = False
             self._list_best(group, now)
-        return FOREVER
+        return NOBODY
 
     def _settle(self, now: int, changed: dict[_Line, None]) -> None:
         affected: dict[_Line, None] = {}
         for line in changed:
+            if line.waiting and not line.rivals:
+                self._join(line)
             front, was = self._front(line, now), line.front
+            line.front, affected[line] = front, None
             if front != was:
-                line.front = front
-                if was == FOREVER:
-                    self._join(line)
                 affected.update(dict.fromkeys(line.rivals))
-                if front == FOREVER:
-                    self._leave(line)
+            if line.rivals and not line.waiting:
+                self._leave(line)
         for line in affected:
-            head = min([rival.front for rival in line.rivals], default=FOREVER)
-            if head != line.head:
-                self._close(line, now)
-                line.head, line.since = head, now
+            line.heads.put(now, min([rival.front for rival in line.rivals], default=NOBODY))
 
     def _join(self, line: _Line) -> None:
         rivals = [other for other in self._active if _compete(line.lane, other.lane)]
@@ -158,10 +175,3 @@ class _Queue:
             other.rivals.remove(line)
         line.rivals = []
         self._active.remove(line)
-
-    def _close(self, line: _Line, now: int) -> None:
-        if line.head != FOREVER:
-            piece = self._ranked[line.head]
-            self._heads.append((line.lane, line.since, now, piece))
-            if piece.lane == line.lane:
-                piece.first += ((line.since, now),)

@@ -11,7 +11,7 @@ from waitlens.model.vocabulary import SEGMENT_OF
 from waitlens.timeline.eras import Era, Eras
 from waitlens.timeline.history import FOREVER, Interval
 from waitlens.timeline.holds import Hold
-from waitlens.timeline.ladder import Circumstances, Verdict
+from waitlens.timeline.ladder import UNSEEN, Circumstances, Verdict
 from waitlens.timeline.lives import Life
 from waitlens.timeline.recorded import verdict_of
 from waitlens.timeline.room import Want, nodes_of_gang
@@ -20,6 +20,7 @@ from waitlens.timeline.sweep import Sweep
 from waitlens.timeline.tallies import Need
 from waitlens.timeline.wants import Wants
 
+State = tuple[int, str, Check | None]
 Lane = tuple[NodeSet, str | None]  # a job's nodes, and its queue if that is strictly ordered
 
 
@@ -34,6 +35,22 @@ class Piece:
     lane: Lane | None  # None where the nodes are not known
     rank: float  # lower goes first
     first: tuple[Interval, ...] = ()  # when no job was ahead of it
+    stuck: tuple[Interval, ...] = ()  # when it had then fitted for several passes
+    stalled: tuple[Interval, ...] = ()  # when only jobs that fitted were ahead, the first of them stuck
+
+    def states(self, began: int, ended: int, with_nodes: bool = True) -> list[State]:
+        """What the nodes and the limits said, at each change of either."""
+        placed = self.need.history.between(began, ended) if with_nodes else [(began, UNSEEN)]
+        broken = self.hold.history.between(began, ended) if self.hold else [(began, None)]
+        answer, check = placed[0][1], broken[0][1]
+        if len(broken) == 1:
+            return [(at, answer, check) for at, answer in placed]
+        answers, checks = dict(placed), dict(broken)
+        states = []
+        for at in sorted(answers.keys() | checks.keys()):
+            answer, check = answers.get(at, answer), checks.get(at, check)
+            states.append((at, answer, check))
+        return states
 
 
 class Cutter:

@@ -7,7 +7,7 @@ import polars as pl
 from waitlens.cluster.fit import indexes
 from waitlens.store.frames import append
 from waitlens.timeline.history import DAY
-from waitlens.timeline.order import Head
+from waitlens.timeline.order import NOBODY, Heads
 from waitlens.timeline.pieces import Lane
 from waitlens.timeline.site import Site
 from waitlens.timeline.weave import Weaver
@@ -22,8 +22,8 @@ _VERDICT = {
 }
 
 
-def save(site: Site, weaver: Weaver, heads: list[Head], began: int, ended: int) -> None:
-    """Keeps what lies in the period; the weaver also saw its margins."""
+def save(site: Site, weaver: Weaver, heads: Heads, attempts: list[int], began: int, ended: int) -> None:
+    """Keeps what lies in the period; the weaver also saw its margins. `attempts` has each place's attempt_no."""
     [(first_track, first_pool)] = site.store.rows(
         """select (select coalesce(max(track_no), 0) + 1 from internal.tracks),
                   (select coalesce(max(pool_no), 0) + 1 from internal.pools)"""
@@ -31,12 +31,16 @@ def save(site: Site, weaver: Weaver, heads: list[Head], began: int, ended: int) 
     numbered = pl.col("track_no") + first_track
     stretches = _numbers(weaver.stretches, "job_no attempt_no began_at ended_at verdict pool_no track_no")
     stretches = _by_day(stretches, began, ended).with_columns(numbered, pl.col("pool_no") + first_pool)
+    stretches = stretches.sort("job_no", "began_at")
     tracks = _by_day(_numbers(weaver.tracks(), "track_no began_at ended_at verdict"), began, ended)
     tracks = tracks.with_columns(numbered).sort("track_no", "began_at")
     verdicts = _verdicts(weaver)
     lanes = weaver.lanes
     firsts = [
-        (lanes[lane] + first_pool, since, until, piece.life.attempt_no) for lane, since, until, piece in heads
+        (lanes[lane] + first_pool, since, until, attempts[place])
+        for lane, history in heads.items()
+        for since, until, place in history.tiles()
+        if place != NOBODY
     ]
 
     def store(table: str, rows: pl.DataFrame) -> None:

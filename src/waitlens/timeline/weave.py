@@ -1,20 +1,25 @@
 """Joins what the nodes, the limits and the order said of each piece into its stretches."""
 
 from collections.abc import Iterable
-from typing import Final
+from typing import Final, NamedTuple
 
 from waitlens.cluster.limits import Check
-from waitlens.timeline.history import Interval, union
+from waitlens.timeline.history import LONG_AGO, Interval, gaps, union
 from waitlens.timeline.holds import Hold
 from waitlens.timeline.ladder import FITS, FITS_FIRST, FITS_TOO_LONG, Circumstances, Verdict, judge
 from waitlens.timeline.lives import Life
-from waitlens.timeline.pieces import Lane, Piece
+from waitlens.timeline.pieces import Lane, Piece, State
 from waitlens.timeline.tallies import Need
 
 RETRY_SECONDS: Final = 600  # the longest back-off of a controller that retries a refused job
 _LONGEST_COPY = 4  # changes; a job that waits through more refers to a shared track instead
 
-State = tuple[int, str, Check | None]
+
+class _Track(NamedTuple):
+    number: int
+    piece: Piece  # any of those that share it
+    case: Circumstances
+    waits: list[Interval]
 
 
 class Weaver:
@@ -26,43 +31,56 @@ class Weaver:
         self.lanes: dict[Lane, int] = {}
         self._pass_seconds, self._patience = pass_seconds, patience
         self._judged: dict[tuple[int, str, Check | None], int] = {}
-        self._tracks: dict[tuple[Need, Hold | None, int], tuple[int, Piece, list[Interval]]] = {}
+        self._tracks: dict[tuple[Need, Hold | None, int], _Track] = {}
+        self._stalled_cases: dict[int, Circumstances] = {}
         # Whose unopposed time was woven last, until when, its verdict, and when its fit turns unknown.
         self._left_off: tuple[Life | None, int, int | None, int | None] = None, 0, None, None
 
     def record(self, life: Life, began: int, ended: int, verdict: Verdict) -> None:
         self.stretches.append((life.job_no, life.attempt_no, began, ended, self._number(verdict), None, None))
 
-    def weave(self, pieces: list[Piece]) -> None:
-        """The pieces of one attempt come together, in time order."""
+    def weave_unopposed(self, pieces: list[Piece]) -> None:
+        """The times at which no job was ahead. The pieces of one attempt come together, in time order."""
         for index, piece in enumerate(pieces):
             if piece.ended == piece.life.started_at:
                 self._mark_last_pass(pieces, index)
         for piece in pieces:
-            self._weave(piece)
+            retrying = piece.began < (piece.life.admitted_at or LONG_AGO)
+            if retrying and not piece.case.strict_queue:
+                piece.first = ((piece.began, piece.ended),)
+            elif len(piece.first) > 1:
+                piece.first = tuple(union(piece.first))
+            for began, ended in piece.first:
+                self._unopposed(piece, began, ended, retrying)
 
-    def _weave(self, piece: Piece) -> None:
-        first, last = piece.need.history.span(piece.began, piece.ended)
-        if piece.life.admitted_at and piece.began < piece.life.admitted_at and not piece.case.strict_queue:
-            self._unopposed(piece, piece.began, piece.ended, retrying=True)
-        elif last - first == 1 and not piece.hold and (placed := piece.need.history.values[first]) != FITS:
-            self._emit(piece, [(piece.began, self._judge(piece.case, placed, None))], piece.ended)
-        else:
-            at = piece.began
-            for began, ended in union(piece.first):
-                if at < began:
-                    self._opposed(piece, at, began)
-                self._unopposed(piece, began, ended, retrying=bool(piece.case.strict_queue))
-                at = ended
-            if at < piece.ended:
-                self._opposed(piece, at, piece.ended)
+    def weave_opposed(self, pieces: list[Piece]) -> None:
+        """The rest of each piece."""
+        for piece in pieces:
+            for began, ended in gaps(piece.first, piece.began, piece.ended):
+                if not piece.stalled:
+                    self._opposed(piece, piece.case, began, ended)
+                    continue
+                stalled = [
+                    (max(a, began), min(b, ended))
+                    for a, b in union(piece.stalled)
+                    if max(a, began) < min(b, ended)
+                ]
+                for since, until in stalled:
+                    self._opposed(piece, self._stalled(piece.case), since, until)
+                for since, until in gaps(stalled, began, ended):
+                    self._opposed(piece, piece.case, since, until)
+
+    def _stalled(self, case: Circumstances) -> Circumstances:
+        if id(case) not in self._stalled_cases:
+            self._stalled_cases[id(case)] = case._replace(stalled=True)
+        return self._stalled_cases[id(case)]
 
     def tracks(self) -> list[tuple[int, int, int, int]]:
         """Track, from, until and verdict, for the times that some stretch refers to."""
         rows = []
-        for number, piece, intervals in self._tracks.values():
+        for number, piece, case, intervals in self._tracks.values():
             for began, ended in union(intervals):
-                verdicts = self._judge_all(piece.case, _states(piece, began, ended))
+                verdicts = self._judge_all(case, piece.states(began, ended))
                 rows += [(number, *tile) for tile in _tiles(verdicts, ended)]
         return rows
 
@@ -72,7 +90,7 @@ class Weaver:
         too_early = began - self._pass_seconds - 1
         fitting = []
         while index >= 0 and (piece := pieces[index]).life is life and piece.ended == began > too_early:
-            for at, placed, broken in reversed(_states(piece, max(piece.began, too_early), piece.ended)):
+            for at, placed, broken in reversed(piece.states(max(piece.began, too_early), piece.ended)):
                 if placed != FITS or broken:
                     break
                 began = at
@@ -82,23 +100,25 @@ class Weaver:
         for piece, since in fitting if began > too_early else ():
             piece.first += ((since, piece.ended),)
 
-    def _opposed(self, piece: Piece, began: int, ended: int) -> None:
+    def _opposed(self, piece: Piece, case: Circumstances, began: int, ended: int) -> None:
         first, last = piece.need.history.span(began, ended)
         changes, hold = last - first, piece.hold
-        if hold:
+        if hold and not hold.history.ever(began, ended):
+            hold = None
+        elif hold:
             first, last = hold.history.span(began, ended)
             changes += last - first
-            hold = hold if last - first > 1 or hold.history.values[first] else None
         if changes <= _LONGEST_COPY:
-            self._emit(piece, self._judge_all(piece.case, _states(piece, began, ended)), ended)
+            self._emit(piece, self._judge_all(case, piece.states(began, ended)), ended)
             return
-        key = piece.need, hold, id(piece.case)
+        key = piece.need, hold, id(case)
         if key not in self._tracks:
-            self._tracks[key] = len(self._tracks), piece, []
-        number, _, intervals = self._tracks[key]
-        intervals.append((began, ended))
-        life = piece.life
-        self.stretches.append((life.job_no, life.attempt_no, began, ended, None, self._lane(piece), number))
+            self._tracks[key] = _Track(len(self._tracks), piece, case, [])
+        track, life = self._tracks[key], piece.life
+        track.waits.append((began, ended))
+        self.stretches.append(
+            (life.job_no, life.attempt_no, began, ended, None, self._lane(piece), track.number)
+        )
 
     def _unopposed(self, piece: Piece, began: int, ended: int, retrying: bool) -> None:
         """No job is ahead. While `retrying` its admission, a fit continues the cause before it."""
@@ -106,13 +126,13 @@ class Weaver:
         last_life, last_ended, verdict, deadline = self._left_off
         if last_life is not life or last_ended != began:
             verdict = deadline = None
-        states = _states(piece, began, ended)
+        states = piece.states(began, ended)
         for (at, placed, broken), until in zip(
             states, [*(state[0] for state in states[1:]), ended], strict=True
         ):
             if placed != FITS or broken:
                 verdict, deadline = self._judge(piece.case, placed, broken), None
-            elif verdict is None or (deadline is None and not (retrying and life.admitted_at)):
+            elif verdict is None or (deadline is None and not retrying):
                 verdict, deadline = self._judge(piece.case, FITS_FIRST, None), at + self._patience
             elif deadline is None:
                 deadline = at + RETRY_SECONDS
@@ -120,6 +140,7 @@ class Weaver:
                 verdicts.append((at, verdict))
             if deadline is not None and deadline < until:
                 verdicts.append((max(at, deadline), self._judge(piece.case, FITS_TOO_LONG, None)))
+                piece.stuck += ((max(at, deadline), until),)
         self._left_off = life, ended, verdict, deadline
         self._emit(piece, verdicts, ended)
 
@@ -142,21 +163,6 @@ class Weaver:
 
     def _number(self, verdict: Verdict) -> int:
         return self.verdicts.setdefault(verdict, len(self.verdicts))
-
-
-def _states(piece: Piece, began: int, ended: int) -> list[State]:
-    placed = piece.need.history.between(began, ended)
-    broken = piece.hold.history.between(began, ended) if piece.hold else [(began, None)]
-    if len(broken) == 1:
-        check = broken[0][1]
-        return [(at, answer, check) for at, answer in placed]
-    answers, checks = dict(placed), dict(broken)
-    answer, check = placed[0][1], broken[0][1]
-    states = []
-    for at in sorted(answers.keys() | checks.keys()):
-        answer, check = answers.get(at, answer), checks.get(at, check)
-        states.append((at, answer, check))
-    return states
 
 
 def _tiles(verdicts: list[tuple[int, int]], ended: int) -> list[tuple[int, int, int]]:
