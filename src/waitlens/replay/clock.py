@@ -6,6 +6,8 @@ from itertools import count
 from math import inf
 from typing import Any
 
+from waitlens.cluster.fit import NodeSet
+
 
 class Clock:
     """Periodic things fall on multiples of their period, shifted by `phase`."""
@@ -17,7 +19,7 @@ class Clock:
         self._ticks: list[tuple[float, int, float, Callable[[], None]]] = []
         self._serial = count()
         self._wakes: set[float] = set()
-        self._stirred = False
+        self._stirred: NodeSet = 0  # the nodes whose jobs need another look; -1 is all
 
     def at(self, time: float, action: Callable[..., None], *arguments: object) -> None:
         if time < inf:
@@ -35,7 +37,7 @@ class Clock:
 
     def stir(self) -> None:
         """Something changed that may let a job start: run a pass."""
-        self._stirred = True
+        self._stirred = -1
 
     def wake(self, time: float) -> None:
         """Run a pass then."""

@@ -1,6 +1,6 @@
 """The discrete-event engine: a clock, a queue and a main pass. Every other rule is a policy."""
 
-from bisect import insort
+from bisect import bisect_left, insort
 from collections.abc import Callable
 from math import inf
 from operator import attrgetter
@@ -34,11 +34,13 @@ class Engine(Clock):
         self.queue: list[Job] = []  # eligible and waiting, in order
         self.running: dict[Job, None] = {}  # in the order of their starts
         self.jobs: dict[int, Job] = {}  # submitted and not done, by `spec.no`
+        self.changed: NodeSet = -1  # the nodes that the latest pass had reason to look at
         self.head_blocks: bool = self.rules["head_blocks"]
         self.outcome = Outcome(per_unit=MILLI if self.shapes.unit else 1)
 
         self._arrivals = scenario.arrivals(self.random if draw else None)
         self._unranked = self._full_pass_set = False
+        self._refused: NodeSet = 0
         self._depth = self._usual_depth = self.rules["queue_depth"] or inf
         self._active_at = self.now
 
@@ -61,7 +63,11 @@ class Engine(Clock):
         return [getattr(policy, name) for policy in overriding]
 
     def policy(self, kind: type[P]) -> P:
+        """One that is certain to be on, such as those that the caller `uses`."""
         return next(policy for policy in self.policies if isinstance(policy, kind))
+
+    def has(self, kind: type[Policy]) -> bool:
+        return any(isinstance(policy, kind) for policy in self.policies)
 
     # Time
 
@@ -74,7 +80,9 @@ class Engine(Clock):
         arrivals, timers, ticks = self._arrivals, self._timers, self._ticks
         total, last_arrival = len(arrivals), arrivals[0][0] if arrivals else self.now
         while arrivals or (timers and self.jobs):
-            now = min(arrivals[-1][0] if arrivals else inf, timers[0][0] if timers else inf)
+            now = arrivals[-1][0] if arrivals else inf
+            if timers and timers[0][0] < now:
+                now = timers[0][0]
             if ticks and self.queue and ticks[0][0] < now:
                 now = ticks[0][0]
             if not (arrivals or self.running or now < self._active_at + _PATIENCE):
@@ -99,9 +107,8 @@ class Engine(Clock):
             self._submit(*arrivals.pop())
         if self.queue:
             if self._unranked and self._sort():
-                self._stirred = True
+                self.stir()
             if self._stirred:
-                self._stirred = False
                 self._schedule()
                 if self._stirred or self._unranked:
                     self.at(now, self.stir)
@@ -114,13 +121,14 @@ class Engine(Clock):
         job.refusal = why
         if job.state == "waiting":
             job.state = "held"
-            self.queue.remove(job)
-            self._stirred = True
+            self._dequeue(job)
+            self._stirred |= job.shape.nodes
 
     def lift(self, job: Job) -> None:
         job.holds -= 1
         if not job.holds and job.state == "held":
-            job.state, job.refusal, self._stirred = "waiting", None, True
+            job.state, job.refusal = "waiting", None
+            self._stirred |= job.shape.nodes
             if not job.starts:
                 job.eligible_at = (
                     self.now if self.now > self.world.began else _eligible_since(job.spec, self.now)
@@ -128,7 +136,15 @@ class Engine(Clock):
             for hook in self._on_queue:
                 hook(job)
             self._rank(job)
-            insort(self.queue, job, key=_RANK)
+            queue = self.queue
+            if queue and job.rank < queue[-1].rank:
+                insort(queue, job, key=_RANK)
+            else:
+                queue.append(job)
+
+    def _dequeue(self, job: Job) -> None:
+        queue = self.queue
+        del queue[-1 if queue[-1] is job else bisect_left(queue, job.rank, key=_RANK)]
 
     def rerank(self) -> None:
         """Tiers or scores have changed. The queue is sorted again before the next job is tried."""
@@ -157,6 +173,7 @@ class Engine(Clock):
             why: str | None = hook(job)
             if why:
                 job.refusal = why
+                self._refused |= job.shape.nodes
                 return why
         job.refusal = None
         return None
@@ -179,19 +196,23 @@ class Engine(Clock):
         return self.room.place(job.shape, usable, tiers)
 
     def _schedule(self) -> None:
+        """Looks only where something changed, or where a job was refused: what holds it may lie anywhere."""
+        self.changed = -1 if self._before_pass or self._usable else self._stirred | self._refused
+        self._stirred = self._refused = 0
         for hook in self._before_pass:
             hook()
         if self._unranked:
             self._sort()
         while self._main_pass():
-            pass
+            self.changed = -1
         self._depth = self._usual_depth
         for hook in self._after_pass:
             hook()
 
     def _main_pass(self) -> bool:
         """Start what fits, in order. True if a start changed the order, so that it has to begin again."""
-        queue, depth, open_nodes, position = self.queue, self._depth, self.up, 0
+        queue, depth, position = self.queue, self._depth, 0
+        open_nodes = self.up & self.shapes.around(self.changed)
         while open_nodes and position < len(queue):
             if position >= depth:
                 self._set_full_pass()
@@ -225,7 +246,8 @@ class Engine(Clock):
             self.at(self.next_tick(self.rules["main_interval"]), self._full_pass)
 
     def _full_pass(self) -> None:
-        self._full_pass_set, self._depth, self._stirred = False, inf, True
+        self._full_pass_set, self._depth = False, inf
+        self.stir()
 
     # A job's life
 
@@ -248,7 +270,7 @@ class Engine(Clock):
             self.at(spec.withdrawn_at, self.withdraw, job, "its owner cancelled it")
 
     def start(self, job: Job, placement: Placement) -> None:
-        self.queue.remove(job)
+        self._dequeue(job)
         self._occupy(job, placement, self.now)
 
     def _occupy(self, job: Job, placement: Placement, started_at: float) -> None:
@@ -277,7 +299,7 @@ class Engine(Clock):
         """End a run. With `again_after`, the job queues again once that has passed and its nodes are back."""
         job.state, job.granted, job.waiting_since = "releasing", False, self.now
         self._active_at = self.now
-        self._stirred = True
+        self._stirred |= job.shape.nodes or -1
         del self.running[job]
         for hook in self._on_end:
             hook(job)
@@ -293,7 +315,7 @@ class Engine(Clock):
 
     def _release(self, job: Job, again_after: float | None) -> None:
         self.room.shift(job.placement, 1)
-        self._stirred = True
+        self._stirred |= -1 if job.spec.running else job.shape.nodes
         for hook in self._on_release:
             hook(job)
         job.placement, job.eviction = [], None

@@ -82,7 +82,7 @@ def _why_not(sim: Engine, job: Job, gate: str | None) -> tuple[str, str]:
         if gate == "dependency" and job.spec.eligible_at == inf:
             return "held", "it waits for a dependency that no running or waiting job is known to meet"
         return "held", _HOLDERS.get(gate or "", reason)
-    if sim.world.limits and not job.granted:
+    if sim.has(Quota) and not job.granted:
         options = sim.policy(Quota).options(job)
         if not any(all(check.can_ever_pass() for check in option.checks) for option in options):
             return "never", f"it asks for more than its limit, as {reason}"

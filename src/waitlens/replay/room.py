@@ -89,19 +89,28 @@ class Room:
     def shift(self, placement: Placement, sign: int) -> None:
         """Take (-1) or give back (+1)."""
         free, unit, at_least, levels = self.free, self.unit, self.at_least, self._levels
+        used = stranded = 0
         for node, (gpus, cpus, memory) in placement:
             old, capacity = free[node], self.capacity[node]
-            new = free[node] = (old[0] + sign * gpus, old[1] + sign * cpus, old[2] + sign * memory)
+            if sign > 0:
+                new = free[node] = (old[0] + gpus, old[1] + cpus, old[2] + memory)
+            else:
+                new = free[node] = (old[0] - gpus, old[1] - cpus, old[2] - memory)
             before, after, whole = old[unit], new[unit], capacity[unit]
-            self.used += before - after
-            self.stranded += (after if after < whole else 0) - (before if before < whole else 0)
+            used += before - after
+            stranded += (after if after < whole else 0) - (before if before < whole else 0)
 
             level = new[0] if capacity[0] else cpu_level(max(new[1], 0))
             if not 0 <= level <= TOP_LEVEL:  # the recorded state may overfill a node
                 level = 0 if level < 0 else TOP_LEVEL
-            was, levels[node], bit = levels[node], level, self.bits[node]
-            for crossed in range(was + 1, level + 1) if was < level else range(level + 1, was + 1):
-                at_least[crossed] ^= bit
+            low, high, levels[node], bit = levels[node], level, level, self.bits[node]
+            if low > high:
+                low, high = high, low
+            while low < high:
+                low += 1
+                at_least[low] ^= bit
+        self.used += used
+        self.stranded += stranded
 
 
 def nodes_of(placement: Placement) -> NodeSet:

@@ -1,6 +1,7 @@
 """A request, worked out once into what the passes need to know."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final
 
@@ -13,6 +14,16 @@ TOP_LEVEL: Final = 20
 
 def cpu_level(millis: int) -> int:
     return min((millis // MILLI).bit_length(), TOP_LEVEL)
+
+
+def islands(sets: Iterable[NodeSet]) -> list[NodeSet]:
+    """Sets that overlap, joined."""
+    joined: list[NodeSet] = []
+    for nodes in sets:
+        joined = [other for other in joined if not other & nodes] + [
+            nodes | sum(other for other in joined if other & nodes)
+        ]
+    return sorted(filter(None, joined))
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +50,15 @@ class Shapes(dict[Request, Shape]):
         self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[0])
         self.unit = 0 if self.with_gpus else 1  # which of a node's amounts measures the cluster
         self._kinds: dict[object, int] = {}
+        self._homes: set[NodeSet] = set()
+        self._islands: list[NodeSet] = []
+        self._around: dict[NodeSet, NodeSet] = {}
+
+    def around(self, nodes: NodeSet) -> NodeSet:
+        """These nodes, and all that the main pass ties to them through the queues of the known shapes."""
+        if (found := self._around.get(nodes)) is None:
+            found = self._around[nodes] = sum(island for island in self._islands if island & nodes)
+        return found
 
     def __missing__(self, request: Request) -> Shape:
         gang = gang_of(request, self.fleet, self.picture)
@@ -63,6 +83,10 @@ class Shapes(dict[Request, Shape]):
             size=size,
             kind=self._kinds.setdefault(kind, len(self._kinds)),
         )
+        if shape.home not in self._homes:
+            self._homes.add(shape.home)
+            self._islands = islands([*self._islands, shape.home])
+            self._around.clear()
         return shape
 
     def _large_enough(self, gang: tuple[Members, ...]) -> tuple[NodeSet, int]:

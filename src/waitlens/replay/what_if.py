@@ -115,7 +115,7 @@ def _note_obstacles(sim: Engine, case: Case) -> None:
     case.free = case.free or list(sim.room.free)
     if sim.outcome.preemptions and not case.evicted:
         case.evicted = any(other.eviction and other.eviction.by is job for other in sim.running)
-    if case.world.limits and not job.granted and not (quota := sim.policy(Quota)).open_option(job):
+    if sim.has(Quota) and not job.granted and not (quota := sim.policy(Quota)).open_option(job):
         for check in quota.options(job)[0].checks:
             if not check.passes():
                 case.limits_hit[check.meters[0].limit.name] = check.meters[0].limit.kind

@@ -16,6 +16,7 @@ from waitlens.store.open import Store
 from waitlens.timeline.lives import REQUEST_COLUMNS, request_of
 
 _OPEN: Final = ("pending", "running", "suspended")
+_OVERRUN: Final = 60  # seconds by which a scheduler may be late in enforcing a time limit
 _STILL_SEEN: Final = 600  # the files of one export are taken minutes apart
 
 # The attempts that are not over at $began, of the jobs submitted before $ended.
@@ -77,6 +78,7 @@ class WorkloadReader:
         self._preempted: set[int] = set()  # jobs whose latest attempt so far ended so
         self._evicted_runs: dict[int, list[int]] = defaultdict(list)
         self._guessed: set[int] = set()
+        self._stopped: set[int] = set()
         self._unexplained: set[int] = set()  # preempted, by no rule that is known
 
     def read(self) -> Workload:
@@ -171,6 +173,9 @@ class WorkloadReader:
             self._evicted_runs[no].append(fate.run or 0)
             cut_short = self._evicts
         if fate.run is not None and not cut_short:
+            if fate.time_limit and fate.run > fate.time_limit + _OVERRUN:
+                self._stopped.add(no)
+                return fate.time_limit
             return fate.run
         self._guessed.add(no)
         limit, so_far = fate.time_limit or UNLIMITED, fate.run or 0
@@ -223,6 +228,7 @@ class WorkloadReader:
     def _assumptions(self, inferred_parents: int) -> list[str]:
         sentences = {
             "The run time is a guess for {}: never started, still running or preempted.": len(self._guessed),
+            "The time limit stops {} that the record shows running well past it.": len(self._stopped),
             "For {} the parents are inferred from what ended as it became eligible.": inferred_parents,
             "No known rule explains the preemptions of {}, so each is replayed as it was.": len(
                 self._unexplained

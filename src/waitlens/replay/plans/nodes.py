@@ -1,6 +1,7 @@
-"""A plan over nodes: the gaps in which each is empty and not booked."""
+"""A plan over nodes: the gaps in which they are empty and not booked."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
+from heapq import heappop, heappush
 from itertools import islice
 from math import inf
 from typing import TYPE_CHECKING, Final
@@ -13,77 +14,101 @@ from waitlens.replay.shapes import Shape
 if TYPE_CHECKING:
     from waitlens.replay.engine import Engine
 
-Gap = tuple[float, int, float]  # from when a node is empty, the node, and until when
+Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
 Booking = tuple[float, NodeSet]
-Slot = tuple[float, list[int]]  # a start, and nodes
 
-_MOST_CREDIT: Final = 50_000  # bookings; a small replay never runs out
+_NO_BOOKING: Final = (inf, 0)
+_BOOKINGS_AT_FIRST: Final = 10_000  # to spend beyond `backfill_effort`, so that a small replay is exact
 _PLANS_REUSED: Final = (
     "The queue was so deep that some backfill cycles reused an earlier plan. "
-    "A higher backfill_effort plans afresh."
+    "A higher backfill_effort plans afresh more often."
 )
 
 
 class NodePlanner(Planner):
     """A booking takes whole nodes, even for a job of one GPU."""
 
-    def __init__(self, sim: "Engine") -> None:
-        super().__init__(sim)
-        nodes = range(len(self.room.free))
-        self._dues: list[list[float]] = [[0] for _ in nodes]  # of the jobs on each node, in order
-        self._emptying: list[Gap] = [(0, node, inf) for node in nodes]
-        self._ending: list[tuple[float, int, Amounts]] = []  # of every member that is placed
+    def __init__(self, sim: "Engine", island: NodeSet) -> None:
+        super().__init__(sim, island)
+        self._dues: dict[int, list[float]] = {node: [-inf] for node in indexes(island)}  # of each node's jobs
+        self._empty_times = [-inf]  # these two pairs of lists are parallel, and in order of time
+        self._emptying: list[Gap] = [(-inf, inf, island)]
+        self._end_times: list[float] = []
+        self._ending: list[Job] = []
+
         self._effort = sim.rules["backfill_effort"]
-        self._credit: float = _MOST_CREDIT
-        self._kept: dict[Job, Booking] = {}
-        self._gaps: list[Gap] | None = None  # in order; None until the plan's first booking
-        self._node_gaps: dict[int, list[Gap]] = {}
+        self._credit: float = _BOOKINGS_AT_FIRST
+        self._is_fresh = False  # a cycle is under way, and planning from nothing
+        self._gaps: list[Gap] = []  # in order; empty until the plan's first booking
+        self._fills: list[Gap] = []  # what is still to be cut out of them
         self._taken: NodeSet = 0
         self._bookings: list[Booking] = []
         self._closed: dict[float, tuple[int, NodeSet]] = {}  # by estimate: bookings seen, and nodes closed
 
+    # What runs
+
     def occupy(self, job: Job) -> None:
-        due, emptying = job.due, self._emptying
+        due, later = job.due, 0
         self._credit += self._effort
-        for node, amounts in job.placement:
-            dues = self._dues[node]
+        for node, _ in job.placement:
+            dues = self._dues.get(node, [inf])
             if due > dues[-1]:
-                if self._gaps is not None:
-                    self._fill(self._gaps, node, -inf, due)
-                del emptying[bisect_left(emptying, (dues[-1], node))]
-                insort(emptying, (due, node, inf))
-            insort(dues, due)
-            insort(self._ending, (due, node, amounts))
+                self._toggle(dues[-1], self.room.bits[node])
+                later |= self.room.bits[node]
+                dues.append(due)
+            else:
+                insort(dues, due)
+        if later:
+            self._toggle(due, later)
+            if self._is_fresh and self._gaps:
+                self._fills.append((-inf, due, later))
+        at = bisect_right(self._end_times, due)
+        self._end_times.insert(at, due)
+        self._ending.insert(at, job)
 
     def vacate(self, job: Job) -> None:
-        due, emptying, ending = job.due, self._emptying, self._ending
-        for node, amounts in job.placement:
-            dues = self._dues[node]
-            if self._gaps is not None:
-                self._gaps_on(node)  # as the plan knew them
-            dues.remove(due)
-            if due > dues[-1]:
-                del emptying[bisect_left(emptying, (due, node))]
-                insort(emptying, (dues[-1], node, inf))
-            del ending[bisect_left(ending, (due, node, amounts))]
+        due, sooner = job.due, 0
+        for node, _ in job.placement:
+            if dues := self._dues.get(node):
+                dues.remove(due)
+                if due > dues[-1]:
+                    self._toggle(dues[-1], self.room.bits[node])
+                    sooner |= self.room.bits[node]
+        if sooner:
+            self._toggle(due, sooner)
+        at = self._ending.index(job, bisect_left(self._end_times, due))
+        del self._end_times[at], self._ending[at]
 
-    def open(self) -> None:
-        """Begin a cycle, with an empty plan unless planning has cost more than `backfill_effort` allows."""
+    def _toggle(self, time: float, nodes: NodeSet) -> None:
+        """Add these nodes to those that are empty from that time, or remove them."""
+        times, emptying = self._empty_times, self._emptying
+        at = bisect_left(times, time)
+        if at == len(times) or times[at] != time:
+            times.insert(at, time)
+            emptying.insert(at, (time, inf, nodes))
+        elif left := emptying[at][2] ^ nodes:
+            emptying[at] = (time, inf, left)
+        else:
+            del times[at], emptying[at]
+
+    # A cycle
+
+    def open(self, head: Job) -> None:
+        """The last plan is reused while planning has cost more than `backfill_effort` allows."""
         self._bookings, self._closed = [], {}
-        if self._credit > 0:
-            self._kept, self._gaps = {}, None
+        self._is_fresh = self._credit > 0 or head not in self.kept
+        if self._is_fresh:
+            self.kept, self._gaps = {}, []
         else:
             self.sim.outcome.remarks.add(_PLANS_REUSED)
 
     def close(self) -> None:
-        self._credit = min(self._credit, _MOST_CREDIT)
-        if self._credit > 0:
-            self._gaps = None
+        self._is_fresh = False
 
-    def has_room(self, shape: Shape) -> bool:
-        return self.room.roomy(shape).bit_count() >= shape.node_count
+    def roomy(self, shape: Shape) -> NodeSet:
+        return self.room.at_least[shape.level] & shape.nodes | shape.unindexed
 
-    def open_to(self, job: Job) -> NodeSet:
+    def closed_to(self, job: Job) -> NodeSet:
         seen, closed = self._closed.get(job.estimate, (0, 0))
         if seen < len(self._bookings):
             end = self.sim.now + job.estimate
@@ -91,104 +116,116 @@ class NodePlanner(Planner):
                 if start < end:
                     closed |= nodes
             self._closed[job.estimate] = len(self._bookings), closed
-        roomy = self.room.roomy(job.shape)
-        return roomy ^ (roomy & closed)
+        return closed
 
     def book(self, job: Job) -> NodeSet:
-        booking = self._kept.get(job)
+        booking = self.kept.get(job)
         if booking is None:
             self._credit -= 1
-            booking = self._kept[job] = self._book_afresh(job)
+            booking = self.kept[job] = self._book_afresh(job)
         if booking[1]:
             self._bookings.append(booking)
         return booking[1]
 
     def _book_afresh(self, job: Job) -> Booking:
-        if self._gaps is None:
-            self._gaps, self._node_gaps, self._taken = self._emptying[:], {}, 0
-        gaps, usable = self._gaps, self.sim.usable(job)
+        usable = self.sim.usable(job) & self.island
         if usable.bit_count() < job.shape.node_count:
-            return inf, 0
-        start, chosen = self._among_empty(job, usable, gaps)
-        if not job.shape.whole and (sooner := self._beside_others(job, usable & ~self._taken, start)):
-            start, chosen = sooner
-        if not chosen:
-            return inf, 0
-        (start, end), nodes = self._slot(start, job), 0
-        for node in chosen:
-            nodes |= self.room.bits[node]
-            self._fill(gaps, node, start, end)
+            return _NO_BOOKING
+        if not self._gaps:
+            self._gaps, self._fills, self._taken = self._emptying[:], [], 0
+        while self._fills:
+            self._fill(*self._fills.pop())
+        start, nodes = self._among_empty(job, usable)
+        if not job.shape.whole:
+            start, nodes = self._beside_others(job, usable & ~self._taken, start) or (start, nodes)
+        if not nodes:
+            return _NO_BOOKING
+        start, end = self._slot(start, job)
+        self._fills.append((start, end, nodes))
         self._taken |= nodes
         return start, nodes
 
-    def _among_empty(self, job: Job, usable: NodeSet, gaps: list[Gap]) -> Slot:
-        """The first time at which enough nodes are empty for long enough."""
-        bits, now, length, wanted = self.room.bits, self.sim.now, job.estimate, job.shape.node_count
-        latest = now + self._window
-        chosen: list[Gap] = []
-        first_to_close = inf
-        for gap in gaps:
-            start, node, until = gap
-            if start > latest:
-                break
-            end = (start if start > now else now) + length
-            if until < end or not bits[node] & usable:
-                continue
-            if first_to_close < end:
-                chosen = [gap for gap in chosen if gap[2] >= end]
-                first_to_close = min([gap[2] for gap in chosen], default=inf)
-            chosen.append(gap)
-            if until < first_to_close:
-                first_to_close = until
-            if len(chosen) >= wanted:
-                latest = start  # others that empty at that very time leave the earlier ones to backfill
-                if chosen[-wanted][0] == start:
+    def _fill(self, start: float, end: float, nodes: NodeSet) -> None:
+        """Cut a period out of these nodes' gaps."""
+        gaps, touched = self._gaps, []
+        for at, (empty_from, until, those) in enumerate(gaps):
+            if those & nodes and until > start:
+                if empty_from >= end:
                     break
-        return latest, [gap[1] for gap in chosen[-wanted:]] if len(chosen) >= wanted else []
+                touched.append((at, those & nodes))
+                if until >= end and not (nodes := nodes ^ (those & nodes)):
+                    break
+        after: dict[float, NodeSet] = {}
+        for at, cut in reversed(touched):  # from the last, so that the others keep their positions
+            empty_from, until, those = gaps[at]
+            left = [(empty_from, start, cut)] if start > empty_from and start > self.sim.now else []
+            if those != cut:
+                left.append((empty_from, until, those ^ cut))
+            gaps[at : at + 1] = left
+            if end < until:
+                after[until] = after.get(until, 0) | cut
+        for until, those in after.items():
+            insort(gaps, (end, until, those))
 
-    def _beside_others(self, job: Job, usable: NodeSet, before: float) -> Slot | None:
+    def _among_empty(self, job: Job, usable: NodeSet) -> Booking:
+        """The first time at which enough nodes are empty for long enough."""
+        now, length, wanted = self.sim.now, job.estimate, job.shape.node_count
+        latest = now + self._window
+        earlier = newest = 0  # the nodes found before the time reached, and at it
+        reached = -inf
+        closing: list[tuple[float, NodeSet]] = []  # of those, the ones whose gap has an end
+        for start, until, nodes in self._gaps:
+            end = (start if start > now else now) + length
+            if until < end or not nodes & usable:
+                continue
+            if start > reached:
+                if (earlier | newest).bit_count() >= wanted or start > latest:
+                    break
+                earlier, newest, reached = earlier | newest, 0, start
+                while closing and closing[0][0] < end:
+                    earlier ^= heappop(closing)[1]
+            newest |= nodes & usable
+            if until < inf:
+                heappush(closing, (until, nodes & usable))
+        if (earlier | newest).bit_count() < wanted:
+            return latest, 0
+        # Nodes that are empty sooner are left to backfill where they are not needed.
+        newest = _first(newest, wanted)
+        return reached, newest | _first(earlier, wanted - newest.bit_count())
+
+    def _beside_others(self, job: Job, usable: NodeSet, before: float) -> Booking | None:
         """An earlier time, at which enough has come free on nodes that nobody has booked."""
         if len(job.shape.gang) > 1 or usable.bit_count() < job.shape.node_count:
             return None
         missing, member, _, share_nodes = job.shape.gang[0]
         bits, free = self.room.bits, self.room.free
         chosen: dict[int, int] = {}  # members by node
-        for node in indexes(self.room.roomy(job.shape) & usable) if missing > 1 else ():
+        for node in indexes(self.roomy(job.shape) & usable) if missing > 1 else ():
             if count := slots(free[node], member, share_nodes):
                 missing, chosen[node] = missing - count, count
                 if missing <= 0:
-                    return self.sim.now, list(chosen)
+                    return self.sim.now, sum(bits[node] for node in chosen)
         later: dict[int, Amounts] = {}
-        for due, node, amounts in self._ending:
-            if due >= before:
-                break
-            if bits[node] & usable:
-                old = later.get(node) or free[node]
-                new = later[node] = (old[0] + amounts[0], old[1] + amounts[1], old[2] + amounts[2])
-                if count := slots(new, member, share_nodes):
-                    missing, chosen[node] = missing - count + chosen.get(node, 0), count
-                    if missing <= 0:
-                        return due, list(chosen)
+        for other in islice(self._ending, bisect_left(self._end_times, before)):
+            for node, amounts in other.placement:
+                if bits[node] & usable:
+                    old = later.get(node) or free[node]
+                    new = later[node] = (old[0] + amounts[0], old[1] + amounts[1], old[2] + amounts[2])
+                    if count := slots(new, member, share_nodes):
+                        missing, chosen[node] = missing - count + chosen.get(node, 0), count
+                        if missing <= 0:
+                            return other.due, sum(bits[node] for node in chosen)
         return None
 
-    def _gaps_on(self, node: int) -> list[Gap]:
-        if node not in self._node_gaps:
-            self._node_gaps[node] = [(self._dues[node][-1], node, inf)]
-        return self._node_gaps[node]
 
-    def _fill(self, gaps: list[Gap], node: int, start: float, end: float) -> None:
-        """Cut a period out of a node's gaps."""
-        left = []
-        for gap in self._gaps_on(node):
-            empty_from, _, until = gap
-            if until <= start or end <= empty_from:
-                left.append(gap)
-                continue
-            del gaps[bisect_left(gaps, gap)]
-            if start > empty_from and start > self.sim.now:
-                left.append((empty_from, node, start))
-                insort(gaps, left[-1])
-            if end < until:
-                left.append((end, node, until))
-                insort(gaps, left[-1])
-        self._node_gaps[node] = left
+def _first(nodes: NodeSet, count: int) -> NodeSet:
+    """The lowest-numbered of these nodes."""
+    surplus = nodes.bit_count() - count
+    if surplus <= count:
+        for _ in range(surplus):
+            nodes ^= 1 << nodes.bit_length() - 1
+        return nodes
+    rest = nodes
+    for _ in range(count):
+        rest &= rest - 1
+    return nodes ^ rest

@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 
 
 class Planner(ABC):
-    def __init__(self, sim: "Engine") -> None:
-        self.sim, self.room = sim, sim.room
+    """For one island: nodes that share no job with the rest of the cluster."""
+
+    def __init__(self, sim: "Engine", island: NodeSet) -> None:
+        self.sim, self.room, self.island = sim, sim.room, island
+        self.kept: dict[Job, tuple[float, NodeSet]] = {}  # bookings of an earlier cycle that still stand
         self._window = sim.rules["backfill_window"] or inf
         self._resolution = sim.rules["backfill_resolution"]
 
@@ -34,20 +37,20 @@ class Planner(ABC):
     def vacate(self, job: Job) -> None: ...
 
     @abstractmethod
-    def open(self) -> None:
+    def open(self, head: Job) -> None:
         """A cycle begins."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
-    def has_room(self, shape: Shape) -> bool:
-        """False only if no shape of its kind fits now."""
+    def roomy(self, shape: Shape) -> NodeSet:
+        """The nodes that may have room now. The answer is the same for every shape of its kind."""
 
     @abstractmethod
-    def open_to(self, job: Job) -> NodeSet:
-        """The nodes that may have room, and on which starting it now would delay no booking."""
+    def closed_to(self, job: Job) -> NodeSet:
+        """The nodes on which starting it now would delay a booking."""
 
     @abstractmethod
     def book(self, job: Job) -> NodeSet:
-        """Book its earliest slot. Returns the nodes booked, if any."""
+        """Book its earliest slot, or the one that is `kept`. Returns the nodes booked, if any."""

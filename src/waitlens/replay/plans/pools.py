@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 class PoolPlanner(Planner):
     """Each pool has a profile: from each time on, how much is free."""
 
-    def __init__(self, sim: "Engine") -> None:
-        super().__init__(sim)
+    def __init__(self, sim: "Engine", island: NodeSet) -> None:
+        super().__init__(sim, island)
+        self._pools = list(indexes(island))
         self._dues: list[list[float]] = [[] for _ in self.room.free]
         self._sizes: list[list[int]] = [[] for _ in self.room.free]
         self._profiles: dict[int, tuple[list[float], list[int]]] = {}
@@ -36,24 +37,25 @@ class PoolPlanner(Planner):
             at = self._sizes[pool].index(amounts[self.room.unit], bisect_left(self._dues[pool], job.due))
             del self._dues[pool][at], self._sizes[pool][at]
 
-    def open(self) -> None:
+    def open(self, head: Job) -> None:
+        """Profiles are made when the first job books."""
+
+    def close(self) -> None:
         self._profiles.clear()
 
-    close = open
-
-    def has_room(self, shape: Shape) -> bool:
+    def roomy(self, shape: Shape) -> NodeSet:
         free, unit = self.room.free, self.room.unit
-        return any(free[pool][unit] >= shape.size for pool in indexes(shape.nodes))
+        return sum(1 << pool for pool in self._pools if free[pool][unit] >= shape.size) & shape.nodes
 
-    def open_to(self, job: Job) -> NodeSet:
-        nodes = job.shape.nodes
+    def closed_to(self, job: Job) -> NodeSet:
+        closed = 0
         for pool, (times, free) in self._profiles.items():
             if min(free[: bisect_left(times, self.sim.now + job.estimate)]) < job.shape.size:
-                nodes &= ~(1 << pool)
-        return nodes
+                closed |= 1 << pool
+        return closed
 
     def book(self, job: Job) -> NodeSet:
-        offers = [(self._earliest(pool, job), pool) for pool in indexes(self.sim.usable(job))]
+        offers = [(self._earliest(pool, job), pool) for pool in indexes(self.sim.usable(job) & self.island)]
         start, pool = min(offers, default=(inf, 0))
         if start == inf or start > self.sim.now + self._window:
             return 0

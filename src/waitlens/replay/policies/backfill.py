@@ -1,13 +1,13 @@
 """Backfill: a later job may start if that delays nobody who has a booking."""
 
-from math import inf
-
-from waitlens.cluster.fit import NodeSet
+from waitlens.cluster.fit import NodeSet, indexes
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key
 from waitlens.replay.plans.nodes import NodePlanner
+from waitlens.replay.plans.planner import Planner
 from waitlens.replay.plans.pools import PoolPlanner
 from waitlens.replay.policy import Policy
+from waitlens.replay.shapes import islands
 
 
 class Backfill(Policy):
@@ -18,70 +18,102 @@ class Backfill(Policy):
         sim.head_blocks = True
         self._interval, self._depth = self.rules["backfill_interval"], self.rules["backfill_depth"]
         self._no_reserve = {qos for qos, given in self.rules.each("qos.*.no_reserve").items() if given}
-        self._planner = PoolPlanner(sim) if sim.world.picture == "pool" else NodePlanner(sim)
-        self._set = False
+        kind = PoolPlanner if sim.world.picture == "pool" else NodePlanner
+        requests = {spec.request for spec in sim.world.submissions}
+        self._planners = [
+            kind(sim, nodes) for nodes in islands({sim.shapes[each].nodes for each in requests})
+        ]
+        self._planner_of = {node: planner for planner in self._planners for node in indexes(planner.island)}
+        self._changed: NodeSet = 0
+        self._is_due = False
 
-    def books(self, job: Job, booked_for: NodeSet) -> bool:
-        """`booked_for` is every node that some job with a booking may use."""
+    def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
+        """Whether later jobs on these nodes book nothing. Jobs with bookings may use `booked_for`."""
         raise NotImplementedError
 
     def on_start(self, job: Job) -> None:
-        self._planner.occupy(job)
+        if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
+            planner.occupy(job)
 
     def on_release(self, job: Job) -> None:
-        self._planner.vacate(job)
+        if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
+            planner.vacate(job)
 
     def on_preempt(self, victim: Job, eviction: Eviction) -> None:
-        self._planner.vacate(victim)
+        self.on_release(victim)
         victim.due = min(victim.due, self.sim.now + eviction.grace + eviction.release)
-        self._planner.occupy(victim)
+        self.on_start(victim)
 
     def after_pass(self) -> None:
+        sim = self.sim
+        self._changed |= sim.changed
         if not self._interval:
             self._cycle()
-        elif not self._set and self.sim.queue:
-            self._set = True
-            self.sim.at(self.sim.next_tick(self._interval), self._cycle)
+        elif sim.queue and not self._is_due:
+            self._is_due = True
+            sim.at(sim.next_tick(self._interval), self._cycle)
 
     def _cycle(self) -> None:
-        self._set = False
-        sim, planner = self.sim, self._planner
-        self._ahead = sim.queue[: self._depth]
-        self._booked, self._booked_for = 0, 0
-        planner.open()
+        queue = self.sim.queue[: self._depth]
+        # In a queue deeper than a cycle looks, a start anywhere brings new jobs into view.
+        changed = self._changed if len(queue) == len(self.sim.queue) else -1
+        self._changed, self._is_due = 0, False
+        for planner in self._planners:
+            island = planner.island
+            if island & changed:
+                jobs = (
+                    queue if len(self._planners) == 1 else [job for job in queue if job.shape.nodes & island]
+                )
+                if jobs:
+                    self._fill_in(planner, jobs)
+
+    def _fill_in(self, planner: Planner, jobs: list[Job]) -> None:
+        self._unbooked = jobs[::-1]
+        self._booked_for = 0
+        planner.open(jobs[0])
         too_long: dict[int, float] = {}  # by kind of shape. Within a cycle, room only shrinks.
-        for position, job in enumerate(self._ahead):
+        for job in jobs:
             shape = job.shape
-            if job.estimate >= too_long.get(shape.kind, inf):
+            if shape.kind in too_long and job.estimate >= too_long[shape.kind]:
                 continue
-            if not planner.has_room(shape):
+            nodes = planner.roomy(shape)
+            if nodes.bit_count() < shape.node_count:
                 too_long[shape.kind] = 0
-            elif (nodes := planner.open_to(job)).bit_count() < shape.node_count:
+                continue
+            nodes ^= nodes & planner.closed_to(job)
+            if nodes.bit_count() < shape.node_count or not self._try(planner, job, nodes):
                 too_long[shape.kind] = job.estimate
-            else:
-                self._try(job, position, nodes)
         planner.close()
 
-    def _try(self, job: Job, position: int, nodes: NodeSet) -> None:
-        sim, planner = self.sim, self._planner
-        if not sim.room.place(job.shape, nodes) or sim.refusal(job):
-            return
-        while self._booked < position:
-            ahead = self._ahead[self._booked]
-            self._booked += 1
-            if self.books(ahead, self._booked_for) and self._book(ahead) & nodes:
-                nodes = planner.open_to(job)
+    def _try(self, planner: Planner, job: Job, nodes: NodeSet) -> bool:
+        """Start it if it may. False if the bookings ahead of it leave too few nodes."""
+        sim, unbooked, rank = self.sim, self._unbooked, job.rank
+        if job.state != "waiting":
+            return True
+        if (
+            unbooked
+            and unbooked[-1].rank < rank
+            and (not sim.room.place(job.shape, nodes) or sim.refusal(job))
+        ):
+            return True
+        while unbooked and unbooked[-1].rank < rank:
+            if self._book(planner, unbooked.pop()) & nodes:
+                nodes ^= nodes & planner.closed_to(job)
                 if nodes.bit_count() < job.shape.node_count:
-                    return
-        if placement := sim.place(job, nodes & sim.usable(job)):
+                    return False
+        if (placement := sim.place(job, nodes & sim.usable(job))) and not sim.refusal(job):
             sim.start(job, placement)
+        return True
 
-    def _book(self, job: Job) -> NodeSet:
-        sim = self.sim
-        if job.state != "waiting" or job.spec.qos in self._no_reserve or sim.refusal(job):
+    def _book(self, planner: Planner, job: Job) -> NodeSet:
+        if job.state != "waiting" or self.is_protected(job.shape.nodes, self._booked_for):
             return 0
-        if nodes := self._planner.book(job):
+        if job not in planner.kept and (job.spec.qos in self._no_reserve or self.sim.refusal(job)):
+            return 0
+        if nodes := planner.book(job):
             self._booked_for |= job.shape.nodes
+            if self.is_protected(planner.island, self._booked_for):
+                self._unbooked.clear()
         return nodes
 
 
@@ -94,12 +126,12 @@ class Easy(Backfill):
         Key("backfill_depth", "integer", None, "Jobs that a backfill cycle tries.", least=1),
         Key("backfill_window", "seconds", None, "A job that could only start later than this books nothing."),
         Key("backfill_resolution", "seconds", 0, "Bookings begin and end on multiples of this."),
-        Key("backfill_effort", "number", 8, "Fresh bookings per job started, beyond which plans are reused."),
+        Key("backfill_effort", "number", 3, "Fresh bookings per job started, beyond which plans are reused."),
         Key("qos.*.no_reserve", "flag", False, "Its jobs book nothing.", names="qos"),
     )
 
-    def books(self, job: Job, booked_for: NodeSet) -> bool:
-        return job.shape.nodes | booked_for != booked_for
+    def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
+        return nodes | booked_for == booked_for
 
 
 class Conservative(Backfill):
@@ -107,5 +139,5 @@ class Conservative(Backfill):
 
     chosen_by = ("backfill", "conservative")
 
-    def books(self, job: Job, booked_for: NodeSet) -> bool:
-        return True
+    def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
+        return False

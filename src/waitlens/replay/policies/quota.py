@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, applies
+from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, applies, is_shared
 from waitlens.cluster.nodes import in_force
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
@@ -21,7 +21,11 @@ class Option(NamedTuple):
 class Quota(Policy):
     @classmethod
     def applies(cls, rules: Rules, world: World) -> bool:
-        return bool(world.limits)
+        """Caps on time limits cost nothing while no job exceeds one."""
+        if any(limit.resource != "seconds" or is_shared(limit) for limit in world.limits):
+            return True
+        longest = max((spec.time_limit or 0 for spec in world.submissions), default=0)
+        return any(limit.amount < longest for limit in world.limits)
 
     def begin(self) -> None:
         self.charged: dict[Job, list[Charge]] = {}

@@ -4,6 +4,7 @@ from waitlens.cluster.fit import MILLI, UNBOUNDED
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
+from waitlens.replay.world import World
 
 _WEIGHTS = {
     "age": "time since it became eligible, up to max_age",
@@ -36,6 +37,19 @@ class RecordedOrder(Policy):
         Key("tenant.*.priority", "number", 0, "The tenant's priority.", names="tenant"),
         Key("owner.*.priority", "number", 0, "The priority of TENANT/OWNER."),
     )
+
+    @classmethod
+    def applies(cls, rules: Rules, world: World) -> bool:
+        """With every weight at zero and one tier, the order is that of submission, which costs nothing."""
+        if rules["order"] != "recorded":
+            return False
+        tiers = rules.each("queue.*.tier")
+        return bool(
+            not is_weighted(rules)
+            or any(rules[f"weight.{factor}"] for factor in _WEIGHTS)
+            or len({tiers.get(queue, 0) for queue in {spec.queue for spec in world.submissions}}) > 1
+            or any(spec.edits or spec.reservation for spec in world.submissions)
+        )
 
     def begin(self) -> None:
         rules, sim = self.rules, self.sim
