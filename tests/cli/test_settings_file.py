@@ -1,6 +1,8 @@
+from dataclasses import fields
 from datetime import datetime
 
 import pytest
+from support import ROOT
 
 from waitlens.cli.settings_file import load_settings
 from waitlens.model.errors import WaitlensError
@@ -68,3 +70,17 @@ def test_a_mistake_is_refused_with_its_line_and_the_way_out(tmp_path, old, new, 
     with pytest.raises(WaitlensError) as refusal:
         load(tmp_path, EXAMPLE.replace(old, new))
     assert "waitlens.toml" in str(refusal.value) and message in str(refusal.value)
+
+
+def test_the_manuals_example_loads_and_every_key_is_explained(tmp_path):
+    manual = (ROOT / "docs" / "settings.md").read_text()
+    settings = load(tmp_path, manual.split("```toml")[1].split("```")[0])
+    assert settings.check.queues == {"debug": 600, "large": 172_800}
+    tables = {
+        "": settings,
+        "review.": settings.review,
+        "check.": settings.check,
+        "changes.": settings.changes[0],
+    }
+    keys = [prefix + field.name for prefix, table in tables.items() for field in fields(table)]
+    assert [key for key in keys if f"`{key}" not in manual] == []

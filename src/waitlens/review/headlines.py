@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
+from waitlens.model.vocabulary import WAIT_SEGMENTS
 from waitlens.model.wording import count, duration
 from waitlens.review.scope import Data
 
 _HEADLINES = 3
 _MUCH_UNEXPLAINED = 0.2
-_LARGE_CAUSE = 0.05  # of the queued time
+_LARGE_CAUSE = 0.05  # of all waiting
 
 _BY_CAUSE = {
     "capacity": "Accept this wait, move work off the peaks, or add nodes.",
@@ -70,12 +71,12 @@ def _unexplained(review: Data) -> Iterator[Data]:
 
 def _largest_causes(review: Data) -> Iterator[Data]:
     queued = [row for row in review["causes"] if row["segment"] in ("admission", "matching")]
-    total = sum(row["seconds"] for row in queued)
+    total = sum(row["seconds"] for row in review["causes"] if row["segment"] in WAIT_SEGMENTS)
     for row in sorted(queued, key=lambda row: -row["seconds"]):
         part = row["seconds"] / total
         if row["cause"] in _BY_CAUSE and part >= _LARGE_CAUSE:
             yield _headline(
-                f"{part:.0%} of the queued time went to {row['cause'].replace('_', ' ')}",
+                f"{part:.0%} of all waiting went to {row['cause'].replace('_', ' ')}",
                 f"{count(row['jobs'], 'job')} waited because {row['meaning']}.",
                 _BY_CAUSE[row["cause"]],
                 gpu_hours=row["gpu_hours"],
