@@ -128,6 +128,7 @@ def _duration(value: Any, where: Where) -> int:
     if _is_amount(value):
         return round(float(value))
     text = value.strip().lower() if isinstance(value, str) else ""
+    text += "s" if text.isdecimal() else ""
     if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
         raise _Wrong(where, f'must be seconds or a duration such as "30m", "4h" or "1d 12h", not {value!r}.')
     return round(sum(float(size) * _UNIT_SECONDS[unit] for size, unit in re.findall(_DURATION_PART, text)))

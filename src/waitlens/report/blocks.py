@@ -70,7 +70,15 @@ class Bar:
     share: float
 
 
-Cell = str | Wide | Bar
+@dataclass(frozen=True)
+class Beside:
+    """A cell with a remark under it, such as its earlier value."""
+
+    text: str
+    remark: str
+
+
+Cell = str | Wide | Bar | Beside
 
 
 @dataclass(frozen=True)
@@ -117,4 +125,6 @@ class Report:
 def _texts(cell: Cell) -> list[str]:
     if isinstance(cell, Wide):
         return [cell.text] + [""] * (cell.span - 1)
+    if isinstance(cell, Beside):
+        return [f"{cell.text} ({cell.remark})"]
     return [cell.text if isinstance(cell, Bar) else cell]

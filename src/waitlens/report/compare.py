@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from waitlens.model.wording import count
 from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Report, Table
-from waitlens.report.review.words import DASH, Data, number, percent, span, time
+from waitlens.report.review.words import DASH, Data, number, of_cluster, span, time
 
 _WAITS = {"mean": "Mean wait", "median": "Median wait", "p90": "p90 wait", "p99": "p99 wait"}
 _SHARES = {"starved": "Starved", "never_started": "Never started", "rerun": "Rerun"}
@@ -18,7 +18,7 @@ _COLUMNS = (">Before", ">After", ">Change (95% range)", "Verdict")
 
 def report(comparison: Data) -> Report:
     subtitle = f"Jobs by the time of their first submission ({comparison['zone']})"
-    return Report(f"Before and after on {comparison['cluster']}", subtitle, list(_blocks(comparison)))
+    return Report(f"Before and after: the queue{of_cluster(comparison)}", subtitle, list(_blocks(comparison)))
 
 
 def _blocks(comparison: Data) -> Iterator[Block]:
@@ -57,7 +57,6 @@ def _blocks(comparison: Data) -> Iterator[Block]:
                 [by.capitalize(), *_COLUMNS],
                 [[row["name"], *_cells(row)] for row in groups],
                 shown=len(groups),
-                label_width=22,
             )
 
 
@@ -66,12 +65,12 @@ def measure_table(comparison: Data) -> Table:
     return Table(
         ["Measure", *_COLUMNS],
         [[labels[row["measure"]], *_cells(row)] for row in comparison["measures"]],
-        label_width=22,
     )
 
 
 def _cells(row: Data) -> list[str]:
-    show = time if row["measure"] in _WAITS else percent
+    def show(value: float | None) -> str:
+        return time(value) if value is None or row["measure"] in _WAITS else f"{value:.1%}"
 
     def signed(value: float) -> str:
         shown = show(abs(value))

@@ -8,8 +8,9 @@ from waitlens.model.errors import WaitlensError
 
 def write_text(path: Path, text: str) -> None:
     try:
-        if path.exists() and not path.is_file():  # a pipe or a terminal cannot be replaced
-            path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        if str(path.parent) in ("/dev", "/dev/fd") or path.is_fifo():  # a stream must not be replaced
+            with path.open("a", encoding="utf-8", errors="backslashreplace") as stream:
+                stream.write(text)
         else:
             _replace(path.resolve(), text)
     except OSError as error:

@@ -87,7 +87,8 @@ def _rollback(comparison: Data) -> str:
     )
     if comparison["verdict"] in ("worse", "mixed"):
         return "Roll it back, unless the load or another change explains what got worse."
-    return f"Keep it. Roll it back if {condition}."
+    advice = "Keep it" if comparison["verdict"] == "improved" else "Keep watching"
+    return f"{advice}. Roll it back if {condition}."
 
 
 def _from_logs(scope: Scope) -> Iterator[tuple[int, str]]:

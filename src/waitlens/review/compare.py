@@ -1,5 +1,6 @@
 """Did the queue get better between two periods, and for whom?"""
 
+from collections import Counter
 from collections.abc import Callable
 
 import polars as pl
@@ -97,11 +98,11 @@ def _measure(
 
 
 def _groups(by: str, old: pl.DataFrame, new: pl.DataFrame, least: float) -> list[Data]:
-    """The p90 wait of the largest groups."""
+    """The p90 wait of the groups that are the largest on both sides."""
     column = f"by_{by}"
-    counts = pl.concat([old[column], new[column]]).value_counts()
+    was, now = (Counter(dict(jobs[column].value_counts().rows())) for jobs in (old, new))
     rows = []
-    for name in counts.sort("count", column, descending=[True, False])[column].head(_MOST_GROUPS):
+    for name in sorted(was | now, key=lambda name: (-min(was[name], now[name]), name))[:_MOST_GROUPS]:
         before, after = (jobs["wait"].filter(jobs[column] == name).drop_nulls() for jobs in (old, new))
         enough = min(before.len(), after.len()) >= FEWEST_JOBS
         measure = _measure("p90", _WAITS["p90"], before, after, enough, least)
@@ -131,8 +132,8 @@ def _verdict(measures: list[Data]) -> tuple[str, str]:
             "though by no more than chance could explain."
         )
     if better:
-        return "improved", f"Improved: {named(better)} fell, and nothing measured got clearly worse."
-    return "unclear", "No clear change: every difference is within what chance could explain."
+        return "improved", f"Improved: {named(better)} fell, with no worse tail, starvation or reruns."
+    return "unclear", "No clear change overall: every difference is within what chance could explain."
 
 
 def _least_rise(row: Data) -> float:

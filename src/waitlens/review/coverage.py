@@ -36,6 +36,8 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
 
 
 def _covered_share(scope: Scope, what: str) -> float:
+    if what == "nodes":
+        return float(scope.site.picture == "nodes")  # a pool's size is no list of nodes
     seen = scope.seen
     spans = [(began, ended) for kind, began, ended in scope.site.coverage if kind == what]
     if spans and what in TIMELESS:

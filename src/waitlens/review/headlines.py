@@ -63,7 +63,7 @@ def _of_finding(finding: Data, actions: list[Data]) -> Data:
 def _unexplained(review: Data) -> Iterator[Data]:
     if (review["unexplained_share"] or 0) >= _MUCH_UNEXPLAINED:
         yield _headline(
-            f"{review['unexplained_share']:.0%} of the waiting has no known cause",
+            f"No cause is known for {review['unexplained_share']:.0%} of all waiting",
             "The sources say how long jobs waited, but too little about what was free and which rules applied.",
             "Collect what Coverage lists before deciding on quotas or purchases.",
         )
@@ -76,7 +76,7 @@ def _largest_causes(review: Data) -> Iterator[Data]:
         part = row["seconds"] / total
         if row["cause"] in _BY_CAUSE and part >= _LARGE_CAUSE:
             yield _headline(
-                f"{part:.0%} of all waiting went to {row['cause'].replace('_', ' ')}",
+                f"{row['cause'].replace('_', ' ').capitalize()} explains {part:.0%} of all waiting",
                 f"{count(row['jobs'], 'job')} waited because {row['meaning']}.",
                 _BY_CAUSE[row["cause"]],
                 gpu_hours=row["gpu_hours"],

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from waitlens.report.blocks import Block, Bullets, Heading, Paragraph, Report
 from waitlens.report.review import causes, cluster, findings, opening, options, rules, waits, worst
-from waitlens.report.review.words import Data, moment, span
+from waitlens.report.review.words import Data, moment, of_cluster, span
 
 SECTIONS = (
     opening.key_figures,
@@ -51,17 +51,17 @@ def summary(review: Data) -> Report:
 
 def _report(review: Data, blocks: list[Block]) -> Report:
     period = review["period"]
-    title = f"Queue review of {review['cluster']}" + (f", {period['quarter']}" if period["quarter"] else "")
+    title = f"Queue review{of_cluster(review)}" + (f", {period['quarter']}" if period["quarter"] else "")
     return Report(title, f"{span(period)} ({period['zone']})", blocks)
 
 
 def _briefly(review: Data) -> Iterator[Block]:
     by = next((by for by in ("tenant", "queue") if len(review["groups"][by]) > 1), "size")
     yield Heading(f"Waits by {by}")
-    large = [group for group in review["groups"][by] if group["few"] is None]
+    large = [group | {"previous": None} for group in review["groups"][by] if group["few"] is None]
     small = [group for group in review["groups"][by] if group["few"] is not None]
     if large:
-        yield replace(waits.group_table(by.capitalize(), large, previous=False), shown=_SUMMARY_ROWS)
+        yield replace(waits.group_table(by.capitalize(), large), shown=_SUMMARY_ROWS)
     if len(large) < _SUMMARY_ROWS and small:
         yield Bullets(
             [f"{group['name']}: {waits.few(group)}" for group in small[: _SUMMARY_ROWS - len(large)]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from waitlens.model.wording import count
-from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide
+from waitlens.report.blocks import Beside, Block, Cell, Heading, Paragraph, Table, Wide
 from waitlens.report.review.words import (
     DASH,
     Data,
@@ -38,14 +38,14 @@ _FATES = {
 def by_group(review: Data) -> Iterator[Block]:
     previous = review["previous"]
     yield Heading("Waits by group")
-    yield Paragraph(_about_previous(previous), "muted")
+    yield Paragraph(f"Named groups are in order of their total wait. {_about_previous(previous)}", "muted")
     everyone = {**review["totals"], "name": "All jobs", "previous": previous}
-    yield group_table("Whole cluster", [everyone], previous=bool(previous))
+    yield group_table("Whole cluster", [everyone])
     unrecorded = []
     for by, title in _GROUPINGS.items():
         groups = review["groups"][by]
         if any(group["name"] not in ("(none)", "(any)") for group in groups):
-            yield group_table(sentence(title), groups, previous=bool(previous))
+            yield group_table(sentence(title), groups)
         elif by != "gpu_model" or review["unit"] == "GPU":
             unrecorded.append(title)
     if unrecorded:
@@ -59,19 +59,26 @@ def _about_previous(previous: Data | None) -> str:
         return "No earlier jobs are in the store. With --quarter or --from, a review shows the period before too."
     covered = previous["covered_share"]
     partly = f" The store covers only {percent(covered)} of it." if covered < 0.95 else ""
-    return f"Previous is {previous['quarter'] or span(previous)}.{partly}"
+    return f"Earlier values are of {previous['quarter'] or span(previous)}.{partly}"
 
 
-def group_table(title: str, groups: list[Data], *, previous: bool) -> Table:
+def group_table(title: str, groups: list[Data]) -> Table:
     columns = [title, ">Jobs", ">Never started", ">Median", ">p90", ">p99", ">Max"]
-    rows = [
-        [group["name"], f"{group['jobs']:,}", f"{group['never_started']:,}", *_waits(group)]
-        for group in groups
-    ]
-    if previous:
-        columns += [">Previous median", ">Previous p90", ">Previous p99", ">Previous max"]
-        rows = [[*row, *_waits(group["previous"])] for row, group in zip(rows, groups, strict=True)]
-    return Table(columns, rows, label_width=22)
+    return Table(columns, [_row(group) for group in groups], label_width=22)
+
+
+def _row(group: Data) -> list[Cell]:
+    before = group.get("previous")
+    counts = [_was(f"{group[key]:,}", before and f"{before[key]:,}") for key in ("jobs", "never_started")]
+    if group.get("few") is not None:
+        return [group["name"], *counts, Wide(few(group), len(_STATISTICS))]
+    earlier = before["wait"] if before and before["started"] and before.get("few") is None else None
+    waits = [_was(time(group["wait"][key]), earlier and time(earlier[key])) for key in _STATISTICS]
+    return [group["name"], *counts, *waits]
+
+
+def _was(now: str, before: object) -> Cell:
+    return Beside(now, f"was {before}") if before else now
 
 
 def few(group: Data) -> str:
@@ -79,12 +86,6 @@ def few(group: Data) -> str:
     return (
         ", ".join(f"{time(job['wait_seconds'])} (job {job['job']})" for job in group["few"]) or "none started"
     )
-
-
-def _waits(group: Data | None) -> list[Cell]:
-    if not group or group.get("few") is not None:
-        return [Wide(few(group) if group else "no jobs", len(_STATISTICS))]
-    return [time(group["wait"][statistic]) for statistic in _STATISTICS]
 
 
 def never_started(review: Data) -> Iterator[Block]:

@@ -16,11 +16,11 @@ def time(seconds: float | None) -> str:
 
 
 def number(value: float | None) -> str:
-    """Two significant digits below ten, and millions from ten million up."""
+    """Two significant digits below ten, and millions in words."""
     if value is None:
         return DASH
-    if value >= 1e7:
-        return f"{value / 1e6:,.0f} million"
+    if value >= 1e6:
+        return f"{number(value / 1e6)} million"
     if value >= 9.95:
         return f"{value:,.0f}"
     return "<0.01" if 0 < value < 0.01 else f"{value:.2g}"
@@ -44,6 +44,11 @@ def bar(part: float | None, whole: float | None = 1) -> Cell:
 def name(key: str | None) -> str:
     """A cause or another key of the data, as words."""
     return (key or DASH).replace("_", " ")
+
+
+def of_cluster(document: Data) -> str:
+    """Nothing, for a cluster that no source has named."""
+    return "" if document["cluster"] == "default" else f" of {document['cluster']}"
 
 
 def moment(iso: str) -> str:

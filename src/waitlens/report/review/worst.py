@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from waitlens.model.wording import duration
 from waitlens.report.blocks import Block, Heading, Paragraph, Plot
 from waitlens.report.diagnosis_lanes import swimlanes
-from waitlens.report.diagnosis_words import about
 from waitlens.report.review.words import Data
 
 
@@ -20,7 +19,13 @@ def worst_waits(review: Data) -> Iterator[Block]:
             if normal
             else "No normal job is like it."
         )
-        yield Heading(f"Job {job['id']} ({', '.join(about(job))})", 3)
+        yield Heading(f"Job {job['id']} ({_about(job)})", 3)
         yield Paragraph(f"{wait['summary']} {beside}")
         if "swimlanes" in wait:
             yield Plot("", swimlanes(wait["swimlanes"], compact=True))
+
+
+def _about(job: Data) -> str:
+    name = job["name"] if job["name"] and not job["id"].endswith(job["name"]) else None
+    whose = (f"{key} {job[key]}" for key in ("tenant", "queue") if job[key])
+    return ", ".join(filter(None, [name, *whose, job["state"]]))
