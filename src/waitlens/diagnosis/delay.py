@@ -12,6 +12,7 @@ from waitlens.timeline.blockers import blockers
 from waitlens.timeline.moment import moment
 
 
+_UNSEEN = {"no_limits": "a limit", "no_reservations": "a reservation", "no_outages": "a drained node"}
 _STEADY = 0.85  # of all the blockers' weight, that those of one moment must carry to stand for them
 
 
@@ -47,6 +48,11 @@ class Delay:
         return sorted({assumption for stretch in self.stretches for assumption in stretch.assumes})
 
     @property
+    def unseen_obstacles(self) -> list[str]:
+        """What could have kept out a job that seems to fit, for all that the sources say."""
+        return [obstacle for assumption, obstacle in _UNSEEN.items() if assumption in self.assumes]
+
+    @property
     def is_ongoing(self) -> bool:
         return self.focus is self.life.ongoing
 
@@ -65,14 +71,17 @@ class Delay:
         ruled = [stretch for stretch in self.stretches if stretch.rule == self.rule]
         return ruled[-1] if ruled[-1] is self.life.ongoing else max(ruled, key=lambda s: s.seconds)
 
+    @property
+    def instant(self) -> int:
+        """The middle of that stretch, or its end if it lasts."""
+        began, ended = self.focus.began_at, self.focus.ended_at
+        return max(began, ended - 1) if self.is_ongoing else (began + ended) // 2
+
     @cached_property
     def moment(self) -> Moment | None:
-        """What the job faced in the middle of that stretch, or at its end if it lasts."""
-        if self.segment not in ("admission", "matching"):
-            return None
-        began, ended = self.focus.began_at, self.focus.ended_at
-        at = max(began, ended - 1) if self.is_ongoing else (began + ended) // 2
-        return moment(self.life.store, self.life.job_no, at)
+        """What the job faced at that instant, if it stood in line."""
+        in_line = self.segment in ("admission", "matching")
+        return moment(self.life.store, self.life.job_no, self.instant) if in_line else None
 
     @property
     def rule_hit(self) -> RuleHit | None:
@@ -104,10 +113,8 @@ class Delay:
 
     @cached_property
     def blockers_then(self) -> Blockers:
-        """Those in the way at `moment`, so that a sentence's names agree with its figures."""
-        if self.moment is None:
-            return self.blockers
-        at, every = self.moment.at, self.blockers
+        """Those in the way at that instant, so that a sentence's names agree with its figures."""
+        at, every = self.instant, self.blockers
         if every.count > len(every.heaviest):
             return self._blockers(at, at + 1)
         then = [job for job in every.heaviest if job.since <= at and (job.until is None or at < job.until)]

@@ -49,6 +49,7 @@ def _user_hold(delay: Delay) -> str:
 
 def _begin_time(delay: Delay) -> str:
     due = delay.life.attempts[delay.focus.attempt - 1].eligible_at
+    due = due or (None if delay.focus is delay.life.stretches[-1] else delay.focus.ended_at)
     return f"its owner asked for it not to start before {clock(delay.life, due) if due else 'a later time'}"
 
 
@@ -105,7 +106,7 @@ def _anyway(delay: Delay) -> str:
 
 
 def _infeasible(delay: Delay) -> str:
-    never = "it can never start as submitted"
+    never = f"it {_tense(delay, 'could', 'can')} never start as submitted"
     nodes = delay.moment.nodes_by_verdict if delay.moment else {}
     ruled_out = {verdict for verdict, names in nodes.items() if names}
     if ruled_out == {"too_small"}:
@@ -126,12 +127,17 @@ def _priority(delay: Delay) -> str:
     room = f"there {_was(delay)} room for it"
     if delay.rule:
         return f"{room}, but queue {delay.rule} is strictly ordered and {ahead}"
-    return f"{room}, but {ahead} of it and waiting for the same nodes"
+    return f"{room}, but {ahead} of it and waiting for the same nodes{_or_unseen(delay)}"
+
+
+def _or_unseen(delay: Delay) -> str:
+    unseen = delay.unseen_obstacles
+    return f"; {listing(unseen).replace(' and ', ' or ')} could also explain it" if unseen else ""
 
 
 def _scheduler_latency(delay: Delay) -> str:
     has = _tense(delay, "had", "has")
-    return f"there {_was(delay)} room and nothing ahead, but the scheduler {has} not come round to it"
+    return f"there {_was(delay)} room, but the scheduler {has} not come round to it{_or_unseen(delay)}"
 
 
 def _unreleased(delay: Delay) -> str:
@@ -145,7 +151,7 @@ def _unreleased(delay: Delay) -> str:
 
 def _reservation(delay: Delay) -> str:
     named = f"reservation {delay.rule}" if delay.rule else "a reservation"
-    at = delay.moment.at if delay.moment else delay.focus.began_at
+    at = delay.instant
     limit = delay.life.job.time_limit
     for reservation in delay.life.site.reservations:
         if reservation.name != delay.rule or (reservation.ended_at or at + 1) <= at:

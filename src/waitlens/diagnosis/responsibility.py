@@ -35,6 +35,8 @@ def _party(delay: Delay) -> tuple[str, str]:
         return "owner", "The request is over a limit by itself."
     if delay.is_array_throttle:
         return "owner", "The array sets its own pace."
+    if delay.cause == "scheduler_latency" and delay.unseen_obstacles:
+        return "unknown", "Something that the sources lack may have held it."
     tenants = {blocker.tenant for blocker in delay.blockers.heaviest}
     if delay.cause in ("quota", "policy") and delay.life.job.tenant and tenants == {delay.life.job.tenant}:
         return "both", "The limit is the platform's; the job's own team used it up."

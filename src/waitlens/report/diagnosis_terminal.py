@@ -52,7 +52,7 @@ def _overview(diagnosis: Data) -> Lines:
     for notice in words.notices(diagnosis):
         yield "Note", styled(notice, "yellow")
     if verdict["cause"]:
-        rest = f", {duration(verdict['seconds'])}, {words.evidence(verdict)}"
+        rest = f", {duration(verdict['seconds'])}, {words.grounds(verdict)}"
         yield "Cause", styled(words.ruled(verdict), "bold") + styled(rest)
         yield "Whose", f"{diagnosis['responsibility']['title']}. {diagnosis['responsibility']['why']}"
         yield "Others", f"{diagnosis['crowd']['title']}. {diagnosis['crowd']['why']}"
@@ -67,7 +67,7 @@ def _overview(diagnosis: Data) -> Lines:
 def _segments(diagnosis: Data, out: Console) -> Lines:
     reference = diagnosis["reference"]
     columns = [diagnosis["segments"], *([reference["segments"]] if reference else [])]
-    longest = max(seconds or 0 for column in columns for seconds in column.values()) or 1
+    longest = words.longest(columns)
     width = max(12, min(40, (out.width - _LABEL_WIDTH) // 2))
     block = "#" if out.options.ascii_only else "█"
 

@@ -201,6 +201,16 @@ def request(job: Data) -> str:
     return ", ".join(filter(None, told))
 
 
+def longest(columns: list[Data]) -> int:
+    """The length of a full bar."""
+    return max(seconds or 0 for segments in columns for seconds in segments.values()) or 1
+
+
+def grounds(verdict: Data) -> str:
+    assumed = f", on {count(len(verdict['assumes']), 'assumption')} (below)" if verdict["assumes"] else ""
+    return evidence(verdict) + assumed
+
+
 def examples(nodes: Data) -> str:
     names, more = nodes["examples"], nodes["count"] - 2
     return ", ".join(names) if more <= 1 else f"{', '.join(names[:2])} and {more:,} more"

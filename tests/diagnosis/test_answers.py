@@ -1,0 +1,149 @@
+"""The on-call's questions after the first."""
+
+import pytest
+from event_log import HOUR, EventLog, iso
+from support import FIXTURES, Lens
+
+
+@pytest.fixture
+def planted(recording):
+    return recording("slurm-planted")
+
+
+def actions(answer, kind):
+    return " ".join(step["action"] for step in answer["advice"][kind])
+
+
+def test_idle_gpus_are_counted_against_what_could_be_allocated(planted):
+    answer = planted.json("diagnose", "5229")
+    moment = answer["verdict"]["moment"]
+    assert (moment["free"], moment["largest"], moment["wanted"]) == (11, 6, 8)
+    assert [(nodes["verdict"], nodes["count"]) for nodes in moment["nodes"]] == [("gpus", 2)]
+    assert "Higher priority" in actions(answer, "would_not_help")
+
+
+def test_the_first_screen_names_blockers_with_owner_size_and_end(planted):
+    shown = planted.run("diagnose", "5229")
+    assert "5227  nlp1 (nlp)  2 GPUs  until 05:35:32" in shown
+    assert "startup     no data" in shown
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_the_normal_job_has_the_same_shape_and_queue_unless_one_is_named(planted):
+    reference = planted.json("diagnose", "5229")["reference"]
+    assert (reference["job"]["gpus"], reference["job"]["queue"]) == (8, "pod2")
+    assert reference["first_divergence"]["cause"] == "fragmentation"
+    named = planted.json("diagnose", "5255", "--against", "5253")["reference"]
+    assert (named["job"]["id"], named["first_divergence"]["segment"]) == ("5253", "startup")
+
+
+@pytest.mark.parametrize(
+    ("job", "chain"),
+    [
+        ("5208", [("5208", "priority"), ("5206", "capacity")]),
+        ("5276", [("5276", "unreleased"), ("5273", "cleanup")]),
+        ("5229", [("5229", "fragmentation")]),
+    ],
+)
+def test_the_chain_ends_at_the_root(planted, job, chain):
+    assert [(link["job"], link["cause"]) for link in planted.json("diagnose", job)["chain"]] == chain
+
+
+def test_a_later_job_that_went_first_is_named_with_the_reason(planted):
+    history = planted.json("diagnose", "5265")["history"]
+    assert history["overtaken"]["summary"] == "Overtaken by job 5267 (whose priority was changed by hand)."
+    places = [sample["place"] for sample in history["places"]]
+    assert (places[0], max(places), places[-1]) == (1, 2, 1)
+    assert planted.json("diagnose", "5208")["history"]["overtaken"]["by_reason"] == {"backfilled": 1}
+
+
+def test_manual_actions_say_by_whom(planted):
+    done = planted.json("diagnose", "5277")["manual_actions"]
+    assert [(event["kind"], event["actor"]) for event in done] == [
+        ("held", "root"),
+        ("hold_released", "root"),
+    ]
+
+
+def test_preemptors_and_lost_work_are_counted(planted):
+    preemptions = planted.json("diagnose", "5230")["preemptions"]
+    assert [one["by"] for one in preemptions["each"]] == ["5242", "5248", "5262"]
+    assert preemptions["lost_seconds"] == sum(one["ran_seconds"] for one in preemptions["each"]) > 0
+
+
+def test_a_partly_bound_gang_shows_what_it_held_idle(recording):
+    gang = recording("kueue-planted").json("diagnose", "vit-huge-45")["partial_gang"]
+    assert gang["gpus"] == 16
+    assert gang["idle_gpu_hours"] == pytest.approx(16 * 68 / 3600, abs=0.01)
+
+
+def test_what_ifs_confirm_the_advice(planted):
+    answer = planted.json("diagnose", "5236", "--what-if")
+    assert answer["what_if"]["helps"][0]["change"] == "limit"
+    assert [step["tested"] for step in answer["advice"]["do"] if "Raise" in step["action"]] == [True]
+    assert "Lift the limit of QOS tier2: saves 1m 1" in planted.run("diagnose", "5236", "--what-if")
+
+
+def test_a_pending_job_is_told_when_or_that_it_never_will(recording, planted):
+    assert "Probably starts by" in planted.run("diagnose", "5282")
+    assert recording("kueue-planted").json("diagnose", "fold-xl-02")["forecast"]["outlook"] == "never"
+
+
+def test_one_export_alone_states_its_assumptions_and_what_is_missing(tmp_path):
+    lens = Lens(tmp_path / "waitlens.duckdb")
+    lens.run("ingest", FIXTURES / "slurm-planted" / "logs" / "sacct.txt.gz", "--tz", "UTC")
+    answer = lens.json("diagnose", "5229")
+    assert "nodes_inferred" in answer["verdict"]["assumes"]
+    assert {"nodes", "limits"} <= {source["source"] for source in answer["caveats"]["missing_sources"]}
+    reserved = lens.json("diagnose", "5224")  # the reservation that held it is not in this export
+    assert reserved["responsibility"]["party"] == "unknown"
+    assert (
+        "none covers its preparation, startup or release"
+        in lens.json("diagnose", "5247")["verdict"]["summary"]
+    )
+
+
+def test_raising_a_quota_is_not_advised_for_a_job_that_had_no_room(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.add("rule", rule="nlp", resource="gpus", amount=8, tenants=["nlp"])
+    log.job("first", 0, 0, HOUR, gpus=8, tenant="nlp")
+    log.job("second", 10, HOUR, 2 * HOUR, gpus=8, tenant="nlp")
+    answer = log.load(tmp_path, until=3 * HOUR).json("diagnose", "second")
+    assert answer["verdict"]["summary"].endswith("in use by job first; there was no room for it anyway.")
+    assert "Raising the limit of nlp" in actions(answer, "would_not_help")
+    assert "Raise" not in actions(answer, "do")
+
+
+def test_a_pending_job_shows_what_holds_it_now_beside_its_longest_cause(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("waiter", 0, gpus=8)
+    log.add("held", 0, job="waiter")
+    log.add("hold_released", 2 * HOUR, job="waiter")
+    log.job("gone", 100, 100, 2 * HOUR + 60, gpus=4)
+    log.job("staying", 100, 100, gpus=4, time_limit=5 * HOUR)
+    log.job("newer", 2 * HOUR + 60, 2 * HOUR + 60, gpus=4)
+    answer = log.load(tmp_path, until=3 * HOUR).json("diagnose", "waiter")
+    assert (answer["verdict"]["cause"], answer["now"]["cause"]) == ("user_hold", "capacity")
+    assert answer["now"]["summary"] == "All the GPUs that it could use are taken by jobs newer and staying."
+    due = {blocker["job"]: blocker["due_at"] for blocker in answer["now"]["blockers"]}
+    assert due == {"staying": iso(100 + 5 * HOUR), "newer": None}
+
+
+def test_a_full_queue_is_told_from_one_unlucky_job(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("hog", 0, 0, HOUR, gpus=8)
+    for number in range(4):
+        log.job(f"small-{number}", 10 + number, HOUR, 2 * HOUR, gpus=2)
+    lens = log.load(tmp_path, until=3 * HOUR)
+    crowd = lens.json("diagnose", "small-0")["crowd"]
+    assert (crowd["scope"], crowd["groups"]["everyone"]) == ("everyone", {"jobs": 4, "slow": 3})
+
+
+def test_work_is_lost_only_since_the_last_checkpoint(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("spot", 0, 0, 2500, state="preempted", gpus=8, checkpoint_seconds=1000)
+    preemptions = log.load(tmp_path, until=HOUR).json("diagnose", "spot")["preemptions"]
+    assert (
+        preemptions["summary"]
+        == "Preempted once. 8m 20s of work (1.11 GPU-hours) was lost since its checkpoints."
+    )
