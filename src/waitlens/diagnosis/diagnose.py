@@ -56,6 +56,9 @@ def diagnose(
     life = Life(load_site(store), match.job_no)
     delay = longest_delay(life, life.stretches, shortest)
     normal = life.of(_matched(store, against).job_no) if against else reference.normal_job(life, delay)
+    current = _current(life, delay)
+    # What there is to act on: a job that still waits is helped by clearing its present cause.
+    pressing = current if delay and current and current.cause != "scheduler_latency" else delay
     what_ifs = _what_ifs(life) if what_if else None
     document = {
         "schema_version": SCHEMA_VERSION,
@@ -70,13 +73,13 @@ def diagnose(
         "same_id": [_job(life.of(job_no)) for job_no in match.namesakes[:_NAMESAKES]],
         "array_tasks": match.array_tasks or None,
         "segments": life.job.segments,
-        "verdict": evidence.explanation(delay, summary(life, delay)),
-        "now": _now(life, delay),
+        "verdict": evidence.verdict(delay, summary(life, delay)),
+        "now": current and evidence.now(current, present(current)),
         "first_block": evidence.first_block(life, shortest),
         "chain": chain(delay, shortest) if delay else [],
         "crowd": crowd(delay, shortest) if delay else None,
         "responsibility": responsibility(delay) if delay else None,
-        "advice": advice(delay and _pressing(life, delay), what_ifs),
+        "advice": advice(pressing, what_ifs),
         "what_if": what_ifs,
         "forecast": _forecast(life) if life.job.state == "pending" else None,
         "caveats": evidence.caveats(life, delay),
@@ -110,20 +113,11 @@ def _without(row: dict[str, Any], key: str) -> dict[str, Any]:
     return {name: value for name, value in row.items() if name != key}
 
 
-def _pressing(life: Life, delay: Delay) -> Delay:
-    """What there is to act on: the present cause of a job that still waits, else the main one."""
-    now = life.ongoing
-    if now is None or now.cause is None or delay.is_ongoing or now.cause == "scheduler_latency":
-        return delay
-    return Delay(life, now.cause, [now])
-
-
-def _now(life: Life, delay: Delay | None) -> dict[str, Any] | None:
+def _current(life: Life, delay: Delay | None) -> Delay | None:
     stretch = life.ongoing
     if stretch is None or stretch.cause is None:
         return None
-    current = Delay(life, stretch.cause, [stretch])
-    return evidence.explanation(current, present(current)) | {"began_at": stretch.began_at}
+    return delay if delay and delay.stretches == [stretch] else Delay(life, stretch.cause, [stretch])
 
 
 def _what_ifs(life: Life) -> dict[str, Any]:

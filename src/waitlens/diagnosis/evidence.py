@@ -28,9 +28,16 @@ _SETTLED_BY = {
 }
 
 
-def explanation(delay: Delay | None, summary: str) -> dict[str, Any]:
-    """A cause with its blockers: the form of `verdict` and of `now`."""
-    blockers = delay.blockers if delay else Blockers([], 0)
+def verdict(delay: Delay | None, summary: str) -> dict[str, Any]:
+    return _explanation(delay, delay.blockers if delay else Blockers([], 0), summary)
+
+
+def now(delay: Delay, summary: str) -> dict[str, Any]:
+    """A delay that lasts, with the jobs that are still in the way."""
+    return _explanation(delay, delay.blockers_then, summary) | {"began_at": delay.focus.began_at}
+
+
+def _explanation(delay: Delay | None, blockers: Blockers, summary: str) -> dict[str, Any]:
     return {
         "segment": delay and delay.segment,
         "cause": delay and delay.cause,
@@ -72,9 +79,9 @@ def _moment(moment: Moment) -> dict[str, Any]:
         "largest": moment.largest,
         "free_elsewhere": moment.free_elsewhere,
         "nodes": [
-            {"verdict": verdict, "summary": words, "count": len(names), "examples": names[:_NODES]}
-            for verdict, words in VERDICTS.items()
-            if (names := moment.nodes_by_verdict.get(verdict))
+            {"verdict": key, "summary": words, "count": len(names), "examples": names[:_NODES]}
+            for key, words in VERDICTS.items()
+            if (names := moment.nodes_by_verdict.get(key))
         ],
         "rule_hits": [_rule_hit(hit) for hit in moment.rule_hits],
     }
