@@ -72,7 +72,7 @@ def claimed(episode: Episode, claims: list[Claim], until: int | None, queue: str
             cause, firm = meaning
             named = _NAMED_QUEUE.search(claim.message)
             rule = (named[1] if named else queue) if cause in ("quota", "policy") else None
-            detail = f"The scheduler said: {claim.message}"
+            detail = f"the scheduler said: {claim.message}"
             ended = earliest(end, until)
             yield from span(
                 episode, claim.witness, claim.at, ended, cause, rule=rule, detail=detail, firm=firm
@@ -86,31 +86,27 @@ def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> I
         return
     admitted = episode.reserved or since
     if job.workload and job.workload.evictions and not job.workload.watched and _lacks_its_pass(episode):
-        detail = "It was evicted later. When it was admitted and started before that is no longer knowable."
+        detail = "no longer knowable: its eviction overwrote when it was admitted and started"
         yield from span(episode, job.workload, since, None, "unknown", detail=detail)
     elif episode.start_is_vague:
         began = admitted if job.workloads or not job.volcano_queue else since
-        detail = "Its pods are in no export, so what they waited for is no longer knowable."
+        detail = "no longer knowable: its pods are in no export"
         yield from span(episode, witness, began, None, "unknown", detail=detail)
     elif _lacks_its_first_pods(cluster, episode, admitted):
-        detail = "No pod or Event of this time is left, so whether it waited or ran is no longer knowable."
+        detail = "no longer knowable: no pod or Event of this time is left"
         yield from span(episode, witness, admitted, episode.pods[0].created, "unknown", detail=detail)
     elif job.local_queue and not job.workloads:
-        detail = "Kueue had not admitted it, and its Workload, which says why, is in no export."
+        detail = "Kueue had not admitted it, and its Workload, which says why, is in no export"
         yield from span(episode, witness, since, episode.reserved, "unknown", detail=detail, firm=False)
     elif _queue_reopened(cluster, episode, queue):
-        detail = (
-            f"It was admitted as {queue} became active again. Since when it was not is no longer knowable."
-        )
+        detail = f"{queue} was inactive until it was admitted; since when is no longer knowable"
         yield from span(episode, witness, since, episode.reserved, "unknown", rule=queue, detail=detail)
 
 
 def deleted_blockers(episode: Episode, since: int) -> Iterator[Span]:
     """For where the ladder finds that it would have fitted."""
     if episode.gang and episode.waited_until - since >= PROMPT_SECONDS and not episode.gang[-1].watched:
-        detail = (
-            "Pods that were deleted before the export may have been in its way. That is no longer knowable."
-        )
+        detail = "no longer knowable: pods that have since been deleted may have been in its way"
         yield from span(episode, episode.gang[-1], since, None, "unknown", detail=detail, firm=False)
 
 

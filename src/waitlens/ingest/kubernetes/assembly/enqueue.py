@@ -58,9 +58,7 @@ def held_by_unplaced(cluster: Cluster, passes: Sequence[tuple[Episode, Attempt]]
             for since, until in zip(edges, [*edges[1:], ended], strict=False):
                 blockers = sorted({one.job_id for first, last, one in near if first <= since < last})
                 if blockers and in_use.at(since) <= room < counted.at(since):
-                    detail = (
-                        "Jobs that were let into its queue, and found no nodes, used up the queue's share."
-                    )
+                    detail = "jobs that were let into its queue and found no nodes used up the queue's share"
                     for wait in span(episode, refusals[0], since, until, "quota", rule=queue, detail=detail):
                         wait.blockers = blockers
                         yield wait

@@ -39,7 +39,7 @@ def owner_holds(episode: Episode) -> Iterator[Span]:
             since = episode.began if at - episode.began < PROMPT_SECONDS or not workload.watched else at
             back = earliest(*(time for time in workload.times("Requeued") if time > at), episode.reserved)
             yield from span(
-                episode, workload, since, back, "user_hold", detail="Its Workload was deactivated."
+                episode, workload, since, back, "user_hold", detail="its Workload was deactivated"
             )
     if owner is None or job.workloads or job.local_queue:  # Kueue suspends every job that it manages
         return
@@ -53,7 +53,7 @@ def owner_holds(episode: Episode) -> Iterator[Span]:
         since = earliest(*filter(episode.covers, suspended)) or episode.began
         since = episode.began if since - episode.began < PROMPT_SECONDS else since
         until = earliest(*(at for at in (*resumed, first_pod) if at and at >= since))
-        yield from span(episode, owner, since, until, "user_hold", detail="Its owner had it suspended.")
+        yield from span(episode, owner, since, until, "user_hold", detail="it was suspended")
 
 
 def admission_checks(episode: Episode) -> Iterator[Span]:
@@ -70,7 +70,7 @@ def admission_checks(episode: Episode) -> Iterator[Span]:
     # Each check is to blame from when the one before it passed.
     for number, name in enumerate(sorted(ready, key=lambda name: (ready[name] or float("inf"), name)), 1):
         until = admitted if number == len(ready) else earliest(ready[name], admitted)
-        detail = f"It had its quota, and waited for the admission check {name}."
+        detail = "it had its quota, and waited for an admission check"
         yield from span(episode, workload, since, until, "approval", rule=name, detail=detail)
         if until is None:
             return
@@ -86,10 +86,10 @@ def gates(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     (until, is_known), pod = max(lifts, key=lambda lift: lift[0][0] or float("inf"))
     name, since = (pod.shape.gates or templates)[0], gated[0].created or episode.began
     if is_known:
-        detail = f"Its pods had the scheduling gate {name}."
+        detail = "its pods had a scheduling gate"
         yield from span(episode, pod, since, until, "approval", rule=name, detail=detail)
     elif (until or episode.waited_until) - since >= PROMPT_SECONDS:
-        detail = f"Its pods had the scheduling gate {name}, and when it was lifted is no longer knowable."
+        detail = f"when the gate {name} was lifted is no longer knowable"
         yield from span(episode, pod, since, until, "unknown", rule=name, detail=detail)
 
 
@@ -101,14 +101,14 @@ def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     ]
     if not refusals:
         if episode.after and episode.after.kind == "retry" and job.roles:
-            detail = "Its controller backs off before it replaces failed pods."
+            detail = "its controller backs off before it replaces failed pods"
             first = episode.pods[0].created if episode.pods else None
             yield from span(episode, job.parts[0], episode.began, first, "policy", detail=detail)
         return
     last = refusals[-1]
     match = _OVER_QUOTA.search(last.message)
     detail = re.sub(
-        r'^Error creating: (?:pods "[^"]*" is forbidden: )?', "Its pods were refused: ", last.message
+        r'^Error creating: (?:pods "[^"]*" is forbidden: )?', "its pods were refused: ", last.message
     )
     if match and match["how"] == "exceeded":
         # Rebuilt use of the quota names the blockers, but it only applies to a job that is not yet admitted.

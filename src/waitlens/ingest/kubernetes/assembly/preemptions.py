@@ -72,7 +72,7 @@ def _wait(victims: list[Preemption]) -> Iterator[Span]:
         return
     began = episode.began if first.at - episode.began <= SAME_MOMENT_SECONDS else first.at
     until = episode.waited_until if episode.waited_until - until <= SAME_MOMENT_SECONDS else until
-    for wait in span(episode, first.witness, began, until, "preemption", detail="Its victims were leaving."):
+    for wait in span(episode, first.witness, began, until, "preemption"):
         wait.blockers = sorted({one.victim.job.id for one in victims})
         yield wait
 

@@ -84,14 +84,14 @@ def preparation(cluster: Cluster, episode: Episode, pod: Pod, began: int, ended:
 
 def _why_unknown(pod: Pod, notices: list[Notice]) -> str:
     if notices:
-        return f"No Event says what pod {pod.name} was waiting for."
-    return f"The Events of pod {pod.name} have expired or were not exported, so this is no longer knowable."
+        return f"no Event says what pod {pod.name} was waiting for"
+    return "no longer knowable: its pod's Events have expired or were not exported"
 
 
 def _init_runs(pod: Pod, ended: int) -> Iterator[_Phase]:
     for run in pod.inits:
         cause = next(cause for pattern, cause in _INIT_PURPOSES if pattern.search(run.name))
-        yield _Phase(run.began, run.ended or ended, cause, f"The init container {run.name} was running.", pod)
+        yield _Phase(run.began, run.ended or ended, cause, f"init container {run.name} was running", pod)
 
 
 def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
@@ -102,7 +102,7 @@ def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
             until = earliest(*(one.first for one in done if one.first >= notice.first), ended) or ended
             yield _Phase(notice.first, until, "image", notice.message, notice)
         elif notice.reason == "SuccessfulAttachVolume":
-            yield _Phase(0, notice.first, "data", "A volume was being attached.", notice)
+            yield _Phase(0, notice.first, "data", "a volume was being attached", notice)
 
 
 def _failures(pod: Pod, notices: list[Notice], ended: int) -> Iterator[_Phase]:
