@@ -80,7 +80,9 @@ class Attempts:
         said += claims.claimed(episode, after, None, None)
         yield from _without_overlap(
             [
-                *claims.deleted_blockers(episode, attempt.admitted_at or since),
+                *claims.deleted_blockers(
+                    episode, attempt.admitted_at or episode.pods_made or episode.waited_until
+                ),
                 *claims.lost(cluster, episode, since, attempt.queue),
                 *said,
                 *holds.refused_pods(cluster, episode),

@@ -106,8 +106,9 @@ def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> I
 def deleted_blockers(episode: Episode, since: int) -> Iterator[Span]:
     """For where the ladder finds that it would have fitted."""
     if episode.gang and episode.waited_until - since >= PROMPT_SECONDS and not episode.gang[-1].watched:
+        until = episode.started and episode.started - SAME_MOMENT_SECONDS
         detail = "no longer knowable: pods that have since been deleted may have been in its way"
-        yield from span(episode, episode.gang[-1], since, None, "unknown", detail=detail, firm=False)
+        yield from span(episode, episode.gang[-1], since, until, "unknown", detail=detail, firm=False)
 
 
 def _in_order(episode: Episode, claims: list[Claim]) -> list[Claim]:
