@@ -71,7 +71,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     ("text", "reason"),
     [
         ("apiVersion: v1\nkind: Pod\n" + BOMB, "stand for over 1,000,000 values"),
-        ("apiVersion: v1\nkind: Pod\nspec: " + "[" * 5000, "nested more than 200 deep"),
+        ("apiVersion: v1\nkind: Pod\nspec: " + "[" * 300 + "]" * 300, "nested more than 200 deep"),
         ('{"apiVersion": "v1", "kind": "Pod", "spec": ' + "[" * 100_000, "nested too deeply"),
         ("apiVersion: v1\nkind: Pod\nspec: 'open", "Not valid YAML"),
     ],

@@ -139,6 +139,14 @@ def test_a_queue_borrows_up_to_what_the_others_lend(load):
     assert [blocker["job"] for blocker in verdict["blockers"]] == ["nlp/first"]
 
 
+def test_a_wait_for_the_autoscaler_is_capacity(load):
+    waiter = pod("a", on="new", bound=200)
+    lens = load(
+        node("new", created=200), waiter, event(waiter, "TriggeredScaleUp", 0, "pod triggered scale-up")
+    )
+    assert lens.rows("select cause, seconds from wait_causes") == [["capacity", 200]]
+
+
 def test_a_pod_that_a_later_export_lacks_stops_holding_its_node(load):
     stays = pod("stays", 0, on="n1")
     load(node("n1"), stays, pod("goes", on="n1"), as_of=100)

@@ -56,6 +56,11 @@ def test_other_progress_bars_are_no_steps():
     )
 
 
+@pytest.mark.parametrize(("epoch", "at"), [("0.001", 500), ("3e-05", 500), ("0.16", None)])
+def test_a_step_without_a_number_is_the_first_only_as_the_first_epoch_begins(epoch, at):
+    assert first_step([(1, 500, f"{{'loss': 2.9, 'epoch': {epoch}}}")], UTC).at == at
+
+
 def test_an_outside_stamp_beats_the_text():
     assert first_step([(1, 500, STEP)], UTC).at == 500
 

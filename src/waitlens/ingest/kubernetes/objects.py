@@ -171,7 +171,6 @@ class Owner(Object):
 @dataclass(slots=True, kw_only=True)
 class Workload(Object):
     roles: list[Role] = field(default_factory=list)
-    least: int | None = None
     queue: str | None = None
     cluster_queue: str | None = None
     flavors: dict[str, list[str]] = field(default_factory=dict)  # by the time of the reservation

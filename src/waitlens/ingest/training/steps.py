@@ -23,7 +23,7 @@ _STEPS = tuple(
         r"\bglobal_step=(?P<step>[1-9]\d*), RunningAvgSamplesPerSec",
         rf"^{_LOSS}.*?\bEpoch: ?(?:\[\d+\]|\d+ )\[ *(?P<step>\d+)/",  # PyTorch's examples
         rf"^{_LOSS}.*?\b(?:(?:global|train)_)?(?:step|iter|iteration|batch)['\"]?[\s:=#\[]+(?P<step>\d+)\b",
-        r"\{'loss': '?[-\d.]+.*'epoch':",  # Hugging Face, which gives no step number
+        r"\{'loss': '?[-\d.]+.*'epoch': '?(?P<epoch>\d+(?:\.\d+)?(?:e-\d+)?)?",  # Hugging Face: no step number
     )
 )
 _NOT_TRAINING = re.compile(
@@ -39,6 +39,7 @@ _LOOP_ENTERED = re.compile(r"\*\*\* Running training \*\*\*|\[before the start o
 _TIME = re.compile(
     r"(\d{4})[-/](\d\d)[-/](\d\d)[T _](\d\d:\d\d:\d\d)(?:[.,]\d+)?(Z|[+-]\d\d:?\d\d)?",
 )
+_FIRST_OF_EPOCH = 0.005  # a step that has no number and lies this early in the first epoch is the first
 _LONGEST_LINE = 2_000  # characters looked at; what is longer is a dump, not a step
 
 
@@ -107,6 +108,8 @@ def _steps(lines: Iterable[Line], zone: tzinfo, own: list[re.Pattern[str]]) -> I
                 yield _Step(number, int(bar["step"]), _or_after(at, entered_at, _seconds(bar["elapsed"])))
             elif step := _logged_step(text):
                 count = int(step["step"]) if step.get("step") else None
+                if step.get("epoch") and float(step["epoch"]) < _FIRST_OF_EPOCH:
+                    count = 1
                 took = float(step["ms"]) / 1000 if count == 1 and step.get("ms") else None
                 yield _Step(number, count, _or_after(at, entered_at, took))
 

@@ -55,7 +55,7 @@ class Attempts:
         ):
             for record in records:
                 self._facts.add(record)
-        return cite(attempt, job.parts[0])
+        return cite(attempt, job.witness)
 
     def _admitted_at(self, episode: Episode, attempt: Attempt) -> int | None:
         job = episode.job
@@ -186,7 +186,7 @@ def _steps_by_pod(cluster: Cluster) -> tuple[dict[str, int], list[Note]]:
     unmatched = []
     for note in cluster.steps:
         words, at = note.key.split("_"), json.loads(note.body)
-        # Without a container's name, or with one after a dot.
+        # Also as NAMESPACE.POD or POD.CONTAINER.
         names = (name for word in words for name in (word, word.rpartition(".")[0], word.partition(".")[2]))
         pods = next((named[name] for name in names if name in named), [])
         pods = [pod for pod in pods if (pod.bound or at + 1) <= at <= (pod.released or at) + 1]

@@ -20,7 +20,7 @@ _MEANINGS = [
         (r"ClusterQueue \S+ is inactive|> maximum capacity|queue .*is not open", "policy", False),
         (r"insufficient (?:unused )?quota|resource quota insufficient", "quota", False),
         (r"flavor \S+ doesn't match node affinity|untolerated taint .* in flavor", "constraint", False),
-        (r"resource in cluster is overused", "capacity", False),
+        (r"resource in cluster is overused|triggered scale-up", "capacity", False),
         (r"pod (?:anti-)?affinity|topology spread|free ports|volume node affinity", "constraint", False),
         (r"Insufficient (?!cpu|memory|\S+/gpu\b)|Too many pods", "capacity", False),
         (r"were unschedulable", "node_unavailable", False),
@@ -55,13 +55,15 @@ def admission_claims(episode: Episode) -> list[Claim]:
 def placement_claims(cluster: Cluster, episode: Episode) -> list[Claim]:
     found: list[Claim] = []
     for pod in episode.gang:
-        notices = [one for one in cluster.about(pod) if one.reason == "FailedScheduling"]
+        notices = [
+            one for one in cluster.about(pod) if one.reason in ("FailedScheduling", "TriggeredScaleUp")
+        ]
         found += (Claim(one.first, one.message, one) for one in notices)
         if not notices:
             found += (
                 Claim(mark.at, mark.message, pod) for mark in pod.marks if mark.reason == "Unschedulable"
             )
-    return _in_order(episode, [claim for claim in found if "nodes are" in claim.message] or found)
+    return _in_order(episode, [claim for claim in found if "in gang" not in claim.message] or found)
 
 
 def claimed(episode: Episode, claims: list[Claim], until: int | None, queue: str | None) -> Iterator[Span]:
@@ -81,8 +83,8 @@ def claimed(episode: Episode, claims: list[Claim], until: int | None, queue: str
 
 def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> Iterator[Span]:
     """The parts of the wait from `since` that the export can no longer explain."""
-    job, witness = episode.job, episode.job.parts[0]
-    if episode.waited_until - since < PROMPT_SECONDS:
+    job, witness = episode.job, episode.job.witness
+    if episode.waited_until - since < PROMPT_SECONDS and not _lacks_its_pass(episode):
         return
     admitted = episode.reserved or since
     if job.workload and job.workload.evictions and not job.workload.watched and _lacks_its_pass(episode):

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster
 from waitlens.ingest.kubernetes.assembly.episodes import Episode
@@ -12,6 +12,7 @@ from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS
 from waitlens.model.records import Attempt, Span
 
 _NEVER = 2**62
+_DETAIL = "jobs that were let into its queue and found no nodes used up the queue's share"
 
 
 def enqueued_at(cluster: Cluster, episode: Episode, gpus: int) -> int | None:
@@ -39,29 +40,32 @@ def held_by_unplaced(cluster: Cluster, passes: Sequence[tuple[Episode, Attempt]]
     if not total or not queues:
         return
     in_use = _Level([(one.started_at, one.ended_at, one.gpus) for _, one in passes])
-    for queue, members in queues.items():
-        stuck = [(one.admitted_at, episode.waited_until, one) for episode, one in members if one.admitted_at]
-        stuck = [(since, until, one) for since, until, one in stuck if until - since >= PROMPT_SECONDS]
-        counted = _Level([(one.admitted_at or one.started_at, one.ended_at, one.gpus) for _, one in members])
-        for episode, attempt in members if stuck else ():
-            refusals = [
-                one for one in episode.job.said("Unschedulable") if "quota insufficient" in one.message
-            ]
-            if not refusals:
+    for members in queues.values():
+        yield from _held_in_queue(members, in_use, total)
+
+
+def _held_in_queue(
+    members: Sequence[tuple[Episode, Attempt]], in_use: "_Level", total: float
+) -> Iterator[Span]:
+    counted = _Level([(one.admitted_at or one.started_at, one.ended_at, one.gpus) for _, one in members])
+    unplaced = [
+        (one.admitted_at, episode.waited_until, one.job_id)
+        for episode, one in members
+        if one.admitted_at and episode.waited_until - one.admitted_at >= PROMPT_SECONDS
+    ]
+    for episode, attempt in members if unplaced else ():
+        refusals = (one for one in episode.job.said("Unschedulable") if "quota insufficient" in one.message)
+        if (refusal := next(refusals, None)) is None:
+            continue
+        began, ended = max(refusal.first, episode.began), attempt.admitted_at or episode.waited_until
+        edges = sorted({began, *in_use.changes(began, ended), *counted.changes(began, ended)})
+        for since, until in pairwise([*edges, ended]):
+            if not in_use.at(since) <= total - (attempt.gpus or 0) < counted.at(since):
                 continue
-            began, ended = max(refusals[0].first, episode.began), attempt.admitted_at or episode.waited_until
-            room = total - (attempt.gpus or 0)
-            near = [one for one in stuck if one[0] < ended and one[1] > began]
-            edges = (
-                sorted({began, *in_use.changes(began, ended), *counted.changes(began, ended)}) if near else []
-            )
-            for since, until in zip(edges, [*edges[1:], ended], strict=False):
-                blockers = sorted({one.job_id for first, last, one in near if first <= since < last})
-                if blockers and in_use.at(since) <= room < counted.at(since):
-                    detail = "jobs that were let into its queue and found no nodes used up the queue's share"
-                    for wait in span(episode, refusals[0], since, until, "quota", rule=queue, detail=detail):
-                        wait.blockers = blockers
-                        yield wait
+            if blockers := sorted({job_id for first, last, job_id in unplaced if first <= since < last}):
+                for wait in span(episode, refusal, since, until, "quota", rule=attempt.queue, detail=_DETAIL):
+                    wait.blockers = blockers
+                    yield wait
 
 
 class _Level:

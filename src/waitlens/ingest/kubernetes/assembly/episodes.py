@@ -47,7 +47,7 @@ class Episode:
 def episodes_of(cluster: Cluster, job: Job) -> list[Episode]:
     seen = max(part.seen for part in job.parts)
     found = [wave for episode in _split(job, _requeues(job)) for wave in _retries(cluster, episode)]
-    quota_since = job.created
+    quota_since = found[0].began
     for episode in found:
         episode.seen = max(seen, episode.began)
         if episode.after and episode.after.kind != "retry":
@@ -80,8 +80,9 @@ def _requeues(job: Job) -> list[Requeue]:
         times = (*job.owner.times("Suspended"), *(notice.last for notice in job.said("Suspended")))
         found += (Requeue(at, "cancelled", "suspension") for at in times if at > first)
     distinct: list[Requeue] = []
+    created = job.created
     for requeue in sorted(found):
-        if requeue.at > (distinct[-1].at + SAME_MOMENT_SECONDS if distinct else job.created):
+        if requeue.at > (distinct[-1].at + SAME_MOMENT_SECONDS if distinct else created):
             distinct.append(requeue)
     over = _over(job)
     return [requeue for requeue in distinct if over is None or requeue.at < over]
@@ -253,7 +254,8 @@ def _gang(pods: list[Pod], needed: int) -> tuple[int | None, list[Pod]]:
         if not leaves:
             present[index] = bound[index]
             if len(present) == needed:
-                return at, list(present.values())
+                # More than it needs may have come with them.
+                return at, [pod for pod in bound if (pod.bound or 0) <= at <= (pod.ended or at)]
         elif present.pop(index).outcome == "completed" and not bound[index].deleted:
             # One did its work without the others, so they are no gang.
             first = [pod for pod in bound if (pod.bound or 0) <= (bound[0].bound or 0) + SAME_MOMENT_SECONDS]

@@ -103,7 +103,7 @@ def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
         if episode.after and episode.after.kind == "retry" and job.roles:
             detail = "its controller backs off before it replaces failed pods"
             first = episode.pods[0].created if episode.pods else None
-            yield from span(episode, job.parts[0], episode.began, first, "policy", detail=detail)
+            yield from span(episode, job.witness, episode.began, first, "policy", detail=detail)
         return
     last = refusals[-1]
     match = _OVER_QUOTA.search(last.message)

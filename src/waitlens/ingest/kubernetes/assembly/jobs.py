@@ -46,8 +46,12 @@ class Job:
 
     @property
     def parts(self) -> list[Object]:
-        """The best witness first."""
         return [part for part in (self.owner, *self.workloads, self.group, *self.pods) if part]
+
+    @property
+    def witness(self) -> Object:
+        """The object whose file and line stand for the job."""
+        return self.owner or self.workload or self.group or self.pods[0]
 
     @property
     def workload(self) -> Workload | None:
@@ -105,12 +109,13 @@ class _Grouping:
         self._groups: dict[tuple[str, str | None], list[PodGroup]] = defaultdict(list)
         for group in cluster.groups:
             self._groups[group.namespace, group.name].append(group)
-        # Each uid that a name has had, with a time at which it had it.
-        self._uids: dict[tuple[str, str, str], list[tuple[int, str]]] = defaultdict(list)
-        for item in (*cluster.owners, *cluster.workloads, *cluster.groups):
-            self._uids[item.kind, item.namespace, item.name].append((item.created or 0, item.uid))
-            if (parent := item.parent) and parent.uid:
-                self._uids[parent.kind, item.namespace, parent.name].append((item.created or 0, parent.uid))
+        # Each uid that a name has had, with the earliest time at which it had it.
+        self._uids: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
+        for item in (*cluster.owners, *cluster.workloads, *cluster.groups, *cluster.pods):
+            own = None if isinstance(item, Pod) else Ref(item.kind, item.name, item.uid)
+            for ref in (own, item.parent):
+                if ref and ref.uid:
+                    self._uids[ref.kind, item.namespace, ref.name].setdefault(ref.uid, item.created or 0)
 
     def add_owner(self, owner: Owner) -> None:
         job = self.job_of(owner)
@@ -172,8 +177,8 @@ class _Grouping:
         )
 
     def _resolve(self, ref: Ref, near: Object) -> tuple[str, str, str]:
-        known = self._uids.get((ref.kind, near.namespace, ref.name), [])
-        if not ref.uid and known:
+        if not ref.uid and (uids := self._uids.get((ref.kind, near.namespace, ref.name))):
+            known = [(since, uid) for uid, since in uids.items()]
             older = [one for one in known if one[0] <= (near.created or 0)]
             return ref.kind, ref.name, (max(older) if older else min(known))[1]
         return ref.kind, ref.name, ref.uid or f"{ref.kind}/{near.namespace}/{ref.name}"

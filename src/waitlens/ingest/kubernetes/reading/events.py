@@ -11,7 +11,7 @@ _TELLING_REASONS = re.compile(
     r"|Pulling|Pulled|BackOff|InspectFailed|ErrImageNeverPull|NetworkNotReady|Started|Killing"
     r"|Successful(?:Create|Delete|AttachVolume)|Suspended|Resumed|Preempted|Evict(?:ed\w*)?"
     r"|QuotaReserved|Admitted|Pending|Inadmissible|WaitingFor\w+|ExceedsMaxQuota|NoMatchingFlavor"
-    r"|Node(?:Not)?(?:Schedulable|Ready)|(?:Not)?Trigger(?:ed)?ScaleUp"
+    r"|Node(?:Not)?(?:Schedulable|Ready)|TriggeredScaleUp"
 )
 _AUDITED_KINDS = {
     kind.lower() + "s": kind

@@ -45,7 +45,6 @@ def workload(raw: Json, common: dict[str, Any]) -> Workload:
     found = Workload(
         **common,
         roles=[role for one in sets if (role := _role(one, one.get("count"))).replicas > 0],
-        least=whole(sum(one.get("minCount") or one.get("count", 1) for one in sets)),
         queue=text(spec.get("queueName")),
         cluster_queue=text(dig(status, "admission").get("clusterQueue")),
         priority=whole(spec.get("priority")),
