@@ -1,10 +1,12 @@
 """The recorded rules, as keys of a policy file."""
 
 import json
+from collections import defaultdict
 from typing import Any, Final, NamedTuple
 
 from waitlens.cluster.nodes import in_force
 from waitlens.model.records import Setting
+from waitlens.model.wording import listing
 from waitlens.replay.keys import Rules
 from waitlens.replay.policies.quota_changes import gpu_quotas
 from waitlens.replay.policy_file import KEYS, key_of
@@ -32,7 +34,7 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
         if setting.valid_from is not None and began < setting.valid_from < ended:
             changed.add(_key_name(setting))
         if in_force(setting, int(ended) - 1) and not _take(setting, values):
-            not_modelled.append(_spelled(setting))
+            not_modelled.append(setting)
 
     assumptions = []
     if not values.keys() & {"backfill", "head_blocks", "two_step"}:
@@ -41,7 +43,7 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
     if changed := changed & values.keys():
         assumptions.append(f"The last value is used throughout for {', '.join(sorted(changed))}.")
     values |= {f"quota.{name}.gpus": _whole(gpus) for name, gpus in gpu_quotas(site.limits).items()}
-    return Baseline(Rules(values, KEYS), sorted(set(not_modelled)), assumptions)
+    return Baseline(Rules(values, KEYS), _spelled(not_modelled), assumptions)
 
 
 def _take(setting: Setting, values: dict[str, Any]) -> bool:
@@ -67,14 +69,18 @@ def _key_name(setting: Setting) -> str:
     return f"{setting.scope}.{setting.name}.{setting.key}"
 
 
-def _spelled(setting: Setting) -> str:
-    value = json.loads(setting.value)
-    text = (
-        setting.key
-        if value is True
-        else f"{setting.key}={value if isinstance(value, str) else setting.value}"
-    )
-    return f"{text} ({setting.name})" if setting.name else text
+def _spelled(settings: list[Setting]) -> list[str]:
+    """One entry for each key and value, with the queues or tenants that have it."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for setting in settings:
+        value = json.loads(setting.value)
+        text = (
+            setting.key
+            if value is True
+            else f"{setting.key}={value if isinstance(value, str) else setting.value}"
+        )
+        names[text].add(setting.name)
+    return [text if "" in who else f"{text} ({listing(sorted(who))})" for text, who in sorted(names.items())]
 
 
 def _whole(amount: float) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil, inf
 from typing import Any, Final, NamedTuple
 
-from waitlens.cluster.fit import MILLI, Amounts, indexes
+from waitlens.cluster.fit import MILLI, Amounts, fit, indexes
 from waitlens.cluster.limits import Claimant, applies
 from waitlens.model.wording import count, duration, listing
 from waitlens.replay.keys import Rules
@@ -82,37 +82,60 @@ def _time_limit(case: Case) -> Trials:
 
 
 def _limit(case: Case) -> Trials:
+    queue = case.job.queue
+    lent = any(limit.cohort and limit.name in case.limits_hit for limit in case.world.limits)
+    if lent and queue and case.rules.of("queue.*.reclaim", queue) == "never":
+        yield Trial(f"Let queue {queue} reclaim what it lent", case.world, {f"queue.{queue}.reclaim": "any"})
     for name, kind in list(case.limits_hit.items())[:3]:
         yield Trial(f"Lift the limit of {kind} {name}", case.world, {f"limit.{name}.enforced": False})
 
 
+def _throttle(case: Case) -> Trials:
+    if case.job.array_limit:
+        world, array = case.world.copy(), case.job.array_id
+        world.rewrite(lambda spec: spec._replace(array_limit=None) if spec.array_id == array else spec)
+        yield Trial(f"Let its array run more than {count(case.job.array_limit, 'task')} at once", world)
+
+
 def _reservation(case: Case) -> Trials:
     fleet, job = case.world.fleet, case.job
-    in_the_way = [
-        each
-        for each in case.world.reservations
-        if each.name != job.reservation
-        and fleet.named(each.nodes or ()) & case.nodes
-        and case.overlaps(each.began_at, each.ended_at, job.time_limit or 0)
-    ]
-    if in_the_way:
-        world = case.world.copy()
-        world.reservations = [each for each in world.reservations if each not in in_the_way]
-        verb = "Move the maintenance" if all(each.maintenance for each in in_the_way) else "Lend out"
-        yield Trial(f"{verb} reservation {listing(sorted({each.name for each in in_the_way}))}", world)
+    # A job that ran had outwaited every reservation in its way. Another may be kept out by one still to come.
+    reach = 0 if case.ran else job.time_limit or 0
+    for maintenance, verb in ((False, "Lend out reservation"), (True, "Move the maintenance")):
+        in_the_way = [
+            each
+            for each in case.world.reservations
+            if each.maintenance == maintenance
+            and each.name != job.reservation
+            and fleet.named(each.nodes or ()) & case.nodes
+            and case.overlaps(each.began_at, each.ended_at, reach)
+        ]
+        if in_the_way:
+            world = case.world.copy()
+            world.reservations = [each for each in world.reservations if each not in in_the_way]
+            yield Trial(f"{verb} {listing(sorted({each.name for each in in_the_way}))}", world)
 
 
 def _release(case: Case) -> Trials:
     others = (spec for spec in case.world.submissions if spec.no != case.job.no)
-    if any(spec.release >= _SLOW_RELEASE and case.shapes[spec.request].nodes & case.nodes for spec in others):
+    if any(
+        _releases_in(spec) >= _SLOW_RELEASE and case.shapes[spec.request].nodes & case.nodes
+        for spec in others
+    ):
         world = case.world.copy()
-        world.rewrite(lambda spec: spec._replace(release=0) if spec.release else spec)
+        world.rewrite(
+            lambda spec: spec._replace(release=0, release_if_evicted=None) if _releases_in(spec) else spec
+        )
         yield Trial("Release nodes as soon as a job ends", world)
     graces = {
         name: 0 for name, value in case.rules.values.items() if name.rpartition(".")[2] == "grace" and value
     }
     if case.evicted and graces:
         yield Trial("Give preempted jobs no grace time", case.world, graces)
+
+
+def _releases_in(spec: Submission) -> float:
+    return max(spec.release, spec.release_if_evicted or 0)
 
 
 def _node_back(case: Case) -> Trials:
@@ -158,12 +181,17 @@ def _leaner(case: Case) -> Trials:
 
 
 def _split(case: Case) -> Trials:
+    """Into the fewest parts that fitted what was free, or else in two."""
     request = case.job.request
-    nodes = 2 * max(request.nodes, 1)
-    if case.world.picture != "pool" and not request.parts and request.gpus and not request.gpus % nodes:
-        members = "members" if request.members_share_nodes else "nodes"
-        title = f"Split it into {nodes} {members} of {count(request.gpus // nodes, 'GPU')}"
-        yield Trial(title, case.asking(nodes=nodes))
+    counts = [nodes for factor in (2, 4, 8) if not request.gpus % (nodes := factor * max(request.nodes, 1))]
+    if case.world.picture == "pool" or request.parts or not request.gpus or not counts:
+        return
+    fitting = (n for n in counts if case.free and fit(case.shapes[request._replace(nodes=n)].gang, case.free))
+    nodes = next(fitting, counts[0])
+    members = "members" if request.members_share_nodes else "nodes"
+    yield Trial(
+        f"Split it into {nodes} {members} of {count(request.gpus // nodes, 'GPU')}", case.asking(nodes=nodes)
+    )
 
 
 def _priority(case: Case) -> Trials:
@@ -197,6 +225,7 @@ CHANGES: Final = (
     Change("any_model", "owner", _any_model, "it could already use every node of its queue"),
     Change("time_limit", "owner", _time_limit, "no tighter limit is known to be enough"),
     Change("limit", "platform", _limit, "no limit held it"),
+    Change("limit", "owner", _throttle, None),
     Change("reservation", "platform", _reservation, "none covered its nodes"),
     Change("release", "platform", _release, "no slow release is recorded on its nodes"),
     Change("node_back", "platform", _node_back, "none of its nodes was out"),

@@ -18,7 +18,12 @@ _LEAST_SECONDS: Final = 10  # a shorter wait, saving or delay is not worth a wor
 _LEAST_SHARE: Final = 0.05  # of the wait; closer savings are a tie
 _TRUSTED_SHARE: Final = 0.35
 _LATER_ARRIVALS: Final = 600  # seconds after its recorded start
+_LEAST_AFTERMATH: Final = 300  # seconds after its start in which to see whom a change delays
 _MOST_DELAYED: Final = 5
+_STILL_PENDING: Final = (
+    "It is still pending, so waits past the export rest on guessed run times. "
+    "The forecast lets every job run to its time limit instead."
+)
 
 
 class Seen(NamedTuple):
@@ -30,10 +35,10 @@ class Seen(NamedTuple):
 
 
 def what_if(store: Store, job_no: int) -> dict[str, Any]:
-    [(submitted_at, until, recorded, queued, ran)] = store.rows(
+    [(submitted_at, until, recorded, queued, ran, pending)] = store.rows(
         """select min(a.submitted_at), max(waited_until), sum(waited_until - a.submitted_at), any_value(queued_seconds),
-                  bool_or(a.ended_at > a.started_at and a.state <> 'preempted')
-           from internal.attempts a join internal.jobs using (job_no) where job_no = $no""",
+                  bool_or(a.ended_at > a.started_at and a.state <> 'preempted'), any_value(j.state = 'pending')
+           from internal.attempts a join internal.jobs j using (job_no) where job_no = $no""",
         no=job_no,
     )
     answer = {"recorded_wait": recorded, "baseline_wait": None, "trusted": False, "caveat": None}
@@ -50,6 +55,8 @@ def what_if(store: Store, job_no: int) -> dict[str, Any]:
     started = history.workload.recorded[case.job.no] is not None
     answer["caveat"] = _caveat(history, recorded, wait, started=started)
     answer["trusted"] = answer["caveat"] is None
+    if answer["trusted"] and pending:
+        answer["caveat"] = _STILL_PENDING
     answer["helps"], answer["no_help"] = _ranked(tried, wait)
     return answer | {"summary": _summary(answer)}
 
@@ -100,10 +107,10 @@ def _watch(scenario: Scenario, case: Case, draw: int, horizon: float | None, _: 
             return False
         if horizon is not None:
             return sim.now >= horizon
-        aftermath = (
-            max(job.started_at + min(job.work, job.waited), case.until if may_requeue else 0) if job else 0
-        )
-        return sim.now >= aftermath
+        if job is None:
+            return True
+        aftermath = min(job.work, max(_LEAST_AFTERMATH, job.waited / 10))
+        return sim.now >= max(job.started_at + aftermath, case.until if may_requeue else 0)
 
     outcome = sim.run(until=seen_enough)
     waiting = {job.spec.no: job.waited + sim.now - job.waiting_since for job in sim.queue}
@@ -112,7 +119,9 @@ def _watch(scenario: Scenario, case: Case, draw: int, horizon: float | None, _: 
 
 def _note_obstacles(sim: Engine, case: Case) -> None:
     job = sim.jobs[case.job.no]
-    case.free = case.free or list(sim.room.free)
+    if not case.free:
+        usable = sim.usable(job)
+        case.free = [free if usable >> node & 1 else (0, 0, 0) for node, free in enumerate(sim.room.free)]
     if sim.outcome.preemptions and not case.evicted:
         case.evicted = any(other.eviction and other.eviction.by is job for other in sim.running)
     if sim.has(Quota) and not job.granted and not (quota := sim.policy(Quota)).open_option(job):

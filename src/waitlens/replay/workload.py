@@ -75,8 +75,8 @@ class WorkloadReader:
         self._evicts, self._cautious = evicts, cautious
         self._workload = Workload()
         self._ends: list[int | None] = []
-        self._preempted: set[int] = set()  # jobs whose latest attempt so far ended so
-        self._evicted_runs: dict[int, list[int]] = defaultdict(list)
+        self._evicted: dict[int, list[int]] = defaultdict(list)  # the latest runs of a job, if preempted
+        self._resumed: set[int] = set()
         self._guessed: set[int] = set()
         self._stopped: set[int] = set()
         self._unexplained: set[int] = set()  # preempted, by no rule that is known
@@ -130,11 +130,19 @@ class WorkloadReader:
                 spec = spec._replace(withdrawn_at=fate.waited_until)
         elif fate.started_at < self._began:
             spec = self._as_running(spec, fate, fate.started_at)
+        if fate.state == "preempted":
+            spec = self._preempted(spec, fate)
         self._workload.submissions.append(spec)
         self._workload.recorded.append(
             None if fate.started_at is None else fate.started_at - fate.submitted_at
         )
         self._ends.append(None if fate.state in _OPEN else fate.ran_until or fate.waited_until)
+
+    def _preempted(self, spec: Submission, fate: _Fate) -> Submission:
+        """One that was already leaving as the replay begins needs no second preemption."""
+        if spec.running and fate.ran_until is not None and fate.ran_until < self._began:
+            return spec
+        return self._released(spec, fate, spec.release)
 
     def _as_running(self, spec: Submission, fate: _Fate, started_at: int) -> Submission:
         running = Running(started_at, tuple(self._held.get(fate.attempt_no, ())))
@@ -143,35 +151,53 @@ class WorkloadReader:
 
     def _add_attempt(self, no: int, fate: _Fate, release: int) -> None:
         workload = self._workload
-        spec, after_eviction = workload.submissions[no], no in self._preempted
-        if (waited := workload.recorded[no]) is not None or fate.started_at is not None:
+        spec, waited = workload.submissions[no], workload.recorded[no]
+        if waited is not None or fate.started_at is not None:
             workload.recorded[no] = (waited or 0) + fate.waited_until - fate.submitted_at
         self._ends[no] = None if fate.state in _OPEN else fate.ran_until or fate.waited_until
         if fate.run is None:
             return
-        self._preempted.discard(no)
-        step, evicted = spec.checkpoint_seconds, self._evicted_runs.get(no, ())
-        kept = sum(run - run % step for run in evicted) if step else 0
+        evicted = list(self._evicted.get(no, ()))
+        if fate.state != "preempted":
+            self._evicted.pop(no, None)
         self._guessed.discard(no)
         run = self._run(no, fate)
         if waited is None:
             spec = spec._replace(run=run, withdrawn_at=None)
-        elif after_eviction and self._evicts:
-            spec = _with_last_run(spec, kept + run)
+        elif evicted and self._evicts and not (spec.running and evicted == [spec.run]):
+            spec = self._uninterrupted(spec, evicted, run, completed=fate.state == "completed")
         else:
-            if after_eviction:
+            if evicted:
                 self._unexplained.add(no)
             delay = max(0, (fate.eligible_at or 0) - fate.submitted_at)
-            spec = spec._replace(reruns=(*spec.reruns, (delay, run)))
-        workload.submissions[no] = spec._replace(release=max(release, spec.release))
+            spec, release = (
+                spec._replace(reruns=(*spec.reruns, (delay, run))),
+                max(release, int(spec.release)),
+            )
+        workload.submissions[no] = self._released(spec, fate, release)
+
+    def _released(self, spec: Submission, fate: _Fate, release: float) -> Submission:
+        if fate.state == "preempted" and self._evicts:
+            return spec._replace(release=0, release_if_evicted=release)
+        return spec._replace(release=release)
+
+    def _uninterrupted(
+        self, spec: Submission, evicted: list[int], last: float, *, completed: bool
+    ) -> Submission:
+        """The job with the run time that it would have needed had nobody preempted it."""
+        if completed and not spec.checkpoint_seconds and last <= max(evicted):
+            self._resumed.add(spec.no)
+            spec = spec._replace(checkpoint_seconds=1)
+        step = spec.checkpoint_seconds
+        kept = sum(run - run % step for run in evicted) if step else 0
+        return _with_last_run(spec, max(kept + last, max(evicted) + 1))
 
     def _run(self, no: int, fate: _Fate) -> float:
         """A run that was cut short, by the export or by a preemption, is taken to be half done."""
         cut_short = fate.state in _OPEN and fate.started_at is not None
         if fate.state == "preempted":
-            self._preempted.add(no)
-            self._evicted_runs[no].append(fate.run or 0)
-            cut_short = self._evicts
+            self._evicted[no].append(fate.run or 0)
+            cut_short = self._evicts and (fate.ran_until or inf) >= self._began
         if fate.run is not None and not cut_short:
             if fate.time_limit and fate.run > fate.time_limit + _OVERRUN:
                 self._stopped.add(no)
@@ -229,6 +255,9 @@ class WorkloadReader:
         sentences = {
             "The run time is a guess for {}: never started, still running or preempted.": len(self._guessed),
             "The time limit stops {} that the record shows running well past it.": len(self._stopped),
+            "Progress survives preemption for {} whose last run was shorter than a preempted one.": len(
+                self._resumed
+            ),
             "For {} the parents are inferred from what ended as it became eligible.": inferred_parents,
             "No known rule explains the preemptions of {}, so each is replayed as it was.": len(
                 self._unexplained

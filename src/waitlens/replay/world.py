@@ -55,6 +55,7 @@ class Submission(NamedTuple):
     parents: tuple[int, ...] = ()  # `no` of the jobs that must end first
     reruns: tuple[tuple[float, float], ...] = ()  # delay and run time of each attempt after a failure
     edits: tuple[tuple[float, float], ...] = ()  # when an admin set its priority, and to what
+    release_if_evicted: float | None = None  # where the record shows it; else `release`
     running: Running | None = None
 
 

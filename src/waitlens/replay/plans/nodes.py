@@ -18,7 +18,7 @@ Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
 Booking = tuple[float, NodeSet]
 
 _NO_BOOKING: Final = (inf, 0)
-_BOOKINGS_AT_FIRST: Final = 10_000  # to spend beyond `backfill_effort`, so that a small replay is exact
+_MOST_EXACT: Final = 1_000  # jobs; a replay this small always plans afresh
 _PLANS_REUSED: Final = (
     "The queue was so deep that some backfill cycles reused an earlier plan. "
     "A higher backfill_effort plans afresh more often."
@@ -37,7 +37,7 @@ class NodePlanner(Planner):
         self._ending: list[Job] = []
 
         self._effort = sim.rules["backfill_effort"]
-        self._credit: float = _BOOKINGS_AT_FIRST
+        self._credit: float = inf if len(sim.world.submissions) <= _MOST_EXACT else 0
         self._is_fresh = False  # a cycle is under way, and planning from nothing
         self._gaps: list[Gap] = []  # in order; empty until the plan's first booking
         self._fills: list[Gap] = []  # what is still to be cut out of them

@@ -101,7 +101,9 @@ class Evictor(Policy):
         mode, grace = self.setting("preempt_mode", victim), self.setting("grace", victim)
         done = (self.sim.now + grace - victim.started_at) * victim.speed
         checkpoint = victim.spec.checkpoint_seconds
-        eviction = Eviction(by=job, grace=grace, release=victim.spec.release, cancel=mode == "cancel")
+        spec = victim.spec
+        release = spec.release if spec.release_if_evicted is None else spec.release_if_evicted
+        eviction = Eviction(by=job, grace=grace, release=release, cancel=mode == "cancel")
         if mode == "suspend":
             eviction.keeps_place = True
         else:

@@ -1,9 +1,12 @@
-"""Recorded holds and approvals that began after a job had queued."""
+"""Recorded holds and approvals, at their recorded times."""
 
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
 from waitlens.replay.world import World
+
+_AT_SUBMISSION = 2  # seconds: a controller takes a moment to stamp a hold that was there from the start
+_WHY = "it was never released to run"
 
 
 class Holds(Policy):
@@ -13,5 +16,8 @@ class Holds(Policy):
 
     def on_submit(self, job: Job) -> None:
         for began, ended in job.spec.holds:
-            self.sim.at(began, self.sim.hold, job, "it was never released to run")
+            if began <= max(self.sim.now, job.spec.submitted_at + _AT_SUBMISSION):
+                self.sim.hold(job, _WHY)
+            else:
+                self.sim.at(began, self.sim.hold, job, _WHY)
             self.sim.at(ended, self.sim.lift, job)

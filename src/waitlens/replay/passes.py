@@ -1,0 +1,186 @@
+"""The queue, and the main pass over it."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left, insort
+from collections.abc import Callable
+from math import inf
+from operator import attrgetter
+from typing import Any, Final
+
+from waitlens.cluster.fit import NodeSet
+from waitlens.replay.clock import Clock
+from waitlens.replay.job import Job
+from waitlens.replay.room import Placement, Room
+from waitlens.replay.scenario import Scenario
+from waitlens.replay.world import Submission
+
+_RANK: Final = attrgetter("rank")
+
+
+class Passes(Clock, ABC):
+    """The half of the engine that decides who starts where."""
+
+    def __init__(self, scenario: Scenario, phase: float) -> None:
+        super().__init__(scenario.world.began, phase)
+        self.rules, self.world, self.shapes = scenario.rules, scenario.world, scenario.shapes
+        self.room = Room(self.shapes)
+        self.up: NodeSet = self.world.fleet.everything
+        self.queue: list[Job] = []  # eligible and waiting, in order
+        self.changed: NodeSet = -1  # the nodes that the latest pass had reason to look at
+        self.head_blocks: bool = self.rules["head_blocks"]
+        self._unranked = self._full_pass_set = False
+        self._refused: NodeSet = 0
+        self._depth = self._usual_depth = self.rules["queue_depth"] or inf
+
+    @abstractmethod
+    def hooks(self, name: str) -> list[Callable[..., Any]]: ...
+
+    @abstractmethod
+    def start(self, job: Job, placement: Placement) -> None: ...
+
+    def _find_hooks(self) -> None:
+        self._on_queue, self._tier, self._score = map(self.hooks, ("on_queue", "tier", "score"))
+        self._admit, self._usable, self._prefer = map(self.hooks, ("admit", "usable", "prefer"))
+        self._before_pass, self._after_pass = map(self.hooks, ("before_pass", "after_pass"))
+        self._on_refused, self._on_blocked = map(self.hooks, ("on_refused", "on_blocked"))
+
+    # The queue
+
+    def hold(self, job: Job, why: str) -> None:
+        """Keep a job out of the queue until `lift` is called. A job that runs is left running."""
+        job.holds += 1
+        job.refusal = why
+        if job.state == "waiting":
+            job.state = "held"
+            self._dequeue(job)
+            self._stirred |= job.shape.nodes
+
+    def lift(self, job: Job) -> None:
+        job.holds -= 1
+        if not job.holds and job.state == "held":
+            job.state, job.refusal = "waiting", None
+            self._stirred |= job.shape.nodes
+            if not job.starts:
+                job.eligible_at = (
+                    self.now if self.now > self.world.began else _eligible_since(job.spec, self.now)
+                )
+            for hook in self._on_queue:
+                hook(job)
+            self._rank(job)
+            queue = self.queue
+            if queue and job.rank < queue[-1].rank:
+                insort(queue, job, key=_RANK)
+            else:
+                queue.append(job)
+
+    def _dequeue(self, job: Job) -> None:
+        queue = self.queue
+        del queue[-1 if queue[-1] is job else bisect_left(queue, job.rank, key=_RANK)]
+
+    def rerank(self) -> None:
+        """Tiers or scores have changed. The queue is sorted again before the next job is tried."""
+        self._unranked = True
+
+    def _rank(self, job: Job) -> None:
+        tier = score = 0.0
+        for hook in self._tier:
+            tier -= hook(job)
+        for hook in self._score:
+            score -= hook(job)
+        job.rank = (tier, score, job.queued_at, job.spec.no)
+
+    def _sort(self) -> bool:
+        """Whether the order changed."""
+        self._unranked, before = False, self.queue[:]
+        for job in before:
+            self._rank(job)
+        self.queue.sort(key=_RANK)
+        return before != self.queue
+
+    # The main pass
+
+    def refusal(self, job: Job) -> str | None:
+        for hook in self._admit:
+            why: str | None = hook(job)
+            if why:
+                job.refusal = why
+                self._refused |= job.shape.nodes
+                return why
+        job.refusal = None
+        return None
+
+    def usable(self, job: Job) -> NodeSet:
+        nodes = job.shape.nodes & self.up
+        for hook in self._usable:
+            nodes = hook(job, nodes)
+        return nodes
+
+    def place(self, job: Job, usable: NodeSet) -> Placement | None:
+        if not self._prefer:
+            return self.room.place(job.shape, usable)
+        usable &= self.room.roomy(job.shape)
+        if usable.bit_count() < job.shape.node_count:
+            return None
+        tiers = list(self.room.tiers(usable))
+        for hook in self._prefer:
+            tiers = hook(job, tiers)
+        return self.room.place(job.shape, usable, tiers)
+
+    def _schedule(self) -> None:
+        """Looks only where something changed, or where a job was refused: what holds it may lie anywhere."""
+        self.changed = -1 if self._before_pass or self._usable else self._stirred | self._refused
+        self._stirred = self._refused = 0
+        for hook in self._before_pass:
+            hook()
+        if self._unranked:
+            self._sort()
+        while self._main_pass():
+            self.changed = -1
+        self._depth = self._usual_depth
+        for hook in self._after_pass:
+            hook()
+
+    def _main_pass(self) -> bool:
+        """Start what fits, in order. True if a start changed the order, so that it has to begin again."""
+        queue, depth, position = self.queue, self._depth, 0
+        open_nodes = self.up & self.shapes.around(self.changed)
+        while open_nodes and position < len(queue):
+            if position >= depth:
+                self._set_full_pass()
+                break
+            job = queue[position]
+            position += 1
+            shape = job.shape
+            if not shape.nodes & open_nodes:
+                continue
+            if self._admit and self.refusal(job):
+                for hook in self._on_refused:
+                    hook(job)
+                continue
+            usable = self.usable(job)
+            if placement := self.place(job, usable & open_nodes):
+                self.start(job, placement)
+                position -= 1
+                if self._unranked and self._sort():
+                    return True
+                continue
+            for hook in self._on_blocked:
+                hook(job, usable & open_nodes)
+            # A job that waits for nodes which are down or reserved closes nothing.
+            if self.head_blocks and usable.bit_count() >= shape.node_count:
+                open_nodes &= ~(usable if job.spec.reservation else shape.home)
+        return False
+
+    def _set_full_pass(self) -> None:
+        if not self._full_pass_set:
+            self._full_pass_set = True
+            self.at(self.next_tick(self.rules["main_interval"]), self._full_pass)
+
+    def _full_pass(self) -> None:
+        self._full_pass_set, self._depth = False, inf
+        self.stir()
+
+
+def _eligible_since(spec: Submission, now: float) -> float:
+    """A job that waits as the replay begins keeps its age."""
+    return min(now, max(spec.submitted_at, spec.eligible_at))
