@@ -64,9 +64,14 @@ class PlainLadder:
                 and other.submit <= time < self.waited_until(other)
                 and set(self.history.nodes_of(other)) & set(self.history.nodes_of(job))
                 and self.level(other.id, time) not in ("infeasible", "quota", "policy")
+                and not self.is_prompt(other)
             ),
             key=place,
         )
+
+    def is_prompt(self, job):
+        quick = job.start is not None and job.start - job.submit <= PASS
+        return quick and all(self.level(job.id, time) == "fits" for time in range(job.submit, job.start))
 
     def _unopposed(self, job_id, time):
         """For how many seconds it has fitted with nothing ahead, or within the pass that starts it."""

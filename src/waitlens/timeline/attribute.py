@@ -4,16 +4,22 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import polars as pl
+
 from waitlens.model.wording import count, listing
+from waitlens.store.frames import registered
 from waitlens.store.open import Store
+from waitlens.timeline.eras import Era, Eras
 from waitlens.timeline.history import DAY, LONG_AGO
 from waitlens.timeline.holds import trace_holds
-from waitlens.timeline.lives import read_lives
+from waitlens.timeline.ladder import FITS_FIRST, Circumstances, judge
+from waitlens.timeline.lives import Life, read_lives
 from waitlens.timeline.node_changes import NodeChanges
 from waitlens.timeline.order import find_heads, mark_first, rank
 from waitlens.timeline.pieces import Cutter
+from waitlens.timeline.prompt import prompt_starts
 from waitlens.timeline.recorded import after_start, before_start, queue_stops
-from waitlens.timeline.saving import save
+from waitlens.timeline.saving import Saver
 from waitlens.timeline.site import Site
 from waitlens.timeline.staleness import forget, redraw
 from waitlens.timeline.stalls import mark_stalled
@@ -52,12 +58,17 @@ def attribute(
 
 def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: int, patience: int) -> None:
     low, high = began - margin, ended + margin
+    eras, weaver = Eras(site), Weaver(site.pass_seconds, patience)
     changes = NodeChanges(site, low, high) if site.fleet.nodes else None
+    prompt = [
+        prompt_starts(site, changes, era, low, high).with_columns(verdict_no=_latency(weaver, era))
+        for era in eras.between(low, high)
+        if changes and not era.blind
+    ]
     sweep = Sweep(site.fleet.capacity, changes.scarcest() if changes else [])
-    cutter = Cutter(site, wants, sweep, leaving_for(site, low, high, patience), low)
-    weaver, stops = Weaver(site.pass_seconds, patience), queue_stops(site.outages)
-
-    for life in read_lives(site.store, _has_causes(low, high)):
+    cutter = Cutter(site, eras, wants, sweep, leaving_for(site, low, high, patience), low)
+    stops = queue_stops(site.outages)
+    for life in _lives(site.store, low, high, prompt):
         tiles = before_start(life, stops)
         explained = (
             frozenset(tile[2].cause for tile in tiles if tile[2]) if life.reason_cause else frozenset()
@@ -72,13 +83,27 @@ def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: 
     for era, holds in cutter.holds.items():
         attempts = charged(site.store, max(low, era.began), min(high, era.ended))
         trace_holds(holds.values(), era.ledger, attempts, "limit_history" in era.outlook.covered)
+    weaver.mark_last_passes(cutter.pieces)
     ranked = rank(cutter.pieces)
     heads = find_heads(ranked)
     mark_first(ranked, heads)
     weaver.weave_unopposed(cutter.pieces)
     mark_stalled(ranked, heads)
     weaver.weave_opposed(cutter.pieces)
-    save(site, weaver, heads, [piece.life.attempt_no for piece in ranked], began, ended)
+
+    saver = Saver(site, began, ended)
+    saver.stretches(weaver, prompt)
+    saver.heads(heads, [piece.life.attempt_no for piece in ranked], weaver.lanes)
+
+
+def _latency(weaver: Weaver, era: Era) -> pl.Expr:
+    return pl.lit(weaver.number(judge(Circumstances(era.outlook, True), FITS_FIRST, None)), pl.Int64)
+
+
+def _lives(store: Store, low: int, high: int, prompt: list[pl.DataFrame]) -> list[Life]:
+    none = pl.DataFrame(schema={"attempt_no": pl.Int64})
+    with registered(store.db, "prompt", pl.concat([none, *(found.select("attempt_no") for found in prompt)])):
+        return read_lives(store, f"{_has_causes(low, high)} and attempt_no not in (select * from prompt)")
 
 
 def _has_causes(low: int, high: int) -> str:

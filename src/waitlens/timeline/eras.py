@@ -66,6 +66,7 @@ class Eras:
             self._eras[index] = Era(self._site, self._bounds[index - 1], self._bounds[index])
         return self._eras[index]
 
-    def __iter__(self) -> Iterator[Era]:
-        """Those that were asked for."""
-        return iter(self._eras.values())
+    def between(self, began: int, ended: int) -> Iterator[Era]:
+        while began < ended:
+            yield (era := self.at(began))
+            began = era.ended

@@ -36,6 +36,11 @@ class History(Generic[T]):
         first, last = self.span(began, ended)
         return list(zip([began, *self.times[first + 1 : last]], self.values[first:last], strict=True))
 
+    def tiles_in(self, began: int, ended: int) -> Iterator[tuple[int, int, T]]:
+        first, last = self.span(began, ended)
+        changes = self.times[first + 1 : last]
+        return zip([began, *changes], [*changes, ended], self.values[first:last], strict=True)
+
     def ever(self, began: int, ended: int) -> bool:
         """Whether it has a true value at some time in the interval, given that no false one follows another."""
         first, last = self.span(began, ended)

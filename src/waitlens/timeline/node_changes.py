@@ -1,6 +1,6 @@
 """Every change to what is free on a node in a period, prepared in columns for the sweep."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -21,7 +21,14 @@ class NodeChanges:
 
     def __init__(self, site: Site, began: int, ended: int) -> None:
         self._capacity = site.fleet.capacity
-        spells = pl.concat([*_holdings(site, began, ended), _lifetimes(site), _outages(site)], how="diagonal")
+        self.held = _holdings(site, began, ended)
+        amounts = pl.col(_FREE).fill_null(0)
+        taken = self.held.select("node", -amounts, began="began_at", ended="released_at")
+        unreleased = self.held.select(
+            "node", amounts.name.prefix("unreleased_"), began="ended_at", ended="released_at"
+        )
+        self._lifetimes, self._outages, self._fences = _lifetimes(site), _outages(site), site.fences
+        spells = pl.concat([taken, unreleased, self._lifetimes, self._outages], how="diagonal")
         spells = spells.filter(pl.col("began") < ended, pl.col("ended") > pl.max_horizontal("began", began))
         starts = spells.select("node", *_COLUMNS, at=pl.max_horizontal("began", began).cast(pl.Int64))
         ends = spells.filter(pl.col("ended") < ended).select("node", -pl.col(_COLUMNS), at="ended")
@@ -57,6 +64,23 @@ class NodeChanges:
         new_states = zip(gpus, cpus, memory, troubles, strict=True)
         return zip(states["at"].to_list(), states["node"].to_list(), new_states, strict=True)
 
+    def gains(self) -> pl.DataFrame:
+        """Node and time of everything that can make a node more useful to a waiting job."""
+        unfenced = [
+            (node, None, fence.reservation.ended_at)
+            for fence in self._fences
+            for node in indexes(fence.nodes)
+        ]
+        return pl.concat(
+            spells.select("node", at=time)
+            for spells, time in (
+                (self.held, "released_at"),
+                (self._lifetimes, "began"),
+                (self._outages, "ended"),
+                (_spells(unfenced, "reserved"), "ended"),
+            )
+        )
+
     def scarcest(self) -> list[list[Amounts]]:
         """By node, for each number of GPUs that the ladder ever sees free on it: the least CPUs and memory."""
         released = (pl.col(free) + pl.col(held) for free, held in zip(_FREE, _UNRELEASED, strict=True))
@@ -67,21 +91,16 @@ class NodeChanges:
         return least
 
 
-def _holdings(site: Site, began: int, ended: int) -> list[pl.DataFrame]:
+def _holdings(site: Site, began: int, ended: int) -> pl.DataFrame:
     names = pl.DataFrame({"name": [node.name for node in site.fleet.nodes]})
-    held = frame(
+    return frame(
         site.store,
-        f"""select node as name, gpus, round(cpus * {MILLI})::bigint as cpus, memory_mb as memory,
+        f"""select attempt_no, node as name, gpus, round(cpus * {MILLI})::bigint as cpus, memory_mb as memory,
                    began_at, ended_at, released_at from ({holdings_query(site, began, ended)})""",
     ).join(names.with_columns(node=pl.int_range(pl.len())), on="name")
-    amounts = pl.col(_FREE).fill_null(0)
-    return [
-        held.select("node", -amounts, began="began_at", ended="released_at"),
-        held.select("node", amounts.name.prefix("unreleased_"), began="ended_at", ended="released_at"),
-    ]
 
 
-def _spells(rows: list[tuple[int, int | None, int | None]], column: str) -> pl.DataFrame:
+def _spells(rows: Sequence[tuple[int, int | None, int | None]], column: str) -> pl.DataFrame:
     spells = pl.DataFrame(rows, schema=dict.fromkeys(("node", "began", "ended"), pl.Int64), orient="row")
     return spells.with_columns(
         pl.col("began").fill_null(LONG_AGO),
@@ -102,4 +121,4 @@ def _outages(site: Site) -> pl.DataFrame:
         if outage.node
         for index in indexes(site.fleet.named([outage.node]))
     ]
-    return _spells(list(rows), "unavailable")
+    return _spells(rows, "unavailable")

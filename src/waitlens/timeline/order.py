@@ -15,18 +15,18 @@ _AWAY, _BACK = -1, -2
 
 
 def rank(pieces: list[Piece]) -> list[Piece]:
-    """`pieces` come oldest first, which settles ties. An infeasible job is ahead of nobody."""
-    return sorted(
-        (piece for piece in pieces if piece.lane and not _infeasible(piece)), key=attrgetter("rank")
-    )
+    """`pieces` come oldest first, which settles ties. A prompt or an infeasible job is ahead of nobody."""
+    competing = (piece for piece in pieces if piece.lane and not piece.is_prompt and not _infeasible(piece))
+    return sorted(competing, key=attrgetter("rank"))
 
 
-def find_heads(ranked: list[Piece], *, unfitting_only: bool = False) -> Heads:
+def find_heads(ranked: list[Piece], stalls: History[bool] | None = None) -> Heads:
     """For each lane while a job waits in it: the best place among those that want some of its nodes.
 
-    A job that is held by a limit does not count, nor with `unfitting_only` one that would fit.
+    A job that is held by a limit does not count. Given `stalls`, nor does one that would fit, and the answer
+    holds during them only.
     """
-    return _Queue(ranked, unfitting_only).run()
+    return _Queue(ranked, stalls).run()
 
 
 def mark_first(ranked: list[Piece], heads: Heads) -> None:
@@ -71,8 +71,8 @@ class _Group:
 
 
 class _Queue:
-    def __init__(self, ranked: list[Piece], unfitting_only: bool) -> None:
-        self._ranked, self._unfitting_only = ranked, unfitting_only
+    def __init__(self, ranked: list[Piece], stalls: History[bool] | None) -> None:
+        self._ranked, self._stalls = ranked, stalls
         self._listed = bytearray(len(ranked))  # whether a place is in its line's heap
         self._active: list[_Line] = []
         self._lines: dict[Lane, _Line] = {}
@@ -81,12 +81,12 @@ class _Queue:
 
     def _group(self, piece: Piece, lane: Lane) -> _Group:
         # In a strict queue every job stops those behind it.
-        key = lane if lane[1] else (lane, piece.hold, self._unfitting_only and piece.need)
+        key = lane if lane[1] else (lane, piece.hold, self._stalls and piece.need)
         group = self._groups.get(key)
         if group is None:
             line = self._lines.get(lane) or self._lines.setdefault(lane, _Line(lane))
             group = self._groups[key] = _Group(line, piece)
-        if not lane[1] and (piece.hold or self._unfitting_only):
+        if not lane[1] and (piece.hold or self._stalls):
             group.waits.append((piece.began, piece.ended))
         return group
 
@@ -122,13 +122,23 @@ class _Queue:
         turns += zip(map(attrgetter("ended"), self._ranked), places, self._group_of, strict=True)
         for group in self._groups.values():
             was_away = False
-            for began, ended in union(group.waits):
-                for at, placed, broken in group.piece.states(began, ended, self._unfitting_only):
+            for began, ended in self._telling(union(group.waits)):
+                for at, placed, broken in group.piece.states(began, ended, self._stalls is not None):
                     if was_away != (away := bool(broken) or placed == FITS):
                         turns.append((at, _AWAY if away else _BACK, group))
                         was_away = away
         turns.sort(key=itemgetter(0))
         return turns
+
+    def _telling(self, waits: list[Interval]) -> list[Interval]:
+        if self._stalls is None:
+            return waits
+        return [
+            (since, until)
+            for wait in waits
+            for since, until, stalled in self._stalls.tiles_in(*wait)
+            if stalled
+        ]
 
     def _list_best(self, group: _Group, now: int) -> None:
         places = group.places

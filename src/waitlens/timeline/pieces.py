@@ -34,6 +34,7 @@ class Piece:
     hold: Hold | None
     lane: Lane | None  # None where the nodes are not known
     rank: float  # lower goes first
+    is_prompt: bool = False  # it fitted from its submission, and started within a pass
     first: tuple[Interval, ...] = ()  # when no job was ahead of it
     stuck: tuple[Interval, ...] = ()  # when it had then fitted for several passes
     stalled: tuple[Interval, ...] = ()  # when only jobs that fitted were ahead, the first of them stuck
@@ -57,12 +58,18 @@ class Cutter:
     """Collects the pieces of one period, and when each need and hold is waited on."""
 
     def __init__(
-        self, site: Site, wants: Wants, sweep: Sweep, victims: dict[int, tuple[int, int, Verdict]], since: int
+        self,
+        site: Site,
+        eras: Eras,
+        wants: Wants,
+        sweep: Sweep,
+        victims: dict[int, tuple[int, int, Verdict]],
+        since: int,
     ) -> None:
         self.pieces: list[Piece] = []
         self.waits: dict[Need, list[Interval]] = defaultdict(list)
         self.holds: dict[Era, dict[tuple[Check, ...], Hold]] = defaultdict(dict)
-        self._eras, self._wants, self._sweep, self._victims = Eras(site), wants, sweep, victims
+        self._eras, self._wants, self._sweep, self._victims = eras, wants, sweep, victims
         self._fences = [fence for fence in site.fences if (fence.reservation.ended_at or FOREVER) > since]
         self._unseen = Need()
         self._plain: dict[Request, tuple[Need, NodeSet]] = {}

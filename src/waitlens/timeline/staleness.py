@@ -74,14 +74,6 @@ def _first_disproved(store: Store) -> int:
 
 
 def forget(store: Store, first_day: int) -> None:
-    for table, time in (
-        ("stretches", "began_at"),
-        ("tracks", "began_at"),
-        ("heads", "began_at"),
-        ("cause_seconds", "day"),
-    ):
-        store.rows(f"delete from internal.{table} where cluster = $cluster and {time} >= {first_day:d}")
-    store.rows(
-        """delete from internal.pools where cluster = $cluster
-           and pool_no not in (select distinct pool_no from internal.stretches where pool_no is not null)"""
-    )
+    for time, tables in (("began_at", "stretch_rows track_rows heads"), ("day", "total_rows verdicts pools")):
+        for table in tables.split():
+            store.rows(f"delete from internal.{table} where cluster = $cluster and {time} >= {first_day:d}")

@@ -25,7 +25,7 @@ def mark_stalled(ranked: list[Piece], heads: Heads) -> None:
         periods.put(began, True)
         periods.put(ended, False)
     places = [place for place, piece in enumerate(ranked) if periods.ever(piece.began, piece.ended)]
-    unfitting = find_heads([ranked[place] for place in places], unfitting_only=True)
+    unfitting = find_heads([ranked[place] for place in places], periods)
     in_lane: dict[Lane | None, list[int]] = defaultdict(list)
     for place in places:
         in_lane[ranked[place].lane].append(place)

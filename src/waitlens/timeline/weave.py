@@ -1,6 +1,7 @@
 """Joins what the nodes, the limits and the order said of each piece into its stretches."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Final, NamedTuple
 
 from waitlens.cluster.limits import Check
@@ -37,13 +38,16 @@ class Weaver:
         self._left_off: tuple[Life | None, int, int | None, int | None] = None, 0, None, None
 
     def record(self, life: Life, began: int, ended: int, verdict: Verdict) -> None:
-        self.stretches.append((life.job_no, life.attempt_no, began, ended, self._number(verdict), None, None))
+        self.stretches.append((life.job_no, life.attempt_no, began, ended, self.number(verdict), None, None))
 
-    def weave_unopposed(self, pieces: list[Piece]) -> None:
-        """The times at which no job was ahead. The pieces of one attempt come together, in time order."""
+    def mark_last_passes(self, pieces: list[Piece]) -> None:
+        """The pieces of one attempt come together, in time order."""
         for index, piece in enumerate(pieces):
             if piece.ended == piece.life.started_at:
                 self._mark_last_pass(pieces, index)
+
+    def weave_unopposed(self, pieces: list[Piece]) -> None:
+        """The times at which no job was ahead."""
         for piece in pieces:
             retrying = piece.began < (piece.life.admitted_at or LONG_AGO)
             if retrying and not piece.case.strict_queue:
@@ -75,14 +79,28 @@ class Weaver:
             self._stalled_cases[id(case)] = case._replace(stalled=True)
         return self._stalled_cases[id(case)]
 
-    def tracks(self) -> list[tuple[int, int, int, int]]:
-        """Track, from, until and verdict, for the times that some stretch refers to."""
-        rows = []
-        for number, piece, case, intervals in self._tracks.values():
-            for began, ended in union(intervals):
-                verdicts = self._judge_all(case, piece.states(began, ended))
-                rows += [(number, *tile) for tile in _tiles(verdicts, ended)]
-        return rows
+    def tracks(self) -> tuple[list[int], list[int], list[int | None]]:
+        """Columns of track, time and verdict, for the times that some stretch refers to. None ends a run."""
+        numbers: list[int] = []
+        times: list[int] = []
+        verdicts: list[int | None] = []
+        for number, piece, case, waits in self._tracks.values():
+            for began, ended in union(waits):
+                if piece.hold and piece.hold.history.ever(began, ended):
+                    changes, found = zip(*self._judge_all(case, piece.states(began, ended)), strict=True)
+                    times += changes
+                    verdicts += found
+                else:  # the common case, in slices
+                    history = piece.need.history
+                    first, last = history.span(began, ended)
+                    answers = history.values[first:last]
+                    judged = {placed: self._judge(case, placed, None) for placed in set(answers)}
+                    times += [began, *history.times[first + 1 : last]]
+                    verdicts += map(judged.__getitem__, answers)
+                times.append(ended)
+                verdicts.append(None)
+            numbers += [number] * (len(times) - len(numbers))
+        return numbers, times, verdicts
 
     def _mark_last_pass(self, pieces: list[Piece], index: int) -> None:
         """A fit that ends in the job's own start within one pass is latency, whoever else waits."""
@@ -99,6 +117,7 @@ class Weaver:
             index -= 1
         for piece, since in fitting if began > too_early else ():
             piece.first += ((since, piece.ended),)
+            piece.is_prompt = began == life.submitted_at
 
     def _opposed(self, piece: Piece, case: Circumstances, began: int, ended: int) -> None:
         first, last = piece.need.history.span(began, ended)
@@ -113,7 +132,7 @@ class Weaver:
             return
         key = piece.need, hold, id(case)
         if key not in self._tracks:
-            self._tracks[key] = _Track(len(self._tracks), piece, case, [])
+            self._tracks[key] = _Track(len(self._tracks), replace(piece, hold=hold), case, [])
         track, life = self._tracks[key], piece.life
         track.waits.append((began, ended))
         self.stretches.append(
@@ -158,10 +177,10 @@ class Weaver:
         key = id(case), placed, broken  # cases are shared, and costly to hash
         number = self._judged.get(key)
         if number is None:
-            number = self._judged[key] = self._number(judge(case, placed, broken))
+            number = self._judged[key] = self.number(judge(case, placed, broken))
         return number
 
-    def _number(self, verdict: Verdict) -> int:
+    def number(self, verdict: Verdict) -> int:
         return self.verdicts.setdefault(verdict, len(self.verdicts))
 
 

@@ -1,14 +1,28 @@
 -- The public face of the timeline, and the internal views that it shares with the reports.
 
+create or replace view internal.stretches as
+select s.* exclude (verdict_no), v.* exclude (cluster, verdict_no, day)
+from internal.stretch_rows s left join internal.verdicts v using (verdict_no);
+
+create or replace view internal.tracks as
+select t.* exclude (verdict_no), v.* exclude (cluster, verdict_no, day)
+from internal.track_rows t join internal.verdicts v using (verdict_no);
+
+create or replace view internal.cause_seconds as
+select t.* exclude (verdict_no), v.segment, v.cause, v.evidence, v.rule, v.otherwise
+from internal.total_rows t join internal.verdicts v using (verdict_no);
+
 -- internal.stretches with each reference to a track spelled out.
 create or replace view internal.caused as
-select * exclude (track_no) from internal.stretches where track_no is null
-union all by name
-select s.cluster, s.job_no, s.attempt_no, s.pool_no,
-       greatest(s.began_at, t.began_at) as began_at, least(s.ended_at, t.ended_at) as ended_at,
-       t.* exclude (cluster, track_no, began_at, ended_at)
-from internal.stretches s
-join internal.tracks t on t.track_no = s.track_no and t.began_at < s.ended_at and t.ended_at > s.began_at;
+select s.* exclude (verdict_no), v.* exclude (cluster, verdict_no, day)
+from (
+    select * exclude (track_no) from internal.stretch_rows where track_no is null
+    union all
+    select s.cluster, s.job_no, s.attempt_no, greatest(s.began_at, t.began_at), least(s.ended_at, t.ended_at),
+           t.verdict_no, s.pool_no
+    from internal.stretch_rows s
+    join internal.track_rows t on t.track_no = s.track_no and t.began_at < s.ended_at and t.ended_at > s.began_at
+) s join internal.verdicts v using (verdict_no);
 
 -- Time at work. No source says when a job was suspended, only for how long, so that is put last.
 create or replace view internal.work as

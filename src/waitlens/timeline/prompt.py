@@ -1,0 +1,71 @@
+"""Finds, in columns, the jobs that waited only for the scheduler's next pass. They are most of all that wait.
+
+If nothing came free on the nodes that a job got, or under its limits, between its submission and its start, then
+it fitted all along. Within one pass that is line 5, and the sweep need never see the job.
+"""
+
+import polars as pl
+
+from waitlens.cluster.limits import is_shared
+from waitlens.model.records import Limit
+from waitlens.store.frames import frame
+from waitlens.timeline.eras import Era
+from waitlens.timeline.node_changes import NodeChanges
+from waitlens.timeline.site import Site
+
+_PLAIN_AND_SHORT = """
+select job_no, attempt_no, submitted_at, started_at, owner, tenant, qos, queue, true as everyone
+from internal.attempts
+where cluster = $cluster and submitted_at >= {began} and submitted_at < {ended} and started_at < {ended}
+  and started_at - submitted_at between 1 and {pass_seconds}
+  and coalesce(eligible_at <= submitted_at, true) and gate_cause is null and reason_cause is null
+  and admitted_at is null and reservation is null and other_queues is null
+  and coalesce(coalesce(first_step_at, process_at) = started_at, true) and coalesce(released_at = ran_until, true)
+  and attempt_no not in (select attempt_no from internal.spans where attempt_no is not null)
+"""
+_ENDS = """
+select coalesce(ran_until, waited_until) as "at", owner, tenant, qos, queue, true as everyone from internal.attempts
+where cluster = $cluster and submitted_at < {ended} and "at" between {began} and {ended}
+"""
+
+
+def prompt_starts(site: Site, changes: NodeChanges, era: Era, began: int, ended: int) -> pl.DataFrame:
+    """job_no, attempt_no, began_at and ended_at of such waits within the era and the period."""
+    period = {"began": max(began, era.began), "ended": min(ended, era.ended)}
+    stopped = [
+        outage.queue for outage in site.outages if outage.queue and (outage.ended_at or ended) >= began
+    ]
+    jobs = frame(site.store, _PLAIN_AND_SHORT.format(pass_seconds=site.pass_seconds, **period))
+    jobs = jobs.filter(~pl.col("queue").is_in(stopped).fill_null(False))
+
+    members = jobs.join(changes.held.select("attempt_no", "node", "began_at"), on="attempt_no")
+    members = _since_last(members, changes.gains(), "node")
+    calm = members.group_by("attempt_no").agg(
+        (pl.col("calm") & (pl.col("began_at") == pl.col("started_at"))).all()
+    )
+    jobs = jobs.join(calm.filter("calm"), on="attempt_no", how="semi")
+
+    if sharers := {_sharers(limit) for limit in era.limits if is_shared(limit)}:
+        ends = frame(site.store, _ENDS.format(**period)).fill_null("")
+        for column in sharers:
+            jobs = _since_last(jobs.fill_null(""), ends, column).filter("calm")
+    return jobs.select("job_no", "attempt_no", began_at="submitted_at", ended_at="started_at")
+
+
+def _since_last(jobs: pl.DataFrame, gains: pl.DataFrame, by: str) -> pl.DataFrame:
+    """Adds `calm`: whether no gain fell after the job's submission, up to its start."""
+    last = jobs.sort("started_at").join_asof(
+        gains.select(by, "at").sort("at"), left_on="started_at", right_on="at", by=by, check_sortedness=False
+    )
+    return last.with_columns(calm=(pl.col("at") <= pl.col("submitted_at")).fill_null(True)).drop("at")
+
+
+def _sharers(limit: Limit) -> str:
+    """A column in which all jobs that share the limit's amount agree."""
+    if limit.cohort:
+        return "everyone"
+    if limit.per == "owner" or len(limit.owners or ()) == 1:
+        return "owner"
+    if limit.per == "tenant" or len(limit.tenants or ()) == 1:
+        return "tenant"
+    return "qos" if limit.qos else "queue" if len(limit.queues or ()) == 1 else "everyone"
