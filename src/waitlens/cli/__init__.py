@@ -1,5 +1,7 @@
 """The command line. Each command is a thin module that imports its work only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -41,6 +43,8 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # collecting cycles during imports costs a fifth of a short command
+    atexit.register(gc.freeze)  # and as much again on the way out
     named = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
     try:
         try:
@@ -71,11 +75,13 @@ def _explain_database_error(error: Exception) -> None:
     """Those that are no fault of the program. DuckDB finds damage only when it reads the damaged block."""
     import duckdb
 
-    if isinstance(error, duckdb.InterruptException) or isinstance(error.__cause__, KeyboardInterrupt):
+    if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
         sys.exit(_INTERRUPTED)
     if isinstance(error, duckdb.OutOfMemoryException):
         _fail("Out of memory. Try a shorter period, or a machine with more memory.")
-    if isinstance(error, duckdb.IOException | duckdb.SerializationException):
+    if isinstance(error, duckdb.IOException | duckdb.SerializationException) or "Corrupt database" in str(
+        error
+    ):
         _fail(
             f"The store cannot be read ({error}). If it is damaged, move it away and load the exports again."
         )

@@ -22,10 +22,11 @@ def command(
     from waitlens.report.rows import show_rows
     from waitlens.report.terminal import note, print_json, progress
     from waitlens.store.export import export
+    from waitlens.store.open import closing_at_once
     from waitlens.store.query import open_views
 
     stores = open_views(db, cluster, redact)
-    with stores[0].db, progress("Exporting") as advance:
+    with closing_at_once(stores[0].db), progress("Exporting") as advance:
         counts = export(stores, folder, as_csv, advance)
     if as_json:
         print_json({"schema_version": 1, "folder": str(folder), "rows": counts})

@@ -1,5 +1,9 @@
 """waitlens sql"""
 
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -22,15 +26,23 @@ def command(
 
     Example: waitlens sql "select cause, count(*) from jobs group by all"
     """
-    import sys
-
     from waitlens.report import rows
     from waitlens.store.query import ask, open_views, seal
 
     if as_csv and as_json:
         raise UsageError("Give --csv or --json, not both.")
     show = rows.print_csv_rows if as_csv else rows.print_json_rows if as_json else rows.show_rows
-    with open_views(db, cluster, redact)[0].db as connection:
+    with _stopped_by_ctrl_c(), open_views(db, cluster, redact)[0].db as connection:
         seal(connection)
         answer = ask(connection, sys.stdin.read() if query == "-" else query)
         show(answer.columns, answer.rows)
+
+
+@contextmanager
+def _stopped_by_ctrl_c() -> Iterator[None]:
+    """Python's own handler waits until DuckDB returns, which a query need never do."""
+    before = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -86,6 +86,10 @@ class Facts:
         yield from map(pl.read_ipc_stream, self._files[kind])
         yield from self._frames[kind]
 
+    def kinds(self) -> set[type[Record]]:
+        """Those of which there are records."""
+        return {kind for held in (self._rows, self._frames, self._files) for kind in held if held[kind]}
+
     def finish(self) -> None:
         """Turn the last records into columns, which shows any value of the wrong type."""
         for kind in list(self._rows):
@@ -99,6 +103,8 @@ class Facts:
             self._keep(kind, pl.DataFrame(filled, schema={name: schema[name] for name in filled}))
 
     def _keep(self, kind: type[Record], frame: pl.DataFrame) -> None:
+        if not frame.height:
+            return
         frames = self._frames[kind]
         frames.append(frame)
         if self.overflow and (self._files[kind] or sum(map(len, frames)) > _ROWS_IN_MEMORY):

@@ -3,9 +3,9 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
@@ -35,23 +35,37 @@ class Input:
     stamp: Stamp | None  # what `collect` noted about it
 
 
-def find_inputs(paths: Sequence[Path], options: Options, scratch: Path) -> tuple[list[Input], list[str]]:
-    """The readable files, each content once, and the names of the other files inside folders."""
-    inputs: dict[str, Input] = {}
-    unknown: list[str] = []
+@dataclass
+class Found:
+    inputs: list[Input] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # files inside folders, of no known format
+    faults: list[WaitlensError] = field(default_factory=list)  # of those that could not be opened
+
+
+def find_inputs(paths: Sequence[Path], options: Options, scratch: Path) -> Found:
+    """Each path must give something. Equal files in one folder count once."""
+    found = Found()
     for path in paths:
         named = str(path) == "-" or not path.is_dir()
-        sources = [_named(path, options, scratch)] if named else _inside(path, options)
-        before, found = len(unknown), False
-        for source in sources:
+        here = _sort([_named(path, options, scratch)] if named else _inside(path, options), named)
+        if not here.inputs:
+            raise here.faults[0] if here.faults else _nothing_in(path, named, here.unknown)
+        found = Found(found.inputs + here.inputs, found.unknown + here.unknown, found.faults + here.faults)
+    once = {(each.digest, each.source.path.absolute().parent): each for each in found.inputs}
+    return replace(found, inputs=list(once.values()))
+
+
+def _sort(sources: Iterable[Source], named: bool) -> Found:
+    found = Found()
+    for source in sources:
+        try:
             if known := _identify(source, named):
-                inputs.setdefault(known.digest, known)
-                found = True
+                found.inputs.append(known)
             else:
-                unknown.append(source.label)
-        if not found:
-            raise _nothing_in(path, named, unknown[before:])
-    return list(inputs.values()), unknown
+                found.unknown.append(source.label)
+        except WaitlensError as fault:
+            found.faults.append(fault)
+    return found
 
 
 @contextmanager

@@ -38,9 +38,6 @@ class Reading:
 
 def read(found: Input, options: Options, scratch: Path) -> Reading:
     facts = Facts(overflow=scratch)
-    if found.stamp:
-        taken_at = found.stamp.taken_at if options.as_of is None else options.as_of
-        options = replace(options, as_of=taken_at)
     with reading(found.source):
         found.reader.read(replace(found.source, options=options), facts)
         facts.finish()

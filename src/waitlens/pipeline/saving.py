@@ -1,6 +1,6 @@
 """Saves what was read, and what the assemblers make of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -8,58 +8,65 @@ import polars as pl
 from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.reader import Family
 from waitlens.model.errors import WaitlensError
-from waitlens.model.records import Dated, Record
+from waitlens.model.records import Attempt, Dated, Event, Note, Record
 from waitlens.pipeline.archive import StoredArchive
+from waitlens.pipeline.intake import Batch
 from waitlens.pipeline.readings import Reading
 from waitlens.store import records
 from waitlens.store.open import Store
 
 _ROWS_PER_INSERT = 20_000
+_NEWEST = "coalesce(max(observed_at) filter (not undated), max(observed_at))"
 
 
-def save(store: Store, readings: Sequence[Reading], incremental: bool) -> None:
-    ids = [records.source_id(store.cluster, each.input.digest) for each in readings]
+def save(store: Store, batch: Batch, incremental: bool) -> None:
+    """Also brings the cluster's zone and `as_of` up to date."""
+    stored = store.rows("select zone from internal.clusters where cluster = $cluster")
+    if not stored:
+        store.rows("insert into internal.clusters (cluster) values ($cluster)")
+    by_id = {_source_id(store, each): each for each in batch.readings}
 
     def batches(kind: type[Record]) -> Iterator[pl.DataFrame]:
-        for source_id, each in zip(ids, readings, strict=True):
-            for batch in each.batches(kind):
-                batch = batch.with_columns(source_id=pl.lit(source_id, pl.Int64))
-                yield _observed(batch, each.observed_at) if issubclass(kind, Dated) else batch
+        for source_id, each in by_id.items():
+            for frame in each.batches(kind):
+                frame = frame.with_columns(source_id=pl.lit(source_id, pl.Int64))
+                yield _observed(frame, each.observed_at) if issubclass(kind, Dated) else frame
 
-    sources = pl.DataFrame(list(map(_source_row, ids, readings)), infer_schema_length=None).cast(
-        {"covered_from": pl.Int64, "latest": pl.Int64, "provides": pl.List(pl.String)}
+    sources = pl.DataFrame([_source_row(*pair) for pair in by_id.items()], infer_schema_length=None)
+    sources = sources.cast({"covered_from": pl.Int64, "latest": pl.Int64, "provides": pl.List(pl.String)})
+    records.replace_sources(store, sources, new_zone=stored != [(batch.zone,)])
+    records.save_loaded(store, lambda kind: _joined(batches(kind)), incremental)
+    [(store.as_of,)] = store.rows(
+        f"""update internal.clusters
+        set zone = $zone, as_of = (select {_NEWEST} from internal.sources where cluster = $cluster)
+        where cluster = $cluster returning as_of""",
+        zone=batch.zone,
     )
-    records.save_sources(store, sources, lambda kind: _joined(batches(kind)), incremental)
-    [(store.as_of,)] = store.rows("""
-        update internal.clusters set as_of = (
-            select coalesce(max(observed_at) filter (not undated), max(observed_at))
-            from internal.sources where cluster = $cluster
-        ) where cluster = $cluster returning as_of
-    """)
 
 
-def assemble(store: Store, family: Family, scratch: Path) -> Facts:
-    archive, facts = StoredArchive(store, family.name), Facts(overflow=scratch)
+def assemble(store: Store, family: Family, scratch: Path) -> list[str]:
+    """Returns the assembler's remarks."""
     if not family.assemble:
-        return facts
+        return []
+    facts = Facts(overflow=scratch)
     try:
-        family.assemble(archive, facts)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        family.assemble(StoredArchive(store, family.name), facts)
+        facts.finish()
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise WaitlensError(
             f"The {family.name} files of {store.cluster} do not fit together ({type(error).__name__}). Nothing "
             "was loaded. Load them one at a time to find the odd one, and please report this."
         ) from error
     [(newest, covered_from)] = store.rows(
-        """select coalesce(max(observed_at) filter (not undated), max(observed_at)),
-            if(bool_or('jobs' in provides and covered_from is null), null, min(covered_from))
+        f"""select {_NEWEST}, if(bool_or('jobs' in provides and covered_from is null), null, min(covered_from))
         from internal.sources where cluster = $cluster and family = $family""",
         family=family.name,
     )
 
     def batches(kind: type[Record]) -> Iterator[pl.DataFrame]:
-        for batch in facts.batches(kind):
-            batch = batch.drop("cluster", strict=False)
-            yield _observed(batch, newest) if "observed_at" in schema_of(kind) else batch
+        for frame in facts.batches(kind):
+            frame = frame.drop("cluster", strict=False)
+            yield _observed(frame, newest) if "observed_at" in schema_of(kind) else frame
 
     records.save_assembled(store, family.name, batches)
     store.rows("delete from internal.assemblies where cluster = $cluster and family = $f", f=family.name)
@@ -67,7 +74,15 @@ def assemble(store: Store, family: Family, scratch: Path) -> Facts:
         "insert into internal.assemblies values (?, ?, ?, ?, ?)",
         [store.cluster, family.name, newest, facts.covered_from or covered_from, sorted(facts.provides)],
     )
-    return facts
+    return facts.remarks
+
+
+def _source_id(store: Store, each: Reading) -> int:
+    """An unchanged list of nodes or limits, taken again later, is news: they were still so then."""
+    kinds = each.facts.kinds()
+    is_state = any(issubclass(kind, (Note, Dated)) for kind in kinds) and not kinds & {Attempt, Event}
+    sighting = f"@{each.observed_at}" if is_state and not each.undated else ""
+    return records.source_id(store.cluster, each.input.digest + sighting)
 
 
 def _source_row(source_id: int, each: Reading) -> dict[str, object]:
@@ -88,18 +103,18 @@ def _source_row(source_id: int, each: Reading) -> dict[str, object]:
     }
 
 
-def _observed(batch: pl.DataFrame, time: int) -> pl.DataFrame:
+def _observed(frame: pl.DataFrame, time: int) -> pl.DataFrame:
     default = pl.lit(time, pl.Int64)
-    known = "observed_at" in batch.columns
-    return batch.with_columns(observed_at=pl.col("observed_at").fill_null(default) if known else default)
+    known = "observed_at" in frame.columns
+    return frame.with_columns(observed_at=pl.col("observed_at").fill_null(default) if known else default)
 
 
-def _joined(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _joined(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Many small files make few inserts."""
     waiting, rows = [], 0
-    for batch in batches:
-        waiting.append(batch)
-        rows += batch.height
+    for frame in frames:
+        waiting.append(frame)
+        rows += frame.height
         if rows >= _ROWS_PER_INSERT:
             yield pl.concat(waiting, how="diagonal")
             waiting, rows = [], 0

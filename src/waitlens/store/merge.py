@@ -21,7 +21,6 @@ class Merge:
             cluster=store.cluster,
             everything=not self.incremental,
             always=_ALWAYS,
-            earlier_as_of=store.as_of,
             preparation_causes=[cause for cause, segment in SEGMENT_OF.items() if segment == "preparation"],
         )
         self._run("start")

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -65,7 +67,7 @@ def open_clusters(path: Path, cluster: str | None = None) -> list[Store]:
         db.close()
         upgrade(path)
         db = connect(path)
-    stores = clusters_of(db, path)
+    stores = _clusters_of(db, path)
     if chosen := [store for store in stores if cluster in (None, store.cluster)]:
         return chosen
     db.close()
@@ -73,7 +75,7 @@ def open_clusters(path: Path, cluster: str | None = None) -> list[Store]:
     raise WaitlensError(f"{path} has no cluster named {cluster}. It holds {names}.")
 
 
-def clusters_of(db: duckdb.DuckDBPyConnection, path: Path) -> list[Store]:
+def _clusters_of(db: duckdb.DuckDBPyConnection, path: Path) -> list[Store]:
     rows = db.execute("select cluster, zone, as_of from internal.clusters order by cluster").fetchall()
     return [Store(db, path, name, zone_named(zone), as_of) for name, zone, as_of in rows]
 
@@ -92,6 +94,18 @@ def connect(path: Path) -> duckdb.DuckDBPyConnection:
         db.close()
         raise _why_unopened(path, error) from None
     return db
+
+
+@contextmanager
+def closing_at_once(db: duckdb.DuckDBPyConnection) -> Iterator[duckdb.DuckDBPyConnection]:
+    """After Ctrl-C a query runs on in the background, and a plain close would wait for it."""
+    try:
+        yield db
+    except BaseException:
+        db.interrupt()
+        raise
+    finally:
+        db.close()
 
 
 def _spill_folder() -> str:

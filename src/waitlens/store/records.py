@@ -10,6 +10,7 @@ from waitlens.model import records
 from waitlens.model.records import Record
 from waitlens.store.frames import registered
 from waitlens.store.open import Store
+from waitlens.store.schema import script
 
 TABLES: dict[type[Record], str] = {
     records.Attempt: "attempt_records",
@@ -53,19 +54,28 @@ def rename_cluster(db: duckdb.DuckDBPyConnection, old: str, new: str) -> None:
         db.execute(update, {"old": old, "new": new})
 
 
-def save_sources(store: Store, sources: pl.DataFrame, batches: Batches, incremental: bool) -> None:
-    """Sources replace their earlier selves, with all their records."""
+def replace_sources(store: Store, sources: pl.DataFrame, new_zone: bool) -> None:
+    """Sources replace their earlier selves, whose records are deleted."""
     with registered(store.db, "incoming", sources):
         store.rows("create or replace temp table loaded as select $cluster as cluster, * from incoming")
-    theirs = "assembled_by is null and source_id in (select source_id from loaded)"
-    if store.rows("select 1 from internal.sources semi join loaded using (source_id) limit 1"):
+    store.db.execute("set variable new_zone = ?", [new_zone])
+    store.db.execute(script("replace_sources"))
+    if store.rows("from outdated limit 1"):
+        theirs = "assembled_by is null and source_id in (from outdated)"
         _touch(store, theirs)
         _delete(store, theirs)
-        store.rows("delete from internal.sources where source_id in (select source_id from loaded)")
-    store.rows("insert into internal.sources by name from loaded")
-    _insert(store, batches, None)
+
+
+def save_loaded(store: Store, batches: Batches, incremental: bool) -> None:
+    """The records of those sources that `replace_sources` kept."""
+    kept = [number for (number,) in store.rows("select source_id from loaded")]
+    _insert(store, lambda kind: (_only_of(kept, batch) for batch in batches(kind)), None)
     if incremental:
-        _touch(store, theirs)
+        _touch(store, "assembled_by is null and source_id in (select source_id from loaded)")
+
+
+def _only_of(sources: list[int], batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.filter(pl.col("source_id").is_in(sources))
 
 
 def save_assembled(store: Store, family: str, batches: Batches) -> None:

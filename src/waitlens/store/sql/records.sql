@@ -5,7 +5,7 @@ create schema internal;
 -- The secret keys the pseudonyms of --redact.
 create table internal.meta (format_version integer not null, secret text not null);
 
-create table internal.clusters (cluster text, zone text, as_of bigint);
+create table internal.clusters (cluster text, zone text, as_of bigint, min_cause_seconds bigint);
 
 -- `latest` is the last past time in the file. An `undated` one was observed at its modification time.
 create table internal.sources (

@@ -13,6 +13,7 @@ create or replace temp macro export_slack() as 300;
 create or replace temp macro not_before(moment, bound) as if(moment < bound, bound, moment);
 create or replace temp macro clamped(moment, low, high) as not_before(if(moment > high, high, moment), low);
 
+set variable earlier_as_of = (select as_of from internal.clusters where is_ours(cluster));
 create or replace temp table earlier_coverage as from internal.coverage where is_ours(cluster);
 
 -- A mark says that something holds from a time on. Those that are there only before a load (side -1), or only
