@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -104,3 +107,21 @@ def test_the_default_columns_are_refused_with_the_command_that_has_times():
 def test_start_follows_from_end_and_elapsed(read):
     found = read(f"JobID|Submit|End|Elapsed\n1|{NINE}|{NINE + 100}|00:01:00\n")
     assert found.waits == {("1", NINE): 40}
+
+
+@pytest.mark.parametrize(("delimiter", "quoting"), [(";", 0), ("\t", 0), (",", 0), ("|", csv.QUOTE_ALL)])
+def test_an_export_saved_by_a_spreadsheet_means_the_same(read, delimiter, quoting):
+    for case in ("03-never-started", "06-heterogeneous"):
+        path, saved = fixture(f"cases/{case}.sacct"), io.StringIO()
+        rows = (line.split("|") for line in path.read_text().splitlines())
+        csv.writer(saved, delimiter=delimiter, quoting=quoting).writerows(rows)
+        columns = ("line", "job_id", "started_at", "gpus")
+        assert read(saved.getvalue()).rows(*columns) == read_file(path).rows(*columns)
+
+
+def test_another_platforms_table_is_left_to_its_own_reader(read):
+    assert read("JobID|User|SubmitTime|StartTime\nx1|ada|2025-03-10 09:00|2025-03-10 09:01\n").format != "sacct"
+
+
+def test_an_export_of_steps_alone_says_so(read):
+    assert "no job" in read(sacct({"JobID": "1.batch"})).facts.remarks[0]

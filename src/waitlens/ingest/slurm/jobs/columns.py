@@ -1,8 +1,11 @@
 """The columns of a job listing. Every format is put into these, which are sacct's unless marked."""
 
+import re
+
 Row = dict[str, str | None]
 
 NO_NODES = "None assigned"
+STEP_ID = re.compile(r"^[0-9][^.\[]*\.")  # a cut list of tasks has dots too
 TIMES = ("submit", "eligible", "start", "end")
 
 USED = (
@@ -21,7 +24,6 @@ _SYNONYMS = {
     "alloccpus": "ncpus",
     "cpus": "ncpus",
     "name": "jobname",
-    "nodes": "nodelist",
 }
 
 _TIME = r"(?:\d{4}[-/.]\d\d[^|\n]*+|\d++|Unknown|None|N/A)"

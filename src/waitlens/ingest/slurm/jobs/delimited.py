@@ -8,7 +8,7 @@ from itertools import accumulate
 import polars as pl
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.slurm.jobs.columns import ANCHORS, FREE_TEXT, SHAPES, USED
+from waitlens.ingest.slurm.jobs.columns import ANCHORS, FREE_TEXT, SHAPES, STEP_ID, USED
 from waitlens.ingest.source import Source
 
 _BLOCK = 8 * 2**20
@@ -16,7 +16,7 @@ _CELL = r"[^|\n]*+"
 _ANY_TEXT = r"[^|]*+(?:\|[^|]*+)*?"
 _MOST_SPARE_PIPES = 60  # bounds the search for which column holds them
 _LONGEST_SCRIPT = 10_000  # lines
-_CHATTER = r"^(?:[\s|]*$|#|sacct: )"
+_CHATTER = r"^(?:[\s|]*$|#|```|sacct: )"
 
 
 def numbered(source: Source, first_row: int, facts: Facts) -> Iterator[pl.DataFrame]:
@@ -87,7 +87,7 @@ class Delimited:
                 cells, length = texts[0].split("|"), 1
             for offset in range(length, len(texts)):
                 self._leave(number + offset, texts[offset], facts)
-            if cells and re.match(r"[^.\[]*\.", cells[self._id]):
+            if cells and STEP_ID.match(cells[self._id]):
                 facts.skipped += length
             elif cells:
                 facts.used += length - 1

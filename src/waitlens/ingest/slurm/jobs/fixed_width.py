@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import polars as pl
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.slurm.jobs.columns import USED
+from waitlens.ingest.slurm.jobs.columns import STEP_ID, USED
 
 RULER = re.compile(r"-{2,}(?: -+)+ *")
 
@@ -27,7 +27,7 @@ class FixedWidth:
     def cells(self, blocks: Iterable[pl.DataFrame], facts: Facts) -> Iterator[pl.DataFrame]:
         """The job rows of numbered lines. Steps are counted as skipped."""
         text, cut = pl.col("text"), set()
-        chatter = text.str.contains(r"^(?:[\s-]*$|#|sacct: )") | (text == (self._header or ""))
+        chatter = text.str.contains(r"^(?:[\s-]*$|#|```|sacct: )") | (text == (self._header or ""))
         for block in blocks:
             rows = block.filter(~chatter).select(
                 "line",
@@ -57,7 +57,7 @@ class FixedWidth:
             signs.append(pl.col("jobname").is_in(["batch", "extern"]))
         if "jobidraw" in self._spans:
             signs.append(pl.col("jobidraw").str.contains(".", literal=True))
-        return job_id.str.contains(r"^[0-9][^.\[]*\.") | job_id.str.ends_with("+") & pl.any_horizontal(
+        return job_id.str.contains(STEP_ID.pattern) | job_id.str.ends_with("+") & pl.any_horizontal(
             False, *signs
         )
 

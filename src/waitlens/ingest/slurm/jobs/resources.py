@@ -101,6 +101,7 @@ def _tres(text: str) -> tuple[object, ...]:
     return found.nodes, found.cpus, found.memory_mb, found.gpus, found.gpu_model, True
 
 
+@lru_cache(maxsize=2**15)
 def _hosts(text: str) -> tuple[list[str]]:
     return ([text] if _ONE_HOST.fullmatch(text) else hostlist.expand(text),)
 

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.jobs import resaved
 from waitlens.ingest.slurm.jobs.columns import USED, canonical
 from waitlens.ingest.slurm.jobs.delimited import Delimited, numbered
 from waitlens.ingest.slurm.jobs.fixed_width import RULER, FixedWidth, guess_ruler
@@ -13,6 +15,8 @@ from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
 _MOST_PREAMBLE = 20  # lines of prompt and warnings that a pasted file may begin with
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\b\d{10}\b")
+_ONLY_SACCT = frozenset({"jobidraw", "alloctres", "reqtres", "nnodes", "ncpus", "exitcode", "nodelist", "eligible"})
 _EXPORT = "sacct -a -D -X -P -o ALL -S START"
 
 
@@ -22,19 +26,30 @@ class _Layout:
     first_row: int
     header: str | None = None
     ruler: str | None = None  # fixed width has one
+    resaved_with: str | None = None  # the delimiter, unless it is sacct's own unquoted pipe
 
 
 def _layout(source: Source) -> _Layout | None:
     lines = source.head.split("\n", 200)[:200]
-    for index, line in enumerate(lines[:_MOST_PREAMBLE]):
-        below = lines[index + 1] if index + 1 < len(lines) else ""
-        if RULER.fullmatch(below):
-            names = [_uncut(canonical(line[slice(*dashes.span())])) for dashes in re.finditer("-+", below)]
-            if _are_sacct_columns(names):
-                return _Layout(names, index + 3, line, below)
-        elif _are_sacct_columns(names := [canonical(heading) for heading in line.split("|")]):
-            return _Layout(names, index + 2, line)
+    has_times = bool(_TIME.search(source.head))
+    for number, (line, below) in enumerate(pairwise([*lines[: _MOST_PREAMBLE + 1], ""]), 1):
+        if "jobid" in line.lower() and (layout := _under(line, below, number, has_times)):
+            return None if layout.resaved_with and source.options.map_file else layout
     return _headerless(source, [line for line in lines[:-1] or lines if line.strip()])
+
+
+def _under(header: str, below: str, number: int, has_times: bool) -> _Layout | None:
+    """Other job tables have a JobID column too, so the further from sacct's own layout, the more is asked."""
+    if RULER.fullmatch(below):
+        names = [_uncut(canonical(header[slice(*dashes.span())])) for dashes in re.finditer("-+", below)]
+        return _Layout(names, number + 2, header, below) if _are_sacct_columns(names) else None
+    for delimiter in "|;\t,":
+        names = [canonical(heading) for heading in header.split(delimiter)]
+        signs = (has_times and "submit" in names, not _ONLY_SACCT.isdisjoint(names))
+        is_plain = delimiter == "|" and '"' not in header
+        if _are_sacct_columns(names) and (any(signs) if is_plain else all(signs)):
+            return _Layout(names, number + 1, header, resaved_with=None if is_plain else delimiter)
+    return None
 
 
 def _uncut(name: str) -> str:
@@ -56,7 +71,7 @@ def _headerless(source: Source, rows: list[str]) -> _Layout | None:
         trailing = all(row.endswith("|") and row.count("|") >= len(names) for row in fitting)
         return _Layout([*names, ""] if trailing else names, 1)
     ruler = guess_ruler(rows)
-    is_sacct = len(ruler.split()) == len(names) and re.search(r"\d{4}-\d\d-\d\dT|\b\d{10}\b", rows[0])
+    is_sacct = len(ruler.split()) == len(names) and _TIME.search(rows[0])
     return _Layout(names, 1, ruler=ruler) if is_sacct else None
 
 
@@ -76,15 +91,20 @@ def read(source: Source, facts: Facts) -> None:
     layout = _layout(source)
     assert layout is not None, "read is only called on a file that was claimed"
     _require_times(source, layout.names)
-    cutter = (
-        FixedWidth(layout.names, layout.ruler, layout.header)
-        if layout.ruler
-        else Delimited(layout.names, layout.header)
-    )
     listing = Listing(source, facts)
-    for rows in cutter.cells(numbered(source, layout.first_row, facts), facts):
-        listing.add(rows)
+    if layout.resaved_with:
+        listing.add_rows(resaved.rows(source, layout.names, layout.resaved_with, layout.first_row, facts))
+    else:
+        cutter = (
+            FixedWidth(layout.names, layout.ruler, layout.header)
+            if layout.ruler
+            else Delimited(layout.names, layout.header)
+        )
+        for rows in cutter.cells(numbered(source, layout.first_row, facts), facts):
+            listing.add(rows)
     listing.finish_history()
+    if not facts.used and facts.skipped >= layout.first_row:
+        facts.remarks.append("It lists steps (ids such as 123.0) and no job, so it holds no waits.")
 
 
 READER = Reader(
