@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from slurm_jobs import NINE, fixture, read_file, sacct
 
 from waitlens.ingest.slurm.jobs import delimited
+from waitlens.ingest.slurm.jobs.sacct import READER
+from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
 SPELLINGS = ["-epoch.txt", "-p.txt", "-X-minimal.txt", "-no-duplicates.txt", "-fixed-wide.txt", ".json"]
@@ -119,8 +121,10 @@ def test_an_export_saved_by_a_spreadsheet_means_the_same(read, delimiter, quotin
         assert read(saved.getvalue()).rows(*columns) == read_file(path).rows(*columns)
 
 
-def test_another_platforms_table_is_left_to_its_own_reader(read):
-    assert read("JobID|User|SubmitTime|StartTime\nx1|ada|2025-03-10 09:00|2025-03-10 09:01\n").format != "sacct"
+def test_another_platforms_table_is_not_taken_for_sacct(tmp_path):
+    path = tmp_path / "table"
+    path.write_text("JobID|User|SubmitTime|StartTime\nx1|ada|2025-03-10 09:00|2025-03-10 09:01\n")
+    assert not READER.claims(Source(path, path.name))
 
 
 def test_an_export_of_steps_alone_says_so(read):

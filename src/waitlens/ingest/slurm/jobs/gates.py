@@ -44,7 +44,8 @@ def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
     # A requeue resets Submit, so without its earlier row a job shows as one with too old a number.
     by_time = rows.select("row", number, submitted).sort(submitted, number)
     too_old = by_time.filter(number < number.shift())["row"]
-    by_job = rows.filter(number.is_duplicated()).sort("cluster", number, "job_id", submitted)
+    repeated = rows["number"].sort().to_frame().filter(number == number.shift())["number"]
+    by_job = rows.filter(number.is_in(repeated.implode())).sort("cluster", number, "job_id", submitted)
     same_job = (col(name).eq_missing(col(name).shift()) for name in ("cluster", "job_id", "owner"))
     follows = pl.all_horizontal(
         *same_job,

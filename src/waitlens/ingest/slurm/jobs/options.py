@@ -12,7 +12,7 @@ _TAKES_NO_VALUE = (
 )
 # Options end at the script or at --wrap: what follows belongs to the user's own program.
 _OPTION = rf"--(?:{_TAKES_NO_VALUE})(?:\s|$)|--[\w-]+[= ]\S*|-[HkOsQvWlu]+(?:\s|$)|-\w ?\S+"
-_OPTIONS = rf"^\S+\s+((?:(?:{_OPTION})\s*)*)"
+_OPTIONS = rf"^\S+\s+(?:(?:{_OPTION})\s*)*"
 _LONG = {
     **{"w": "nodelist", "x": "exclude", "H": "hold", "b": "begin", "d": "dependency", "a": "array"},
     **{"N": "nodes", "n": "ntasks", "G": "gpus", "p": "partition"},
@@ -36,7 +36,7 @@ OPTION_COLUMNS = {
 
 def telling_options(submit_line: pl.Expr) -> pl.Expr:
     """Only the options that bear on a wait, so that few distinct lines are left to read."""
-    options = submit_line.str.replace(r"(?s)\s--wrap[= ].*", "").str.extract(_OPTIONS)
+    options = submit_line.str.splitn(" --wrap", 2).struct[0].str.extract_all(_OPTIONS).list.first()
     return options.str.extract_all(_TELLING).list.join("")
 
 

@@ -86,12 +86,8 @@ def _read_columns(rows: pl.DataFrame) -> pl.DataFrame:
     rows = parsed(rows, "reqmem", _memory, {"memory": int, "memory_per": str})
     rows = parsed(rows, "nodelist", _hosts, {"node_names": list[str]})
     rows = parsed(rows, "constraints", read_constraints, {"features": list[str]})
-    lines = rows["submitline"].drop_nulls().unique()
-    telling = pl.select(telling_options(pl.lit(lines))).to_series()
-    options = col("submitline").replace_strict(lines, telling, default=None, return_dtype=pl.String)
-    rows = rows.with_columns(
-        options=pl.concat_str(options, "options", separator=" ", ignore_nulls=True)
-    ).drop("submitline")
+    options = pl.concat_str(telling_options(col("submitline")), "options", separator=" ", ignore_nulls=True)
+    rows = rows.with_columns(options=options).drop("submitline")
     return parsed(rows, "options", read_options, OPTION_COLUMNS)
 
 

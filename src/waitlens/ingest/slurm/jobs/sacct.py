@@ -1,8 +1,11 @@
 """sacct's text output: `-P`, `-p` or fixed width, with any columns, and with a header or `--columns`."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+
+import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
@@ -14,9 +17,12 @@ from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
+_FEWEST_ROWS, _MOST_BLOCKS = 20_000, 8  # of a batch
 _MOST_PREAMBLE = 20  # lines of prompt and warnings that a pasted file may begin with
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\b\d{10}\b")
-_ONLY_SACCT = frozenset({"jobidraw", "alloctres", "reqtres", "nnodes", "ncpus", "exitcode", "nodelist", "eligible"})
+_ONLY_SACCT = frozenset(
+    {"jobidraw", "alloctres", "reqtres", "nnodes", "ncpus", "exitcode", "nodelist", "eligible"}
+)
 _EXPORT = "sacct -a -D -X -P -o ALL -S START"
 
 
@@ -87,6 +93,18 @@ def _require_times(source: Source, names: list[str]) -> None:
         )
 
 
+def _batched(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Among steps and a hundred columns a block holds few jobs, and each batch has a fixed cost."""
+    held: list[pl.DataFrame] = []
+    for block in blocks:
+        held.append(block)
+        if sum(map(len, held)) >= _FEWEST_ROWS or len(held) == _MOST_BLOCKS:
+            yield pl.concat(held, rechunk=True)
+            held = []
+    if held:
+        yield pl.concat(held, rechunk=True)
+
+
 def read(source: Source, facts: Facts) -> None:
     layout = _layout(source)
     assert layout is not None, "read is only called on a file that was claimed"
@@ -100,7 +118,7 @@ def read(source: Source, facts: Facts) -> None:
             if layout.ruler
             else Delimited(layout.names, layout.header)
         )
-        for rows in cutter.cells(numbered(source, layout.first_row, facts), facts):
+        for rows in _batched(cutter.cells(numbered(source, layout.first_row, facts), facts)):
             listing.add(rows)
     listing.finish_history()
     if not facts.used and facts.skipped >= layout.first_row:
