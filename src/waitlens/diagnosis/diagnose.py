@@ -15,6 +15,7 @@ from waitlens.diagnosis.lanes import lanes as lanes_of
 from waitlens.diagnosis.lookup import Match, find_job
 from waitlens.diagnosis.responsibility import responsibility
 from waitlens.diagnosis.summary import present, summary
+from waitlens.findings import for_job
 from waitlens.model.settings import Settings
 from waitlens.model.stretch import Stretch
 from waitlens.store.open import Store
@@ -84,7 +85,7 @@ def diagnose(
         "forecast": _forecast(life) if life.job.state == "pending" else None,
         "caveats": evidence.caveats(life, delay),
         "warnings": [event.detail for event in life.events if event.kind == "clock_fault" and event.detail],
-        "findings": [],
+        "findings": for_job(store, match.job_no, settings),
         "reference": normal and _reference(life, normal, shortest) | {"chosen": against is not None},
         "history": history(life),
         "manual_actions": [_without(asdict(event), "attempt_no") for event in life.manual_actions],

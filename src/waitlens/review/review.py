@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from waitlens.findings import for_period
 from waitlens.review import causes, waits
 from waitlens.review.changes import judged_changes
 from waitlens.review.contention import contention
@@ -46,7 +47,7 @@ def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, lanes: bool, pr
     document["worst_waits"] = worst_waits(scope, lanes)
     document["changes"] = judged_changes(scope, previous)
     document |= {
-        "findings": [],
+        "findings": for_period(scope.store, scope.seen.began, scope.seen.ended, scope.settings),
         "actions": [],
         "replay": None,
         "capacity": None,

@@ -1,0 +1,52 @@
+"""A job waits on and on because later arrivals keep taking its nodes."""
+
+from waitlens.findings.finding import ADMINS, Detector, Finding
+from waitlens.findings.search import Affected, Row, Search
+from waitlens.findings.waits import NO_ROOM, costliest_waits, with_holders
+from waitlens.model.wording import count, duration
+
+_CAUSES = (*NO_ROOM, "priority")
+# A job that ran through the whole wait took no part in the contest for what came free.
+_FIGURES = """
+    count(distinct h.job_no) filter (h.submitted_at > w.since) as overtakers,
+    sum(held) filter (h.submitted_at > w.since)
+        / sum(held) filter (h.began_at > w.since or h.released_at <= w.until) as later_share"""
+
+
+def find(search: Search) -> Finding | None:
+    limits, waits = search.thresholds, costliest_waits(search, _CAUSES)
+    rows = [
+        row
+        for row in with_holders(search, waits, _FIGURES)
+        if row["overtakers"] >= limits["overtakers"] and (row["later_share"] or 0) > limits["later_share"]
+    ]
+    if not rows:
+        return None
+    starved, seconds = Affected.among(rows), sorted(row["until"] - row["since"] for row in rows)
+    patience = seconds[len(seconds) // 2] // 2
+    return Finding(
+        f"{starved.jobs} waited up to {duration(seconds[-1])} while later arrivals kept taking the nodes.",
+        f"Put a job first in line once it has waited {duration(patience)}.",
+        starved,
+        _story,
+        waits.caveats,
+    )
+
+
+def _story(row: Row) -> str:
+    return (
+        f"waited {duration(row['until'] - row['since'])} while {count(row['overtakers'], 'later job')} started "
+        f"on its nodes and took {row['later_share']:.0%} of the time that changed hands there"
+    )
+
+
+DETECTOR = Detector(
+    pattern="starvation",
+    title="Starvation",
+    find=find,
+    thresholds={"min_seconds": 30, "wait_share": 0.5, "overtakers": 3, "later_share": 0.6},
+    concerns=lambda job: job.spent(*_CAUSES),
+    stage="priority",
+    owner=ADMINS,
+    rollback="Roll back if the p90 wait of the top priority rises by a fifth, or utilisation falls by 3 points.",
+)

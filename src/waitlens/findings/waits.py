@@ -1,0 +1,113 @@
+"""Waits that went mostly to some causes, and the jobs that held their nodes meanwhile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from waitlens.findings.search import Row, Search
+from waitlens.store.open import quoted
+from waitlens.timeline.usage import holdings_query
+
+NO_ROOM: Final = ("capacity", "fragmentation", "constraint")
+# Each wait is compared with every job that ran during it, so a busy period cannot afford them all.
+MOST_EXAMINED: Final = 500
+
+
+@dataclass(frozen=True)
+class Waits:
+    """Attempts, with their `seconds` of those causes, its `cost`, and the queued time `since` and `until`."""
+
+    rows: list[Row]
+    total: int  # with those that were not examined
+
+    @property
+    def since(self) -> int:
+        return int(min(row["since"] for row in self.rows))
+
+    @property
+    def until(self) -> int:
+        return int(max(row["until"] for row in self.rows))
+
+    @property
+    def caveats(self) -> list[str]:
+        if self.total == len(self.rows):
+            return []
+        return [
+            f"Only the {len(self.rows):,} costliest of {self.total:,} possible waits were examined, "
+            "so the count and the cost are lower bounds."
+        ]
+
+    @property
+    def sql(self) -> str:
+        """The numbers of each wait, as a relation."""
+        columns = ("attempt_no", "job_no", "pool_no", "since", "until", "size", "nodes", "priority")
+        rows = (", ".join(_number(row[column]) for column in columns) for row in self.rows)
+        return f"(select * from (values ({'), ('.join(rows)})) waits({', '.join(columns)}))"
+
+    def joined(self, figures: list[Row]) -> list[Row]:
+        by_attempt = {row["attempt_no"]: row for row in self.rows}
+        return [by_attempt[row["attempt_no"]] | row for row in figures]
+
+
+def _number(value: float | None) -> str:
+    return "null::bigint" if value is None else repr(value)
+
+
+def spent_on(search: Search, causes: Sequence[str]) -> str:
+    """SQL for the attempts that gave these causes $min_seconds, and $wait_share of their queued time."""
+    chosen = f"cause in ({', '.join(map(quoted, causes))})"
+    return f"""(
+        select * from (
+            select attempt_no, sum(seconds) filter ({chosen})::bigint as seconds, sum(seconds)::bigint as queued,
+                max(rule) filter ({chosen}) as rule
+            from {search.theirs("cause_seconds")} where segment in ('admission', 'matching') group by attempt_no
+        ) where seconds >= greatest($min_seconds, $wait_share * queued))"""
+
+
+def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", **parameters: object) -> Waits:
+    """`only` is a condition on the attempt."""
+    if search.job and search.job.spent(*causes) < search.thresholds["min_seconds"]:
+        return Waits([], 0)
+    rows = search.rows(
+        f"""
+        with chosen as (
+            select attempt_no, job_no, job_id, tenant, owner, queue, qos, project, gpu_model, flavors, priority,
+                nodes, {search.size} as size, rule, seconds, seconds * size as cost,
+                waited_until - queued as since, waited_until as until, count(*) over () as total
+            from {search.theirs("attempts")} join {spent_on(search, causes)} using (attempt_no)
+            where size > 0 and {only} order by cost desc, since, job_id limit {MOST_EXAMINED}
+        )
+        select * from chosen left join (
+            select attempt_no, max(pool_no) as pool_no from {search.theirs("stretches")}
+            where attempt_no in (select attempt_no from chosen) group by attempt_no
+        ) using (attempt_no)""",
+        **parameters,
+    )
+    return Waits(rows, rows[0]["total"] if rows else 0)
+
+
+def with_holders(search: Search, waits: Waits, figures: str) -> list[Row]:
+    """The waits, each with aggregates over what other jobs held on its nodes meanwhile.
+
+    `figures` may read the wait `w`, the holding `h` with its attempt's columns, and `held`, which is the
+    GPU-seconds of the holding within the wait.
+    """
+    if not waits.rows:
+        return []
+    since, until, size = waits.since, waits.until, search.size
+    return waits.joined(
+        search.rows(f"""
+        with holdings as materialized (
+            select h.node, h.began_at, h.released_at, h.{size} as size, a.held_{size} as job_size,
+                a.job_no, a.job_id, a.submitted_at, a.priority, a.qos
+            from ({holdings_query(search.site, since, until)}) h join internal.attempts a using (attempt_no)
+            where h.{size} > 0 and a.submitted_at < {until:d} and coalesce(a.released_at, a.ran_until) >= {since:d}
+        ), pairs as materialized (
+            select w, h, h.size * (least(h.released_at, w.until) - greatest(h.began_at, w.since)) as held
+            from {waits.sql} w join holdings h on h.began_at < w.until and h.released_at > w.since
+        )
+        select w.attempt_no, {figures}
+        from pairs semi join (select pool_no, unnest(nodes) as node from internal.pools where cluster = $cluster) p
+            on p.pool_no = w.pool_no and p.node = h.node
+        where h.job_no <> w.job_no group by w.attempt_no""")
+    )
