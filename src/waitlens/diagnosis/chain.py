@@ -4,11 +4,12 @@ from typing import Any
 
 from waitlens.diagnosis.delay import Delay, longest_delay
 from waitlens.diagnosis.phrases import jobs
-from waitlens.model.vocabulary import WAIT_SEGMENTS
+from waitlens.model.vocabulary import SEGMENTS
 from waitlens.model.wording import duration
 
 _LONGEST = 5
 _BEHIND_A_WAITING_JOB = ("priority", "dependency")
+_WHILE_HOLDING = ("preparation", "startup", "release")
 _SHARE = 0.2  # of a delay that its blocker must have lost too, to be worth following
 
 # What a job did for a time; the blanks take its blockers and its rule.
@@ -55,15 +56,16 @@ def _upstream(delay: Delay, min_seconds: int) -> Delay | None:
         return None
     blocker = delay.life.of(delay.blockers.heaviest[0].job_no)
     began, ended = delay.stretches[0].began_at, delay.stretches[-1].ended_at
-    waits_count = delay.cause in _BEHIND_A_WAITING_JOB
+    telling = SEGMENTS if delay.cause in _BEHIND_A_WAITING_JOB else _WHILE_HOLDING
+    least = max(min_seconds, round(_SHARE * delay.seconds))
+    if sum(blocker.job.segments[segment] or 0 for segment in telling) < least:
+        return None  # known without reading its stretches
     meanwhile = [
         stretch
         for stretch in blocker.stretches
-        if stretch.began_at < ended
-        and stretch.ended_at > began
-        and (waits_count or stretch.segment not in WAIT_SEGMENTS)
+        if stretch.began_at < ended and stretch.ended_at > began and stretch.segment in telling
     ]
-    return longest_delay(blocker, meanwhile, max(min_seconds, round(_SHARE * delay.seconds)))
+    return longest_delay(blocker, meanwhile, least)
 
 
 def _link(delay: Delay) -> dict[str, Any]:
