@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -61,3 +63,22 @@ def command(
         show(diagnosis)
     if html:
         note(f"Wrote {html}")
+
+
+def shortcut(words: list[str]) -> bool:
+    """Runs a plain `diagnose JOB [--db FILE]` and returns True; any other words are left to typer.
+
+    This is what an on-call types, and typer's parser, which imports pydantic, would take a fifth of its time.
+    """
+    match words:
+        case ["diagnose", job]:
+            db = os.environ.get("WAITLENS_DB") or str(DEFAULT_DB)
+        case ["diagnose", job, "--db", db]:
+            pass
+        case _:
+            return False
+    if job.startswith("-"):
+        return False
+    settings = os.environ.get("WAITLENS_SETTINGS")
+    command(job, db=Path(db), settings_file=Path(settings) if settings else None)
+    return True

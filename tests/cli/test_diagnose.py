@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+from support import run
+
+
+def test_the_plain_form_reads_the_environment_as_the_others_do(recording, tmp_path, monkeypatch):
+    settings = tmp_path / "site.toml"
+    settings.write_text("min_cause_seconds = 600")
+    monkeypatch.setenv("WAITLENS_DB", str(recording("slurm-planted").db))
+    monkeypatch.setenv("WAITLENS_SETTINGS", str(settings))
+    plain = run("diagnose", "5229")
+    assert plain.out.startswith("Got 8 GPUs on one node after 1m 28s. Nothing held it up")
+    assert plain == run("diagnose", "--", "5229")
+
+
+def test_a_diagnosis_starts_without_the_heavy_libraries(recording):
+    script = "import sys; from waitlens.cli import main; main(); print(*sys.modules, file=sys.stderr)"
+    words = ["diagnose", "5229", "--db", recording("slurm-planted").db]
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
+    assert "split 6 and 5" in done.stdout
+    assert not {"polars", "plotly", "jinja2", "yaml"} & set(done.stderr.split())
+
+
+def test_an_unwritable_page_is_a_sentence(recording, tmp_path):
+    result = recording("slurm-planted").attempt(
+        "diagnose", "5200", "--html", tmp_path / "missing" / "job.html"
+    )
+    assert result.code == 1
+    assert "Cannot write" in result.err
