@@ -116,6 +116,15 @@ def test_idle_gpus_of_another_queue_are_not_called_too_few(tmp_path):
     }
 
 
+def test_time_before_the_export_began_does_not_count_as_idle(tmp_path):
+    log = EventLog()
+    log.job("veteran", -9 * HOUR, -9 * HOUR, HOUR, gpus=8)
+    log.job("recent", 0, 0, HOUR, on=["n2"], gpus=8)
+    review = log.load(tmp_path, until=HOUR).json("review", "--no-replay")
+    assert review["utilisation"] == pytest.approx(1, abs=0.01)
+    assert review["over_time"]["series"]["utilisation"][0] is None
+
+
 def test_lent_quota_and_the_time_to_get_it_back(tmp_path):
     log = EventLog()
     for team in ("x", "y"):

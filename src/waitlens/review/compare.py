@@ -31,6 +31,7 @@ _MOST_GROUPS = 20
 _MATERIAL = 0.05  # a smaller relative change is no change, however certain
 _SUSPECT = 0.25  # a guard that rose by more bars the word "improved", however uncertain
 _OTHER_LOAD = 0.15
+_WELL_COVERED = 0.9
 
 
 def compare(before: Scope, after: Scope) -> Data:
@@ -55,7 +56,12 @@ def compare(before: Scope, after: Scope) -> Data:
         "measures": measures,
         "groups": groups,
         "load": load,
-        "notes": [*_hurt(groups), *_load_notes(load), *_pending_notes(old, new)],
+        "notes": [
+            *_hurt(groups),
+            *_load_notes(load),
+            *_pending_notes(old, new),
+            *_period_notes(before, after),
+        ],
     }
 
 
@@ -192,3 +198,13 @@ def _pending_notes(old: pl.DataFrame, new: pl.DataFrame) -> list[str]:
         for side, jobs in (("before", old), ("after", new))
         if jobs["pending"].sum() > 0.01 * jobs.height
     ]
+
+
+def _period_notes(before: Scope, after: Scope) -> list[str]:
+    notes = [
+        f"The sources list every job for only {scope.covered_share('jobs'):.0%} of the time {side}."
+        for side, scope in (("before", before), ("after", after))
+        if scope.covered_share("jobs") < _WELL_COVERED
+    ]
+    overlap = before.overlaps(after.seen.began, after.seen.ended)
+    return notes + ["The two periods overlap, so some jobs count on both sides."] * overlap

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.review.scope import JOBS, Data, Scope
-from waitlens.timeline.site import TIMELESS
 
 HowToGet = Callable[[str], list[str]]  # a key of vocabulary.COVERAGE -> the commands that fetch it
 
@@ -13,7 +12,7 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
     formats = scope.dicts("""
         select format, count(*) as files, sum(rejected) as rejected
         from internal.sources where cluster = $cluster group by format order by format""")
-    covered = {what: _covered_share(scope, what) for what in COVERAGE}
+    covered = {what: scope.covered_share(what) for what in COVERAGE}
     return {
         "from": scope.time(scope.seen.began),
         "to": scope.time(scope.seen.ended),
@@ -33,20 +32,6 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
         ],
         "assumptions": _assumptions(scope),
     }
-
-
-def _covered_share(scope: Scope, what: str) -> float:
-    if what == "nodes":
-        return float(scope.site.picture == "nodes")  # a pool's size is no list of nodes
-    seen = scope.seen
-    spans = [(began, ended) for kind, began, ended in scope.site.coverage if kind == what]
-    if spans and what in TIMELESS:
-        return 1
-    covered, reached = 0, seen.began
-    for began, ended in sorted((began or 0, min(ended or seen.ended, seen.ended)) for began, ended in spans):
-        covered += max(0, ended - max(began, reached))
-        reached = max(reached, ended)
-    return covered / seen.seconds
 
 
 def _assumptions(scope: Scope) -> list[Data]:

@@ -18,11 +18,16 @@ class Grid:
     began: int
     step: int
     ticks: int
+    listed: (
+        pl.Series
+    )  # whether the sources list every job at that tick; elsewhere the cluster only looks idle
 
     @classmethod
-    def over(cls, period: Period) -> "Grid":
+    def over(cls, period: Period, covered: list[Period]) -> "Grid":
         step = -(-period.seconds // MOST_TICKS)
-        return cls(period.began, step, -(-period.seconds // step))
+        times = range(period.began, period.ended, step)
+        listed = pl.Series([any(part.began <= at < part.ended for part in covered) for at in times])
+        return cls(period.began, step, len(times), listed)
 
     def tick(self, column: str) -> pl.Expr:
         """The first tick that is not before the column's time."""
@@ -48,4 +53,5 @@ class Grid:
         return pl.zeros(self.ticks, eager=True)
 
     def hours(self, level: pl.Series) -> float:
-        return round(float(level.sum()) * self.step / 3600, 4)
+        """Over the listed ticks."""
+        return round(float(level.filter(self.listed).sum()) * self.step / 3600, 4)

@@ -30,8 +30,8 @@ _COULD_NOT_USE_THEM = ("not_admitted", "infeasible")
 
 def idle(scope: Scope, grid: Grid, supply: Supply, demand: Demand) -> Data:
     """No GPU counts twice, and at no tick do more count than the queued jobs asked for."""
-    if scope.site.picture == "none":
-        return {"gpu_hours": None, "capacity_gpu_hours": None, "reasons": [], "missing": ["nodes"]}
+    if lacking := ["nodes"] if scope.site.picture == "none" else scope.missing("jobs"):
+        return {"gpu_hours": None, "capacity_gpu_hours": None, "reasons": [], "missing": lacking}
     found = _by_reason(grid, supply, demand)
     missing = scope.missing("release", "reservations", "outages")
     missing += ["nodes"] if scope.site.picture == "pool" else []
@@ -55,7 +55,7 @@ def _by_reason(grid: Grid, supply: Supply, demand: Demand) -> Counter[str]:
     for island in sorted({*supply.islands, *(island for island, _ in demand)}):
         left = supply.islands[island].to_dict() if island in supply.islands else {}
         wanted = {
-            cause: level["size"]
+            cause: level["size"] * grid.listed
             for (where, cause), level in demand.items()
             if where == island and cause not in _COULD_NOT_USE_THEM
         }

@@ -54,7 +54,7 @@ def read_quotas(scope: Scope, grid: Grid) -> Quotas:
         shared = limit.resource == scope.size and limit.per in ("group", "tenant")
         if shared and scope.overlaps(limit.valid_from, limit.valid_until):
             versions[limit.name, limit.kind, limit.per, limit.gpu_model, holders(limit)].append(limit)
-    if not versions:
+    if not versions or not grid.listed.any():
         return Quotas([], [])
 
     spans = scope.frame(f"""
@@ -115,7 +115,9 @@ def quota_use(scope: Scope, grid: Grid, quotas: list[Quota]) -> list[Data]:
             "granted_gpu_hours": granted,
             "used_gpu_hours": grid.hours(quota.used),
             "peak_gpus": quota.used.max(),
-            "full_share": share(int(((quota.used >= quota.amount) & (quota.used > 0)).sum()), grid.ticks),
+            "full_share": share(
+                grid.hours((quota.used >= quota.amount) & (quota.used > 0)), grid.hours(quota.amount > 0)
+            ),
             "cohort": cohort,
             "borrowed_gpu_hours": None,
             "lent_gpu_hours": None,

@@ -57,13 +57,10 @@ def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, lanes: bool, pr
 
 
 def _of_jobs(scope: Scope, previous: Scope) -> Data:
-    before, by_cause = waits.totals(previous), causes.causes(scope)
-    known = {"covered_share": share(previous.seen.seconds, previous.period.seconds)}
+    by_cause = causes.causes(scope)
     return {
         "totals": waits.totals(scope),
-        "previous": previous.bounds() | {"quarter": previous.period.quarter} | known | before
-        if before["jobs"]
-        else None,
+        "previous": _previous(previous),
         "groups": waits.groups(scope, previous),
         "segments": causes.segments(scope),
         "causes": by_cause,
@@ -75,8 +72,15 @@ def _of_jobs(scope: Scope, previous: Scope) -> Data:
     }
 
 
+def _previous(previous: Scope) -> Data | None:
+    totals, period = waits.totals(previous), previous.period
+    listed = share(sum(part.seconds for part in previous.covered("jobs")), period.seconds)
+    about = {**previous.bounds(), "quarter": period.quarter, "covered_share": listed}
+    return about | totals if totals["jobs"] else None
+
+
 def _of_cluster(scope: Scope) -> Data:
-    grid, islands = Grid.over(scope.seen), find_islands(scope)
+    grid, islands = Grid.over(scope.seen, scope.covered("jobs")), find_islands(scope)
     offered, queued = supply(scope, grid, islands), demand(scope, grid, islands)
     quotas = read_quotas(scope, grid)
     used = {field: usage(scope, grid, quotas, field) for field in ("tenant", "project")}

@@ -64,10 +64,27 @@ class Scope:
         seen = self.seen
         return (began is None or began < seen.ended) and (ended is None or ended > seen.began)
 
+    def covered(self, what: str) -> list[Period]:
+        """The parts of the period for which some source vouches, by key of vocabulary.COVERAGE."""
+        seen = self.seen
+        spans = [(began, ended) for kind, began, ended in self.site.coverage if kind == what]
+        if what == "nodes":
+            return [seen] if self.site.picture == "nodes" else []  # a pool's size is no list of nodes
+        if what == "jobs" and self.site.setting("jobs_hidden"):
+            return []
+        if what in TIMELESS:
+            return [seen] if spans else []
+        return [
+            Period(max(began or 0, seen.began), min(ended or seen.ended, seen.ended))
+            for began, ended in spans
+            if self.overlaps(began, ended)
+        ]
+
+    def covered_share(self, what: str) -> float:
+        return share(sum(part.seconds for part in self.covered(what)), self.seen.seconds) or 0
+
     def missing(self, *kinds: str) -> list[str]:
-        """Those of these keys of vocabulary.COVERAGE that no source vouches for in the period."""
-        covered = {what for what, *span in self.site.coverage if what in TIMELESS or self.overlaps(*span)}
-        return [kind for kind in kinds if kind not in covered]
+        return [what for what in kinds if not self.covered(what)]
 
     def require_jobs(self) -> None:
         if not self.one(f"select count(*) as jobs from {JOBS}")["jobs"]:

@@ -63,14 +63,18 @@ def _state(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> pl
     unknown = {"none": ["capacity", "free", "allocatable"], "pool": ["allocatable"]}.get(
         scope.site.picture, []
     )
-    return supply.select(
-        "capacity",
-        "busy",
-        "free",
-        "allocatable",
-        backlog=sum((level["jobs"] for level in demand.values()), grid.zeros()),
-        backlog_gpus=sum((level["size"] for level in demand.values()), grid.zeros()),
-    ).with_columns(pl.lit(None, pl.Float64).alias(name) for name in unknown)
+    return (
+        supply.select(
+            "capacity",
+            "busy",
+            "free",
+            "allocatable",
+            backlog=sum((level["jobs"] for level in demand.values()), grid.zeros()),
+            backlog_gpus=sum((level["size"] for level in demand.values()), grid.zeros()),
+        )
+        .select(pl.when(grid.listed).then(pl.all()))
+        .with_columns(pl.lit(None, pl.Float64).alias(name) for name in unknown)
+    )
 
 
 def _values(series: pl.Series) -> list[float | None] | None:

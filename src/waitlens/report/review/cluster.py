@@ -54,7 +54,7 @@ def idle(review: Data) -> Iterator[Block]:
     found, unit = review["idle"], review["unit"]
     yield Heading(f"Idle {unit}s while jobs waited")
     if found["gpu_hours"] is None:
-        yield from to_collect(review, found["missing"], "Nothing says how large the cluster is.")
+        yield from to_collect(review, found["missing"], "What was idle cannot be rebuilt.")
         return
     known = [row for row in found["reasons"] if row["gpu_hours"] is not None]
     if not known:

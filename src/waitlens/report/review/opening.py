@@ -71,7 +71,11 @@ def caution(review: Data) -> Iterator[Block]:
         if row["what"] in _HIDDEN_CAUSES and not row["share"]
     ]
     unseen += ["which nodes serve which jobs"] if found["nodes"] == "pool" else []
-    if unseen and found["nodes"] != "none":
+    if not next(row["share"] for row in found["sources"] if row["what"] == "jobs"):
+        yield Paragraph(
+            "The sources list only some of the cluster's jobs, so this review is of those alone.", "warning"
+        )
+    elif unseen and found["nodes"] != "none":
         yield Paragraph(
             f"Read the causes with care: no source shows {either(unseen)}. Waits for those count under other causes.",
             "warning",

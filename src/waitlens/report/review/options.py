@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from waitlens.model.wording import count, duration
 from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Table
 from waitlens.report.compare import measure_table
-from waitlens.report.review.words import DASH, Data, moment, sentence, span, time
+from waitlens.report.review.words import DASH, Data, moment, sentence, span, time, to_collect
 
 _STAGES = {
     "rules": "dead rules and expired exceptions",
@@ -85,6 +85,8 @@ def changes(review: Data) -> Iterator[Block]:
             "The logs show no change to rules or nodes. Note yours under [[changes]] in waitlens.toml, "
             "and the next review marks and judges them."
         )
+    if any(row["what"] == "limit_history" and not row["share"] for row in review["coverage"]["sources"]):
+        yield from to_collect(review, ["limit_history"], "A change to a limit may have gone unseen.")
     numbered = list(enumerate(review["changes"], 1))
     for number, change in numbered:
         if "comparison" in change:

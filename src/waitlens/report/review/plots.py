@@ -38,13 +38,24 @@ def over_time(review: Data) -> Iterator[Plot]:
     """A chart whose measures are unknown, or zero throughout, is left out."""
     trends = review["over_time"]
     times = [at[:19] for at in trends["at"]]
+    shown = _steps_shown(trends)
     for title, kind, labels in _CHARTS:
-        series = {label: trends["series"][key] for key, label in labels.items() if trends["series"][key]}
+        series = {
+            label: trends["series"][key][:shown] for key, label in labels.items() if trends["series"][key]
+        }
         if any(value for values in series.values() for value in values):
-            figure = _chart(times, series, kind)
+            figure = _chart(times[:shown], series, kind)
             figure["layout"] |= _marks(review)
             against = ", and those allocatable" if "allocatable" in series else ""
             yield Plot(title.format(unit=review["unit"]) + against, figure, half=True)
+
+
+def _steps_shown(trends: Data) -> int:
+    """An export of some months' submissions may end with as many months of a few stragglers."""
+    arrivals = trends["series"]["arrivals"]
+    last = max((step for step, jobs in enumerate(arrivals, 1) if jobs), default=len(arrivals))
+    stragglers = trends["step_seconds"] >= 86_400 and last < len(arrivals) * 2 / 3
+    return min(len(arrivals), last + 7) if stragglers else len(arrivals)
 
 
 def _chart(times: list[str], series: dict[str, list[float | None]], kind: str) -> Figure:
