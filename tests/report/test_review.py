@@ -47,7 +47,7 @@ def test_a_bare_table_of_cpu_jobs_says_what_to_collect_and_shows_no_zeros(lens, 
     assert (review["unit"], review["utilisation"], review["idle"]["gpu_hours"]) == ("CPU", None, None)
     assert review["headlines"][0]["title"] == "No cause is known for 100% of all waiting"
     idle = (tmp_path / "review.md").read_text().split("## Idle CPUs while jobs waited")[1].split("##")[0]
-    assert "To collect: nodes" in idle and "|" not in idle
+    assert "To collect, as Coverage shows: nodes" in idle and "|" not in idle
 
 
 def test_a_quarter_is_cut_in_the_clusters_zone(lens, tmp_path):

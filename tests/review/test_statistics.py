@@ -6,6 +6,7 @@ waits half an hour for its tenant's quota, although it would fit. Three jobs nev
 
 import pytest
 from event_log import HOUR, EventLog, iso
+from support import FIXTURES
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,7 @@ def test_waits_are_those_of_the_started_jobs_with_linear_interpolation(review):
         "jobs": 8,
         "started": 5,
         "never_started": 3,
+        "few": None,
         "wait": {"median": 0, "p90": 2880, "p99": 3528, "mean": 1080, "max": 3600},
     }
 
@@ -116,13 +118,25 @@ def test_idle_gpus_of_another_queue_are_not_called_too_few(tmp_path):
     }
 
 
-def test_time_before_the_export_began_does_not_count_as_idle(tmp_path):
-    log = EventLog()
-    log.job("veteran", -9 * HOUR, -9 * HOUR, HOUR, gpus=8)
-    log.job("recent", 0, 0, HOUR, on=["n2"], gpus=8)
-    review = log.load(tmp_path, until=HOUR).json("review", "--no-replay")
+def test_time_before_the_export_began_does_not_count_as_idle(lens, tmp_path):
+    def row(job, node, began):
+        return f"{job}|{iso(began)[:19]}|{iso(began)[:19]}|{iso(max(began, 0) + HOUR)[:19]}|COMPLETED|gres/gpu=8|{node}"
+
+    veterans = [row(1, "n1", -9 * HOUR), row(50, "n2", -HOUR)]
+    recent = [row(100 + n, f"n{n % 2 + 1}", (n // 2 + 1) * HOUR) for n in range(8)]
+    (tmp_path / "sacct.txt").write_text(
+        "\n".join(["JobID|Submit|Start|End|State|AllocTRES|NodeList", *veterans, *recent, ""])
+    )
+    lens.run("ingest", tmp_path / "sacct.txt", "--tz", "UTC")
+    review = lens.json("review", "--no-replay")
     assert review["utilisation"] == pytest.approx(1, abs=0.01)
     assert review["over_time"]["series"]["utilisation"][0] is None
+
+
+def test_a_bare_user_number_is_not_taken_for_an_operator(lens):
+    lens.run("ingest", FIXTURES / "cases" / "03-never-started.sacct", "--tz", "UTC")
+    found = lens.json("review", "--no-replay")["never_started"]
+    assert {job["job"]: job["fate"] for job in found["longest"]}["301"] == "gave_up"
 
 
 def test_lent_quota_and_the_time_to_get_it_back(tmp_path):

@@ -19,6 +19,7 @@ D = TypeVar("D", bound=Dated)
 _WEEK = 7 * 86_400
 _LONGEST_WINDOW = 4 * _WEEK
 _MOST_JUDGED_FROM_LOGS = 6
+_UNJUDGED: Data = {"window_seconds": None, "comparison": None, "rollback": None}
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Change:
     noted: bool = False  # in the settings file
 
 
-def list_changes(scope: Scope) -> list[Change]:
+def _list_changes(scope: Scope) -> list[Change]:
     """In order of time. What the logs show within a two-hundredth of the period is one change."""
     found: list[Change] = []
     seen = sorted({(at, what) for at, what in _from_logs(scope) if scope.seen.began < at < scope.seen.ended})
@@ -45,7 +46,7 @@ def list_changes(scope: Scope) -> list[Change]:
     return sorted(found, key=lambda change: change.at)
 
 
-def describe(scope: Scope, change: Change) -> Data:
+def _describe(scope: Scope, change: Change) -> Data:
     more = f"; and {len(change.what) - 3:,} more" if change.what[3:] else ""
     return {
         "at": scope.time(change.at),
@@ -57,16 +58,19 @@ def describe(scope: Scope, change: Change) -> Data:
 
 def judged_changes(scope: Scope, previous: Scope) -> list[Data]:
     """Those of this period and of the one before, whose effect the last review was too early to see."""
-    found = list_changes(scope.during(Period(previous.period.began, scope.period.ended)))
+    found = _list_changes(scope.during(Period(previous.period.began, scope.period.ended)))
     latest = [change for change in found if not change.noted][-_MOST_JUDGED_FROM_LOGS:]
     return [
-        describe(scope, change) | (_judge(scope, change, found) if change.noted or change in latest else {})
+        _describe(scope, change)
+        | (_judge(scope, change, found) if change.noted or change in latest else _UNJUDGED)
         for change in found
     ]
 
 
 def _judge(scope: Scope, change: Change, every: list[Change]) -> Data:
-    window = max(0, min(_LONGEST_WINDOW, change.at - scope.known.began, scope.known.ended - change.at))
+    listed = scope.during(scope.known).covered("jobs") or [scope.known]
+    room = max(min(change.at - part.began, part.ended - change.at) for part in listed)
+    window = max(0, min(_LONGEST_WINDOW, room))
     if window >= _WEEK:
         window -= window % _WEEK  # the same weekdays on both sides
     sides = Period(change.at - window, change.at), Period(change.at, change.at + window)
@@ -111,7 +115,8 @@ def _from_logs(scope: Scope) -> Iterator[tuple[int, str]]:
             lambda node: f"node {node.name}",
             lambda node: None,
             lambda node: (
-                f"{count(getattr(node, scope.size) or 0, scope.unit)} for {listing(node.queues or ['all'])}"
+                count(getattr(node, scope.size) or 0, scope.unit)
+                + (f" for {listing(node.queues)}" if node.queues else "")
             ),
         ),
     ]

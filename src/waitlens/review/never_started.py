@@ -7,11 +7,12 @@ FATES = ("pending", "impossible", "removed", "gave_up", "no_start_recorded")
 _LISTED = 10
 _ALIKE = 3  # listed of one tenant, queue and fate
 
+# A bare user number may be the owner's, where no source has the owner's number.
 _NEVER = f"""(
-    select *, case
+    select *, ended_by is null or starts_with(ended_by, 'uid ') as by_anyone, case
         when cause = 'infeasible' then 'impossible'
         when state = 'pending' then 'pending'
-        when state = 'cancelled' and coalesce(ended_by = owner, true) then 'gave_up'
+        when state = 'cancelled' and (by_anyone or coalesce(ended_by = owner, ended_by <> 'root')) then 'gave_up'
         when state = 'completed' or run_seconds > 0 then 'no_start_recorded'
         else 'removed' end as fate
     from {JOBS} where started_at is null)"""
@@ -20,7 +21,7 @@ _NEVER = f"""(
 def never_started(scope: Scope) -> Data:
     rows = scope.dicts(f"""
         select fate, count(*) as jobs, median(wait_seconds) as median_wait, max(wait_seconds) as max_wait,
-            sum(wait_seconds) as seconds, count(*) filter (fate = 'gave_up' and ended_by is null) as presumed
+            sum(wait_seconds) as seconds, count(*) filter (fate = 'gave_up' and by_anyone) as presumed
         from {_NEVER} group by fate""")
     presumed = sum(row.pop("presumed") for row in rows)
     for row in rows:

@@ -76,7 +76,7 @@ def _previous(previous: Scope) -> Data | None:
     totals, period = waits.totals(previous), previous.period
     listed = share(sum(part.seconds for part in previous.covered("jobs")), period.seconds)
     about = {**previous.bounds(), "quarter": period.quarter, "covered_share": listed}
-    return about | totals if totals["jobs"] else None
+    return totals and about | totals
 
 
 def _of_cluster(scope: Scope) -> Data:

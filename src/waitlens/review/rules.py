@@ -86,10 +86,12 @@ def _expiries(scope: Scope, exceptions: list[Limit | Setting]) -> dict[str, str]
 def _scheduling(scope: Scope, settings: list[Setting]) -> list[Data]:
     """Each sentence once, with the queues or classes that it holds for."""
     holders: dict[tuple[str, str], list[str]] = defaultdict(list)
+    everywhere = {setting_words(entry) for entry in settings if entry.scope == "cluster"}
     if priority := priority_words(settings):
         holders["cluster", priority] = []
     for entry in settings:
-        if sentence := setting_words(entry):
+        sentence = setting_words(entry)
+        if sentence and not (entry.name and sentence in everywhere):
             holders[entry.scope, sentence[:-1] + _when(scope, entry) + "."] += (
                 [entry.name] if entry.name else []
             )

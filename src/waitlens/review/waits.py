@@ -10,19 +10,20 @@ _STATISTICS = """
     max(wait_seconds) filter (started_at is not null) as max"""
 
 
-def totals(scope: Scope) -> Data:
-    return _with_wait(scope.one(f"select {_STATISTICS} from {JOBS}"))
+def totals(scope: Scope) -> Data | None:
+    """None for a period without jobs."""
+    return _groups(scope, Grouping("'all'")).get("all")
 
 
 def groups(scope: Scope, previous: Scope) -> dict[str, list[Data]]:
     found = {}
     for by, grouping in groupings(scope).items():
-        before = {group.pop("name"): group for group in _groups(previous, grouping)}
-        found[by] = [{**group, "previous": before.get(group["name"])} for group in _groups(scope, grouping)]
+        now, before = _groups(scope, grouping), _groups(previous, grouping)
+        found[by] = [{"name": name, **group, "previous": before.get(name)} for name, group in now.items()]
     return found
 
 
-def _groups(scope: Scope, grouping: Grouping) -> list[Data]:
+def _groups(scope: Scope, grouping: Grouping) -> dict[str, Data]:
     """A small group also lists the jobs that its statistics would stand for."""
     rows = scope.dicts(f"""
         select {grouping.name} as group_name, {_STATISTICS}
@@ -37,9 +38,7 @@ def _groups(scope: Scope, grouping: Grouping) -> list[Data]:
             order by wait_seconds desc, job_id"""
         for job in scope.dicts(query, names=list(small)):
             small[job.pop("group_name")].append(job)
-    return [
-        {"name": (name := row.pop("group_name")), **_with_wait(row), "few": small.get(name)} for row in rows
-    ]
+    return {(name := row.pop("group_name")): {**_with_wait(row), "few": small.get(name)} for row in rows}
 
 
 def _with_wait(row: Data) -> Data:

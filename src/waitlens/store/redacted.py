@@ -108,7 +108,9 @@ def _define_pseudonyms(db: DuckDBPyConnection, secret: str, labels: list[str]) -
     """Teams and rules keep their names, except for a person's name inside one, as in "def-alice"."""
     db.execute(f"""
         create macro _hash(name, digits) as left(sha256({quoted(secret)} || name), digits);
-        create macro _person(name) as case when name = 'root' then name else 'person-' || _hash(name, 8) end;
+        create macro _person(name) as case
+            when name = 'root' then name
+            else if(starts_with(name, 'uid '), 'uid ', 'person-') || _hash(name, 8) end;
         create macro _job_name(name) as 'job-' || _hash(name, 12);
         create macro _is_number(id) as regexp_full_match(id, '[0-9][-0-9_+.,:%\\[\\]]*')""")
     people = _people(db)

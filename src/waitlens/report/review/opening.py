@@ -6,6 +6,7 @@ from waitlens.model.wording import count
 from waitlens.report.blocks import (
     Block,
     Bullets,
+    Commands,
     Decision,
     Decisions,
     Facts,
@@ -14,7 +15,7 @@ from waitlens.report.blocks import (
     Paragraph,
     Table,
 )
-from waitlens.report.review.words import Data, commands, either, moment, number, percent, sentence, span, time
+from waitlens.report.review.words import Data, either, moment, number, percent, sentence, span, time
 
 _NODES = {
     "nodes": "from a node list",
@@ -41,7 +42,9 @@ def key_figures(review: Data) -> Iterator[Block]:
             f"{totals['never_started']:,} never started" if totals["never_started"] else "all started",
         )
     ]
-    if totals["started"]:
+    if totals["few"]:
+        figures.append(wait("Longest wait", "max"))
+    elif totals["started"]:
         figures += [wait("Median wait", "median"), wait("p90 wait", "p90"), wait("p99 wait", "p99")]
     if review["utilisation"] is not None:
         figures.append(("Utilisation", percent(review["utilisation"]), f"of installed {review['unit']}s"))
@@ -117,8 +120,9 @@ def coverage(review: Data) -> Iterator[Block]:
         )
     if missing := [source for source in found["sources"] if not source["share"]]:
         yield Heading("Missing, and how to collect it", 3)
-        yield Bullets([sentence(source["about"]) for source in missing])
-        yield from commands(missing)
+        yield Commands(
+            [line for source in missing for line in (f"# {sentence(source['about'])}", *source["commands"])]
+        )
     if found["assumptions"]:
         yield Heading("Assumed for some of the waits", 3)
         yield Bullets([assumption["says"] for assumption in found["assumptions"]])

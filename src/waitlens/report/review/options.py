@@ -87,18 +87,17 @@ def changes(review: Data) -> Iterator[Block]:
         )
     if any(row["what"] == "limit_history" and not row["share"] for row in review["coverage"]["sources"]):
         yield from to_collect(review, ["limit_history"], "A change to a limit may have gone unseen.")
-    numbered = list(enumerate(review["changes"], 1))
-    for number, change in numbered:
-        if "comparison" in change:
+    unjudged = []
+    for number, change in enumerate(review["changes"], 1):
+        verdict = change["comparison"] and change["comparison"]["verdict"]
+        if change["source"] == "settings" or verdict not in (None, "too_few"):
             yield from _change(number, change)
-    if rest := [
-        [f"{number}. {moment(change['at'])}", change["what"]]
-        for number, change in numbered
-        if "comparison" not in change
-    ]:
-        yield Heading("Earlier changes in the logs", 3)
-        yield Paragraph("Note one in waitlens.toml, or use waitlens compare, to have it judged.", "muted")
-        yield Table(["When", "What"], rest)
+        else:
+            why_not = "too few jobs around it" if verdict else "not among the latest"
+            unjudged.append([f"{number}. {moment(change['at'])}", change["what"], why_not])
+    if unjudged:
+        yield Heading("Seen in the logs, and not judged", 3)
+        yield Table(["When", "What", "Why not"], unjudged)
 
 
 def _change(number: int, change: Data) -> Iterator[Block]:

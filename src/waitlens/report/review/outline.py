@@ -81,7 +81,8 @@ def _briefly(review: Data) -> Iterator[Block]:
         "Changes": [
             f"{moment(change['at'])}, {change['what']}. {change['comparison']['summary']}"
             for change in review["changes"]
-            if "comparison" in change
+            if change["comparison"]
+            and (change["source"] == "settings" or change["comparison"]["verdict"] != "too_few")
         ],
     }
     for title, items in lists.items():

@@ -104,7 +104,7 @@ def _marks(review: Data) -> Data:
         if change["at"][:19] >= began
     ]
     if len(changes) > _MOST_NUMBERED_MARKS:
-        changes = [entry for entry in changes if "comparison" in entry[2]]
+        changes = [entry for entry in changes if entry[2]["comparison"]]
     line = {"color": palette.MUTED, "width": 1, "dash": "dash"}
     return {
         "shapes": [

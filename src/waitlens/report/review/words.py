@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from waitlens.model.wording import duration, listing
-from waitlens.report.blocks import Bar, Block, Cell, Commands, Paragraph
+from waitlens.report.blocks import Bar, Block, Cell, Paragraph
 
 Data = dict[str, Any]
 
@@ -69,16 +69,9 @@ def either(words: Sequence[str]) -> str:
 
 
 def to_collect(review: Data, missing: Sequence[str], lacking: str) -> Iterator[Block]:
-    """Says what cannot be shown, and how to get its sources."""
-    sources = [source for source in review["coverage"]["sources"] if source["what"] in missing]
-    if sources:
-        yield Paragraph(f"{lacking} To collect: {'; '.join(source['about'] for source in sources)}.", "note")
-    yield from commands(sources)
-
-
-def commands(sources: Sequence[Data]) -> Iterator[Block]:
-    if lines := list(dict.fromkeys(command for source in sources for command in source["commands"])):
-        yield Commands(lines)
+    """Says what cannot be shown, and which sources would show it."""
+    if sources := [source["about"] for source in review["coverage"]["sources"] if source["what"] in missing]:
+        yield Paragraph(f"{lacking} To collect, as Coverage shows: {'; '.join(sources)}.", "note")
 
 
 def some_jobs(finding: Data) -> str:
