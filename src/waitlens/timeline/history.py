@@ -20,12 +20,13 @@ class History(Generic[T]):
         self.times, self.values = [LONG_AGO], [first]
 
     def put(self, at: int, value: T) -> None:
-        if self.times[-1] == at:
-            self.times.pop()
-            self.values.pop()
-        if self.values[-1] != value:
-            self.times.append(at)
-            self.values.append(value)
+        times, values = self.times, self.values
+        if times[-1] == at:
+            times.pop()
+            values.pop()
+        if values[-1] != value:
+            times.append(at)
+            values.append(value)
 
     def span(self, began: int, ended: int) -> tuple[int, int]:
         """The slice of entries that hold at some time in the interval."""

@@ -19,7 +19,7 @@ from internal.attempts
 where cluster = $cluster and submitted_at >= {began} and submitted_at < {ended} and started_at < {ended}
   and started_at - submitted_at between 1 and {pass_seconds}
   and coalesce(eligible_at <= submitted_at, true) and gate_cause is null and reason_cause is null
-  and admitted_at is null and reservation is null and other_queues is null
+  and admitted_at is null and reservation is null and coalesce(len(other_queues), 0) = 0
   and coalesce(coalesce(first_step_at, process_at) = started_at, true) and coalesce(released_at = ran_until, true)
   and attempt_no not in (select attempt_no from internal.spans where attempt_no is not null)
 """

@@ -86,7 +86,11 @@ def after_start(life: Life) -> list[Tile]:
     started_at, ran_until = life.started_at, life.ran_until
     if started_at is None or ran_until is None:
         return []
-    tiles = _preparation(life, started_at, ran_until) if life.spans or life.process_at != started_at else []
+    tiles = (
+        _preparation(life, started_at, ran_until)
+        if life.spans or life.process_at not in (None, started_at)
+        else []
+    )
     ready_at = tiles[-1][1] if tiles else started_at
     if life.first_step_at is not None and life.first_step_at > ready_at:
         tiles += _segment(life, "startup", "warmup", ready_at, life.first_step_at)

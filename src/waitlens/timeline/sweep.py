@@ -1,6 +1,6 @@
 """One pass over a period's node changes gives every waiting shape its history of answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 
 from waitlens.cluster.fit import Amounts, Members, NodeSet
@@ -9,19 +9,28 @@ from waitlens.timeline.ladder import Room, placement
 from waitlens.timeline.room import NodeState, PlainRoom, Trouble, Want, nodes_of_gang
 from waitlens.timeline.tallies import Need, Pool, Tally
 
-_TIDY_EVERY = 2_000  # changes; following an idle pool this long costs about as much as counting it again
+_TIDY_EVERY = 1_000  # changes; following an idle pool this long costs about as much as counting it again
 _NO_NODE: NodeState = (0, 0, 0, Trouble((0, 0, 0), False, True))
 
 
 class CountedNeed(Need):
     """A gang of equal members, for which the ladder's questions are comparisons."""
 
-    __slots__ = ("number", "open", "total", "unit", "whole", "wide")
+    __slots__ = ("_widen", "number", "open", "total", "unit", "whole", "wide", "wide_is_current")
 
-    def __init__(self, tallies: tuple[Tally, ...], number: int, unit: int, total: int) -> None:
+    def __init__(
+        self,
+        tallies: tuple[Tally, ...],
+        number: int,
+        unit: int,
+        total: int,
+        widen: Callable[["CountedNeed"], None],
+    ) -> None:
         super().__init__()
         self.open, self.whole, self.wide = tallies
         self.number, self.unit, self.total = number, unit, total
+        # Most needs never get as far down the ladder as `wide`, so it is watched only once asked for.
+        self._widen, self.wide_is_current = widen, self.wide is self.open
 
     def fits_when_empty(self) -> bool:
         return self.whole.empty >= self.number
@@ -42,6 +51,8 @@ class CountedNeed(Need):
         return self.open.pool.free[self.unit] >= self.total
 
     def fits_unconstrained(self) -> bool:
+        if not self.wide_is_current:
+            self._widen(self)
         return self.wide.now >= self.number
 
 
@@ -54,6 +65,7 @@ class Sweep:
         self._pools_of: list[list[Pool]] = [[] for _ in capacity]
         self._needs: dict[object, Need] = {}
         self._rooms: dict[Need, Room] = {}
+        self._widened: set[CountedNeed] = set()
         self._reach: dict[Need, Pool] = {}
 
     def need(self, want: Want) -> Need:
@@ -67,7 +79,7 @@ class Sweep:
         tallies = tuple(self._tally(gang[0]) for gang in (want.open, want.whole, want.wide))
         key = tallies, want.whole[0].number, want.unit, want.total if want.can_fragment else FOREVER
         if key not in self._needs:
-            need = CountedNeed(*key)
+            need = CountedNeed(*key, self._widen)
             self._needs[key] = self._rooms[need] = need
         return self._needs[key]
 
@@ -129,28 +141,46 @@ class Sweep:
             self._unwatch(need)
 
     def _watch(self, need: Need) -> None:
-        if not isinstance(need, CountedNeed):
+        if isinstance(need, CountedNeed):
+            for tally in {need.open, need.whole}:
+                self._watch_tally(need, tally)
+            need.open.pool.watch_total(need.unit, need.total, need)
+        else:
             self._follow(self._reach[need])
             self._reach[need].unequal.append(need)
-            return
-        for tally in {need.open, need.whole, need.wide}:
-            if not tally.watchers:
-                self._follow(tally.pool)
-                tally.pool.start(tally)
-            tally.watchers.setdefault(need.number, []).append(need)
-        need.open.pool.watch_total(need.unit, need.total, need)
 
     def _unwatch(self, need: Need) -> None:
-        if not isinstance(need, CountedNeed):
+        if isinstance(need, CountedNeed):
+            for tally in {need.open, need.whole}:
+                self._unwatch_tally(need, tally)
+            need.open.pool.unwatch_total(need.unit, need.total, need)
+            if need in self._widened:
+                self._narrow(need)
+        else:
             self._reach[need].unequal.remove(need)
-            return
-        for tally in {need.open, need.whole, need.wide}:
-            tally.watchers[need.number].remove(need)
-            if not tally.watchers[need.number]:
-                del tally.watchers[need.number]
-            if not tally.watchers:
-                tally.pool.stop(tally)
-        need.open.pool.unwatch_total(need.unit, need.total, need)
+
+    def _widen(self, need: CountedNeed) -> None:
+        self._widened.add(need)
+        self._watch_tally(need, need.wide)
+        need.wide_is_current = True
+
+    def _narrow(self, need: CountedNeed) -> None:
+        self._widened.remove(need)
+        self._unwatch_tally(need, need.wide)
+        need.wide_is_current = False
+
+    def _watch_tally(self, need: CountedNeed, tally: Tally) -> None:
+        if not tally.watchers:
+            self._follow(tally.pool)
+            tally.pool.start(tally)
+        tally.watchers.setdefault(need.number, []).append(need)
+
+    def _unwatch_tally(self, need: CountedNeed, tally: Tally) -> None:
+        tally.watchers[need.number].remove(need)
+        if not tally.watchers[need.number]:
+            del tally.watchers[need.number]
+        if not tally.watchers:
+            tally.pool.stop(tally)
 
     def _follow(self, pool: Pool) -> None:
         if pool not in self._followed:
@@ -160,6 +190,10 @@ class Sweep:
                 self._pools_of[index].append(pool)
 
     def _tidy(self) -> None:
+        for need in [
+            need for need in self._widened if need.history.values[-1] not in ("constraint", "capacity")
+        ]:
+            self._narrow(need)
         for pool in list(self._followed):
             if pool.is_idle:
                 self._followed.remove(pool)
