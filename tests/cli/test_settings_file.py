@@ -5,6 +5,7 @@ import pytest
 from support import ROOT
 
 from waitlens.cli.settings_file import load_settings
+from waitlens.findings import default_thresholds
 from waitlens.model.errors import WaitlensError
 from waitlens.model.settings import Change, Settings
 
@@ -70,6 +71,17 @@ def test_a_mistake_is_refused_with_its_line_and_the_way_out(tmp_path, old, new, 
     with pytest.raises(WaitlensError) as refusal:
         load(tmp_path, EXAMPLE.replace(old, new))
     assert "waitlens.toml" in str(refusal.value) and message in str(refusal.value)
+
+
+def test_thresholds_are_those_of_the_detectors(tmp_path):
+    key = next(iter(default_thresholds()["starvation"]))
+    assert load(tmp_path, f"[thresholds.starvation]\n{key} = 7").thresholds == {"starvation": {key: 7}}
+    with pytest.raises(
+        WaitlensError, match=r"line 1: thresholds\.starving is not a setting\. Did you mean starvation"
+    ):
+        load(tmp_path, f"[thresholds.starving]\n{key} = 7")
+    with pytest.raises(WaitlensError, match=rf"line 2: .* Did you mean {key}"):
+        load(tmp_path, f"[thresholds.starvation]\n{key}x = 7")
 
 
 def test_the_manuals_example_loads_and_every_key_is_explained(tmp_path):

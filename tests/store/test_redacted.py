@@ -48,6 +48,10 @@ def test_every_text_column_is_known_to_be_safe_or_is_replaced(cluster):
         ("check", "--prometheus", "out.prom"),
         ("compare", "--before", "2026Q1", "--after", "2026Q1", "--html", "out.html"),
         ("diagnose", "nlp/skunkworks", "--json", "--html", "out.html"),
+        ("jobs", "--json"),
+        ("replay", "--set", "order=sjf", "--jobs-out", "out.csv", "--json"),
+        ("sql", "from events, jobs, rules", "--json"),
+        ("export", "out.d", "--csv"),
     ],
     ids=lambda command: command[0],
 )
@@ -55,7 +59,8 @@ def test_no_output_holds_a_name(cluster, command, tmp_path, monkeypatch):
     def everything(*flags):
         result = cluster.attempt(*command, *flags)
         assert result.code in (0, 3), result.err
-        return result.out + result.err + "".join(path.read_text() for path in tmp_path.glob("out.*"))
+        files = (path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".toml")
+        return result.out + result.err + "".join(path.read_text() for path in files)
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "waitlens.toml").write_text(

@@ -78,7 +78,7 @@ def _line_of(where: Where, text: str) -> int:
     return complete + 1
 
 
-def _table(build: Callable[..., Any], required: tuple[str, ...] = (), **keys: Parse) -> Parse:
+def _table(build: Callable[..., Any], required: tuple[str, ...] = (), /, **keys: Parse) -> Parse:
     def parse(value: Any, where: Where) -> Any:
         if not isinstance(value, dict):
             raise _Wrong(where, f"must be a table with the keys {', '.join(keys)}.")
@@ -134,6 +134,17 @@ def _duration(value: Any, where: Where) -> int:
     return round(sum(float(size) * _UNIT_SECONDS[unit] for size, unit in re.findall(_DURATION_PART, text)))
 
 
+def _thresholds(value: Any, where: Where) -> Any:
+    from waitlens.findings import default_thresholds
+
+    tables = {
+        pattern: _table(dict, **dict.fromkeys(keys, _threshold))
+        for pattern, keys in default_thresholds().items()
+        if keys
+    }
+    return _table(dict, **tables)(value, where)
+
+
 def _threshold(value: Any, where: Where) -> float:
     if str(where[-1]).endswith("seconds"):
         return _duration(value, where)
@@ -180,7 +191,7 @@ _SETTINGS = _table(
     Settings,
     min_cause_seconds=_duration,
     step_patterns=_list(_pattern, "['one', 'another']"),
-    thresholds=_named(_named(_threshold)),
+    thresholds=_thresholds,
     review=_table(
         ReviewSettings, small_group=_count, worst_waits=_count, target_wait=_duration, failure_margin=_share
     ),
