@@ -84,6 +84,12 @@ def test_a_job_that_is_stuck_itself_is_not_blamed_for_those_behind(lens):
     assert (causes(lens, "behind"), blockers(lens, "behind")) == ({"unknown": 80}, [])
 
 
+def test_a_refusal_that_nothing_explains_is_not_called_latency(lens):
+    chronicle = Chronicle().nodes("a").job("refused", 0, 8, 20, "a")
+    chronicle.say(0, "skipped", job="refused", cause="unknown", until=8).export(30).load(lens)
+    assert causes(lens, "refused") == {"unknown": 8}
+
+
 def test_a_quota_says_what_would_have_held_the_job_otherwise(lens):
     chronicle = (
         Chronicle().nodes("a", "b").say(None, "rule", rule="nlp", tenants=["nlp"], resource="gpus", amount=8)

@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 
 from waitlens.model.errors import WaitlensError
+from waitlens.store.blockers import blockers_macro
 
 SQL = Path(__file__).with_name("sql")
 
@@ -12,7 +13,7 @@ SQL = Path(__file__).with_name("sql")
 FORMAT_VERSION = 1
 
 _TABLES = ("records", "merged", "timeline")
-_VIEWS = ("views", "timeline_views", "timeline_blockers")
+_VIEWS = ("views", "timeline_views")
 
 
 def script(name: str) -> str:
@@ -54,3 +55,4 @@ def migrate(db: duckdb.DuckDBPyConnection, path: Path) -> None:
 def define_views(db: duckdb.DuckDBPyConnection) -> None:
     for name in _VIEWS:
         db.execute(script(name))
+    db.execute(blockers_macro())

@@ -1,7 +1,8 @@
-"""The jobs that stood in one job's way. store/sql/timeline_blockers.sql says who counts for each cause."""
+"""The jobs that stood in one job's way. store/sql/blockers.sql says who counts for each cause."""
 
 from waitlens.model.stretch import Blocker, Blockers
 from waitlens.model.vocabulary import CAUSES
+from waitlens.store.blockers import blockers_query
 from waitlens.store.open import Store
 
 MOST_NAMED = 20
@@ -22,7 +23,7 @@ def blockers(
         return Blockers([], 0)
     found = store.rows(
         f"""select attempt_no, gpus, seconds, gpu_seconds, held_from, held_until, count(*) over ()
-            from internal.blockers_of({job_no:d}, '{cause}', {since:d}, {until:d})
+            from ({blockers_query(job_no, cause, since, until)})
             order by gpu_seconds desc, cpu_seconds desc, held_from, job_no limit {most:d}"""
     )
     if not found:

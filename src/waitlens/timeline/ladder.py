@@ -121,6 +121,9 @@ def judge(case: Circumstances, placed: str, broken: Check | None) -> Verdict:
         )
     if case.victims:
         return case.victims
+    if claim and claim.cause == "unknown":  # the scheduler saw something in the way that no source shows
+        refuted = derived.cause in ("scheduler_latency", "priority") and not derived.rule
+        return claim._replace(assumes=derived.assumes) if refuted or derived.cause == "unknown" else derived
     if claim and claim.segment == "admission":
         unmodelled = not case.has_limits and placed == FITS
         if "limits" not in outlook.covered or unmodelled or derived.cause == "unknown":

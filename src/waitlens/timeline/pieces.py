@@ -171,7 +171,11 @@ def _rank(life: Life, era: Era, at: int) -> tuple[float, int]:
 def _claim(life: Life, at: int, explained: frozenset[str]) -> Verdict | None:
     """What the scheduler said of this time, else the one reason that it kept."""
     for span in reversed(life.spans):
-        if not span.firm and span.began_at <= at < (span.ended_at or FOREVER) and _is_claim(span.cause):
+        if (
+            not span.firm
+            and span.began_at <= at < (span.ended_at or FOREVER)
+            and (span.cause == "unknown" or _is_claim(span.cause))
+        ):
             return verdict_of(span, "matching")
     cause = life.reason_cause
     if not _is_claim(cause) or cause in explained:

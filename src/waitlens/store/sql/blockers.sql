@@ -1,19 +1,17 @@
--- Who stood in a job's way. Storing this for every job would take jobs times running jobs rows, so it is a macro.
--- `wanted` is one cause, or null for all; only the time from `since` to `until` counts.
-create or replace macro internal.blockers_of(waiter, wanted, since, until) as table
+-- Who stood in the way of one job between two times. store/blockers.py fills this in.
 with life as materialized (
     -- A spell is the stretches of one attempt that have the same blockers. Its clock runs during them only.
-    select * replace (greatest(began_at, since) as began_at, least(ended_at, until) as ended_at),
+    select * replace (greatest(began_at, {since}) as began_at, least(ended_at, {until}) as ended_at),
            dense_rank() over (order by attempt_no, cause, rule, pool_no, limit_resource, limit_per, blockers) as spell
     from internal.caused
-    where job_no = waiter and (wanted is null or cause = wanted) and began_at < until and ended_at > since
+    where job_no = {waiter} and {causes} and began_at < {until} and ended_at > {since}
 ), clock as materialized (
     select spell, began_at, ended_at,
            sum(ended_at - began_at) over (partition by spell order by began_at) - (ended_at - began_at) as before
     from life
 ), nearby as not materialized (
     select * from internal.attempts
-    where submitted_at <= until and coalesce(released_at, ran_until, waited_until) >= since - 3600 and job_no <> waiter
+    where submitted_at <= {until} and coalesce(released_at, ran_until, waited_until) >= {since} - 3600 and job_no <> {waiter}
 ), spells as materialized (
     select s.*, a.tenant, a.owner, a.queue, a.qos, a.project, a.flavors, a.gpus, a.depends_on, a.array_id,
            a.eligible_at, a.attempt
@@ -21,7 +19,7 @@ with life as materialized (
         select spell, cluster, attempt_no, cause, rule, pool_no, limit_kind, limit_resource, limit_per, blockers,
                min(began_at) as began_at, max(ended_at) as ended_at
         from life group by all
-    ) s join (select * from internal.attempts where job_no = waiter) a using (attempt_no)
+    ) s join (select * from internal.attempts where job_no = {waiter}) a using (attempt_no)
 ), holders as (
     select s.spell, h.attempt_no, sum(h.gpus) as gpus, sum(h.cpus) as cpus,
            case when s.cause = 'unreleased' then h.ended_at else h.began_at end as held_from,
@@ -31,7 +29,7 @@ with life as materialized (
         from spells join internal.pools p using (pool_no)
         where cause in ('capacity', 'fragmentation', 'constraint', 'node_unavailable', 'unreleased')
     ) s
-    join (select * from internal.holdings where began_at < until and released_at > since and job_no <> waiter) h
+    join (select * from internal.holdings where began_at < {until} and released_at > {since} and job_no <> {waiter}) h
       on h.cluster = s.cluster and h.node = s.node
     -- Jobs without GPUs matter to one with GPUs only where they strand some; the smallest are system pods.
     where h.gpus > 0 or s.gpus = 0 or (s.cause = 'fragmentation' and h.cpus >= 2)
@@ -110,11 +108,7 @@ with life as materialized (
 ), timed as (
     select c.*, coalesce(b.before + least(c.held_until, b.ended_at) - b.began_at, 0)
               - coalesce(a.before + least(c.held_from, a.ended_at) - a.began_at, 0) as seconds
-    from (
-        select * from holders union all select * from pool_holders union all select * from ahead
-        union all select * from limit_users union all select * from named union all select * from parents
-        union all select * from siblings
-    ) c
+    from ({kinds}) c (spell, attempt_no, gpus, cpus, held_from, held_until)
     asof left join clock a on a.spell = c.spell and a.began_at <= c.held_from
     asof left join clock b on b.spell = c.spell and b.began_at <= c.held_until
 )
@@ -123,11 +117,4 @@ select s.cause, a.job_no, max(t.attempt_no) as attempt_no, max(t.gpus)::bigint a
        sum(t.seconds * t.gpus)::double as gpu_seconds, sum(t.seconds * t.cpus) as cpu_seconds,
        min(t.held_from) as held_from, max(t.held_until) as held_until
 from timed t join spells s using (spell) join nearby a on a.attempt_no = t.attempt_no
-where t.seconds > 0 group by s.cause, a.job_no;
-
-create or replace macro blockers(job) as table
-select w.cause, j.job_key, j.job_id, j.tenant, j.owner, w.gpus, w.seconds, w.gpu_seconds
-from internal.blockers_of(
-    (select max(job_no) from internal.jobs where job in (job_key, job_id)), null, -9e15::bigint, 9e15::bigint
-) w join internal.jobs j using (job_no)
-order by w.gpu_seconds desc, w.seconds desc, j.job_id;
+where t.seconds > 0 group by s.cause, a.job_no
