@@ -56,3 +56,8 @@ class Job:
         self.eviction: Eviction | None = None  # from being told to leave until its resources are back
         self.preemptions = 0
         self.reruns = spec.reruns
+
+    @property
+    def ready_since(self) -> float:
+        """When its present wait began, not counting the time before it was first eligible."""
+        return self.waiting_since if self.starts else self.eligible_at

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
 from math import isfinite
@@ -69,6 +70,8 @@ class Key:
             return given if isinstance(given, bool) else _FLAGS[word or ""]
         if self.kind == "names":
             return _names(given)
+        if self.kind == "text" and isinstance(given, date):
+            return given.isoformat()
         if isinstance(given, bool) or not isinstance(given, str | int | float):
             raise ValueError
         if self.kind == "text":
@@ -123,6 +126,14 @@ class Rules:
     def of(self, name: str, who: str | None) -> Any:
         """`rules.of("queue.*.tier", "debug")`."""
         return self.each(name).get(who, self.keys[name].default)
+
+    def spelled(self, key: Key) -> list[str]:
+        """The names under which it differs from its default."""
+        return [
+            name
+            for name, value in self.values.items()
+            if value != key.default and key.pattern.fullmatch(name)
+        ]
 
     def is_set(self, key: Key) -> bool:
         """Whether it differs from its default, for anyone."""

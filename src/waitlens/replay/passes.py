@@ -10,6 +10,7 @@ from typing import Any, Final
 from waitlens.cluster.fit import NodeSet
 from waitlens.replay.clock import Clock
 from waitlens.replay.job import Job
+from waitlens.replay.policy import Standing
 from waitlens.replay.room import Placement, Room
 from waitlens.replay.scenario import Scenario
 from waitlens.replay.world import Submission
@@ -40,6 +41,7 @@ class Passes(Clock, ABC):
 
     def _find_hooks(self) -> None:
         self._on_queue, self._tier, self._score = map(self.hooks, ("on_queue", "tier", "score"))
+        self._revise = self.hooks("revise")
         self._admit, self._usable, self._prefer = map(self.hooks, ("admit", "usable", "prefer"))
         self._before_pass, self._after_pass = map(self.hooks, ("before_pass", "after_pass"))
         self._on_refused, self._on_blocked = map(self.hooks, ("on_refused", "on_blocked"))
@@ -87,7 +89,14 @@ class Passes(Clock, ABC):
             tier -= hook(job)
         for hook in self._score:
             score -= hook(job)
+        for hook in self._revise:
+            revised = hook(job, (-tier, -score))
+            tier, score = -revised[0], -revised[1]
         job.rank = (tier, score, job.queued_at, job.spec.no)
+
+    def standing(self, job: Job) -> Standing:
+        """The tier and score that any submitted job would have in the queue, before they are revised."""
+        return sum(hook(job) for hook in self._tier), sum(hook(job) for hook in self._score)
 
     def _sort(self) -> bool:
         """Whether the order changed."""

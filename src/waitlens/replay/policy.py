@@ -1,15 +1,28 @@
 """The seam between the engine and its policies. docs/replay.md says how to add one."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Final
 
 from waitlens.cluster.fit import NodeSet
+from waitlens.model.records import Reservation
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.world import World
 
 if TYPE_CHECKING:
     from waitlens.replay.engine import Engine
+
+Standing = tuple[float, float]  # tier and score
+
+_INPUTS: Final = {
+    "value": "a value (class.NAME.value gives one)",
+    "deadline": "a deadline (class.NAME.deadline gives one)",
+    "checkpoint_seconds": "a checkpoint interval (class.NAME.checkpoint gives one)",
+    "interruptible": "a word on whether it may be interrupted (class.NAME.interruptible gives one)",
+    "parents": "a dependency",
+    "time_limit": "a time limit",
+    "tenant": "a tenant",
+}
 
 
 class Policy:
@@ -35,6 +48,14 @@ class Policy:
         return any(map(rules.is_set, cls.keys))
 
     @classmethod
+    def missing(cls, rules: Rules, world: World) -> str | None:
+        """The input that it lacks, as a phrase. It is then left out, and the report says so."""
+        absent = [
+            name for name in cls.needs if all(getattr(spec, name) in (None, ()) for spec in world.submissions)
+        ]
+        return f"no job has {' or '.join(_INPUTS.get(name, name) for name in absent)}" if absent else None
+
+    @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
         """Change the workload or the cluster, once for all draws. UsageError refuses the rules."""
 
@@ -51,6 +72,10 @@ class Policy:
         """Within a tier the higher score goes first, then the earlier job."""
         return 0
 
+    def revise(self, job: Job, standing: Standing) -> Standing:
+        """Replace the sums, for an order that adding cannot give."""
+        return standing
+
     # Admission and placement
 
     def admit(self, job: Job) -> str | None:
@@ -64,6 +89,10 @@ class Policy:
         """Those of these nodes that it may use now."""
         return nodes
 
+    def lends(self, reservation: Reservation, job: Job) -> bool:
+        """True lets it onto the nodes of a reservation that is not its own. Called by `Reservations`."""
+        return False
+
     def prefer(self, job: Job, tiers: list[NodeSet]) -> list[NodeSet]:
         """Reorder or split the sets of nodes that are tried in turn. They come fullest first."""
         return tiers
@@ -76,6 +105,10 @@ class Policy:
 
     def spares(self, victim: Job, job: Job) -> bool:
         """True protects the victim from this job."""
+        return False
+
+    def exposes(self, victim: Job, job: Job) -> bool:
+        """True lets this job evict the victim even where `preempt_mode` is off. It is then requeued."""
         return False
 
     def leave(self, victim: Job, eviction: Eviction) -> None:

@@ -16,7 +16,7 @@ class Scenario:
 
     def __init__(self, world: World, rules: Rules, shapes: Shapes | None = None) -> None:
         self.world, self.rules = world.copy(), rules
-        self.lacks: list[str] = []  # a sentence for each policy that is left out for want of its inputs
+        self.lacks = self.world.lacks
         chosen: set[type[Policy]] = set()
         for policy in POLICIES:
             if policy.applies(rules, self.world) and self._has_inputs(policy):
@@ -39,15 +39,10 @@ class Scenario:
         return arrivals
 
     def _has_inputs(self, policy: type[Policy]) -> bool:
-        missing = [
-            name
-            for name in policy.needs
-            if all(getattr(spec, name) in (None, ()) for spec in self.world.submissions)
-        ]
-        if missing:
-            asked = [key.name for key in policy.keys if self.rules.is_set(key)]
+        if missing := policy.missing(self.rules, self.world):
+            asked = [name for key in policy.keys for name in self.rules.spelled(key)]
             what = "=".join(policy.chosen_by) if policy.chosen_by else ", ".join(asked)
-            self.lacks.append(f"{what} was left out: no job has {' or '.join(missing)}.")
+            self.lacks.append(f"{what} was left out: {missing}.")
         return not missing
 
 

@@ -57,6 +57,8 @@ class Submission(NamedTuple):
     edits: tuple[tuple[float, float], ...] = ()  # when an admin set its priority, and to what
     release_if_evicted: float | None = None  # where the record shows it; else `release`
     running: Running | None = None
+    classes: tuple[str, ...] = ()  # of the policy file, the narrowest first
+    lane: str | None = None
 
 
 @dataclass
@@ -76,15 +78,21 @@ class World:
         default_factory=dict
     )
     assumptions: list[str] = field(default_factory=list)  # sentences for the report
+    lacks: list[str] = field(default_factory=list)  # a sentence for each rule that has nothing to work on
 
     def copy(self) -> "World":
         other = copy(self)
-        other.assumptions = list(self.assumptions)
+        other.assumptions, other.lacks = list(self.assumptions), list(self.lacks)
         return other
 
     def rewrite(self, change: Callable[[Submission], Submission | None]) -> None:
         """Replace each submission with what `change` returns. None drops it."""
         self.submissions = [new for old in self.submissions if (new := change(old)) is not None]
+
+    @property
+    def unit(self) -> str:
+        """What sizes are counted in."""
+        return "GPU" if any(node.gpus for node in self.fleet.nodes) else "CPU"
 
     def names(self, field_name: str) -> set[str]:
         """Every tenant, queue, qos or the like that some job has."""

@@ -4,6 +4,13 @@ from typing import Final
 
 from waitlens.replay.policies.arrays import ArrayThrottle
 from waitlens.replay.policies.backfill import Conservative, Easy
+from waitlens.replay.policies.capacity.demand import Defer, Drop, Shrink
+from waitlens.replay.policies.capacity.load import ScaleLoad
+from waitlens.replay.policies.capacity.margin import FailureMargin
+from waitlens.replay.policies.capacity.nodes import AddNodes
+from waitlens.replay.policies.capacity.time_limits import AccurateLimits
+from waitlens.replay.policies.capacity.turnaround import FasterPreparation, FasterRelease
+from waitlens.replay.policies.classes import Classes
 from waitlens.replay.policies.dependencies import Dependencies
 from waitlens.replay.policies.estimates import Estimates
 from waitlens.replay.policies.evictor import Evictor
@@ -18,10 +25,13 @@ from waitlens.replay.policies.preemption import ByPriority, ByQos, ByTier
 from waitlens.replay.policies.proportion import Proportion
 from waitlens.replay.policies.quota import Quota
 from waitlens.replay.policies.quota_changes import QuotaChanges
+from waitlens.replay.policies.quotas.borrowing import Borrowing
 from waitlens.replay.policies.reclaim import Reclaim
 from waitlens.replay.policies.recorded_order import RecordedOrder
 from waitlens.replay.policies.reservations import Reservations
+from waitlens.replay.policies.reserve.lending import LendReservations
 from waitlens.replay.policies.shortest import ShortestFirst
+from waitlens.replay.policies.starvation.ageing import Ageing
 from waitlens.replay.policies.strict import StrictQueues
 from waitlens.replay.policies.two_step import TwoStep
 from waitlens.replay.policy import Policy
@@ -29,6 +39,15 @@ from waitlens.replay.policy import Policy
 POLICIES: Final[tuple[type[Policy], ...]] = (
     # The workload and the cluster
     Pool,
+    AddNodes,
+    Classes,
+    Drop,
+    ScaleLoad,
+    Shrink,
+    Defer,
+    FasterPreparation,
+    FasterRelease,
+    AccurateLimits,
     QuotaChanges,
     Estimates,
     Holds,
@@ -40,15 +59,19 @@ POLICIES: Final[tuple[type[Policy], ...]] = (
     FairTree,
     FirstComeFirstServed,
     ShortestFirst,
+    Ageing,
     # Admission
     StoppedQueues,
     StrictQueues,
     Quota,
+    Borrowing,
+    FailureMargin,
     Overcommit,
     TwoStep,
     # Placement
     Flavors,
     Reservations,
+    LendReservations,
     Proportion,
     # Preemption
     Evictor,

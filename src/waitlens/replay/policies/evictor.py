@@ -41,6 +41,7 @@ class Evictor(Policy):
     def begin(self) -> None:
         self._victims, self._spares = self.sim.hooks("victims"), self.sim.hooks("spares")
         self._leave, self._on_preempt = self.sim.hooks("leave"), self.sim.hooks("on_preempt")
+        self._exposes = self.sim.hooks("exposes")
         self._claims: dict[Job, NodeSet] = {}  # the nodes that victims are leaving for each job
         self._leaving: dict[Job, Job] = {}  # victim, and the job that it leaves for
 
@@ -59,7 +60,9 @@ class Evictor(Policy):
     def may_evict(self, victim: Job, job: Job) -> bool:
         if victim.eviction or victim.preemptions >= _MOST_PREEMPTIONS or victim.spec.interruptible is False:
             return False
-        if self.setting("preempt_mode", victim) == "off":
+        if self.setting("preempt_mode", victim) == "off" and not any(
+            exposes(victim, job) for exposes in self._exposes
+        ):
             return False
         if self.sim.now < (safe_until := victim.started_at + self.setting("preempt_exempt", victim)):
             self.sim.wake(safe_until)
@@ -107,7 +110,7 @@ class Evictor(Policy):
         if mode == "suspend":
             eviction.keeps_place = True
         else:
-            eviction.lost = done % checkpoint if checkpoint and mode == "requeue" else done
+            eviction.lost = done % checkpoint if checkpoint and mode != "cancel" else done
             eviction.delay = self.rules["requeue_delay"]
         for hook in self._leave:
             hook(victim, eviction)

@@ -21,6 +21,7 @@ class Reservations(Policy):
         sim = self.sim
         fences = (Fence.around(reservation, sim.world.fleet) for reservation in sim.world.reservations)
         self._fences = [fence for fence in fences if fence.nodes]
+        self._lends = sim.hooks("lends")
         self._names = {fence.reservation.name for fence in self._fences}
         for fence in self._fences:
             sim.wake(fence.reservation.began_at)
@@ -50,5 +51,8 @@ class Reservations(Policy):
                 if began <= self.sim.now < ended and not fence.admits(
                     Claimant(spec.tenant, spec.owner), None
                 ):
-                    nodes &= ~fence.nodes
+                    nodes &= ~self._withheld(fence, job)
         return nodes
+
+    def _withheld(self, fence: Fence, job: Job) -> NodeSet:
+        return 0 if any(lends(fence.reservation, job) for lends in self._lends) else fence.nodes

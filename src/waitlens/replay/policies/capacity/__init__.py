@@ -1,0 +1,1 @@
+"""Changes to the cluster and to the demand on it."""

@@ -1,0 +1,1 @@
+"""Limits on preemption, and the terms on which a victim leaves."""

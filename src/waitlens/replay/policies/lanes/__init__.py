@@ -1,0 +1,1 @@
+"""Queues that a policy file lays over the recorded ones."""

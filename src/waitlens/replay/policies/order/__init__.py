@@ -1,0 +1,1 @@
+"""Orders that share the cluster among tenants."""

@@ -1,0 +1,138 @@
+"""The conditions by which a class or a lane picks its jobs."""
+
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from math import ceil, inf
+from typing import Any, Final, NamedTuple
+
+from waitlens.model.errors import UsageError
+from waitlens.model.wording import count, duration, listing
+from waitlens.replay.keys import Key, Rules
+from waitlens.replay.world import Submission, World, unknown_name
+
+_LABELS: Final = {"tenants": "tenant", "owners": "owner", "queues": "queue", "qos": "qos", "jobs": "job_id"}
+_PATTERNS: Final = {"names": "name", "types": "job_type"}
+
+
+class Condition(NamedTuple):
+    phrase: str
+    holds: Callable[[Submission], bool]
+
+
+class Selection(NamedTuple):
+    name: str
+    conditions: str  # as a phrase
+    members: set[int]  # by `Submission.no`
+
+
+def condition_keys(scope: str) -> tuple[Key, ...]:
+    return (
+        *(Key(f"{scope}.*.{key}", "names", (), f"Takes jobs by {field}.") for key, field in _LABELS.items()),
+        *(
+            Key(f"{scope}.*.{key}", "names", (), f"Takes jobs by {field}; * and ? are wildcards.")
+            for key, field in _PATTERNS.items()
+        ),
+        Key(f"{scope}.*.min_size", "number", None, "Takes jobs of at least this many GPUs (or CPUs)."),
+        Key(f"{scope}.*.max_size", "number", None, "Takes jobs of at most this many GPUs (or CPUs)."),
+        Key(f"{scope}.*.min_time", "seconds", None, "Takes jobs whose time limit is at least this."),
+        Key(f"{scope}.*.max_time", "seconds", None, "Takes jobs whose time limit is at most this."),
+        Key(f"{scope}.*.shortest", "number", None, "Takes this share of the jobs, by time limit.", most=1),
+        Key(f"{scope}.*.largest", "number", None, "Takes this share of the jobs, by size.", most=1),
+        Key(f"{scope}.*.all", "flag", False, "Takes every job."),
+    )
+
+
+def named(scope: str, rules: Rules) -> list[str]:
+    """The classes or lanes that any key mentions."""
+    prefix = f"{scope}."
+    return sorted(
+        {key.removeprefix(prefix).rpartition(".")[0] for key in rules.values if key.startswith(prefix)}
+    )
+
+
+def select(scope: str, rules: Rules, world: World) -> list[Selection]:
+    """Each class or lane with the jobs that meet all of its conditions, the one with the fewest first."""
+    selections = []
+    for name in named(scope, rules):
+        conditions = list(_conditions(scope, name, rules, world))
+        if not conditions:
+            raise UsageError(
+                f"Nothing says which jobs are in {scope} {name}. Check its spelling, or give it a condition, "
+                f"such as {scope}.{name}.tenants, {scope}.{name}.max_size or {scope}.{name}.all=true."
+            )
+        members = world.submissions
+        for condition in conditions:
+            members = list(filter(condition.holds, members))
+        phrase = ", ".join(condition.phrase for condition in conditions)
+        selections.append(Selection(name, phrase, {spec.no for spec in members}))
+    return sorted(selections, key=lambda selection: len(selection.members))
+
+
+def report(scope: str, selection: Selection, jobs: int, world: World) -> None:
+    about = f"{scope.capitalize()} {selection.name} ({selection.conditions})"
+    if jobs:
+        world.assumptions.append(f"{about} has {count(jobs, 'job')}.")
+    else:
+        world.lacks.append(f"{about} has no job, so its keys do nothing.")
+
+
+def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[Condition]:
+    def given(key: str) -> Any:
+        return rules.of(f"{scope}.*.{key}", name)
+
+    yield from (_one_of(field, given(key), world) for key, field in _LABELS.items() if given(key))
+    yield from (_like(field, given(key)) for key, field in _PATTERNS.items() if given(key))
+    unit = world.unit
+
+    def size(spec: Submission) -> float:
+        return spec.request.gpus if unit == "GPU" else spec.request.cpus or 0
+
+    def time(spec: Submission) -> float:
+        return spec.time_limit or inf
+
+    least_size, most_time = given("min_size"), given("max_time")
+    if (share := given("largest")) is not None:
+        least_size = max(least_size or 0, -_cut([-size(spec) for spec in world.submissions], share))
+    if (share := given("shortest")) is not None:
+        cut = _cut([spec.time_limit for spec in world.submissions if spec.time_limit], share)
+        most_time = cut if most_time is None else min(cut, most_time)
+    yield from _within(size, least_size, given("max_size"), lambda amount: count(amount, unit))
+    yield from _within(time, given("min_time"), most_time, lambda limit: f"{duration(limit)} of time limit")
+    if given("all"):
+        yield Condition("any job", lambda spec: True)
+
+
+def _one_of(field: str, names: tuple[str, ...], world: World) -> Condition:
+    known, wanted, noun = world.names(field), set(names), field.removesuffix("_id")
+    if unknown := sorted(wanted - known):
+        raise unknown_name(unknown[0], noun, known)
+    return Condition(f"{noun} {listing(names)}", lambda spec: getattr(spec, field) in wanted)
+
+
+def _like(field: str, patterns: tuple[str, ...]) -> Condition:
+    return Condition(
+        f"{field.replace('_', ' ')} {listing(patterns)}",
+        lambda spec: any(fnmatchcase(getattr(spec, field) or "", pattern) for pattern in patterns),
+    )
+
+
+def _within(
+    measure: Callable[[Submission], float],
+    least: float | None,
+    most: float | None,
+    spell: Callable[[float], str],
+) -> Iterator[Condition]:
+    if least is not None:
+        yield Condition(f"at least {spell(least)}", lambda spec: measure(spec) >= least)
+    if most is not None:
+        yield Condition(f"at most {spell(most)}", lambda spec: measure(spec) <= most)
+
+
+def _cut(values: list[float], share: float) -> float:
+    """The value that this share of them does not exceed."""
+    return sorted(values)[max(ceil(share * len(values)) - 1, 0)] if values else 0
+
+
+def of_class(settings: dict[Any, Any], spec: Submission) -> Any:
+    """What the job's narrowest class sets, of `rules.each("class.*.KEY")`, or None."""
+    return next((settings[name] for name in spec.classes if settings.get(name) is not None), None)

@@ -1,0 +1,37 @@
+"""How large the cluster is, and how much of it each group of jobs holds, in the cluster's unit."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from waitlens.replay.job import Job
+
+if TYPE_CHECKING:
+    from waitlens.replay.engine import Engine
+
+
+class Tally:
+    def __init__(self, sim: "Engine") -> None:
+        self._sim = sim
+        self.held: Counter[Hashable] = Counter()
+        self._entries: dict[Job, tuple[Hashable, int]] = {}
+        self._up, self._size = 0, 0
+
+    @property
+    def size(self) -> int:
+        """Of the nodes that are up."""
+        if self._up != self._sim.up:
+            self._up, self._size = self._sim.up, self._sim.room.size(self._sim.up)
+        return self._size
+
+    @property
+    def free(self) -> int:
+        return self.size - self._sim.room.used
+
+    def add(self, job: Job, group: Hashable) -> None:
+        self._entries[job] = group, job.shape.size
+        self.held[group] += job.shape.size
+
+    def remove(self, job: Job) -> None:
+        group, size = self._entries.pop(job, (None, 0))
+        self.held[group] -= size

@@ -1,0 +1,1 @@
+"""Quotas that bend: borrowing and budgets."""

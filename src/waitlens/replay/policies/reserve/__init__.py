@@ -1,0 +1,1 @@
+"""Capacity that is kept free, and reserved capacity that is lent."""
