@@ -45,7 +45,8 @@ def command(
         Path | None, typer.Option("--map", metavar="FILE", help="What the columns of a job table mean.")
     ] = None,
     date_order: Annotated[
-        DateOrder | None, typer.Option(help="Whether 03/04/2026 has the day or the month first.")
+        DateOrder | None,
+        typer.Option(metavar="dmy|mdy", help="Whether 03/04/2026 has the day or the month first."),
     ] = None,
     settings: SettingsFile = None,
     as_json: Json = False,

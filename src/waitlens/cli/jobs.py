@@ -29,7 +29,9 @@ def command(
         str | None, typer.Option("--from", metavar="TIME", help="Submitted from then on.")
     ] = None,
     ended: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Submitted before then.")] = None,
-    sort: Annotated[Order, typer.Option(help="The longest wait first, or the newest job.")] = Order.wait,
+    sort: Annotated[
+        Order, typer.Option(metavar="wait|newest", help="The longest wait first, or the newest job.")
+    ] = Order.wait,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=10**9, help="How many to list.")] = 20,
     redact: Redact = False,
     as_json: Json = False,

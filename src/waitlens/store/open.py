@@ -92,7 +92,7 @@ def connect(path: Path) -> duckdb.DuckDBPyConnection:
         db.execute(f"attach {quoted(str(path.absolute()))} as store (read_only); use store")
     except duckdb.Error as error:
         db.close()
-        raise _why_unopened(path, error) from None
+        raise why_unopened(path, error) from None
     return db
 
 
@@ -140,11 +140,11 @@ def held_for_writing(path: Path, process: str | None = None) -> WaitlensError:
     )
 
 
-def _why_unopened(path: Path, error: duckdb.Error) -> WaitlensError:
+def why_unopened(path: Path, error: duckdb.Error) -> WaitlensError:
     if "lock on file" in str(error):
         process = re.search(r"PID (\d+)", str(error))
         return held_for_writing(path, process[1] if process else None)
     return WaitlensError(
-        f"{path} is damaged, or was written by a newer DuckDB ({str(error).splitlines()[0]}). "
+        f"{path} is damaged, or was written by a newer DuckDB ({str(error).partition(':')[0]}). "
         "Move it away and load the exports again."
     )

@@ -16,7 +16,7 @@ import duckdb
 from waitlens.model.errors import WaitlensError
 from waitlens.store import schema
 from waitlens.store.comments import write_comments
-from waitlens.store.open import OFFLINE, check_is_duckdb, closing_at_once, held_for_writing
+from waitlens.store.open import OFFLINE, check_is_duckdb, closing_at_once, held_for_writing, why_unopened
 
 _CONFIG = {
     **OFFLINE,
@@ -44,7 +44,7 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
             copy = scratch / "store.duckdb"
             if current:
                 _copy(current, target, copy)
-            with closing_at_once(duckdb.connect(copy, config=_CONFIG)) as db:
+            with closing_at_once(_connect(copy, path)) as db:
                 _prepare(db, path, is_new=not current)
                 yield Draft(db, scratch)
                 db.execute("checkpoint")
@@ -60,6 +60,16 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
 def upgrade(path: Path) -> None:
     with draft(path):
         pass
+
+
+def _connect(copy: Path, path: Path) -> duckdb.DuckDBPyConnection:
+    is_new = not copy.exists()
+    try:
+        return duckdb.connect(copy, config=_CONFIG)
+    except duckdb.Error as error:
+        if is_new:
+            raise
+        raise why_unopened(path, error) from None
 
 
 def _prepare(db: duckdb.DuckDBPyConnection, path: Path, is_new: bool) -> None:

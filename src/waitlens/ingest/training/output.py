@@ -73,4 +73,6 @@ def _why_not(job: str | None, step: FirstStep | None) -> str:
     return f"The startup of job {job} stays unknown: {step.why_unknown} (line {step.line})."
 
 
-READER = Reader("training output", "a job's own output, for its first training step", _claims, _read)
+READER = Reader(
+    "training output", "a job's own output, for its first training step", _claims, _read, uses_name=True
+)

@@ -58,5 +58,12 @@ def _zone(source: Source) -> str | None:
 
 
 READERS = (
-    Reader("slurmd log", "slow prologs and epilogs", lambda s: is_log(s, "slurmd", _TELLING), _read, _zone),
+    Reader(
+        "slurmd log",
+        "slow prologs and epilogs",
+        lambda s: is_log(s, "slurmd", _TELLING),
+        _read,
+        _zone,
+        uses_name=True,
+    ),
 )

@@ -1,0 +1,96 @@
+"""Writes the pages of the manual that follow from the code: docs/schema.md and docs/commands.md."""
+
+import inspect
+from pathlib import Path
+
+import duckdb
+import typer
+
+from waitlens.cli import build_app
+from waitlens.store import schema
+from waitlens.store.comments import described_macros, described_views
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+
+_GENERATED = "<!-- Written by scripts/write_docs.py. Change {}, then run that. -->"
+
+_SCHEMA = """# Schema
+
+These views are the store's public surface, and their comments are also in the file. The schema `internal` may
+change with any release. Times are `TIMESTAMPTZ`, durations are seconds, and null means that no source says.
+[The store](store.md) tells how to connect, and the [cookbook](cookbook.md) has queries to start from.
+"""
+
+_COMMANDS = """# Commands
+
+The store is `--db FILE`, else `$WAITLENS_DB`, else `./waitlens.duckdb`. `--json` puts one JSON document and
+nothing else on standard output; progress and warnings go to standard error.
+
+| Exit | Meaning |
+|---|---|
+| 0 | Done, perhaps with warnings. |
+| 1 | The input or the store is at fault. The message names the file and the way out. |
+| 2 | Wrong usage. |
+| 3 | `check` found something. |
+"""
+
+
+def schema_page() -> str:
+    with duckdb.connect() as db:
+        schema.create(db)
+        schema.define_views(db)
+        described = described_views(db) + described_macros(db)
+    parts = [_GENERATED.format("src/waitlens/store/sql/comments.toml"), _SCHEMA]
+    for view in described:
+        rows = [
+            (f"`{name}`", kind.replace("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"), meaning)
+            for name, kind, meaning in view.columns
+        ]
+        parts.append(f"## `{view.name}`\n\n{view.about}\n\n{_table(('Column', 'Type', 'Meaning'), rows)}")
+    return "\n".join(parts)
+
+
+def commands_page() -> str:
+    parts = [_GENERATED.format("the help in src/waitlens/cli"), _COMMANDS]
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        shown = [parameter for parameter in command.params if not parameter.hidden]
+        arguments = [_spelling(each) for each in shown if each.param_type_name == "argument"]
+        rows = [(f"`{_spelling(each)}`", _meaning(each)) for each in shown]
+        usage = " ".join(["waitlens", name, *arguments])
+        parts.append(f"## `{usage}`\n\n{_about(command.help)}\n\n{_table(('Takes', 'Meaning'), rows)}")
+    return "\n".join(parts)
+
+
+def _about(text: str) -> str:
+    lines = (line.partition("waitlens ") for line in inspect.cleandoc(text).splitlines())
+    return "\n".join(
+        f"{before}`{word}{rest}`" if word and before.strip() in ("", "Example:") else before + word + rest
+        for before, word, rest in lines
+    )
+
+
+def _spelling(parameter) -> str:
+    if parameter.param_type_name == "argument":
+        return parameter.metavar or parameter.name.upper()
+    flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
+    if parameter.is_flag:
+        return flags
+    return f"{flags} {parameter.metavar or parameter.name.upper()}"
+
+
+def _meaning(parameter) -> str:
+    default = parameter.default
+    has_default = default not in (None, False, (), []) and not callable(default)
+    return (parameter.help or "") + (f" Default: `{default}`." if has_default else "")
+
+
+def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:], ""])
+
+
+PAGES = {"schema.md": schema_page, "commands.md": commands_page}
+
+if __name__ == "__main__":
+    for file_name, page in PAGES.items():
+        (DOCS / file_name).write_text(page(), encoding="utf-8")
