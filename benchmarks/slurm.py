@@ -75,7 +75,7 @@ def measure_questions(folder: Path, targets: Targets) -> None:
     ratio = diagnose / median(cost(sys.executable, "-c", IMPORTS).seconds for _ in range(5))
     figure = f"{diagnose:.2f} s, {ratio:.1f} times importing duckdb, typer and rich"
     targets.report("Diagnose the worst wait", figure, "2.5 times", ratio <= 2.5)
-    review = cost(*WAITLENS, "review", "--no-replays", "--html", page, "--db", db).seconds
+    review = cost(*WAITLENS, "review", "--no-replay", "--html", page, "--db", db).seconds
     megabytes = page.stat().st_size / 1e6
     figure = f"{review:.1f} s, a page of {megabytes:.1f} MB"
     targets.report("Review without replays", figure, "30 s, 10 MB", review < 30 and megabytes < 10)

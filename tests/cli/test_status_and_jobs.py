@@ -53,7 +53,7 @@ def test_jobs_lists_the_longest_waits_first(recording):
 def test_jobs_are_chosen_by_state_owner_cause_and_time(recording):
     lens = recording("slurm-planted")
     assert ids(lens, "--pending") == ["5282"]
-    assert "5229" in ids(lens, "--cause", "fragmentation", "--tenant", "nlp", "--queue", "pod4")
+    assert "5229" in ids(lens, "--cause", "fragmentation", "--tenant", "vision", "--queue", "pod2")
     assert ids(lens, "--from", "2026-12-25T05:42") == []
     assert ids(lens, "--to", "2026-12-25T05:32:13", "--name", "VIT", "--sort", "newest")[0] == "5200"
     [job] = lens.json("jobs", "--pending", "--owner", "vision1", "--redact")["jobs"]

@@ -16,7 +16,12 @@ Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write
 Redact = Annotated[bool, typer.Option("--redact", help="Replace people's and jobs' names with pseudonyms.")]
 SettingsFile = Annotated[
     Path | None,
-    typer.Option("--settings", envvar="WAITLENS_SETTINGS", metavar="FILE", help="Default: ./waitlens.toml."),
+    typer.Option(
+        "--settings",
+        envvar="WAITLENS_SETTINGS",
+        metavar="FILE",
+        help="The settings. Default: ./waitlens.toml.",
+    ),
 ]
 OnlyCluster = Annotated[
     str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster. Default: all of them.")
