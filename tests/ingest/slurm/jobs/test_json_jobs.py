@@ -91,3 +91,7 @@ def test_a_cut_file_keeps_its_whole_jobs_and_names_the_line(read):
     found = read("\n".join(lines))
     assert found.column("job_id") == ["1"]
     assert [line for line, _ in found.rejected] == [3, 4]
+
+
+def test_half_a_character_in_a_name_does_not_cost_the_file(read):
+    assert read(json.dumps({"jobs": [accounted(1, name="é\ud800")]})).column("name") == ["é?"]

@@ -9,7 +9,7 @@ import polars as pl
 from waitlens.ingest.facts import Facts
 from waitlens.model.records import Holding
 
-Row = dict[str, Any]
+Fields = dict[str, Any]
 
 _SUMMED = ("nodes", "gpus", "cpus", "memory_mb", "held_gpus", "held_cpus", "held_memory_mb")
 
@@ -39,7 +39,7 @@ def joined(components: pl.DataFrame, facts: Facts) -> pl.DataFrame:
     return pl.DataFrame(jobs, schema=components.schema)
 
 
-def _job(parts: list[Row]) -> Row:
+def _job(parts: list[Fields]) -> Fields:
     largest = max(parts, key=lambda part: part["gpus"] or 0)
     job = parts[0] | {name: largest[name] for name in ("queue", "gpu_model", "held_gpu_model")}
     for name in _SUMMED:
@@ -61,7 +61,7 @@ def _job(parts: list[Row]) -> Row:
     }
 
 
-def _member(part: Row) -> Row:
+def _member(part: Fields) -> Fields:
     count = part["nodes"] or 1
     return {
         "count": count,
@@ -73,7 +73,7 @@ def _member(part: Row) -> Row:
     }
 
 
-def _holdings(part: Row) -> Iterator[Holding]:
+def _holdings(part: Fields) -> Iterator[Holding]:
     nodes = part["node_names"] or ()
     for index, node in enumerate(nodes):
         gpus, spare = divmod(part["held_gpus"] or 0, len(nodes))

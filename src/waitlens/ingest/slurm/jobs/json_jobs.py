@@ -84,7 +84,8 @@ def _text(job: Any, paths: str) -> str | None:
     found = next((value for path in paths.split() if (value := _at(job, path)) not in (None, "")), None)
     if found is None:
         return None
-    return ",".join(map(str, found)) if isinstance(found, list) else str(found)
+    text = ",".join(map(str, found)) if isinstance(found, list) else str(found)
+    return text if text.isascii() else text.encode(errors="replace").decode()  # JSON allows half a character
 
 
 def _state(job: Any, path: str) -> str | None:

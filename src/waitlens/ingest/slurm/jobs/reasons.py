@@ -19,6 +19,7 @@ _RULES = (
     (r"^Partition|^Invalid|NotAllowed$|^AccountingPolicy|^Reservation(Deleted|Invalid)", "policy"),
     (r"^(Assoc|QOS)Grp|Per(User|Account)|ResourceLimit$|^QOSUsageThreshold", "quota"),
     (r"^BadConstraints", "infeasible"),
+    (r"^Licenses|^BurstBufferResources|^MpiPortsBusy|^NvidiaImexChannels", "capacity"),
     (r"^Reservation$", "reservation"),
     (r"^NodeDown|^MaxPoweredUpNodes", "node_unavailable"),
 )
