@@ -16,7 +16,7 @@ Folder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where its st
 OwnDb = Annotated[Path | None, typer.Option("--db", hidden=True)]
 
 
-def command(folder: Folder = Path("waitlens-demo"), unused_db: OwnDb = None) -> None:
+def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> None:
     """Load a recording of a real scheduler, diagnose a slow job and write the reports.
 
     It keeps a store of its own, and never touches yours.
@@ -41,6 +41,8 @@ def command(folder: Folder = Path("waitlens-demo"), unused_db: OwnDb = None) -> 
             f"Cannot write in {folder}: {error.strerror}. Choose another folder with --out."
         ) from None
 
+    if own_db:
+        note(f"The demo leaves {own_db} alone, and uses {db}.")
     note("Loading a recording of a real Slurm on emulated GPU nodes.")
     with progress("Loading") as advance:
         load(db, [bundled(_RECORDING)], zone=_RECORDED_IN, progress=advance)

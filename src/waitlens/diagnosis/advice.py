@@ -190,7 +190,7 @@ def _capacity(delay: Delay) -> Advice:
 
 def _smaller(delay: Delay) -> Advice:
     now = delay.moment
-    if now and 0 < now.largest < now.wanted:
+    if now and now.wanted / 2 <= now.largest < now.wanted:
         yield Do(
             OWNER,
             f"Ask for less if it can do with less: {now.largest:,g} {now.unit} could be allocated.",

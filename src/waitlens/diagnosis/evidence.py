@@ -46,20 +46,29 @@ def _explanation(delay: Delay | None, blockers: Blockers, summary: str) -> dict[
         "assumes": delay.assumes if delay else [],
         "rule": delay and delay.rule,
         "otherwise": delay and delay.mostly("otherwise"),
-        "blockers": [_blocker(blocker) for blocker in blockers.heaviest],
+        "blockers": _blockers(delay.life, blockers.heaviest) if delay else [],
         "blocker_count": blockers.count,
         "moment": _moment(delay.moment) if delay and delay.moment else None,
         "summary": summary,
     }
 
 
-def _blocker(blocker: Blocker) -> dict[str, Any]:
+def _blockers(life: Life, blockers: list[Blocker]) -> list[dict[str, Any]]:
+    """One without GPUs is measured in CPUs."""
+    numbers = [blocker.job_no for blocker in blockers if not blocker.gpus]
+    query = f"select job_no, cpus from internal.jobs where job_no in ({', '.join(map(str, numbers))})"
+    cpus = dict(life.store.rows(query)) if numbers else {}
+    return [_blocker(blocker, cpus.get(blocker.job_no)) for blocker in blockers]
+
+
+def _blocker(blocker: Blocker, cpus: float | None) -> dict[str, Any]:
     return {
         "job": blocker.job_id,
         "tenant": blocker.tenant,
         "owner": blocker.owner,
         "priority": blocker.priority,
         "gpus": blocker.gpus,
+        "cpus": cpus,
         "seconds": blocker.seconds,
         "gpu_seconds": blocker.gpu_seconds,
         "began_at": blocker.since,

@@ -20,7 +20,7 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
         return None
     rows = life.store.dicts(
         """with overtakers as (
-            select other.job_id as job, other.tenant, other.gpus, other.priority, other.started_at, case
+            select other.job_id as job, other.tenant, other.gpus, other.cpus, other.priority, other.started_at, case
                 when other.attempt_no in (select attempt_no from internal.events
                     where kind = 'priority_changed' and happened_at between $submitted and $ended)
                     then 'priority_changed'
@@ -36,7 +36,7 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
             where other.cluster = $cluster and other.queue is not distinct from $queue and other.attempt = 1
                 and other.submitted_at between $submitted and $ended and other.started_at between $began and $ended)
         select *, (select histogram(why) from overtakers) as by_reason from overtakers
-        order by gpus desc, started_at, job limit $most""",
+        order by gpus desc, cpus desc, started_at, job limit $most""",
         job_no=job.job_no,
         queue=job.queue,
         submitted=job.submitted_at,

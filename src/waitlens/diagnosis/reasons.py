@@ -188,16 +188,26 @@ def _fragmentation(delay: Delay) -> str:
     if not now or not now.free_by_node:
         return f"enough {unit(delay.life)}s {_was(delay, 2)} free, but in no combination that fits"
     free = f"{now.free:,g} {_was(delay, now.free)} free"
-    lacking = _stranded_by(now)
+    splitters, lacking = _splitters(delay, now), _stranded_by(now)
+    by = f" by {jobs(splitters)}" if splitters.count else ""
     if lacking:
-        holders = f"{jobs(delay.blockers_then)} {_tense(delay, 'left', 'leave')}"
-        return f"{free}, but {holders} too {lacking} beside them"
+        leave = _tense(delay, "left", "leaves" if splitters.count == 1 else "leave")
+        return f"{free}, but {jobs(splitters)} {leave} too {lacking} beside them"
     pieces = sorted(now.free_by_node.values(), reverse=True)
     if len(pieces) <= 4:
-        return f"{free}, but split {listing([f'{piece:g}' for piece in pieces])}{_held_by(delay)}"
+        return f"{free}, but split {listing([f'{piece:g}' for piece in pieces])}{by}"
     too_thin = pieces[0] * now.members < now.wanted
     best = f"at most {pieces[0]:g} on any" if too_thin else f"only {now.largest:,g} allocatable"
-    return f"{free}, but scattered over {len(pieces):,} nodes ({best}){_held_by(delay)}"
+    return f"{free}, but scattered over {len(pieces):,} nodes ({best}){by}"
+
+
+def _splitters(delay: Delay, now: Moment) -> Blockers:
+    """The jobs beside the free pieces. One that fills its nodes splits nothing."""
+    holders = delay.blockers_then
+    if holders.count > len(holders.heaviest):
+        return Blockers([], 0)
+    beside = [job for job in holders.heaviest if not now.free_by_node.keys().isdisjoint(job.nodes)]
+    return Blockers(beside, len(beside))
 
 
 def _stranded_by(now: Moment) -> str | None:

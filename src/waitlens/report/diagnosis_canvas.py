@@ -45,10 +45,9 @@ class Lane:
         ticks = [plot_text(shortened(label, 28 if self.axes["xaxis"] == "x" else 12)) for label in labels]
         self.y_axis.update(range=[total - 0.5, -0.5], tickvals=list(range(len(labels))), ticktext=ticks)
 
-    def boxes(self, boxes: Sequence[Box], marker: Data, ink: str = palette.INK, **look: Any) -> None:
+    def boxes(self, boxes: Sequence[Box], marker: Data, **look: Any) -> None:
         if not boxes:
             return
-        halo = f"0 0 3px {marker['color']}, 0 0 3px {marker['color']}"  # keeps a label legible on hatching
         scale, thinnest = self.canvas.scaled, self.canvas.span * _THINNEST
         self.trace(
             type="bar",
@@ -62,7 +61,7 @@ class Lane:
             textposition="inside",
             textangle=0,
             insidetextanchor="middle",
-            textfont={"color": ink, "size": 11, "shadow": halo},
+            textfont={"color": palette.ink_on(marker["color"]), "size": 11, "weight": 600},
             marker=marker,
             **look,
         )

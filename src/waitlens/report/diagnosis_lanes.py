@@ -20,16 +20,6 @@ _BANDS = 12
 _RULE_ROWS = 6
 _MARKS = 200
 _SHADE = "rgba(240, 200, 60, 0.17)"
-_DARK_INK_ON = (
-    "running",
-    "scheduler_latency",
-    "unknown",
-    "fragmentation",
-    "constraint",
-    "dependency",
-    "user_hold",
-    "begin_time",
-)
 
 
 def swimlanes(diagnosis: Data, *, compact: bool = False) -> Figure:
@@ -85,7 +75,7 @@ def _draw_stretches(lane: Lane, row: int, stretches: list[Data], diagnosis: Data
     look = stretches[0]["cause"] or stretches[0]["segment"]
     crowded = len(lane.column["stretches"]) > _BINS and len(stretches) > _BANDS
     boxes = _shares(lane, row, stretches) if crowded else [_stretch(row, one, diagnosis) for one in stretches]
-    lane.boxes(boxes, palette.cause_marker(look), palette.INK if look in _DARK_INK_ON else "#fff")
+    lane.boxes(boxes, palette.cause_marker(look))
 
 
 def _stretch(row: int, stretch: Data, diagnosis: Data) -> Box:
@@ -145,7 +135,7 @@ def _draw_policy(canvas: Canvas, diagnosis: Data) -> None:
             _draw_stretches(lane, row, [s for s in lane.column["stretches"] if s["rule"] == rule], diagnosis)
         for row, name in enumerate(reserved, len(rules)):
             boxes = [_reservation(row, one) for one in lane.column["reservations"] if one["name"] == name]
-            lane.boxes(boxes, palette.cause_marker("reservation"), "#fff")
+            lane.boxes(boxes, {"color": palette.CAUSE_STYLES["reservation"][0]})
         for row, kind in enumerate(kinds, len(rules) + len(reserved)):
             _draw_marks(lane, row, kind, marks[index][kind])
         if len(canvas.traces) == drawn:
@@ -155,7 +145,7 @@ def _draw_policy(canvas: Canvas, diagnosis: Data) -> None:
 def _reservation(row: int, reservation: Data) -> Box:
     users = f"for {listing(reservation['for'], 3)}" if reservation["for"] else ""
     text = hover(f"reservation {reservation['name']}", users, listing(reservation["nodes"]))
-    return Box(reservation["from"], reservation["to"], row, 0.8, text)
+    return Box(reservation["from"], reservation["to"], row, 0.8, text, words.shortened(users, 40))
 
 
 _MARK_LOOKS = {

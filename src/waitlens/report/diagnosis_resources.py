@@ -13,32 +13,25 @@ from waitlens.report.diagnosis_words import Data
 _FREE, _OTHER = "#9cc7e6", "#d5dbe4"
 _SLOTS = 8  # a node's row is divided into this many strips
 _FILL = 0.88  # of a row's height
-_LOOKS = {
-    "other": ({"color": _OTHER}, palette.MUTED),
-    "blocker": ({"color": palette.ALERT}, "#fff"),
-    "self": ({"color": palette.ACCENT}, "#fff"),
-    "unreleased": (palette.cause_marker("unreleased"), "#fff"),
-    "reserved": (
-        {
-            "color": "rgba(0,0,0,0)",
-            "pattern": {"shape": "-", "fgcolor": "#882255", "size": 5, "solidity": 0.2},
-        },
-        palette.INK,
-    ),
-    "out of service": (
-        {
-            "color": "rgba(0,0,0,0)",
-            "pattern": {"shape": "x", "fgcolor": palette.MUTED, "size": 7, "solidity": 0.2},
-        },
-        palette.INK,
-    ),
+_RESERVED = palette.CAUSE_STYLES["reservation"][0]
+_CLEAR = "#ffffff00"
+_MARKERS: dict[str, Data] = {
+    "other": {"color": _OTHER},
+    "blocker": {"color": palette.ALERT},
+    "self": {"color": palette.ACCENT},
+    "unreleased": palette.cause_marker("unreleased"),
+    "reserved": {
+        "color": _CLEAR,
+        "pattern": {"shape": "-", "fgcolor": _RESERVED, "size": 5, "solidity": 0.2},
+    },
+    "out of service": {"color": _CLEAR, "pattern": {"shape": "x", "fgcolor": palette.MUTED, "solidity": 0.2}},
 }
 _KEYS = {
     "blocker": (palette.ALERT, "■ in its way"),
     "self": (palette.ACCENT, "■ the job itself"),
     "other": ("#aab3c0", "■ other jobs"),
     "unreleased": (palette.SEGMENT_COLOURS["release"], "▧ ended, not released"),
-    "reserved": ("#882255", "▤ reserved"),
+    "reserved": (_RESERVED, "▤ reserved"),
     "out of service": (palette.MUTED, "▩ out of service"),
 }
 
@@ -106,11 +99,9 @@ def draw_nodes(canvas: Canvas, diagnosis: Data) -> None:
             Box(lane.column["from"], lane.column["known_until"], row, _FILL, "")
             for row in range(len(lane.column["nodes"]))
         ]
-        lane.boxes(
-            empty, {"color": "rgba(255,255,255,0.6)", "line": {"color": _OTHER, "width": 1}}, hoverinfo="skip"
-        )
-        for look, (marker, ink) in _LOOKS.items():
-            lane.boxes(boxes[look], marker | {"line": {"color": "#fff", "width": 0.6}}, ink)
+        lane.boxes(empty, {"color": "#ffffff99", "line": {"color": _OTHER, "width": 1}}, hoverinfo="skip")
+        for look, marker in _MARKERS.items():
+            lane.boxes(boxes[look], marker | {"line": {"color": "#fff", "width": 0.6}})
     if any(column["other_nodes"] for column in canvas.columns):
         canvas.heading("", "its other nodes: darker is fuller")
         for lane in canvas.lane(80):

@@ -7,7 +7,7 @@ from operator import itemgetter
 from rich.console import Console
 from rich.text import Text
 
-from waitlens.model.wording import count, duration
+from waitlens.model.wording import duration
 from waitlens.report import diagnosis_words as words
 from waitlens.report.diagnosis_words import Data
 from waitlens.report.palette import SEGMENT_COLOURS
@@ -113,15 +113,14 @@ def _evidence(diagnosis: Data) -> Lines:
         if diagnosis[key]:
             yield label, diagnosis[key]["summary"]
     for finding in diagnosis["findings"]:
-        yield "Finding", styled(f"{finding['title']}: ", "bold") + styled(finding["summary"])
+        told = finding["pattern"] in ("preemption_loop", "partial_gang")  # by the lines above
+        text = finding["advice"] if told else f"{finding['summary']} {finding['advice']}"
+        yield "Finding", styled(f"{finding['title']}. ", "bold") + styled(text)
 
 
 def _blockers(blockers: list[Data], diagnosis: Data) -> Lines:
     rows = [
-        [
-            styled(cell)
-            for cell in (one["job"], words.who(one), count(one["gpus"], "GPU"), words.until(one, diagnosis))
-        ]
+        [styled(cell) for cell in (one["job"], words.who(one), words.size(one), words.until(one, diagnosis))]
         for one in blockers
     ]
     for column in list(zip(*rows, strict=True))[:-1]:

@@ -54,6 +54,7 @@ def place_in_file(row: Data) -> str:
 
 def who(job: Data) -> str:
     owner, tenant = job["owner"], job["tenant"]
+    owner = f"user {owner}" if owner and owner.isdigit() else owner
     return f"{owner} ({tenant})" if owner and tenant and owner != tenant else owner or tenant or ""
 
 

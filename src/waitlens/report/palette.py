@@ -54,5 +54,11 @@ CAUSE_STYLES: Final = {
 def cause_marker(cause: str) -> dict[str, Any]:
     """The `marker` of a plotly bar trace for a cause, or for time running or suspended."""
     colour, shape = CAUSE_STYLES.get(cause) or (SEGMENT_COLOURS[cause], "")
-    hatching = {"shape": shape, "fillmode": "overlay", "fgcolor": "#fff", "fgopacity": 0.45, "size": 7}
+    hatching = {"shape": shape, "fillmode": "overlay", "fgcolor": "#fff", "fgopacity": 0.35, "solidity": 0.25}
     return {"color": colour, "line": {"width": 0}, "pattern": hatching}
+
+
+def ink_on(colour: str) -> str:
+    """Dark or white, for text on a "#rrggbb" ground."""
+    red, green, blue = bytes.fromhex(colour[1:7])
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 128 else "#ffffff"
