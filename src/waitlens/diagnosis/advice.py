@@ -145,10 +145,9 @@ def _unreleased(delay: Delay) -> Advice:
 
 def _reservation(delay: Delay) -> Advice:
     named = f"reservation {delay.rule}" if delay.rule else "the reservation"
-    its = [reservation for reservation in delay.life.site.reservations if reservation.name == delay.rule]
-    if any(delay.focus.began_at < reservation.began_at for reservation in its[:1]):
+    if delay.reservation_is_ahead:
         yield Do(OWNER, f"Ask for a time limit that ends before {named} begins.", "time_limit")
-    if not any(reservation.maintenance for reservation in its):
+    if not (delay.reservation and delay.reservation.maintenance):
         yield Do(PLATFORM, f"Shrink {named}, or lend it out while it is idle.", "reservation")
     yield Futile(_PRIORITY, "reserved nodes are closed to it at any rank", "priority")
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from waitlens.diagnosis.job import Life
+from waitlens.model.records import Reservation
 from waitlens.model.stretch import Blockers, Moment, RuleHit, Stretch
 from waitlens.timeline.blockers import blockers
 from waitlens.timeline.moment import moment
@@ -87,6 +88,18 @@ class Delay:
     def rule_hit(self) -> RuleHit | None:
         hits = self.moment.rule_hits if self.moment else []
         return next((hit for hit in hits if hit.rule == self.rule), None)
+
+    @property
+    def reservation(self) -> Reservation | None:
+        """The one that its rule names; of a repeating one, the next to end."""
+        named = (one for one in self.life.site.reservations if one.name == self.rule)
+        return next((one for one in named if one.ended_at is None or one.ended_at > self.instant), None)
+
+    @property
+    def reservation_is_ahead(self) -> bool:
+        """It had not begun, so only the job's time limit ran into it."""
+        since = self.instant if self.is_ongoing else self.focus.began_at
+        return self.reservation is not None and self.reservation.began_at > since
 
     @property
     def asks_too_much(self) -> bool:

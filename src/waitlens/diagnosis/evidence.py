@@ -115,22 +115,15 @@ def first_block(life: Life, min_seconds: int) -> dict[str, Any] | None:
 
 def caveats(life: Life, delay: Delay | None) -> dict[str, Any]:
     """What the answer assumes, which segments nobody saw, and which sources would tell."""
-    job = life.job
-    reached = {
-        "preparation": job.started_at,
-        "startup": job.started_at,
-        "release": job.started_at and job.ended_at,
-    }
-    unseen = [segment for segment, at in reached.items() if at is not None and job.segments[segment] is None]
     assumes = delay.assumes if delay else []
     missing = [_SETTLED_BY[assumption] for assumption in assumes if assumption in _SETTLED_BY]
     if delay is None:
-        missing += unseen
+        missing += life.unseen_segments
     elif delay.cause == "unknown":
         missing += _would_explain(delay)
     return {
         "assumptions": [ASSUMPTIONS.get(assumption, assumption) for assumption in assumes],
-        "unseen_segments": unseen,
+        "unseen_segments": life.unseen_segments,
         "missing_sources": [{"source": key, "summary": COVERAGE[key]} for key in dict.fromkeys(missing)],
     }
 

@@ -128,6 +128,13 @@ class Life:
         return [event for event in self.events if event.kind in MANUAL_ACTIONS]
 
     @property
+    def unseen_segments(self) -> list[str]:
+        """Those after allocation that it reached, and that no source covers."""
+        job = self.job
+        reached = ("preparation", "startup", "release") if job.ended_at else ("preparation", "startup")
+        return [segment for segment in reached if job.started_at and job.segments[segment] is None]
+
+    @property
     def competing(self) -> list[Stretch]:
         """The stretches in which the job stood in line, as opposed to waiting for its owner."""
         return [stretch for stretch in self.stretches if stretch.segment in ("admission", "matching")]

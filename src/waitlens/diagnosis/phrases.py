@@ -1,5 +1,6 @@
 """The pieces that a diagnosis's sentences are made of."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from waitlens.diagnosis.job import Life
@@ -64,3 +65,8 @@ def clock(life: Life, at: int) -> str:
 
 def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
+
+
+def either(words: Sequence[str]) -> str:
+    """ "a, b or c"."""
+    return " or ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)

@@ -2,12 +2,14 @@
 
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.job import Life
-from waitlens.diagnosis.phrases import clock, sentence, shape, unit
-from waitlens.diagnosis.reasons import reason, said
-from waitlens.model.vocabulary import SEGMENTS, WAIT_SEGMENTS
-from waitlens.model.wording import count, duration, listing
+from waitlens.diagnosis.phrases import clock, either, sentence, shape, unit
+from waitlens.diagnosis.reasons import reason
+from waitlens.diagnosis.reasons.grammar import quoted
+from waitlens.model.vocabulary import WAIT_SEGMENTS
+from waitlens.model.wording import duration
 
 _WHOLE = 0.85  # a cause with this share of the wait is told as the whole story
+_NOTICEABLE = 10  # seconds of wait
 _READ_AT_A_MOMENT = ("fragmentation", "constraint", "quota", "node_unavailable")
 _PREPARING = {
     "image": "waiting for its image",
@@ -45,45 +47,45 @@ def _waited(life: Life) -> str:
 
 
 def _explained(delay: Delay) -> str:
-    part = delay.seconds < _WHOLE * delay.life.job.wait_seconds
-    if delay.cause in _READ_AT_A_MOMENT and delay.moment and not delay.is_steady:
-        example = f"at {clock(delay.life, delay.moment.at)}, {reason(delay)}"
-        share = f"{duration(delay.seconds)} of that went to {delay.cause.replace('_', ' ')}"
-        return sentence(f"{share}: {example}" if part else example)
-    if part and delay.is_ongoing:
-        return (
-            f"{duration(delay.seconds)} of that has gone to {delay.cause.replace('_', ' ')}: {reason(delay)}."
-        )
-    return sentence(f"for {duration(delay.seconds)} of that, {reason(delay)}" if part else reason(delay))
+    why, took = reason(delay), duration(delay.seconds)
+    is_example = delay.cause in _READ_AT_A_MOMENT and delay.moment is not None and not delay.is_steady
+    if is_example:
+        why = f"at {clock(delay.life, delay.instant)}, {why}"
+    if delay.seconds >= _WHOLE * delay.life.job.wait_seconds:
+        return sentence(why)
+    if is_example or delay.is_ongoing:
+        went = "has gone" if delay.is_ongoing else "went"
+        return sentence(f"{took} of that {went} to {delay.cause.replace('_', ' ')}: {why}")
+    return sentence(f"for {took} of that, {why}")
+
+
+def _got(life: Life) -> str:
+    wait, attempts = life.job.wait_seconds, len(life.attempts)
+    when = f"after {duration(wait)}" if wait else "at once"
+    return f"Got {shape(life)} {when}" + (f", over {attempts} attempts" if attempts > 1 else "")
 
 
 def _after_allocation(life: Life, delay: Delay) -> str:
-    wait, took = life.job.wait_seconds, duration(delay.seconds)
-    got = f"Got {shape(life)} {f'after {duration(wait)}' if wait else 'at once'}"
+    got, took, detail = _got(life), duration(delay.seconds), quoted(delay.focus.detail)
     if delay.segment == "preparation":
         spent = "and has since spent" if delay.is_ongoing else "then spent"
-        return f"{got}, {spent} {took} {_PREPARING[delay.cause]}{said(delay)}."
-    if delay.segment == "startup":
-        if any(attempt.first_step_at for attempt in life.attempts):
-            return f"{got}, but its process ran for {took} before the first training step."
-        return f"{got}, but its process {'has run' if delay.is_ongoing else 'ran'} for {took} with no training step."
-    return f"{got}. After it ended, its {unit(life)}s were not given back for {took}{said(delay)}."
+        return f"{got}, {spent} {took} {_PREPARING[delay.cause]}{detail}."
+    if delay.segment == "release":
+        return f"{got}. After it ended, its {unit(life)}s were not given back for {took}{detail}."
+    if any(attempt.first_step_at for attempt in life.attempts):
+        return f"{got}, but its process ran for {took} before the first training step."
+    return (
+        f"{got}, but its process {'has run' if delay.is_ongoing else 'ran'} for {took} with no training step."
+    )
 
 
 def _nothing_held_it(life: Life) -> str:
     job = life.job
-    if job.submission_seconds is None and job.matching_seconds is None:
+    if job.matching_seconds is None:
         return f"Asked for {shape(life)}. The sources give no start time, so its wait is not known."
     if job.started_at is None:
         return f"{_waited(life)} That is too short to have a cause."
-    got = f"Got {shape(life)} {f'after {duration(job.wait_seconds)}' if job.wait_seconds else 'at once'}"
-    attempts = f", over {count(len(life.attempts), 'attempt')}" if len(life.attempts) > 1 else ""
-    unseen = [segment for segment in SEGMENTS if job.segments[segment] is None]
-    if job.ended_at is None and "release" in unseen:
-        unseen.remove("release")
-    caveat = (
-        f", as far as the sources go: none covers its {listing(unseen).replace(' and ', ' or ')}"
-        if unseen
-        else ""
-    )
-    return f"{got}{attempts}. Nothing held it up{caveat}."
+    for_long = " for long" if job.wait_seconds >= _NOTICEABLE else ""
+    unseen = life.unseen_segments
+    caveat = f", as far as the sources go: none covers its {either(unseen)}" if unseen else ""
+    return f"{_got(life)}. Nothing held it up{for_long}{caveat}."

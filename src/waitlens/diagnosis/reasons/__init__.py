@@ -1,0 +1,32 @@
+"""Why a job waited, as one clause for each cause. A clause claims only what its evidence shows."""
+
+from waitlens.diagnosis.delay import Delay
+from waitlens.diagnosis.reasons import resources, rules
+from waitlens.diagnosis.reasons.grammar import Tense, quoted
+
+_WHY_UNKNOWN = {
+    "jobs_hidden": "other users' jobs are hidden from the export",
+    "outside_coverage": "the sources do not list every job of that period",
+    "no_nodes": "nothing says how large the cluster is",
+    "nodes_disagree": "it started although it fits on no known nodes, so the node list is wrong",
+}
+
+
+def reason(delay: Delay) -> str:
+    """For a cause of the three waiting segments."""
+    clause = (rules.CLAUSES | resources.CLAUSES).get(delay.cause, _unknown)
+    return clause(delay, Tense(present=delay.is_ongoing))
+
+
+def _unknown(delay: Delay, tense: Tense) -> str:
+    if delay.segment == "submission":
+        return f"it {tense.was} not eligible yet; no source says whether for a hold, a dependency or a begin time"
+    for assumption, why in _WHY_UNKNOWN.items():
+        if assumption in delay.focus.assumes:
+            return f"the cause is unknown: {why}"
+    if delay.focus.detail:
+        return f"the cause is unknown{quoted(delay.focus.detail, 160)}"
+    now = delay.moment
+    if now and now.nodes_by_verdict and now.largest >= now.wanted:
+        return f"the cause is unknown: there {tense.was} room for it, and nothing in the sources held it back"
+    return "the cause is unknown: nothing in the sources explains it"
