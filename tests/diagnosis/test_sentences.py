@@ -111,5 +111,5 @@ def test_every_cause_has_a_sentence_a_party_and_advice(tmp_path):
     assert owners == {"user_hold", "begin_time", "dependency", "infeasible", "warmup"}
     assert told["unknown"]["verdict"]["summary"] == (
         "Waited 30m for 8 GPUs on one node. "
-        "The cause is unknown: there was room for it, and nothing in the sources held it back."
+        "The cause is unknown: it would have fitted, and no job or rule that the sources show was in its way."
     )

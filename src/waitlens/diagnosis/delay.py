@@ -12,7 +12,6 @@ from waitlens.model.stretch import Blockers, Moment, RuleHit, Stretch
 from waitlens.timeline.blockers import blockers
 from waitlens.timeline.moment import moment
 
-
 _UNSEEN = {"no_limits": "a limit", "no_reservations": "a reservation", "no_outages": "a drained node"}
 _STEADY = 0.85  # of all the blockers' weight, that those of one moment must carry to stand for them
 

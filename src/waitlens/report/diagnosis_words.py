@@ -196,7 +196,7 @@ def request(job: Data) -> str:
     told = (
         size(job) + model,
         job["gpus"] and job["cpus"] and count(job["cpus"], "CPU"),
-        (job["memory_mb"] or 0) >= 1024 and f"{job['memory_mb'] / 1024:,.0f} GB",
+        f"{job['memory_mb'] / 1024:,.0f} GB" if (job["memory_mb"] or 0) >= 1024 else None,
         job["time_limit"] and f"limit {duration(job['time_limit'])}",
     )
     return ", ".join(filter(None, told))

@@ -2,7 +2,7 @@
 
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.reasons import resources, rules
-from waitlens.diagnosis.reasons.grammar import Tense, quoted
+from waitlens.diagnosis.reasons.grammar import Tense, brief
 
 _WHY_UNKNOWN = {
     "jobs_hidden": "other users' jobs are hidden from the export",
@@ -24,9 +24,4 @@ def _unknown(delay: Delay, tense: Tense) -> str:
     for assumption, why in _WHY_UNKNOWN.items():
         if assumption in delay.focus.assumes:
             return f"the cause is unknown: {why}"
-    if delay.focus.detail:
-        return f"the cause is unknown{quoted(delay.focus.detail, 160)}"
-    now = delay.moment
-    if now and now.nodes_by_verdict and now.largest >= now.wanted:
-        return f"the cause is unknown: there {tense.was} room for it, and nothing in the sources held it back"
-    return "the cause is unknown: nothing in the sources explains it"
+    return f"the cause is unknown: {brief(delay.focus.detail or 'nothing in the sources explains it', 160)}"

@@ -40,7 +40,11 @@ def by_holders(delay: Delay) -> str:
     return f" by {jobs(delay.blockers_then)}" if delay.blockers.count else ""
 
 
-def quoted(detail: str | None, most: int = 90) -> str:
+def brief(detail: str, most: int) -> str:
     """A source's own words, short enough for a sentence."""
-    words = " ".join((detail or "").split()).rstrip(".")
-    return f" ({words if len(words) <= most else words[: most - 3] + '...'})" if words else ""
+    words = " ".join(detail.split()).rstrip(".")
+    return words if len(words) <= most else f"{words[: most - 3]}..."
+
+
+def quoted(detail: str | None) -> str:
+    return f" ({brief(detail, 90)})" if detail else ""
