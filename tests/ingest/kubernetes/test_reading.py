@@ -25,6 +25,7 @@ LAYOUTS = {
     "indented watch": "\n".join(json.dumps({"type": "ADDED", "object": one}, indent=4) for one in PODS),
     "watch through ts": "".join(f"{at(9)} {json.dumps({'type': 'ADDED', 'object': one})}\n" for one in PODS),
     "yaml list": yaml.safe_dump(json.loads(listed(*PODS))),
+    "yaml from a ticket": f"```yaml\n{yaml.safe_dump_all(PODS)}```\n",
     "yaml documents": yaml.safe_dump_all(PODS),
 }
 

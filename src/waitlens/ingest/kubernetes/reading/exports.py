@@ -210,8 +210,7 @@ def _read_json(source: Source, facts: Facts) -> None:
 def _read_yaml(source: Source, facts: Facts) -> None:
     from waitlens.ingest.kubernetes.reading import yaml_stream  # importing yaml is slow
 
-    with source.open_text() as file:
-        _read(yaml_stream.documents(file), source, facts)
+    _read(yaml_stream.documents(block for _, block in source.blocks(2**20)), source, facts)
 
 
 def _is_json(source: Source) -> bool:

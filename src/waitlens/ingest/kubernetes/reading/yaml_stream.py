@@ -5,7 +5,7 @@ Built from the parser's events, since a loader would hold the whole List and set
 
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any
 
 import yaml
 
@@ -15,6 +15,7 @@ DEEPEST = 200
 MOST_ALIASED_VALUES = 1_000_000  # that the aliases of one object may stand for
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})")
 
 
@@ -22,8 +23,20 @@ class _Refused(Exception):
     pass
 
 
-def documents(file: TextIO) -> Iterator[Document | Broken]:
-    builder = _Builder(yaml.parse(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+class _Unfenced:
+    """The text without the Markdown fences that come along when it is pasted from a ticket."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+
+    def read(self, size: int = -1, /) -> str:
+        block = next(self._blocks, "")
+        return block and (_FENCE.sub("", block) or "\n")
+
+
+def documents(blocks: Iterator[str]) -> Iterator[Document | Broken]:
+    """Each block is whole lines."""
+    builder = _Builder(yaml.parse(_Unfenced(blocks), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     try:
         yield from builder.documents()
     except _Refused as fault:
