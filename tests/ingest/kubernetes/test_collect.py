@@ -108,3 +108,7 @@ def test_a_signal_ends_the_watch_and_loads_it(lens, kubectl):
     kubectl("pods.watch-1.out", change("ADDED", pod("late"), 0))
     lens.run("collect", "kubernetes", "--watch")
     assert lens.rows("select count(*) from jobs") == [[3]]
+
+
+def test_diagnose_collects_by_itself_when_there_is_no_store(lens, kubectl):
+    assert lens.json("diagnose", "nlp/waiter")["verdict"]["cause"] == "capacity"

@@ -88,3 +88,9 @@ def test_a_job_that_sits_inqueue_uses_up_its_queues_share(lens):
         "quota",
         ["vision/wide"],
     )
+
+
+@pytest.mark.parametrize("job", ["search/embed-v2-03", "nlp/rm-train-37"])
+def test_a_snapshot_says_what_is_no_longer_knowable(snapshot, job):
+    stretches = snapshot.json("diagnose", job)["stretches"]
+    assert "no longer knowable" in next(one["detail"] for one in stretches if one["cause"] == "unknown")

@@ -1,5 +1,7 @@
 """What a wait and a preparation are put down to, and what is said to be no longer knowable."""
 
+import json
+
 import pytest
 from kubernetes_export import at, change, cluster_queue, condition, event, job, node, pod, thing, workload
 
@@ -160,3 +162,21 @@ def test_a_pod_that_a_later_export_lacks_stops_holding_its_node(load):
 def test_a_filtered_list_deletes_nothing(load):
     load(pod("a", on="n1"), as_of=100)
     assert load(pod("b", on="n1"), as_of=900).rows("select distinct state from jobs") == [["running"]]
+
+
+def test_an_unstamped_watch_dates_an_untainting_by_the_next_write(lens, tmp_path):
+    taint = {"key": "team", "value": "bio", "effect": "NoSchedule"}
+    changes = [
+        ("ADDED", node("n1", taints=[taint])),
+        ("ADDED", node("n2")),
+        ("ADDED", pod("hog", on="n2")),
+        ("ADDED", pod("a", created=10)),
+        ("MODIFIED", node("n1")),
+        ("MODIFIED", pod("a", created=10, on="n1", bound=70)),
+    ]
+    with (tmp_path / "watch.json").open("w") as file:
+        for revision, (kind, item) in enumerate(changes, 1):
+            item["metadata"]["resourceVersion"] = str(revision)
+            print(json.dumps({"type": kind, "object": item}), file=file)
+    lens.run("ingest", tmp_path / "watch.json")
+    assert lens.rows("select job_id, cause, seconds from wait_causes") == [["nlp/a", "constraint", 60]]
