@@ -147,3 +147,17 @@ def test_work_is_lost_only_since_the_last_checkpoint(tmp_path):
         preemptions["summary"]
         == "Preempted once. 8m 20s of work (1.11 GPU-hours) was lost since its checkpoints."
     )
+
+
+def test_a_job_whose_times_run_backwards_is_not_called_prompt(lens, tmp_path):
+    export = tmp_path / "sacct.txt"
+    export.write_text(
+        "JobID|Submit|Start|End|State|AllocTRES\n"
+        "1|2026-03-02T10:50:00|2026-03-02T10:10:00|2026-03-02T12:00:00|COMPLETED|cpu=1,gres/gpu=1,node=1\n"
+    )
+    lens.run("ingest", export, "--tz", "UTC")
+    answer = lens.json("diagnose", "1")
+    assert answer["verdict"]["summary"].endswith(
+        "Its recorded times run backwards, so its wait is not known."
+    )
+    assert answer["warnings"]

@@ -84,7 +84,7 @@ def diagnose(
         "what_if": what_ifs,
         "forecast": _forecast(life) if life.job.state == "pending" else None,
         "caveats": evidence.caveats(life, delay),
-        "warnings": [event.detail for event in life.events if event.kind == "clock_fault" and event.detail],
+        "warnings": [event.detail for event in life.clock_faults if event.detail],
         "findings": for_job(store, match.job_no, settings),
         "reference": normal and _reference(life, normal, shortest) | {"chosen": against is not None},
         "history": history(life),

@@ -128,6 +128,10 @@ class Life:
         return [event for event in self.events if event.kind in MANUAL_ACTIONS]
 
     @property
+    def clock_faults(self) -> list[Event]:
+        return [event for event in self.events if event.kind == "clock_fault"]
+
+    @property
     def unseen_segments(self) -> list[str]:
         """Those after allocation that it reached, and that no source covers."""
         job = self.job

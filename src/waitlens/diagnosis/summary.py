@@ -83,6 +83,8 @@ def _nothing_held_it(life: Life) -> str:
     job = life.job
     if job.matching_seconds is None:
         return f"Asked for {shape(life)}. The sources give no start time, so its wait is not known."
+    if life.clock_faults:
+        return f"Asked for {shape(life)}. Its recorded times run backwards, so its wait is not known."
     if job.started_at is None:
         return f"{_waited(life)} That is too short to have a cause."
     for_long = " for long" if job.wait_seconds >= _NOTICEABLE else ""

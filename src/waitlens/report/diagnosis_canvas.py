@@ -144,7 +144,7 @@ class Canvas:
             "showlegend": False,
             "hovermode": "closest",
             "plot_bgcolor": "rgba(0,0,0,0)",
-            "uniformtext": {"mode": "hide", "minsize": 9},
+            "uniformtext": {"mode": "hide", "minsize": 8},
             "annotations": self._annotations,
             "shapes": self._shapes,
         }

@@ -31,7 +31,7 @@ def swimlanes(diagnosis: Data, *, compact: bool = False) -> Figure:
     _draw_policy(canvas, diagnosis)
     if not compact:
         _draw_place(canvas)
-    draw_supply(canvas)
+    draw_supply(canvas, diagnosis)
     if not compact:
         draw_nodes(canvas, diagnosis)
     _shade(canvas, diagnosis["verdict"]["cause"])

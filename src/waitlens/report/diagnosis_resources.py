@@ -42,7 +42,7 @@ def _key(*entries: tuple[str, str]) -> str:
     )
 
 
-def draw_supply(canvas: Canvas) -> None:
+def draw_supply(canvas: Canvas, diagnosis: Data) -> None:
     columns, unit = canvas.columns, canvas.columns[0]["unit"]
     if not any(column["supply"] for column in columns):
         canvas.heading("Resources")
@@ -57,9 +57,29 @@ def draw_supply(canvas: Canvas) -> None:
     )
     canvas.heading("Resources", key)
     top = max(max(point["free"], column["wanted"] or 0) for column in columns for point in column["supply"])
-    for lane in canvas.lane(96):
+    lanes = canvas.lane(110)
+    for lane in lanes:
         lane.y_axis.update(range=[-0.03 * top, 1.08 * top or 1], showgrid=True, nticks=4)
         _draw_supply(lane)
+    _mark_moment(lanes[0], diagnosis["verdict"]["moment"], top)
+
+
+def _mark_moment(lane: Lane, moment: Data | None, top: float) -> None:
+    """Spells out the gap between free and allocatable, where it is wide enough to hold words."""
+    if not moment or moment["largest"] >= moment["wanted"] or moment["free"] - moment["largest"] < top / 5:
+        return
+    lane.points(
+        [words.seconds_between(lane.column["origin_at"], moment["at"])] * 2,
+        [moment["free"], moment["largest"]],
+        [],
+        mode="markers+text",
+        text=[f"{moment['free']:,g} free", f"{moment['largest']:,g} allocatable"],
+        textposition=["top center", "bottom center" if moment["largest"] > top / 6 else "top center"],
+        textfont={"size": 11, "weight": 600},
+        marker={"color": palette.INK, "size": 5},
+        cliponaxis=False,
+        hoverinfo="skip",
+    )
 
 
 def _draw_supply(lane: Lane) -> None:
@@ -93,7 +113,7 @@ def draw_nodes(canvas: Canvas, diagnosis: Data) -> None:
     if verdict["blocker_count"] > len(verdict["blockers"]):
         keys["blocker"] = (palette.ALERT, f"■ the {len(verdict['blockers'])} heaviest in its way")
     canvas.heading("", _key(*(entry for look, entry in keys.items() if any(boxes[look] for boxes in drawn))))
-    for lane, boxes in zip(canvas.lane(rows * max(26, min(72, 260 // rows))), drawn, strict=True):
+    for lane, boxes in zip(canvas.lane(rows * max(26, min(88, 260 // rows))), drawn, strict=True):
         lane.rows([node["name"] for node in lane.column["nodes"]], rows)
         empty = [
             Box(lane.column["from"], lane.column["known_until"], row, _FILL, "")
@@ -115,9 +135,11 @@ def _boxes(column: Data, diagnosis: Data) -> dict[str, list[Box]]:
             height = _FILL * strips / _SLOTS
             middle = row + _FILL / 2 - _FILL * first / _SLOTS - height / 2
             text = _held(held, node, diagnosis)
+            is_wide = held["worked_until"] - held["from"] > (column["to"] - column["from"]) / 2
+            label = f"{held['job']}: {words.size(held)}" if is_wide else held["job"]
             if held["worked_until"] > held["from"]:
                 boxes[held["role"]].append(
-                    Box(held["from"], held["worked_until"], middle, height, text, held["job"])
+                    Box(held["from"], held["worked_until"], middle, height, text, label)
                 )
             if held["to"] - held["worked_until"] > 1:
                 began = max(held["from"], held["worked_until"])
