@@ -141,7 +141,7 @@ def _without_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-        gc.collect()
+        gc.collect(0)  # all that the period made is still young
 
 
 def _warnings(store: Store) -> list[str]:

@@ -25,11 +25,13 @@ class Picture:
 def draw_picture(store: Store) -> Picture:
     declared = read_records(store, Node, "nodes", "name, valid_from nulls first")
     machines = [node for node in declared if not node.is_pool]
-    [(placed, unplaced)] = store.rows(
-        "select count(node), count(*) - count(node) from internal.holdings where cluster = $cluster"
+    holdings = dict(
+        store.rows("select node, count(*) from internal.holdings where cluster = $cluster group by node")
     )
+    unplaced = holdings.pop(None, 0)
+    placed = sum(holdings.values())
     if placed >= unplaced and (machines or (placed and not declared)):
-        inferred = _infer(store, machines)
+        inferred = _infer(store, machines) if holdings.keys() - {node.name for node in machines} else []
         return Picture("nodes" if machines else "inferred", _with_seen_queues(store, machines), inferred)
     if declared:
         return Picture("pool", [node for node in declared if node.is_pool] or _pooled(machines), [])
@@ -41,6 +43,11 @@ def _with_seen_queues(store: Store, machines: list[Node]) -> list[Node]:
     if not machines or any(node.queues is None for node in machines):
         return machines
     listed = sorted({queue for node in machines for queue in node.queues or ()})
+    used = store.rows(
+        "select distinct queue from internal.attempts where cluster = $cluster and queue is not null"
+    )
+    if {queue for (queue,) in used}.issubset(listed):
+        return machines
     seen: dict[str, list[str]] = dict(
         store.rows(
             """select node, list(distinct queue) from internal.holdings join internal.attempts a using (attempt_no)
@@ -125,8 +132,6 @@ def _use_of_undescribed(store: Store) -> list[dict[str, Any]]:
             from internal.holdings h join internal.attempts a using (attempt_no)
             where {undescribed} group by node order by node"""
     )
-    if not nodes:
-        return []
     held = frame(
         store, f"select node, gpus, cpus, began_at, ended_at from internal.holdings h where {undescribed}"
     )

@@ -8,6 +8,9 @@ from waitlens.timeline.site import Site
 _KILL_WAIT = 30  # seconds by which a victim may outlast its grace time
 _GRACE_UNKNOWN = 120  # assumed where no settings were loaded
 
+_ANY = """
+select 1 from internal.attempts where cluster = $cluster and (state = 'preempted' or preempted_by is not null) limit 1
+"""
 # A victim's preemptor is the job that a source names, else the highest-ranked one to take its nodes.
 _PAIRS = """
 with victims as (
@@ -45,6 +48,8 @@ def longest_grace(site: Site) -> int:
 
 def leaving_for(site: Site, began: int, ended: int, patience: int) -> dict[int, tuple[int, int, Verdict]]:
     """By the preemptor's attempt_no: from when until when, and for whom."""
+    if not site.store.rows(_ANY):
+        return {}
     reach = longest_grace(site)
     found = defaultdict(list)
     for waiter, job_id, qos, queue, told_at, gone_at, *source in site.store.rows(
