@@ -5,7 +5,6 @@ import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -37,18 +36,16 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         """Why did the job wait? Queue-wait forensics for shared GPU clusters."""
 
     for name in commands:
-        if find_spec(f"waitlens.cli.{name}"):
-            app.command(name)(import_module(f"waitlens.cli.{name}").command)
+        app.command(name)(import_module(f"waitlens.cli.{name}").command)
     return app
 
 
 def main() -> None:
     gc.set_threshold(200_000)  # collecting cycles during imports costs a fifth of a short command
     atexit.register(gc.freeze)  # and as much again on the way out
-    named = tuple(word for word in sys.argv[1:2] if word in COMMANDS)
     try:
         try:
-            build_app(named or COMMANDS)(prog_name="waitlens")
+            _run(sys.argv[1:])
         finally:
             sys.stdout.flush()
     except WaitlensError as error:
@@ -69,6 +66,12 @@ def main() -> None:
     except Exception as error:
         _explain_database_error(error)
         raise
+
+
+def _run(words: list[str]) -> None:
+    named = tuple(word for word in words[:1] if word in COMMANDS)
+    if named != ("diagnose",) or not import_module("waitlens.cli.diagnose").shortcut(words):
+        build_app(named or COMMANDS)(prog_name="waitlens")
 
 
 def _explain_database_error(error: Exception) -> None:

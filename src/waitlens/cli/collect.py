@@ -16,7 +16,9 @@ _TIMEOUT = 300
 
 
 def command(
-    platform: Annotated[str, typer.Argument(metavar="slurm|kubernetes", show_default=False)],
+    platform: Annotated[
+        str, typer.Argument(metavar="slurm|kubernetes", help="The platform to ask.", show_default=False)
+    ],
     since: Annotated[
         str | None,
         typer.Option(
