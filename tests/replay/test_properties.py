@@ -1,8 +1,10 @@
 """The builder's `Invariants` watch every run here: nodes, quotas, whole gangs, and no job lost."""
 
+from unittest.mock import patch
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scenarios import job, nodes, pool, quota, replay
+from scenarios import Invariants, job, nodes, pool, quota, replay
 
 from waitlens.cluster.fit import fit
 from waitlens.cluster.nodes import Fleet
@@ -137,3 +139,16 @@ def test_conservative_backfill_never_delays_an_earlier_job(machines, sizes):
     starts = replay(machines, jobs, backfill="conservative").starts
     in_order = replay(machines, jobs, backfill="none").starts
     assert all(starts[name] <= in_order[name] for name in starts)
+
+
+@settings(max_examples=150)
+@given(JOBS, st.sampled_from(["none", "easy", "conservative"]), st.sampled_from([[], [quota("eval", 8)]]))
+def test_looking_only_where_something_changed_starts_the_same_jobs(jobs, backfill, limits):
+    machines = nodes(2, queues=["a"]) + nodes(2, prefix="m", queues=["b"])
+    rules = {"backfill": backfill, "estimates": "exact", "head_blocks": False}
+    jobs = [spec._replace(run=spec.run + 1, release=0, reruns=()) for spec in jobs]
+    quick = replay(machines, jobs, rules, limits=limits).spells
+    with patch.object(
+        Invariants, "before_pass", lambda self: None
+    ):  # with this hook, a pass looks everywhere
+        assert replay(machines, jobs, rules, limits=limits).spells == quick

@@ -10,7 +10,7 @@ from waitlens.replay.job import Job
 from waitlens.replay.outcome import Outcome
 from waitlens.replay.passes import Passes
 from waitlens.replay.policy import Policy
-from waitlens.replay.room import Placement
+from waitlens.replay.room import Placement, nodes_of
 from waitlens.replay.scenario import Scenario
 from waitlens.replay.world import Submission
 
@@ -161,7 +161,7 @@ class Engine(Passes):
 
     def _release(self, job: Job, again_after: float | None) -> None:
         self.room.shift(job.placement, 1)
-        self._stirred |= -1 if job.spec.running else job.shape.nodes
+        self._stirred |= nodes_of(job.placement) if job.spec.running else job.shape.nodes
         for hook in self._on_release:
             hook(job)
         job.placement, job.eviction = [], None

@@ -27,9 +27,10 @@ class Passes(Clock, ABC):
         self.room = Room(self.shapes)
         self.up: NodeSet = self.world.fleet.everything
         self.queue: list[Job] = []  # eligible and waiting, in order
-        self.changed: NodeSet = -1  # the nodes that the latest pass had reason to look at
+        self.unsettled: NodeSet = -1  # where more than arrivals and releases led to the latest pass
         self.head_blocks: bool = self.rules["head_blocks"]
-        self._unranked = self._full_pass_set = False
+        self._unranked = False
+        self._unreached: NodeSet = 0  # nodes still open when a pass came to its depth
         self._refused: NodeSet = 0
         self._depth = self._usual_depth = self.rules["queue_depth"] or inf
 
@@ -55,7 +56,7 @@ class Passes(Clock, ABC):
         if job.state == "waiting":
             job.state = "held"
             self._dequeue(job)
-            self._stirred |= job.shape.nodes
+            self.stir()
 
     def lift(self, job: Job) -> None:
         job.holds -= 1
@@ -137,25 +138,27 @@ class Passes(Clock, ABC):
 
     def _schedule(self) -> None:
         """Looks only where something changed, or where a job was refused: what holds it may lie anywhere."""
-        self.changed = -1 if self._before_pass or self._usable else self._stirred | self._refused
+        anywhere = self._stirred == -1 or self._before_pass or self._usable
+        self.unsettled = -1 if anywhere else self._refused
+        changed = self._stirred | self.unsettled
         self._stirred = self._refused = 0
         for hook in self._before_pass:
             hook()
         if self._unranked:
             self._sort()
-        while self._main_pass():
-            self.changed = -1
+        while self._main_pass(changed):
+            changed = self.unsettled = -1
         self._depth = self._usual_depth
         for hook in self._after_pass:
             hook()
 
-    def _main_pass(self) -> bool:
+    def _main_pass(self, changed: NodeSet) -> bool:
         """Start what fits, in order. True if a start changed the order, so that it has to begin again."""
         queue, depth, position = self.queue, self._depth, 0
-        open_nodes = self.up & self.shapes.around(self.changed)
+        open_nodes = self.up & self.shapes.around(changed)
         while open_nodes and position < len(queue):
             if position >= depth:
-                self._set_full_pass()
+                self._set_full_pass(open_nodes)
                 break
             job = queue[position]
             position += 1
@@ -180,14 +183,14 @@ class Passes(Clock, ABC):
                 open_nodes &= ~(usable if job.spec.reservation else shape.home)
         return False
 
-    def _set_full_pass(self) -> None:
-        if not self._full_pass_set:
-            self._full_pass_set = True
+    def _set_full_pass(self, open_nodes: NodeSet) -> None:
+        if not self._unreached:
             self.at(self.next_tick(self.rules["main_interval"]), self._full_pass)
+        self._unreached |= open_nodes
 
     def _full_pass(self) -> None:
-        self._full_pass_set, self._depth = False, inf
-        self.stir()
+        self._stirred |= self._unreached
+        self._unreached, self._depth = 0, inf
 
 
 def _eligible_since(spec: Submission, now: float) -> float:

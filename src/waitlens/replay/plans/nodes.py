@@ -93,7 +93,7 @@ class NodePlanner(Planner):
 
     # A cycle
 
-    def open(self, head: Job) -> None:
+    def open(self, head: Job) -> bool:
         """The last plan is reused while planning has cost more than `backfill_effort` allows."""
         self._bookings, self._closed = [], {}
         self._is_fresh = self._credit > 0 or head not in self.kept
@@ -101,6 +101,7 @@ class NodePlanner(Planner):
             self.kept, self._gaps = {}, []
         else:
             self.sim.outcome.remarks.add(_PLANS_REUSED)
+        return self._is_fresh
 
     def close(self) -> None:
         self._is_fresh = False

@@ -18,6 +18,7 @@ class Planner(ABC):
     def __init__(self, sim: "Engine", island: NodeSet) -> None:
         self.sim, self.room, self.island = sim, sim.room, island
         self.kept: dict[Job, tuple[float, NodeSet]] = {}  # bookings of an earlier cycle that still stand
+        self.freed: NodeSet = 0  # since the last cycle
         self._window = sim.rules["backfill_window"] or inf
         self._resolution = sim.rules["backfill_resolution"]
 
@@ -37,8 +38,8 @@ class Planner(ABC):
     def vacate(self, job: Job) -> None: ...
 
     @abstractmethod
-    def open(self, head: Job) -> None:
-        """A cycle begins."""
+    def open(self, head: Job) -> bool:
+        """Begin a cycle. True if it plans from nothing."""
 
     @abstractmethod
     def close(self) -> None: ...

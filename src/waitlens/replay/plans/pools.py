@@ -37,8 +37,8 @@ class PoolPlanner(Planner):
             at = self._sizes[pool].index(amounts[self.room.unit], bisect_left(self._dues[pool], job.due))
             del self._dues[pool][at], self._sizes[pool][at]
 
-    def open(self, head: Job) -> None:
-        """Profiles are made when the first job books."""
+    def open(self, head: Job) -> bool:
+        return True
 
     def close(self) -> None:
         self._profiles.clear()

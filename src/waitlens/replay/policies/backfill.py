@@ -1,5 +1,7 @@
 """Backfill: a later job may start if that delays nobody who has a booking."""
 
+from operator import attrgetter
+
 from waitlens.cluster.fit import NodeSet, indexes
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key
@@ -7,7 +9,10 @@ from waitlens.replay.plans.nodes import NodePlanner
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.plans.pools import PoolPlanner
 from waitlens.replay.policy import Policy
+from waitlens.replay.room import nodes_of
 from waitlens.replay.shapes import islands
+
+_RANK = attrgetter("rank")
 
 
 class Backfill(Policy):
@@ -24,7 +29,8 @@ class Backfill(Policy):
             kind(sim, nodes) for nodes in islands({sim.shapes[each].nodes for each in requests})
         ]
         self._planner_of = {node: planner for planner in self._planners for node in indexes(planner.island)}
-        self._changed: NodeSet = 0
+        self._untried: dict[Job, None] = {}
+        self._unsettled: NodeSet = 0
         self._is_due = False
 
     def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
@@ -38,15 +44,19 @@ class Backfill(Policy):
     def on_release(self, job: Job) -> None:
         if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
             planner.vacate(job)
+            planner.freed |= nodes_of(job.placement)
 
     def on_preempt(self, victim: Job, eviction: Eviction) -> None:
         self.on_release(victim)
         victim.due = min(victim.due, self.sim.now + eviction.grace + eviction.release)
         self.on_start(victim)
 
+    def on_queue(self, job: Job) -> None:
+        self._untried[job] = None
+
     def after_pass(self) -> None:
         sim = self.sim
-        self._changed |= sim.changed
+        self._unsettled |= sim.unsettled
         if not self._interval:
             self._cycle()
         elif sim.queue and not self._is_due:
@@ -54,36 +64,44 @@ class Backfill(Policy):
             sim.at(sim.next_tick(self._interval), self._cycle)
 
     def _cycle(self) -> None:
-        queue = self.sim.queue[: self._depth]
-        # In a queue deeper than a cycle looks, a start anywhere brings new jobs into view.
-        changed = self._changed if len(queue) == len(self.sim.queue) else -1
-        self._changed, self._is_due = 0, False
+        """A job that was tried before is tried again only where something has changed for it."""
+        queue, untried = self.sim.queue[: self._depth], self._untried
+        if len(queue) < len(self.sim.queue):
+            new = [job for job in queue if untried.pop(job, True) is None]
+        else:
+            new, self._untried = sorted((job for job in untried if job.state == "waiting"), key=_RANK), {}
+        unsettled, self._unsettled, self._is_due = self._unsettled, 0, False
         for planner in self._planners:
             island = planner.island
-            if island & changed:
+            arrived = [job for job in new if job.shape.nodes & island] if new else new
+            freed, planner.freed = planner.freed, 0
+            if freed or arrived or unsettled & island:
                 jobs = (
                     queue if len(self._planners) == 1 else [job for job in queue if job.shape.nodes & island]
                 )
                 if jobs:
-                    self._fill_in(planner, jobs)
+                    self._unbooked, self._booked_for = jobs[::-1], 0
+                    afresh = planner.open(jobs[0])
+                    changed = island if unsettled & island or (afresh and freed) else freed
+                    self._fill_in(
+                        planner, jobs if changed else arrived, changed, {job.shape.kind for job in arrived}
+                    )
+                    planner.close()
 
-    def _fill_in(self, planner: Planner, jobs: list[Job]) -> None:
-        self._unbooked = jobs[::-1]
-        self._booked_for = 0
-        planner.open(jobs[0])
+    def _fill_in(self, planner: Planner, jobs: list[Job], changed: NodeSet, new_kinds: set[int]) -> None:
         too_long: dict[int, float] = {}  # by kind of shape. Within a cycle, room only shrinks.
         for job in jobs:
             shape = job.shape
             if shape.kind in too_long and job.estimate >= too_long[shape.kind]:
                 continue
             nodes = planner.roomy(shape)
-            if nodes.bit_count() < shape.node_count:
+            if nodes.bit_count() < shape.node_count or not (nodes & changed or shape.kind in new_kinds):
                 too_long[shape.kind] = 0
                 continue
             nodes ^= nodes & planner.closed_to(job)
-            if nodes.bit_count() < shape.node_count or not self._try(planner, job, nodes):
+            hopeful = nodes.bit_count() >= shape.node_count and (nodes & changed or shape.kind in new_kinds)
+            if not (hopeful and self._try(planner, job, nodes)):
                 too_long[shape.kind] = job.estimate
-        planner.close()
 
     def _try(self, planner: Planner, job: Job, nodes: NodeSet) -> bool:
         """Start it if it may. False if the bookings ahead of it leave too few nodes."""
@@ -126,7 +144,9 @@ class Easy(Backfill):
         Key("backfill_depth", "integer", None, "Jobs that a backfill cycle tries.", least=1),
         Key("backfill_window", "seconds", None, "A job that could only start later than this books nothing."),
         Key("backfill_resolution", "seconds", 0, "Bookings begin and end on multiples of this."),
-        Key("backfill_effort", "number", 3, "Fresh bookings per job started, beyond which plans are reused."),
+        Key(
+            "backfill_effort", "number", 2.5, "Fresh bookings per job started, beyond which plans are reused."
+        ),
         Key("qos.*.no_reserve", "flag", False, "Its jobs book nothing.", names="qos"),
     )
 
