@@ -1,7 +1,7 @@
 """The queue, and the main pass over it."""
 
 from abc import ABC, abstractmethod
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Callable
 from math import inf
 from operator import attrgetter
@@ -29,6 +29,7 @@ class Passes(Clock, ABC):
         self.queue: list[Job] = []  # eligible and waiting, in order
         self.unsettled: NodeSet = -1  # where more than arrivals and releases led to the latest pass
         self.head_blocks: bool = self.rules["head_blocks"]
+        self._marks = bytearray()  # of the queue's shapes, to leap over jobs whose nodes are closed
         self._unranked = False
         self._unreached: NodeSet = 0  # nodes still open when a pass came to its depth
         self._refused: NodeSet = 0
@@ -71,14 +72,15 @@ class Passes(Clock, ABC):
                 hook(job)
             self._rank(job)
             queue = self.queue
-            if queue and job.rank < queue[-1].rank:
-                insort(queue, job, key=_RANK)
-            else:
-                queue.append(job)
+            last = not queue or queue[-1].rank < job.rank
+            position = len(queue) if last else bisect_left(queue, job.rank, key=_RANK)
+            queue.insert(position, job)
+            self._marks.insert(position, job.shape.mark)
 
     def _dequeue(self, job: Job) -> None:
         queue = self.queue
-        del queue[-1 if queue[-1] is job else bisect_left(queue, job.rank, key=_RANK)]
+        position = -1 if queue[-1] is job else bisect_left(queue, job.rank, key=_RANK)
+        del queue[position], self._marks[position]
 
     def rerank(self) -> None:
         """Tiers or scores have changed. The queue is sorted again before the next job is tried."""
@@ -105,7 +107,10 @@ class Passes(Clock, ABC):
         for job in before:
             self._rank(job)
         self.queue.sort(key=_RANK)
-        return before != self.queue
+        if changed := before != self.queue:
+            self.unsettled = -1
+            self._marks[:] = bytes(job.shape.mark for job in self.queue)
+        return changed
 
     # The main pass
 
@@ -147,7 +152,7 @@ class Passes(Clock, ABC):
         if self._unranked:
             self._sort()
         while self._main_pass(changed):
-            changed = self.unsettled = -1
+            changed = -1
         self._depth = self._usual_depth
         for hook in self._after_pass:
             hook()
@@ -156,6 +161,7 @@ class Passes(Clock, ABC):
         """Start what fits, in order. True if a start changed the order, so that it has to begin again."""
         queue, depth, position = self.queue, self._depth, 0
         open_nodes = self.up & self.shapes.around(changed)
+        closed = bytearray()
         while open_nodes and position < len(queue):
             if position >= depth:
                 self._set_full_pass(open_nodes)
@@ -164,6 +170,9 @@ class Passes(Clock, ABC):
             position += 1
             shape = job.shape
             if not shape.nodes & open_nodes:
+                if shape.mark:
+                    closed.append(shape.mark)
+                    position = len(queue) - len(self._marks[position:].lstrip(closed))
                 continue
             if self._admit and self.refusal(job):
                 for hook in self._on_refused:

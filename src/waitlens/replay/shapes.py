@@ -36,6 +36,7 @@ class Shape:
     unindexed: NodeSet  # its nodes whose level says nothing: those with GPUs, for a job without
     whole: bool  # a member takes all of a node's GPUs, or without GPUs all of its CPUs
     size: int  # in the cluster's unit
+    mark: int  # a byte that shapes with the same `nodes` share, or 0 once all are used
     kind: int  # shapes of one kind look the same to Room's index
 
 
@@ -50,6 +51,7 @@ class Shapes(dict[Request, Shape]):
         self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[0])
         self.unit = 0 if self.with_gpus else 1  # which of a node's amounts measures the cluster
         self._kinds: dict[object, int] = {}
+        self._marks: dict[NodeSet, int] = {}
         self._homes: set[NodeSet] = set()
         self._islands: list[NodeSet] = []
         self._around: dict[NodeSet, NodeSet] = {}
@@ -81,6 +83,7 @@ class Shapes(dict[Request, Shape]):
                 if those & nodes
             ),
             size=size,
+            mark=mark if (mark := self._marks.setdefault(nodes, len(self._marks) + 1)) < 256 else 0,
             kind=self._kinds.setdefault(kind, len(self._kinds)),
         )
         if shape.home not in self._homes:

@@ -2,13 +2,15 @@
 
 from bisect import bisect_left, bisect_right, insort
 from heapq import heappop, heappush
-from itertools import islice
+from itertools import compress, islice
 from math import inf
+from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
 from waitlens.cluster.fit import Amounts, NodeSet, indexes, slots
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
+from waitlens.replay.room import nodes_of
 from waitlens.replay.shapes import Shape
 
 if TYPE_CHECKING:
@@ -17,10 +19,17 @@ if TYPE_CHECKING:
 Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
 Booking = tuple[float, NodeSet]
 
+_RANK: Final = attrgetter("rank")
 _NO_BOOKING: Final = (inf, 0)
 _MOST_EXACT: Final = 1_000  # jobs; a replay this small always plans afresh
+_ALLOWANCE: Final = (
+    1.03  # over its estimate, for a job tested against a reused plan, so that answers keep a while
+)
+_SECONDS_PER_JOB: Final = (
+    0.75  # between the cycles that reuse a plan: a deep queue slows a real scheduler too
+)
 _PLANS_REUSED: Final = (
-    "The queue was so deep that some backfill cycles reused an earlier plan. "
+    "The queue was so deep that some backfill cycles reused a plan, and came less often. "
     "A higher backfill_effort plans afresh more often."
 )
 
@@ -28,22 +37,24 @@ _PLANS_REUSED: Final = (
 class NodePlanner(Planner):
     """A booking takes whole nodes, even for a job of one GPU."""
 
-    def __init__(self, sim: "Engine", island: NodeSet) -> None:
-        super().__init__(sim, island)
+    def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
+        super().__init__(sim, island, effort)
         self._dues: dict[int, list[float]] = {node: [-inf] for node in indexes(island)}  # of each node's jobs
-        self._empty_times = [-inf]  # these two pairs of lists are parallel, and in order of time
+        self._empty_times = [-inf]  # parallel to the next, as `_end_times` is to the two after it
         self._emptying: list[Gap] = [(-inf, inf, island)]
         self._end_times: list[float] = []
         self._ending: list[Job] = []
+        self._ending_on: list[NodeSet] = []
 
-        self._effort = sim.rules["backfill_effort"]
-        self._credit: float = inf if len(sim.world.submissions) <= _MOST_EXACT else 0
+        self._credit: float = inf if len(sim.world.submissions) <= _MOST_EXACT else effort
         self._is_fresh = False  # a cycle is under way, and planning from nothing
         self._gaps: list[Gap] = []  # in order; empty until the plan's first booking
         self._fills: list[Gap] = []  # what is still to be cut out of them
         self._taken: NodeSet = 0
         self._bookings: list[Booking] = []
-        self._closed: dict[float, tuple[int, NodeSet]] = {}  # by estimate: bookings seen, and nodes closed
+        self._bookers: list[Job] = []
+        # By estimate: an end, and the nodes that the first 0, 1, 2... bookings take before it.
+        self._closed: dict[float, tuple[float, list[NodeSet]]] = {}
 
     # What runs
 
@@ -65,6 +76,7 @@ class NodePlanner(Planner):
         at = bisect_right(self._end_times, due)
         self._end_times.insert(at, due)
         self._ending.insert(at, job)
+        self._ending_on.insert(at, nodes_of(job.placement))
 
     def vacate(self, job: Job) -> None:
         due, sooner = job.due, 0
@@ -77,6 +89,7 @@ class NodePlanner(Planner):
         if sooner:
             self._toggle(due, sooner)
         at = self._ending.index(job, bisect_left(self._end_times, due))
+        self.freed |= self._ending_on.pop(at)
         del self._end_times[at], self._ending[at]
 
     def _toggle(self, time: float, nodes: NodeSet) -> None:
@@ -93,15 +106,17 @@ class NodePlanner(Planner):
 
     # A cycle
 
-    def open(self, head: Job) -> bool:
-        """The last plan is reused while planning has cost more than `backfill_effort` allows."""
-        self._bookings, self._closed = [], {}
-        self._is_fresh = self._credit > 0 or head not in self.kept
+    def open(self, jobs: list[Job]) -> int:
+        """The last plan is reused while planning has cost more than the effort allows."""
+        bookers = self._bookers
+        kept = bisect_right(jobs, bookers[-1].rank, key=_RANK) if bookers and self._credit <= 0 else 0
+        self._is_fresh = not kept or jobs[0] not in bookers
         if self._is_fresh:
-            self.kept, self._gaps = {}, []
-        else:
-            self.sim.outcome.remarks.add(_PLANS_REUSED)
-        return self._is_fresh
+            self._bookings, self._bookers, self._closed, self._gaps = [], [], {}, []
+            return 0
+        self.sim.outcome.remarks.add(_PLANS_REUSED)
+        self.busy_until = self.sim.now + _SECONDS_PER_JOB * len(jobs)
+        return kept
 
     def close(self) -> None:
         self._is_fresh = False
@@ -110,22 +125,27 @@ class NodePlanner(Planner):
         return self.room.at_least[shape.level] & shape.nodes | shape.unindexed
 
     def closed_to(self, job: Job) -> NodeSet:
-        seen, closed = self._closed.get(job.estimate, (0, 0))
-        if seen < len(self._bookings):
-            end = self.sim.now + job.estimate
-            for start, nodes in islice(self._bookings, seen, None):
+        bookers, now = self._bookers, self.sim.now
+        if not bookers:
+            return 0
+        end, closed = self._closed.get(job.estimate) or (-inf, [])
+        if end < now + job.estimate:
+            end, closed = now + job.estimate * (1 if self._is_fresh else _ALLOWANCE), [0]
+            self._closed[job.estimate] = end, closed
+        ahead = len(bookers) if self._is_fresh else bisect_left(bookers, job.rank, key=_RANK)
+        if len(closed) <= ahead:
+            so_far = closed[-1]
+            for start, nodes in self._bookings[len(closed) - 1 : ahead]:
                 if start < end:
-                    closed |= nodes
-            self._closed[job.estimate] = len(self._bookings), closed
-        return closed
+                    so_far |= nodes
+                closed.append(so_far)
+        return closed[ahead]
 
     def book(self, job: Job) -> NodeSet:
-        booking = self.kept.get(job)
-        if booking is None:
-            self._credit -= 1
-            booking = self.kept[job] = self._book_afresh(job)
-        if booking[1]:
-            self._bookings.append(booking)
+        self._credit -= 1
+        booking = self._book_afresh(job)
+        self._bookers.append(job)
+        self._bookings.append(booking)
         return booking[1]
 
     def _book_afresh(self, job: Job) -> Booking:
@@ -207,7 +227,8 @@ class NodePlanner(Planner):
                 if missing <= 0:
                     return self.sim.now, sum(bits[node] for node in chosen)
         later: dict[int, Amounts] = {}
-        for other in islice(self._ending, bisect_left(self._end_times, before)):
+        on_usable = map(usable.__and__, islice(self._ending_on, bisect_left(self._end_times, before)))
+        for other in compress(self._ending, on_usable):
             for node, amounts in other.placement:
                 if bits[node] & usable:
                     old = later.get(node) or free[node]

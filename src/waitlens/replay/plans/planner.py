@@ -15,10 +15,13 @@ if TYPE_CHECKING:
 class Planner(ABC):
     """For one island: nodes that share no job with the rest of the cluster."""
 
-    def __init__(self, sim: "Engine", island: NodeSet) -> None:
+    def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
         self.sim, self.room, self.island = sim, sim.room, island
-        self.kept: dict[Job, tuple[float, NodeSet]] = {}  # bookings of an earlier cycle that still stand
+        self._effort = effort
+        self.waiting: list[Job] = []  # in order
+        self.arrived: list[Job] = []  # since the last cycle
         self.freed: NodeSet = 0  # since the last cycle
+        self.busy_until = -inf  # it has no cycle before then
         self._window = sim.rules["backfill_window"] or inf
         self._resolution = sim.rules["backfill_resolution"]
 
@@ -35,11 +38,12 @@ class Planner(ABC):
         """It holds its placement until `job.due`."""
 
     @abstractmethod
-    def vacate(self, job: Job) -> None: ...
+    def vacate(self, job: Job) -> None:
+        """Its nodes are added to `freed`."""
 
     @abstractmethod
-    def open(self, head: Job) -> bool:
-        """Begin a cycle. True if it plans from nothing."""
+    def open(self, jobs: list[Job]) -> int:
+        """Begin a cycle. Returns how many of these jobs keep their bookings of an earlier one."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -50,8 +54,8 @@ class Planner(ABC):
 
     @abstractmethod
     def closed_to(self, job: Job) -> NodeSet:
-        """The nodes on which starting it now would delay a booking."""
+        """The nodes on which starting it now would delay the booking of a job ahead of it."""
 
     @abstractmethod
     def book(self, job: Job) -> NodeSet:
-        """Book its earliest slot, or the one that is `kept`. Returns the nodes booked, if any."""
+        """Book its earliest slot. Returns the nodes booked, if any."""

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 class PoolPlanner(Planner):
     """Each pool has a profile: from each time on, how much is free."""
 
-    def __init__(self, sim: "Engine", island: NodeSet) -> None:
-        super().__init__(sim, island)
+    def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
+        super().__init__(sim, island, effort)
         self._pools = list(indexes(island))
         self._dues: list[list[float]] = [[] for _ in self.room.free]
         self._sizes: list[list[int]] = [[] for _ in self.room.free]
@@ -36,9 +36,10 @@ class PoolPlanner(Planner):
         for pool, amounts in job.placement:
             at = self._sizes[pool].index(amounts[self.room.unit], bisect_left(self._dues[pool], job.due))
             del self._dues[pool][at], self._sizes[pool][at]
+            self.freed |= 1 << pool
 
-    def open(self, head: Job) -> bool:
-        return True
+    def open(self, jobs: list[Job]) -> int:
+        return 0
 
     def close(self) -> None:
         self._profiles.clear()

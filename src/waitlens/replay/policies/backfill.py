@@ -1,5 +1,7 @@
 """Backfill: a later job may start if that delays nobody who has a booking."""
 
+from bisect import bisect_right, insort
+from math import inf
 from operator import attrgetter
 
 from waitlens.cluster.fit import NodeSet, indexes
@@ -9,7 +11,6 @@ from waitlens.replay.plans.nodes import NodePlanner
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.plans.pools import PoolPlanner
 from waitlens.replay.policy import Policy
-from waitlens.replay.room import nodes_of
 from waitlens.replay.shapes import islands
 
 _RANK = attrgetter("rank")
@@ -25,11 +26,13 @@ class Backfill(Policy):
         self._no_reserve = {qos for qos, given in self.rules.each("qos.*.no_reserve").items() if given}
         kind = PoolPlanner if sim.world.picture == "pool" else NodePlanner
         requests = {spec.request for spec in sim.world.submissions}
-        self._planners = [
-            kind(sim, nodes) for nodes in islands({sim.shapes[each].nodes for each in requests})
+        self._planners: list[Planner] = [
+            kind(sim, nodes, self.effort())
+            for nodes in islands({sim.shapes[each].nodes for each in requests})
         ]
         self._planner_of = {node: planner for planner in self._planners for node in indexes(planner.island)}
-        self._untried: dict[Job, None] = {}
+        self._arrived: dict[Job, None] = {}  # since the last cycle
+        self._listed: dict[Job, Planner] = {}
         self._unsettled: NodeSet = 0
         self._is_due = False
 
@@ -37,88 +40,126 @@ class Backfill(Policy):
         """Whether later jobs on these nodes book nothing. Jobs with bookings may use `booked_for`."""
         raise NotImplementedError
 
+    def effort(self) -> float:
+        """Fresh bookings that may be made for each job started."""
+        return inf
+
+    # Each island's planner follows what runs there, and has its own part of the queue.
+
+    def on_queue(self, job: Job) -> None:
+        self._arrived[job] = None
+
     def on_start(self, job: Job) -> None:
+        self._unlist(job)
         if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
             planner.occupy(job)
 
     def on_release(self, job: Job) -> None:
         if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
             planner.vacate(job)
-            planner.freed |= nodes_of(job.placement)
 
     def on_preempt(self, victim: Job, eviction: Eviction) -> None:
         self.on_release(victim)
         victim.due = min(victim.due, self.sim.now + eviction.grace + eviction.release)
         self.on_start(victim)
 
-    def on_queue(self, job: Job) -> None:
-        self._untried[job] = None
+    def _unlist(self, job: Job) -> None:
+        if job in self._arrived:
+            del self._arrived[job]
+        elif planner := self._listed.pop(job, None):
+            planner.waiting.remove(job)
+
+    def _list_arrivals(self, *, everyone: bool) -> None:
+        if everyone:
+            self._listed.clear()
+            for each in self._planners:
+                each.waiting.clear()
+        for job in self.sim.queue if everyone else self._arrived:
+            if job.state == "waiting" and (planner := self._planner_of.get(job.shape.nodes.bit_length() - 1)):
+                self._listed[job] = planner
+                if everyone:
+                    planner.waiting.append(job)
+                else:
+                    insort(planner.waiting, job, key=_RANK)
+                    insort(planner.arrived, job, key=_RANK)
+        self._arrived.clear()
+
+    # A cycle
 
     def after_pass(self) -> None:
         sim = self.sim
         self._unsettled |= sim.unsettled
         if not self._interval:
-            self._cycle()
-        elif sim.queue and not self._is_due:
-            self._is_due = True
-            sim.at(sim.next_tick(self._interval), self._cycle)
-
-    def _cycle(self) -> None:
-        """A job that was tried before is tried again only where something has changed for it."""
-        queue, untried = self.sim.queue[: self._depth], self._untried
-        if len(queue) < len(self.sim.queue):
-            new = [job for job in queue if untried.pop(job, True) is None]
+            self._cycle(timed=False)
         else:
-            new, self._untried = sorted((job for job in untried if job.state == "waiting"), key=_RANK), {}
-        unsettled, self._unsettled, self._is_due = self._unsettled, 0, False
-        for planner in self._planners:
-            island = planner.island
-            arrived = [job for job in new if job.shape.nodes & island] if new else new
-            freed, planner.freed = planner.freed, 0
-            if freed or arrived or unsettled & island:
-                jobs = (
-                    queue if len(self._planners) == 1 else [job for job in queue if job.shape.nodes & island]
-                )
-                if jobs:
-                    self._unbooked, self._booked_for = jobs[::-1], 0
-                    afresh = planner.open(jobs[0])
-                    changed = island if unsettled & island or (afresh and freed) else freed
-                    self._fill_in(
-                        planner, jobs if changed else arrived, changed, {job.shape.kind for job in arrived}
-                    )
-                    planner.close()
+            self._come_back(sim.now)
 
-    def _fill_in(self, planner: Planner, jobs: list[Job], changed: NodeSet, new_kinds: set[int]) -> None:
+    def _come_back(self, not_before: float) -> None:
+        sim = self.sim
+        if sim.queue and not self._is_due:
+            self._is_due = True
+            sim.at(sim.next_tick(self._interval) if self._interval else not_before, self._cycle)
+
+    def _cycle(self, timed: bool = True) -> None:
+        """A job that was tried before is tried again only where something has changed for it."""
+        queue, unsettled = self.sim.queue, self._unsettled
+        self._unsettled, self._is_due = 0, self._is_due and not timed
+        self._list_arrivals(everyone=unsettled == -1)
+        last = queue[self._depth - 1].rank if self._depth and len(queue) > self._depth else None
+        for planner in self._planners:
+            if not (planner.freed or planner.arrived or unsettled & planner.island):
+                continue
+            if self.sim.now < planner.busy_until:
+                planner.freed |= unsettled & planner.island
+                self._come_back(planner.busy_until)
+            else:
+                self._visit(planner, last, unsettled=bool(unsettled & planner.island))
+
+    def _visit(self, planner: Planner, last: tuple[float, ...] | None, *, unsettled: bool) -> None:
+        freed, arrived = planner.freed, planner.arrived
+        planner.freed, planner.arrived = 0, []
+        if jobs := _up_to(planner.waiting, last):
+            self._jobs, self._booked_for = jobs, 0
+            self._booked = planner.open(jobs)
+            if unsettled or (freed and not self._booked):
+                freed = planner.island
+            self._fill_in(planner, jobs if freed else _up_to(arrived, last), freed, arrived)
+            planner.close()
+
+    def _fill_in(self, planner: Planner, jobs: list[Job], changed: NodeSet, arrived: list[Job]) -> None:
+        new_kinds = {job.shape.kind for job in arrived}
         too_long: dict[int, float] = {}  # by kind of shape. Within a cycle, room only shrinks.
         for job in jobs:
             shape = job.shape
-            if shape.kind in too_long and job.estimate >= too_long[shape.kind]:
+            kind = shape.kind
+            if kind in too_long and job.estimate >= too_long[kind]:
                 continue
-            nodes = planner.roomy(shape)
-            if nodes.bit_count() < shape.node_count or not (nodes & changed or shape.kind in new_kinds):
-                too_long[shape.kind] = 0
+            nodes, wanted = planner.roomy(shape), -1 if kind in new_kinds else changed
+            if nodes.bit_count() < shape.node_count or not nodes & wanted:
+                too_long[kind] = 0
                 continue
             nodes ^= nodes & planner.closed_to(job)
-            hopeful = nodes.bit_count() >= shape.node_count and (nodes & changed or shape.kind in new_kinds)
-            if not (hopeful and self._try(planner, job, nodes)):
-                too_long[shape.kind] = job.estimate
+            if (
+                nodes.bit_count() < shape.node_count
+                or not nodes & wanted
+                or not self._try(planner, job, nodes)
+            ):
+                too_long[kind] = job.estimate
 
     def _try(self, planner: Planner, job: Job, nodes: NodeSet) -> bool:
         """Start it if it may. False if the bookings ahead of it leave too few nodes."""
-        sim, unbooked, rank = self.sim, self._unbooked, job.rank
+        sim, jobs = self.sim, self._jobs
         if job.state != "waiting":
             return True
-        if (
-            unbooked
-            and unbooked[-1].rank < rank
-            and (not sim.room.place(job.shape, nodes) or sim.refusal(job))
-        ):
-            return True
-        while unbooked and unbooked[-1].rank < rank:
-            if self._book(planner, unbooked.pop()) & nodes:
-                nodes ^= nodes & planner.closed_to(job)
-                if nodes.bit_count() < job.shape.node_count:
-                    return False
+        if self._booked < len(jobs) and jobs[self._booked].rank < job.rank:
+            if not sim.room.place(job.shape, nodes) or sim.refusal(job):
+                return True
+            while self._booked < len(jobs) and (ahead := jobs[self._booked]).rank < job.rank:
+                self._booked += 1
+                if self._book(planner, ahead) & nodes:
+                    nodes ^= nodes & planner.closed_to(job)
+                    if nodes.bit_count() < job.shape.node_count:
+                        return False
         if (placement := sim.place(job, nodes & sim.usable(job))) and not sim.refusal(job):
             sim.start(job, placement)
         return True
@@ -126,13 +167,17 @@ class Backfill(Policy):
     def _book(self, planner: Planner, job: Job) -> NodeSet:
         if job.state != "waiting" or self.is_protected(job.shape.nodes, self._booked_for):
             return 0
-        if job not in planner.kept and (job.spec.qos in self._no_reserve or self.sim.refusal(job)):
+        if job.spec.qos in self._no_reserve or self.sim.refusal(job):
             return 0
         if nodes := planner.book(job):
             self._booked_for |= job.shape.nodes
             if self.is_protected(planner.island, self._booked_for):
-                self._unbooked.clear()
+                self._booked = len(self._jobs)
         return nodes
+
+
+def _up_to(jobs: list[Job], last: tuple[float, ...] | None) -> list[Job]:
+    return jobs[: None if last is None else bisect_right(jobs, last, key=_RANK)]
 
 
 class Easy(Backfill):
@@ -144,9 +189,6 @@ class Easy(Backfill):
         Key("backfill_depth", "integer", None, "Jobs that a backfill cycle tries.", least=1),
         Key("backfill_window", "seconds", None, "A job that could only start later than this books nothing."),
         Key("backfill_resolution", "seconds", 0, "Bookings begin and end on multiples of this."),
-        Key(
-            "backfill_effort", "number", 2.5, "Fresh bookings per job started, beyond which plans are reused."
-        ),
         Key("qos.*.no_reserve", "flag", False, "Its jobs book nothing.", names="qos"),
     )
 
@@ -158,6 +200,14 @@ class Conservative(Backfill):
     """Every waiting job books its earliest slot."""
 
     chosen_by = ("backfill", "conservative")
+    keys = (
+        Key(
+            "backfill_effort", "number", 1.5, "Fresh bookings per job started, beyond which plans are reused."
+        ),
+    )
+
+    def effort(self) -> float:
+        return float(self.rules["backfill_effort"])
 
     def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
         return False
