@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 Policies = Annotated[
     list[Path] | None,
-    typer.Option("--policy", metavar="FILE", help="A TOML file of changes. Each one is a scenario."),
+    typer.Option(
+        "--policy",
+        metavar="FILE",
+        help="A TOML file of changes, or a recipe such as short-long. Each is a scenario.",
+    ),
 ]
 Sets = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one key, in every scenario.")

@@ -122,7 +122,7 @@ class Engine(Passes):
     def _occupy(self, job: Job, placement: Placement, started_at: float) -> None:
         job.state, job.placement, job.started_at = "running", placement, started_at
         job.due = started_at + job.estimate
-        job.starts += 1
+        job.starts, job.speed = job.starts + 1, 1.0
         job.waited += started_at - job.waiting_since
         self.outcome.waits[job.spec.no] = job.waited
         self.running[job] = None

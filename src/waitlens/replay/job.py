@@ -39,7 +39,7 @@ class Job:
         self.shape = shape
         self.state: State = "held"
         self.work = spec.run  # seconds still to do, as of its latest start
-        self.speed = 1.0  # work done per second; read after `on_start`
+        self.speed = 1.0  # work done per second; 1 at each start, and read after `on_start`
         self.estimate: float = spec.time_limit or UNLIMITED  # the run time that plans allow for
         self.queued_at = spec.submitted_at  # breaks ties in the queue
         self.eligible_at = now  # when it began to age
@@ -56,6 +56,11 @@ class Job:
         self.eviction: Eviction | None = None  # from being told to leave until its resources are back
         self.preemptions = 0
         self.reruns = spec.reruns
+
+    @property
+    def is_as_recorded(self) -> bool:
+        """Whether this is the run that was under way when the replay began."""
+        return self.spec.running is not None and self.starts == 1
 
     @property
     def ready_since(self) -> float:

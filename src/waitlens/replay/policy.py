@@ -20,8 +20,8 @@ _INPUTS: Final = {
     "checkpoint_seconds": "a checkpoint interval (class.NAME.checkpoint gives one)",
     "interruptible": "a word on whether it may be interrupted (class.NAME.interruptible gives one)",
     "parents": "a dependency",
-    "time_limit": "a time limit",
     "tenant": "a tenant",
+    "owner": "an owner",
 }
 
 

@@ -88,8 +88,16 @@ def assignment(text: str, flag: str) -> tuple[str, str]:
     return name.strip(), value
 
 
+def recipes() -> dict[str, Path]:
+    """The policy files that are shipped, by name."""
+    return {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
+
+
 def read_policy(path: Path) -> Changes:
+    """A file, or where there is none of that name, a recipe."""
     try:
+        if str(path) == path.stem and not path.is_file():
+            path = _recipe(path.stem)
         raw = path.read_bytes()
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
         return checked(dict(_flat(tomllib.loads(re.sub(r"\r\n?", "\n", text)))))
@@ -103,6 +111,12 @@ def read_policy(path: Path) -> Changes:
         ) from error
     except UsageError as error:
         raise WaitlensError(f"{path}: {error}") from error
+
+
+def _recipe(name: str) -> Path:
+    if name not in recipes():
+        raise UsageError(f"there is no such file or recipe. The recipes are {', '.join(recipes())}.")
+    return recipes()[name]
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -1,6 +1,6 @@
 """The mechanics of preemption: find the fewest victims, see them out, and keep their nodes for the job."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Final
 
 from waitlens.cluster.fit import NodeSet
@@ -69,6 +69,11 @@ class Evictor(Policy):
             return False
         return not any(spares(victim, job) for spares in self._spares)
 
+    def offered(self, job: Job, helps: Callable[[Job], bool]) -> Iterator[Job]:
+        """Those that it may evict and whose leaving would help, the most expendable first."""
+        victims = dict.fromkeys(victim for victims in self._victims for victim in victims(job))
+        return (victim for victim in victims if helps(victim) and self.may_evict(victim, job))
+
     def on_blocked(self, job: Job, usable: NodeSet) -> None:
         if self.awaits_victims(job):
             return
@@ -76,12 +81,7 @@ class Evictor(Policy):
         room, shape = self.sim.room, job.shape
         if usable.bit_count() < shape.node_count:
             return
-        offered = dict.fromkeys(victim for victims in self._victims for victim in victims(job))
-        near = (
-            victim
-            for victim in offered
-            if nodes_of(victim.placement) & usable and self.may_evict(victim, job)
-        )
+        near = self.offered(job, lambda victim: bool(nodes_of(victim.placement) & usable))
         victims = fewest(
             near, lambda victim, sign: room.shift(victim.placement, sign), lambda: room.place(shape, usable)
         )

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from waitlens.replay.job import Job
+from waitlens.replay.policies.evictor import Evictor, fewest
 from waitlens.replay.policies.parts.tally import Tally
 from waitlens.replay.policy import Policy
 
@@ -42,6 +43,7 @@ class Ceiling(Policy, Generic[Group]):
 
     def begin(self) -> None:
         self.tally = Tally(self.sim)
+        self._evictor = self.sim.policy(Evictor) if self.sim.has(Evictor) else None
         self._turns: dict[Group, _Turn | None] = {}
 
     def before_pass(self) -> None:
@@ -67,6 +69,25 @@ class Ceiling(Policy, Generic[Group]):
         if turn and turn.job.rank < job.rank and self.sim.now + job.estimate > turn.at:
             return self.why(group) if left + turn.freed - size < turn.job.shape.size else None
         return None
+
+    def on_refused(self, job: Job) -> None:
+        """A job that may evict others for nodes may also evict them for room under the ceiling."""
+        sim, group = self.sim, self.group(job)
+        if job.refusal != self.why(group) or not self._evictor or self._evictor.awaits_victims(job):
+            return
+        if job.shape.size <= self.left(group):
+            return  # it only gives way to an earlier job
+        usable = sim.usable(job)
+
+        def shift(victim: Job, sign: int) -> None:
+            sim.room.shift(victim.placement, sign)
+            self.tally.shift(victim, -sign)
+
+        def fits() -> object:
+            return job.shape.size <= self.left(group) and sim.room.place(job.shape, usable)
+
+        helpful = self._evictor.offered(job, lambda victim: self.makes_room(victim, group))
+        self._evictor.evict(fewest(helpful, shift, fits), job)
 
     def _first_turn(self, group: Group, left: float) -> _Turn | None:
         reasons = (None, self.why(group))

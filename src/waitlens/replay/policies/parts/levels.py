@@ -8,3 +8,4 @@ MOST_LEVELS: Final = 100  # that one key may give
 # Beyond any sum of levels, and below a job that victims are leaving for.
 LAST: Final = -1_000 * LEVEL
 FIRST: Final = 1_000 * LEVEL
+PROTECTED: Final = 3 * FIRST

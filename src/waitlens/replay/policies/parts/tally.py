@@ -32,6 +32,11 @@ class Tally:
         self._entries[job] = group, job.shape.size
         self.held[group] += job.shape.size
 
+    def shift(self, job: Job, sign: int) -> None:
+        """Leave a job out of the count (-1) to see what that would change, or put it back (+1)."""
+        group, size = self._entries[job]
+        self.held[group] += sign * size
+
     def remove(self, job: Job) -> None:
         group, size = self._entries.pop(job, (None, 0))
         self.held[group] -= size

@@ -1,0 +1,90 @@
+"""Progressive preemption: shrink a victim, else suspend it, and migrate it if that lasts."""
+
+from typing import NamedTuple
+
+from waitlens.cluster.fit import NodeSet
+from waitlens.replay.job import UNLIMITED, Eviction, Job
+from waitlens.replay.keys import Key, Rules
+from waitlens.replay.policies.parts.levels import FIRST
+from waitlens.replay.policies.parts.resizing import shrunk
+from waitlens.replay.policies.parts.terms import Terms
+from waitlens.replay.room import nodes_of
+from waitlens.replay.world import World
+
+
+class _Pause(NamedTuple):
+    nodes: NodeSet  # where its state is
+    until: float  # it may resume only there
+
+
+class Progressive(Terms):
+    """No work is lost. A shrunk job stays small to its end."""
+
+    keys = (
+        Key("progressive.enabled", "flag", False, "Victims shrink, suspend or migrate, and lose no work."),
+        Key(
+            "progressive.migrate_after", "seconds", 600, "A suspended job waits this long for its own nodes."
+        ),
+        Key("progressive.migrate_time", "seconds", 120, "Time that resuming on other nodes adds to its run."),
+    )
+
+    @classmethod
+    def missing(cls, rules: Rules, world: World) -> str | None:
+        return None if rules["progressive.enabled"] else "progressive.enabled is false"
+
+    @classmethod
+    def prepare(cls, rules: Rules, world: World) -> None:
+        world.assumptions.append("Any victim can be suspended and moved, and its GPUs are free meanwhile.")
+        if not any(spec.min_gpus for spec in world.submissions):
+            world.lacks.append("No victim shrinks: no job is elastic (class.NAME.elastic makes it so).")
+
+    def begin(self) -> None:
+        super().begin()
+        self._paused: dict[Job, _Pause] = {}
+        self._shrinking: set[Job] = set()  # until it runs again
+        self._allowed: dict[Job, NodeSet] = {}  # for a shrunk job: the nodes that it could use before
+
+    def leave(self, victim: Job, eviction: Eviction) -> None:
+        eviction.lost = eviction.delay = 0
+        eviction.keeps_place, eviction.cancel = True, False
+
+    def on_release(self, job: Job) -> None:
+        if job.eviction and not self._shrink(job):
+            until = self.sim.now + self.rules["progressive.migrate_after"]
+            self._paused[job] = _Pause(nodes_of(job.placement), until)
+            self.sim.wake(until)
+
+    def _shrink(self, job: Job) -> bool:
+        spec = job.spec
+        if not (spec.min_gpus and spec.request.gpus):
+            return False
+        smaller = shrunk(spec, spec.min_gpus / spec.request.gpus)
+        shape = self.sim.shapes[smaller.request]
+        if smaller is spec or not shape.nodes:
+            return False
+        slower = spec.request.gpus / smaller.request.gpus
+        self._allowed[job] = job.shape.nodes
+        self._shrinking.add(job)
+        job.spec, job.shape = spec._replace(request=smaller.request), shape
+        job.work, job.estimate = job.work * slower, min(job.estimate * slower, UNLIMITED)
+        return True
+
+    def tier(self, job: Job) -> float:
+        return FIRST if job in self._shrinking else 0
+
+    def usable(self, job: Job, nodes: NodeSet) -> NodeSet:
+        pause = self._paused.get(job)
+        return nodes & (
+            pause.nodes if pause and self.sim.now < pause.until else self._allowed.get(job, nodes)
+        )
+
+    def prefer(self, job: Job, tiers: list[NodeSet]) -> list[NodeSet]:
+        pause = self._paused.get(job)
+        return [tier & pause.nodes for tier in tiers] + tiers if pause else tiers
+
+    def on_start(self, job: Job) -> None:
+        self._shrinking.discard(job)
+        pause = self._paused.pop(job, None)
+        if pause and nodes_of(job.placement) & ~pause.nodes:
+            job.work += self.rules["progressive.migrate_time"]
+            self.sim.outcome.lost += self.rules["progressive.migrate_time"] * job.shape.size

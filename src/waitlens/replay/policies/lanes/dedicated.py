@@ -1,0 +1,53 @@
+"""A window in which one lane has the cluster to itself, for very large jobs."""
+
+from waitlens.replay.job import Job
+from waitlens.replay.keys import Key, Rules
+from waitlens.replay.policies.parts.windows import windows
+from waitlens.replay.policy import Policy
+from waitlens.replay.world import World
+
+_CLOSED = "it waits for its lane's dedicated window"
+
+
+class DedicatedWindow(Policy):
+    """While one of its jobs waits, no other job starts whose time limit reaches into the window."""
+
+    keys = (Key("lane.*.dedicated", "text", None, "When its jobs, and no others, start, such as Sat-Sun."),)
+
+    @classmethod
+    def prepare(cls, rules: Rules, world: World) -> None:
+        for lane, window in windows("lane.*.dedicated", rules, world.zone).items():
+            world.assumptions.append(f"Lane {lane} has the cluster {window.text}, {world.zone} time.")
+
+    def begin(self) -> None:
+        self._windows = windows("lane.*.dedicated", self.rules, self.sim.world.zone)
+        self._waiting: dict[str | None, dict[Job, None]] = {lane: {} for lane in self._windows}
+
+    def on_queue(self, job: Job) -> None:
+        if job.spec.lane in self._waiting:
+            self._waiting[job.spec.lane][job] = None
+
+    def on_start(self, job: Job) -> None:
+        if job in self._waiting.get(job.spec.lane, ()):
+            del self._waiting[job.spec.lane][job]
+            self.sim.stir()
+
+    on_done = on_start
+
+    def admit(self, job: Job) -> str | None:
+        now = self.sim.now
+        if own := self._windows.get(job.spec.lane):
+            self.sim.wake(own.around(now)[0])
+            return None if own.is_open(now) else _CLOSED
+        for lane, window in self._windows.items():
+            opening, closing = window.around(now)
+            if now + job.estimate > opening and self._is_wanted(lane):
+                self.sim.wake(closing)
+                return f"it would run into the window of lane {lane}"
+        return None
+
+    def _is_wanted(self, lane: str | None) -> bool:
+        """A job that another rule holds back keeps nobody out."""
+        return any(
+            job.state == "waiting" and self.sim.refusal(job) in (None, _CLOSED) for job in self._waiting[lane]
+        )

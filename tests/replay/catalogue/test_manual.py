@@ -1,0 +1,93 @@
+"""The registry, docs/policies.md and the scenario tests stay in step, and every example and recipe runs."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from waitlens.replay.experiment import Experiment
+from waitlens.replay.keys import Rules
+from waitlens.replay.policies import POLICIES
+from waitlens.replay.policy_file import KEYS, as_toml, key_of, read_policy, recipes
+from waitlens.store.open import open_store
+
+MANUAL = (ROOT / "docs" / "policies.md").read_text()
+EXAMPLES = {
+    heading: found[1]
+    for heading, text in re.findall(r"^##+ (.+)\n((?:(?!##).*\n)+)", MANUAL, re.M)
+    if (found := re.search(r"```toml\n(.+?)```", text, re.S))
+}
+MECHANISMS = re.findall(r"^### (.+)", MANUAL, re.M)
+# The others replay what was recorded, and docs/replay.md describes them.
+CATALOGUE = [policy for policy in POLICIES if re.search(r"policies\.(classes|\w+\.\w+)$", policy.__module__)]
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    path, read = tmp_path_factory.mktemp("examples") / "example.toml", {}
+    for heading, text in EXAMPLES.items():
+        path.write_text(text)
+        read[heading] = read_policy(path)
+    return read
+
+
+def test_every_entry_has_an_example_and_a_scenario_test():
+    sources = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    tests = {name.replace("_", " ") for name in re.findall(r"^def test_(\w+)", sources, re.M)}
+    assert [name for name in MECHANISMS if name not in EXAMPLES] == []
+    assert [name for name in MECHANISMS if re.sub(r"\W+", " ", name.lower()) not in tests] == []
+
+
+def test_every_policy_and_key_is_in_the_manual(examples):
+    shown = {key_of(name) for changes in examples.values() for name in changes}
+    chosen = {(name, value) for changes in examples.values() for name, value in changes.items()}
+    for policy in CATALOGUE:
+        assert policy.chosen_by in chosen or shown & set(policy.keys) or not (policy.keys or policy.chosen_by)
+        for key in set(policy.keys) - shown:
+            assert f"`{key.name.rpartition('*.')[2]}`" in MANUAL, key.name
+
+
+def test_every_policy_module_is_registered():
+    folder = ROOT / "src" / "waitlens" / "replay" / "policies"
+    modules = {
+        f"{path.parent.name}.{path.stem}" for path in folder.glob("*/[!_]*.py") if path.parent.name != "parts"
+    }
+    assert modules == {policy.__module__.partition("policies.")[2] for policy in CATALOGUE} - {"classes"}
+
+
+def test_the_examples_run_on_the_demos_recording(recording, examples):
+    report = Experiment(open_store(recording("slurm-planted").db), draws=1).report(examples)
+    assert [each["name"] for each in report["scenarios"] if each["lacks"]] == ["Topology"]
+
+
+def test_an_example_survives_being_printed(examples, tmp_path):
+    for changes in examples.values():
+        (tmp_path / "shown.toml").write_text(as_toml(Rules(changes, KEYS), []))
+        assert read_policy(tmp_path / "shown.toml").items() >= changes.items()
+
+
+def test_the_manual_lists_the_recipes():
+    section = MANUAL.partition("## Recipes")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"^\| `(.+?)`", section, re.M)) == sorted(recipes())
+
+
+def test_every_recipe_runs_by_name_or_says_what_it_lacks(recording):
+    words = [word for name in recipes() for word in ("--policy", name)]
+    report = recording("slurm-busy").json("replay", "--draws", 1, "--set", "ageing.after=2m", *words)
+    scenarios = {each["name"]: each for each in report["scenarios"]}
+    assert "no job has a deadline" in " ".join(scenarios.pop("deadlines")["lacks"])
+    assert len({each["wait"]["mean"] for each in scenarios.values()}) == len(scenarios)
+    assert all(not each["lacks"] and not each["never_started"] for each in scenarios.values())
+    assert scenarios["layered"]["preemptions"] and scenarios["borrow-reclaim"]["preemptions"]
+
+
+def test_a_wrong_name_is_answered_with_the_recipes(recording):
+    result = recording("slurm-busy").attempt("replay", "--policy", "aging")
+    assert result.code and "The recipes are ageing, borrow-reclaim" in result.err
+
+
+def test_a_file_comes_before_a_recipe_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ageing").write_text("load = 2")
+    assert read_policy(Path("ageing")) == {"load": 2}
