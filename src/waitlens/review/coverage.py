@@ -37,8 +37,9 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
 def _assumptions(scope: Scope) -> list[Data]:
     """Those of any stretch in the period."""
     during = "where cluster = $cluster and began_at < $ended and ended_at > $began"
-    rows = scope.dicts(
-        f"select assumes from internal.stretches {during} union select assumes from internal.tracks {during}"
-    )
+    rows = scope.dicts(f"""
+        select distinct assumes from internal.verdicts where verdict_no in (
+            select verdict_no from internal.stretch_rows {during}
+            union select verdict_no from internal.track_rows {during})""")
     made = {name for row in rows for name in (row["assumes"] or "").split(",")}
     return [{"name": name, "says": says} for name, says in ASSUMPTIONS.items() if name in made]

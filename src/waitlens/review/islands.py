@@ -31,7 +31,8 @@ def find_islands(scope: Scope) -> Islands:
     joined: list[tuple[set[int], set[str]]] = []
     for pool in scope.dicts("""
         select pool_no, nodes from internal.pools where cluster = $cluster and pool_no in (
-            select pool_no from internal.stretches where cluster = $cluster and began_at < $ended and ended_at > $began)
+            select pool_no from internal.stretch_rows
+            where cluster = $cluster and began_at < $ended and ended_at > $began)
     """):
         pools, nodes = {pool["pool_no"]}, set(pool["nodes"])
         for island in [island for island in joined if not nodes.isdisjoint(island[1])]:

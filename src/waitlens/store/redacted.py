@@ -18,7 +18,7 @@ from waitlens.store.open import Store, quoted
 _SHOWN_AS = {
     "{}": "cluster state gpu_model held_gpu_model cause gate_cause reason_cause kind node node_names nodes "
     "flavor flavors held_flavors parts segment evidence otherwise assumes zone family format provides "
-    "assembled_by what picture fingerprint rack resource per scope key nodes.name machines.name "
+    "assembled_by what picture fingerprint rack resource per scope nodes.name machines.name "
     "limit_kind limit_resource limit_per",
     "_person({})": "owner owner_uid actor ended_by",
     "list_transform({}, lambda item: _person(item))": "owners",
@@ -29,6 +29,7 @@ _SHOWN_AS = {
     "_label({})": "tenant project job_type queue qos rule reservation cohort slot name",
     "list_transform({}, lambda item: _label(item))": "tenants queues other_queues requires tolerates "
     "features taints",
+    "case when scope = 'unmodelled' then _label({0}) else {0} end": "key",
     "case when key in ('parent', 'preempts') then _label({0}) else {0} end": "value",
     "case when regexp_full_match({0}, '[A-Za-z]+') then {0} end": "jobs.reason attempts.reason",
     "'source-' || source_id": "path",
