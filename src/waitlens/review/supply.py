@@ -38,7 +38,7 @@ class Supply(NamedTuple):
 
 
 def supply(scope: Scope, grid: Grid, islands: Islands) -> Supply:
-    # Every node ends at zero, so the difference between one node's last row and the next one's first is right.
+
     amounts = col(*_AMOUNTS)
     changes = _node_states(scope, grid).select(
         "tick", amounts - amounts.shift(fill_value=0), island=islands.by_node()
@@ -56,12 +56,13 @@ def _levels(grid: Grid, changes: pl.DataFrame) -> pl.DataFrame:
 
 
 def _node_states(scope: Scope, grid: Grid) -> pl.DataFrame:
-    """A row for each node and tick at which something changed."""
-    changes = pl.concat(
-        [grid.changes(scope.frame(query), "node") for query in _SPANS.values()], how="diagonal"
-    )
-    nodes = changes.group_by("node", "tick").sum().sort("node", "tick")
-    nodes = nodes.with_columns(col(*_SPANS).cum_sum().over("node").round(6))
+    """A node's state after each change. Of several at one tick, all but the last cancel out later."""
+    spans = (scope.frame(query).with_columns(col("node").cast(pl.Categorical)) for query in _SPANS.values())
+    changes = pl.concat([grid.changes(part, "node") for part in spans], how="diagonal").fill_null(0)
+    # Every node ends at zero, so the running sums need no restart.
+    nodes = changes.sort(
+        col("node").to_physical().cast(pl.Int64) * (grid.ticks + 1) + col("tick")
+    ).with_columns(col(*_SPANS).cum_sum().round(3))
 
     held = col("busy") + col("unreleased")
     idle = (col("capacity") - held).clip(0)
