@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from waitlens.cluster.fit import MILLI, UNBOUNDED, Amounts, NodeSet
+from waitlens.cluster.fit import MILLI, UNBOUNDED, Amounts, NodeSet, indexes
 from waitlens.model.records import Dated, Node
 
 
@@ -20,6 +20,7 @@ class Fleet:
         self.everything: NodeSet = (1 << len(nodes)) - 1
         self.capacity: list[Amounts] = [_capacity(node) for node in nodes]
         self._known: dict[tuple[str, object], NodeSet] = {}
+        self._sizes: dict[NodeSet, list[Amounts]] = {}
         self._named: dict[str, NodeSet] = defaultdict(int)
         for index, node in enumerate(nodes):
             self._named[node.name] |= 1 << index
@@ -29,6 +30,12 @@ class Fleet:
         for name in names:
             found |= self._named.get(name, 0)
         return found
+
+    def sizes(self, nodes: NodeSet) -> list[Amounts]:
+        """The different capacities among these nodes."""
+        if nodes not in self._sizes:
+            self._sizes[nodes] = list({self.capacity[index] for index in indexes(nodes)})
+        return self._sizes[nodes]
 
     def present(self, at: int) -> NodeSet:
         return self._where(lambda node: in_force(node, at))

@@ -4,7 +4,7 @@ import json
 from math import ceil
 from typing import NamedTuple
 
-from waitlens.cluster.fit import MILLI, UNBOUNDED, Amounts, Members, indexes
+from waitlens.cluster.fit import MILLI, UNBOUNDED, Amounts, Members
 from waitlens.cluster.nodes import Fleet
 
 
@@ -71,9 +71,7 @@ def _members(request: Request, fleet: Fleet, picture: str, constrained: bool) ->
         total = (total[0], 0 if total[0] else total[1], 0)
 
     number = max(request.nodes, 1)
-    sizes = (
-        [fleet.capacity[index] for index in indexes(nodes)] if request.flexible or request.exclusive else []
-    )
+    sizes = fleet.sizes(nodes)
     if request.flexible and sizes:
         number = max(number, _fewest_nodes(total, sizes))
     shape = (ceil(total[0] / number), total[1] // number, total[2] // number)

@@ -1,12 +1,12 @@
 """Cuts waits into pieces within which only the cluster's state changes, and finds what each piece faces."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.cluster.limits import Check
 from waitlens.cluster.request import Request
+from waitlens.cluster.reservations import Fence
 from waitlens.model.vocabulary import SEGMENT_OF
 from waitlens.timeline.eras import Era, Eras
 from waitlens.timeline.history import FOREVER, Interval
@@ -77,36 +77,45 @@ class Cutter:
 
     def cut(self, life: Life, began: int, ended: int, explained: frozenset[str]) -> None:
         """`explained` has the causes of the life's recorded stretches, which its last reason may stem from."""
+        fences = self._fences and [fence for fence in self._fences if _concerns(fence, life, began, ended)]
+        is_plain = not (fences or life.spans or life.admitted_at or life.early_binds)
+        turns = (
+            () if is_plain and life.attempt_no not in self._victims else self._turning_points(life, fences)
+        )
         while began < ended:
             era = self._eras.at(began)
             rank, until = _rank(life, era, began)
             until = min(ended, era.ended, until)
-            if (
-                self._fences
-                or life.spans
-                or life.admitted_at
-                or life.early_binds
-                or life.attempt_no in self._victims
-            ):
-                until = int(min([until, *(time for time in self._turning_points(life) if time > began)]))
-            self._add(life, era, began, until, rank, explained)
+            for time in turns:
+                until = int(time) if began < time < until else until
+            self._add(life, era, began, until, rank, explained, fences)
             began = until
 
-    def _turning_points(self, life: Life) -> Iterator[float]:
-        yield life.admitted_at or FOREVER
-        yield from self._victims.get(life.attempt_no, (FOREVER, FOREVER))[:2]
+    def _turning_points(self, life: Life, fences: list[Fence]) -> list[float]:
+        times: list[float] = [
+            life.admitted_at or FOREVER,
+            *self._victims.get(life.attempt_no, (FOREVER, FOREVER))[:2],
+        ]
         for began, ended, _ in life.early_binds:
-            yield from (began, ended)
+            times += began, ended
         for span in life.spans:
             if not span.firm:
-                yield from (span.began_at, span.ended_at or FOREVER)
-        for fence in self._fences:
-            yield from fence.closed(0 if fence.reservation.name == life.reservation else life.time_limit)
+                times += span.began_at, span.ended_at or FOREVER
+        for fence in fences:
+            times += fence.closed(0 if fence.reservation.name == life.reservation else life.time_limit)
+        return times
 
     def _add(
-        self, life: Life, era: Era, began: int, ended: int, rank: float, explained: frozenset[str]
+        self,
+        life: Life,
+        era: Era,
+        began: int,
+        ended: int,
+        rank: float,
+        explained: frozenset[str],
+        fences: list[Fence],
     ) -> None:
-        need, nodes, reservation = self._need(life, era, began)
+        need, nodes, reservation = self._need(life, era, began, fences)
         if need is not self._unseen:
             self.waits[need].append((began, ended))
 
@@ -128,11 +137,11 @@ class Cutter:
         lane = None if need is self._unseen else (nodes, strict)
         self.pieces.append(Piece(life, began, ended, case, need, hold, lane, rank))
 
-    def _need(self, life: Life, era: Era, at: int) -> tuple[Need, NodeSet, str | None]:
+    def _need(self, life: Life, era: Era, at: int, fences: list[Fence]) -> tuple[Need, NodeSet, str | None]:
         if era.blind:
             return self._unseen, 0, None
-        if self._fences or life.early_binds:
-            want, reservation = self._wants.at(life, at, self._fences)
+        if fences or life.early_binds:
+            want, reservation = self._wants.at(life, at, fences)
             return *self._need_of(want), reservation
         known = self._plain.get(life.request)
         if known is None:
@@ -141,6 +150,11 @@ class Cutter:
 
     def _need_of(self, want: Want | None) -> tuple[Need, NodeSet]:
         return (self._sweep.need(want), nodes_of_gang(want.whole)) if want else (self._unseen, 0)
+
+
+def _concerns(fence: Fence, life: Life, began: int, ended: int) -> bool:
+    since, until = fence.closed(life.time_limit)
+    return (since < ended and until > began) or fence.reservation.name == life.reservation
 
 
 def _rank(life: Life, era: Era, at: int) -> tuple[float, int]:
