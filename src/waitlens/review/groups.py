@@ -35,7 +35,7 @@ def by_size(scope: Scope) -> Grouping:
     cases = []
     for size, steps in _SIZE_STEPS.items():
         unit = size[:3].upper() + "s"
-        only = " only" if size != scope.size else ""
+        only = " (no GPU)" if size != scope.size else ""
         cases.append(f"when {size} > {steps[-1]} then 'over {steps[-1]:,} {unit}{only}'")
         for high, low in pairwise(reversed(steps)):
             cases.append(f"when {size} > {low} then '{low + 1:,}-{high:,} {unit}{only}'")

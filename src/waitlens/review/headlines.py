@@ -1,7 +1,7 @@
 """The three findings of the first screen, each with the decision that it asks for."""
 
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 from waitlens.model.vocabulary import WAIT_SEGMENTS
 from waitlens.model.wording import count, duration
@@ -9,6 +9,7 @@ from waitlens.review.scope import Data
 
 _HEADLINES = 3
 _MUCH_UNEXPLAINED = 0.2
+_DWARFS = 3  # times the cost
 _LARGE_CAUSE = 0.05  # of all waiting
 
 _BY_CAUSE = {
@@ -35,11 +36,20 @@ _LONG_TAIL = 1.5  # times everyone's p90
 
 
 def headlines(review: Data) -> list[Data]:
-    """The detectors' findings come first, unless most waiting is unexplained; statistics fill the rest."""
-    found = (_of_finding(finding, review["actions"]) for finding in review["findings"])
-    statistics = zip_longest(_largest_causes(review), _tails(review))
-    fillers = filter(None, chain.from_iterable(statistics))
-    return list(islice(chain(_unexplained(review), found, fillers), _HEADLINES))
+    """Much unexplained waiting comes first, then the detectors' findings, and statistics fill the rest.
+
+    A cause that dwarfs those findings takes the last place, so that small patterns do not hide it.
+    """
+    found = [
+        *_unexplained(review),
+        *(_of_finding(finding, review["actions"]) for finding in review["findings"]),
+    ]
+    causes = list(_largest_causes(review))
+    costliest = max((headline["gpu_hours"] or 0 for headline in found[:_HEADLINES]), default=0)
+    if causes and causes[0]["gpu_hours"] > _DWARFS * costliest:
+        found = found[: _HEADLINES - 1]
+    statistics = chain.from_iterable(zip_longest(causes, _tails(review)))
+    return [*found, *filter(None, statistics)][:_HEADLINES]
 
 
 def _headline(title: str, summary: str, decision: str, **more: object) -> Data:
@@ -80,6 +90,9 @@ def _largest_causes(review: Data) -> Iterator[Data]:
                 f"{count(row['jobs'], 'job')} waited because {row['meaning']}.",
                 _BY_CAUSE[row["cause"]],
                 gpu_hours=row["gpu_hours"],
+                effect=review["capacity"] and review["capacity"]["summary"]
+                if row["cause"] == "capacity"
+                else None,
             )
 
 
