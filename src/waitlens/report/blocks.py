@@ -24,7 +24,9 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Commands:
-    lines: Sequence[str]
+    """What each is for, and its shell commands."""
+
+    items: Sequence[tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,9 @@ def _block(block: b.Block) -> str:
             return ("> " if tone in ("note", "warning") else "") + _text(text)
         case b.Bullets(items):
             return "\n".join(f"- {_text(item)}" for item in items)
-        case b.Commands(lines):
-            return "\n".join(["```sh", *map(printable, lines), "```"])
+        case b.Commands(purposes):
+            lines = (printable(line) for about, commands in purposes for line in (f"# {about}", *commands))
+            return "\n".join(["```sh", *lines, "```"])
         case b.Facts(facts):
             return "\n".join(f"- **{label}:** {_text(text)}" for label, text in facts)
         case b.Figures(figures):

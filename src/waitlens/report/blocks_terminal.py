@@ -1,4 +1,4 @@
-"""Blocks in a terminal."""
+"""Blocks in a terminal, which shows summaries: they have no plots or commands."""
 
 from collections.abc import Iterable
 
@@ -28,9 +28,6 @@ def _print(out: Console, block: b.Block) -> None:
             out.print(styled(text, _TONES.get(tone, "")))
         case b.Bullets(items):
             out.print(_hanging(("-", styled(item)) for item in items))
-        case b.Commands(lines):
-            for line in lines:
-                out.print(f"  {line}", soft_wrap=True)
         case b.Facts(facts):
             out.print(_hanging((label, styled(text)) for label, text in facts))
         case b.Figures(figures):

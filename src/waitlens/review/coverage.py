@@ -12,13 +12,15 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
     formats = scope.dicts("""
         select format, count(*) as files, sum(rejected) as rejected
         from internal.sources where cluster = $cluster group by format order by format""")
+    jobs = scope.one(f"""
+        select epoch(max(submitted_at))::bigint as last, count(*) filter (coalesce(gpus, 0) = 0) as without_gpus
+        from {JOBS}""")
     covered = {what: scope.covered_share(what) for what in COVERAGE}
     return {
         "from": scope.time(scope.seen.began),
         "to": scope.time(scope.seen.ended),
-        "last_submission": scope.time(
-            scope.one(f"select epoch(max(submitted_at))::bigint as last from {JOBS}")["last"]
-        ),
+        "last_submission": scope.time(jobs["last"]),
+        "jobs_without_gpus": jobs["without_gpus"] if scope.size == "gpus" else None,
         "nodes": scope.site.picture,
         "formats": formats,
         "sources": [

@@ -114,4 +114,4 @@ def hours(seconds: float | None) -> float | None:
 
 
 def share(part: float | None, whole: float | None) -> float | None:
-    return round(part / whole, 4) if whole and part is not None else None
+    return round(part / whole, 6) if whole and part is not None else None

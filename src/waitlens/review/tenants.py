@@ -54,7 +54,7 @@ def fairness(scope: Scope, used: list[Data]) -> list[Data]:
     for row in rows:
         row["standing"] = _standing(scope, row.pop("alike") or 0, row["mean_queued"], row["mean_of_others"])
         row["queued_share"] = share(row.pop("queued"), total)
-        row["used_share"] = shares.get(row["name"], 0)
+        row["used_share"] = shares.get(row["name"])
         row["entitled_share"] = entitled.get(row["name"])
     return rows
 

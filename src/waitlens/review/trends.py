@@ -14,10 +14,12 @@ _STEPS = (1, 10, 30, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86_400, 2 * 86_400,
 
 # Measure: the time of an attempt that places it, and the aggregate. It is null where no attempt says.
 _OF_ATTEMPTS = {
-    "submitted_at": {"arrivals": "count(*) filter (attempt = 1)"},
-    "started_at": {
+    "submitted_at": {
+        "arrivals": "count(*) filter (attempt = 1)",
         "median_wait": "median(started_at - submitted_at)",
         "p90_wait": "quantile_cont((started_at - submitted_at)::double, 0.9)",
+    },
+    "started_at": {
         "backfill_share": "avg(backfilled::int)",
         "preparation": "avg(process_at - started_at)",
         "startup": "avg(first_step_at - process_at)",

@@ -73,8 +73,9 @@ def _segment_table(review: Data) -> Table:
     rows: list[list[Cell]] = []
     for row in review["segments"]:
         label = f"{row['segment']}: {_SEGMENTS[row['segment']]}"
-        if row["job_hours"] is None:
-            rows.append([label, "", Wide("no source covers it", 2), ""])
+        if not row["job_hours"]:
+            why = "no source covers it" if row["job_hours"] is None else "none seen"
+            rows.append([label, "", Wide(why, 2), ""])
         else:
             rows.append([label, "", number(row["job_hours"]), number(row["gpu_hours"]), ""])
     return Table(["By segment", ">", ">Job-hours", f">{review['unit']}-hours", ">"], rows, label_width=48)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from waitlens.model.wording import count
 from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph
-from waitlens.report.review.words import Data, number, percent, some_jobs
+from waitlens.report.review.words import Data, number, percent, some_jobs, to_collect
 
+_MOST_LEVELS = 50
 _OF_CONTENTION = ("starvation", "priority_inversion", "preemption_loop", "priority_inflation")
 
 
@@ -13,15 +14,11 @@ def contention(review: Data) -> Iterator[Block]:
     found = review["contention"]
     yield Heading("Starvation, priority and preemption")
     yield Paragraph(_preemptions(found, review["unit"]))
-    if top := found["top_priority"]:
-        yield Paragraph(
-            f"{percent(top['share'])} of the jobs ({top['jobs']:,}) were at the top priority, "
-            f"{top['name']}, of {top['levels']:,} in use."
-        )
-    else:
-        yield Paragraph("The sources do not tell jobs apart by priority.")
+    yield Paragraph(_top_priority(found["top_priority"]))
     here = [finding for finding in review["findings"] if finding["pattern"] in _OF_CONTENTION]
-    if not here:
+    if review["coverage"]["nodes"] == "none":
+        yield from to_collect(review, ["nodes"], "Starvation and priority inversion cannot be seen.")
+    elif not here:
         yield Paragraph("The sources show no starvation, priority inversion or preemption loop.")
     for finding in here:
         yield from _finding(finding, review["unit"])
@@ -33,6 +30,17 @@ def others(review: Data) -> Iterator[Block]:
         yield Heading("Other findings")
     for finding in rest:
         yield from _finding(finding, review["unit"])
+
+
+def _top_priority(top: Data | None) -> str:
+    if not top:
+        return "The sources do not tell jobs apart by priority."
+    if top["levels"] > _MOST_LEVELS:
+        return f"Priority is a score with {top['levels']:,} values, so there is no top level to crowd into."
+    return (
+        f"The highest of {top['levels']} priority levels, {top['name']}, "
+        f"had {percent(top['share'])} of the jobs ({top['jobs']:,})."
+    )
 
 
 def _preemptions(found: Data, unit: str) -> str:

@@ -107,6 +107,10 @@ def coverage(review: Data) -> Iterator[Block]:
         facts.append(
             ("Unexplained", f"{percent(review['unexplained_share'])} of all waiting has no known cause")
         )
+    if found["jobs_without_gpus"]:
+        facts.append(
+            ("Without GPUs", f"{count(found['jobs_without_gpus'], 'job')}, which add to job-hours only")
+        )
     if rejected := sum(row["rejected"] or 0 for row in found["formats"]):
         facts.append(
             ("Unreadable", f"{count(rejected, 'row')} of the store's sources; see the view rejected_rows")
@@ -120,9 +124,7 @@ def coverage(review: Data) -> Iterator[Block]:
         )
     if missing := [source for source in found["sources"] if not source["share"]]:
         yield Heading("Missing, and how to collect it", 3)
-        yield Commands(
-            [line for source in missing for line in (f"# {sentence(source['about'])}", *source["commands"])]
-        )
+        yield Commands([(sentence(source["about"]), source["commands"]) for source in missing])
     if found["assumptions"]:
         yield Heading("Assumed for some of the waits", 3)
         yield Bullets([assumption["says"] for assumption in found["assumptions"]])

@@ -13,7 +13,7 @@ _DASHES = ("solid", "dot", "dash")
 
 # Title, kind of axis, and the label of each series.
 _CHARTS = (
-    ("Wait of the jobs that started", "time", {"p90_wait": "p90", "median_wait": "median"}),
+    ("Wait, by time of submission", "time", {"p90_wait": "p90", "median_wait": "median"}),
     ("Jobs submitted", "bars", {"arrivals": "jobs"}),
     ("Backlog: jobs queued", "count", {"backlog": "jobs"}),
     (
@@ -55,7 +55,7 @@ def _steps_shown(trends: Data) -> int:
     arrivals = trends["series"]["arrivals"]
     last = max((step for step, jobs in enumerate(arrivals, 1) if jobs), default=len(arrivals))
     stragglers = trends["step_seconds"] >= 86_400 and last < len(arrivals) * 2 / 3
-    return min(len(arrivals), last + 7) if stragglers else len(arrivals)
+    return last if stragglers else len(arrivals)
 
 
 def _chart(times: list[str], series: dict[str, list[float | None]], kind: str) -> Figure:

@@ -25,6 +25,7 @@ _GROUPINGS = {
     "gpu_model": "GPU model",
     "priority": "priority",
 }
+_COUNTS = {"jobs": ">Jobs", "never_started": ">Never started"}
 _STATISTICS = ("median", "p90", "p99", "max")
 _FATES = {
     "pending": "Never scheduled: still pending",
@@ -63,13 +64,14 @@ def _about_previous(previous: Data | None) -> str:
 
 
 def group_table(title: str, groups: list[Data]) -> Table:
-    columns = [title, ">Jobs", ">Never started", ">Median", ">p90", ">p99", ">Max"]
-    return Table(columns, [_row(group) for group in groups], label_width=22)
+    counted = _COUNTS if any(group["never_started"] for group in groups) else {"jobs": _COUNTS["jobs"]}
+    columns = [title, *counted.values(), ">Median", ">p90", ">p99", ">Max"]
+    return Table(columns, [_row(group, list(counted)) for group in groups], label_width=22)
 
 
-def _row(group: Data) -> list[Cell]:
+def _row(group: Data, counted: list[str]) -> list[Cell]:
     before = group.get("previous")
-    counts = [_was(f"{group[key]:,}", before and f"{before[key]:,}") for key in ("jobs", "never_started")]
+    counts = [_was(f"{group[key]:,}", before and f"{before[key]:,}") for key in counted]
     if group.get("few") is not None:
         return [group["name"], *counts, Wide(few(group), len(_STATISTICS))]
     earlier = before["wait"] if before and before["started"] and before.get("few") is None else None
