@@ -75,6 +75,10 @@ class Comparer:
             "preemptions": _mean([outcome.preemptions for outcome in outcomes], 1),
             "lost_hours": _mean([outcome.lost_hours for outcome in outcomes], 2),
             "starved": _mean(starved, 1),
+            "figures": {
+                label: _mean([outcome.figures[label] for outcome in outcomes], 2)
+                for label in outcomes[0].figures
+            },
             "never_started": len(never),
             "never": [{"job": self._ids[no], "reason": never[no]} for no in sorted(never)[:_MOST_NAMED]],
         }

@@ -16,6 +16,7 @@ class Outcome:
     preemptions: int = 0
     lost: float = 0  # seconds of work thrown away, times the job's size
     remarks: set[str] = field(default_factory=set)  # sentences for the report
+    figures: dict[str, float] = field(default_factory=dict)  # what policies count, by its label in the report
 
     # Until the last submission, in the cluster's unit times seconds.
     used: float = 0

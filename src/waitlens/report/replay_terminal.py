@@ -71,6 +71,13 @@ def _several(out: Console, report: Data) -> None:
         figures.add_row(run["name"], *waits, words.share(run["utilisation"]), *counts, verdict)
     out.print(figures)
 
+    if labels := tuple(words.figures(report, runs[0])):
+        counted = table("", *labels, right=labels)
+        for run in runs:
+            counted.add_row(run["name"], *words.figures(report, run).values())
+        out.print()
+        out.print(counted)
+
     heading(out, "Mean wait, and its range over the draws")
     bars, longest = Table.grid(padding=(0, 1)), max(run["mean_range"][1] for run in runs) or 1
     for run in runs:

@@ -43,6 +43,15 @@ def measures(report: Data, run: Data) -> dict[str, str]:
         f"Lost {report['unit']}-hours": f"{run['lost_hours']:,.1f}",
         f"Starved (over {duration(report['starved_after'])})": f"{run['starved']:,.0f}",
         "Never started": f"{run['never_started']:,}",
+        **figures(report, run),
+    }
+
+
+def figures(report: Data, run: Data) -> dict[str, str]:
+    """What policies counted. A run without the inputs for one, such as prices, shows a dash."""
+    runs, own = [report["baseline"], *report["scenarios"]], run["figures"]
+    return {
+        label: f"{own[label]:,.0f}" if label in own else "-" for each in runs for label in each["figures"]
     }
 
 

@@ -59,7 +59,7 @@ MECHANISMS = [
     {"preempt_release": 7},
     {"progressive.enabled": True, "progressive.migrate_after": 20, "class.low.elastic": 0.5},
     {"topology.wait": 30, "topology.slowdown": 1.5},
-    {"prefer_model": "fastest", "model.h100.speed": 2},
+    {"prefer_model": "fastest", "model.h100.speed": 2, "model.h100.price": 3},
     {"add_nodes": 1},
     {"add_nodes": -1},
     {"failure_margin": 0.2},
@@ -115,7 +115,7 @@ def random_run(seed):
     for mechanism in random.sample(MECHANISMS, random.choice([2, 5, 12, 25])):
         rules |= mechanism
     if on_pool := seed % 4 == 0:
-        rules.pop("model.h100.speed", None)
+        rules = {name: value for name, value in rules.items() if not name.startswith("model.")}
     return replay(pool(32) if on_pool else NODES, random_jobs(random), rules, draw=seed % 3, **SITE)
 
 
@@ -125,6 +125,7 @@ def test_any_combination_keeps_the_invariants_and_strands_no_job(first):
         run = random_run(seed)
         if not run.scenario.rules["proportion"]:  # under which a job can be too large for its queue's share
             assert set(run.never.values()) <= {"its owner cancelled it"}, seed
+        assert run.outcome.preemptions < 100, seed
         assert seed % 10 or random_run(seed).spells == run.spells, seed
 
 

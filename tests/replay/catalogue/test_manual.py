@@ -91,3 +91,11 @@ def test_a_file_comes_before_a_recipe_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("ageing").write_text("load = 2")
     assert read_policy(Path("ageing")) == {"load": 2}
+
+
+def test_a_sweep_shows_what_each_value_does_to_deadlines(recording):
+    due = ("class.due.qos=low", "class.due.deadline=4m", "score.urgency_doubles=2m")
+    words = ["replay", "--draws", 1, "--sweep", "score.urgency=0,90000", *(f"--set={each}" for each in due)]
+    shown = recording("slurm-busy").run(*words).partition("Deadlines missed")[2]
+    without, with_urgency = map(int, re.findall(r"^score.urgency=\d+ +(\d+) *$", shown, re.M))
+    assert with_urgency < without

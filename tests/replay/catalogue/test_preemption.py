@@ -84,3 +84,8 @@ def test_a_victim_that_cannot_shrink_waits_for_its_nodes_and_then_migrates():
 
     assert spells(100) == [(0, 250, ["n2"]), (350, 1100, ["n2"])]
     assert spells(900) == [(0, 250, ["n2"]), (450, 1230, ["n1"])]
+
+
+def test_two_rules_that_contradict_each_other_do_not_evict_in_circles():
+    rules = {"lane.spare.qos": "high", "lane.spare.idle_only": True}
+    assert run(rules, [VICTIM, URGENT._replace(qos="high")]).outcome.preemptions == 1

@@ -38,7 +38,7 @@ from waitlens.replay.policies.order.shares import WeightedShares
 from waitlens.replay.policies.outages import Outages, StoppedQueues
 from waitlens.replay.policies.overcommit import Overcommit
 from waitlens.replay.policies.placement.fragmentation import LeastFragmentation
-from waitlens.replay.policies.placement.models import ModelSpeeds, PreferModel
+from waitlens.replay.policies.placement.models import ModelPrices, ModelSpeeds, PreferModel
 from waitlens.replay.policies.placement.spread import Spread
 from waitlens.replay.policies.placement.topology import CrossRack, Topology
 from waitlens.replay.policies.pool import Pool
@@ -57,6 +57,7 @@ from waitlens.replay.policies.score.exceptions import Exceptions
 from waitlens.replay.policies.score.graph import CriticalPath, FanOut, Graph
 from waitlens.replay.policies.score.inheritance import Inheritance
 from waitlens.replay.policies.score.load import LoadSwitch
+from waitlens.replay.policies.score.missed import MissedDeadlines
 from waitlens.replay.policies.score.urgency import Urgency
 from waitlens.replay.policies.score.value import Value
 from waitlens.replay.policies.shortest import ShortestFirst
@@ -99,6 +100,7 @@ POLICIES: Final[tuple[type[Policy], ...]] = (
     Graph,
     Value,
     Urgency,
+    MissedDeadlines,
     CriticalPath,
     FanOut,
     Inheritance,
@@ -130,6 +132,7 @@ POLICIES: Final[tuple[type[Policy], ...]] = (
     CrossRack,
     PreferModel,
     ModelSpeeds,
+    ModelPrices,
     Flavors,
     Reservations,
     LendReservations,

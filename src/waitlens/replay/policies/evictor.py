@@ -43,6 +43,7 @@ class Evictor(Policy):
         self._leave, self._on_preempt = self.sim.hooks("leave"), self.sim.hooks("on_preempt")
         self._exposes = self.sim.hooks("exposes")
         self._claims: dict[Job, NodeSet] = {}  # the nodes that victims are leaving for each job
+        self._left_for: dict[Job, Job] = {}  # the job for which each victim last left
         self._leaving: dict[Job, Job] = {}  # victim, and the job that it leaves for
 
     def setting(self, name: str, job: Job) -> Any:
@@ -60,6 +61,8 @@ class Evictor(Policy):
     def may_evict(self, victim: Job, job: Job) -> bool:
         if victim.eviction or victim.preemptions >= _MOST_PREEMPTIONS or victim.spec.interruptible is False:
             return False
+        if self._left_for.get(job) is victim or self._left_for.get(victim) is job:
+            return False  # rules that contradict each other would go round in circles
         if self.setting("preempt_mode", victim) == "off" and not any(
             exposes(victim, job) for exposes in self._exposes
         ):
@@ -91,7 +94,7 @@ class Evictor(Policy):
         """Tell them to leave. Until it starts, the job goes first and nobody else gets their nodes."""
         for victim in victims:
             self._claims[job] = self._claims.get(job, 0) | nodes_of(victim.placement)
-            self._leaving[victim] = job
+            self._leaving[victim] = self._left_for[victim] = job
             eviction = victim.eviction = self._terms(victim, job)
             victim.preemptions += 1
             self.sim.outcome.preemptions += 1
@@ -135,7 +138,8 @@ class Evictor(Policy):
         for other, claimed in self._claims.items():
             if other is job:
                 break  # an earlier claim comes before a later one
-            if other.state == "waiting" and not other.refusal:
+            made_way = self._left_for.get(job) is other and self.awaits_victims(other)
+            if other.state == "waiting" and (made_way or not other.refusal):
                 nodes &= ~claimed
         return nodes
 

@@ -46,6 +46,10 @@ class DedicatedWindow(Policy):
                 return f"it would run into the window of lane {lane}"
         return None
 
+    def spares(self, victim: Job, job: Job) -> bool:
+        window = self._windows.get(victim.spec.lane)
+        return window is not None and job.spec.lane != victim.spec.lane and window.is_open(self.sim.now)
+
     def _is_wanted(self, lane: str | None) -> bool:
         """A job that another rule holds back keeps nobody out."""
         return any(

@@ -5,12 +5,14 @@ from math import log
 from typing import Final
 
 from waitlens.cluster.fit import NodeSet
+from waitlens.model.wording import listing
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.parts.models import nodes_of_model
 from waitlens.replay.policy import Policy
 from waitlens.replay.world import World
 
+_COST: Final = "Cost of GPU time"
 _WEIGHT_OF_SPEED: Final = {"cheapest": 0, "fastest": 1}
 
 
@@ -21,7 +23,7 @@ class ModelSpeeds(Policy):
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
-        _by_node("speed", rules, world)
+        _by_node("speed", rules, world)  # refuses a model that no node has
         world.assumptions.append(
             "Jobs that name no GPU model ran at speed 1 in the records, wherever they ran."
         )
@@ -36,6 +38,26 @@ class ModelSpeeds(Policy):
             job.speed *= min(self._speeds.get(node, 1) for node, _ in job.placement)
 
 
+class ModelPrices(Policy):
+    """Adds up what the GPUs cost while jobs run. A model without a price costs nothing."""
+
+    keys = (Key("model.*.price", "number", None, "What one of its GPUs costs an hour.", least=1e-6),)
+
+    @classmethod
+    def prepare(cls, rules: Rules, world: World) -> None:
+        _by_node("price", rules, world)
+        prices = (f"{model} at {price:g}" for model, price in rules.each("model.*.price").items() if price)
+        world.assumptions.append(f"The cost counts each GPU-hour of {listing(list(prices))}, and no other.")
+
+    def begin(self) -> None:
+        self._prices = _by_node("price", self.rules, self.sim.world)
+        self.sim.outcome.figures[_COST] = 0
+
+    def on_end(self, job: Job) -> None:
+        hourly = sum(self._prices.get(node, 0) * gpus for node, (gpus, _, _) in job.placement)
+        self.sim.outcome.figures[_COST] += hourly * (self.sim.now - job.started_at) / 3_600
+
+
 class PreferModel(Policy):
     """Within a model, `placement` decides."""
 
@@ -47,7 +69,6 @@ class PreferModel(Policy):
             "Which GPU model a job gets if several have room.",
             ("any", "cheapest", "fastest", "balanced"),
         ),
-        Key("model.*.price", "number", None, "What one of its GPUs costs an hour.", least=1e-6),
         Key("model_balance", "number", 0.5, "The weight of speed against price under balanced.", most=1),
     )
 
