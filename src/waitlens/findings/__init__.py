@@ -39,7 +39,7 @@ def _ranked(search: Search, settings: Settings) -> list[dict[str, Any]]:
 def _found(search: Search, settings: Settings) -> Iterator[tuple[Detector, Finding]]:
     for detector in DETECTORS:
         thresholds = {**detector.thresholds, **settings.thresholds.get(detector.pattern, {})}
-        if search.job and not (detector.concerns and detector.concerns(search.job)):
+        if search.job and not detector.in_diagnosis:
             continue
         if finding := detector.find(replace(search, thresholds=thresholds)):
             yield detector, finding

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final, Literal
 
-from waitlens.findings.search import Affected, Job, Row, Search
+from waitlens.findings.search import Affected, Row, Search
 
 Stage = Literal["rules", "shapes", "preparation", "priority", "hardware"]
 
@@ -12,6 +12,17 @@ PLATFORM: Final = "platform team"
 ADMINS: Final = "scheduler administrators"
 OPERATORS: Final = "node operators"
 OWNERS: Final = "job owners"
+
+_ROUND_SECONDS: Final = (
+    10,
+    30,
+    60,
+    120,
+    300,
+    600,
+    1800,
+    *(hours * 3600 for hours in (1, 2, 4, 8, 12, 24, 48, 96, 168)),
+)
 
 WAITING: Final = "that jobs asked for while they waited"
 
@@ -32,7 +43,7 @@ class Detector:
     title: str
     find: Callable[[Search], Finding | None]
     thresholds: Mapping[str, float]  # a key that ends in "seconds" is a duration
-    concerns: Callable[[Job], object] | None = None  # whether one job is worth a query; None: periods only
+    in_diagnosis: bool = False  # it is also asked about single jobs, and must then be quick
     cost_is: str = WAITING  # follows "The cost is 12 GPU-hours"
     weight: float = 1  # of its cost, in the ranking
 
@@ -42,3 +53,8 @@ class Detector:
     observe_days: int = 14
     rollback: str
     no_replay: str = "The replay has no policy for this change."
+
+
+def round_duration(seconds: float) -> int:
+    """The nearest that a person would write into a rule."""
+    return min(_ROUND_SECONDS, key=lambda rounded: abs(rounded - seconds))

@@ -24,7 +24,7 @@ def claimant(row: Row) -> Claimant:
 class Quota:
     name: str
     amount: float
-    lends: bool
+    cohort: str | None
     used: list[float]  # on average, in each slice of the period
 
     @property
@@ -64,4 +64,4 @@ def _quota(name: str, limits: list[Limit], usage: dict[Claimant, list[Row]]) -> 
             for row in rows:
                 used[row["slice"]] += row["used"]
     amount = sum({(limit.flavor, limit.gpu_model): limit.amount for limit in limits}.values())
-    return Quota(name, amount, any(limit.cohort for limit in limits), used)
+    return Quota(name, amount, limits[0].cohort, used)

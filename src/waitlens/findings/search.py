@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Final
 
@@ -18,17 +18,11 @@ DAY: Final = 86_400
 
 @dataclass(frozen=True)
 class Job:
-    """Enough to skip most detectors without a query."""
-
     number: int
     state: str
     cause: str | None
     attempts: int
     nodes: int
-    seconds: Mapping[str, int]  # by cause
-
-    def spent(self, *causes: str) -> int:
-        return sum(self.seconds.get(cause, 0) for cause in causes)
 
 
 @dataclass(frozen=True)
@@ -60,6 +54,9 @@ class Search:
     ended: int
     size: str  # the column that measures a job: "gpus", or "cpus" where there are none
     job: Job | None = None
+    spent: Mapping[tuple[str, str], int] = field(
+        default_factory=dict
+    )  # its jobs' seconds, by segment and cause
     thresholds: Mapping[str, float] = field(default_factory=dict)
 
     @property
@@ -107,6 +104,21 @@ class Search:
         )
         return Affected(rows, rows[0]["all_jobs"], rows[0]["all_cost"]) if rows else Affected()
 
+    def used(self) -> float:
+        """The GPU-seconds for which its jobs ran."""
+        return float(self.row(f"select sum(size * run_seconds) as used from {self.jobs}")["used"] or 0)
+
+    def spent_on(self, *names: str) -> int:
+        """Its jobs' seconds in these segments or causes. It takes no query."""
+        return sum(seconds for key, seconds in self.spent.items() if not set(key).isdisjoint(names))
+
+    def share_of_queued(self, *causes: str) -> float:
+        return self.spent_on(*causes) / max(self.spent_on("admission", "matching"), 1)
+
+    def lasted(self, *names: str) -> bool:
+        """Whether these segments or causes took $min_seconds in all: most queries can be skipped by this."""
+        return self.spent_on(*names) >= max(self.thresholds["min_seconds"], 1)
+
     def overlaps(self, began: int | None, ended: int | None) -> bool:
         return (began is None or began < self.ended) and (ended is None or ended > self.began)
 
@@ -135,7 +147,7 @@ def of_period(store: Store, began: int, ended: int) -> Search:
     )
     began = max(began, began if first is None else first)
     ended = min(ended, max(store.as_of, last or 0) + 1)
-    return Search(store, began, max(began, ended), "gpus" if has_gpus else "cpus")
+    return _with_seconds(Search(store, began, max(began, ended), "gpus" if has_gpus else "cpus"))
 
 
 def of_job(store: Store, job_no: int) -> Search:
@@ -143,8 +155,12 @@ def of_job(store: Store, job_no: int) -> Search:
         f"""select submitted_at, coalesce(ended_at, observed_at), gpus, state, cause, attempts, nodes
             from internal.jobs where job_no = {job_no:d}"""
     )
-    seconds = store.rows(
-        f"select cause, sum(seconds) from internal.cause_seconds where job_no = {job_no:d} group by cause"
+    job = Job(job_no, state, cause, attempts, nodes)
+    return _with_seconds(Search(store, began, (ended or store.as_of) + 1, "gpus" if gpus else "cpus", job))
+
+
+def _with_seconds(search: Search) -> Search:
+    rows = search.rows(
+        f"select segment, cause, sum(seconds) as total from {search.theirs('cause_seconds')} group by all"
     )
-    job = Job(job_no, state, cause, attempts, nodes, dict(seconds))
-    return Search(store, began, (ended or store.as_of) + 1, "gpus" if gpus else "cpus", job)
+    return replace(search, spent={(row["segment"], row["cause"]): row["total"] for row in rows})

@@ -53,7 +53,15 @@ def _number(value: float | None) -> str:
     return "null::bigint" if value is None else repr(value)
 
 
-def spent_on(search: Search, causes: Sequence[str]) -> str:
+def is_worth_a_look(search: Search, causes: Sequence[str]) -> bool:
+    """Whether `given_to` can have rows, judged without a query."""
+    one_wait = search.job is not None and search.job.attempts == 1
+    return search.lasted(*causes) and (
+        not one_wait or search.share_of_queued(*causes) >= search.thresholds["wait_share"]
+    )
+
+
+def given_to(search: Search, causes: Sequence[str]) -> str:
     """SQL for the attempts that gave these causes $min_seconds, and $wait_share of their queued time."""
     chosen = f"cause in ({', '.join(map(quoted, causes))})"
     return f"""(
@@ -66,7 +74,7 @@ def spent_on(search: Search, causes: Sequence[str]) -> str:
 
 def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", **parameters: object) -> Waits:
     """`only` is a condition on the attempt."""
-    if search.job and search.job.spent(*causes) < search.thresholds["min_seconds"]:
+    if not is_worth_a_look(search, causes):
         return Waits([], 0)
     rows = search.rows(
         f"""
@@ -74,7 +82,7 @@ def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", *
             select attempt_no, job_no, job_id, tenant, owner, queue, qos, project, gpu_model, flavors, priority,
                 nodes, {search.size} as size, rule, seconds, seconds * size as cost,
                 waited_until - queued as since, waited_until as until, count(*) over () as total
-            from {search.theirs("attempts")} join {spent_on(search, causes)} using (attempt_no)
+            from {search.theirs("attempts")} join {given_to(search, causes)} using (attempt_no)
             where size > 0 and {only} order by cost desc, since, job_id limit {MOST_EXAMINED}
         )
         select * from chosen left join (

@@ -10,21 +10,24 @@ from waitlens.cluster.nodes import in_force
 from waitlens.findings.finding import ADMINS, Detector, Finding
 from waitlens.findings.quotas import CLAIMANT, claimant
 from waitlens.findings.search import Affected, Row, Search
-from waitlens.findings.waits import NO_ROOM, Waits, costliest_waits
+from waitlens.findings.waits import NO_ROOM, Waits, costliest_waits, is_worth_a_look
 from waitlens.model.records import Limit
 from waitlens.model.wording import duration, listing
 
 Usage = dict[Claimant, float]  # GPUs held on average during one wait
 
+_CAUSES = ("quota", *NO_ROOM)
 _SLACK = 0.05  # of a job's size: averages blur the moments at which jobs start and end
 
 
 def find(search: Search) -> Finding | None:
+    if not is_worth_a_look(search, _CAUSES):
+        return None
     cohorts = [limit for limit in search.site.limits if limit.cohort and limit.resource == search.size]
     by_weight = search.site.setting("proportion")
     if not (cohorts or by_weight):
         return None
-    waits = costliest_waits(search, ("quota", *NO_ROOM))
+    waits = costliest_waits(search, _CAUSES)
     rows = []
     for row, usage in _usage(search, waits):
         if owed := _owed_by_cohort(cohorts, row, usage) or (
@@ -129,7 +132,7 @@ DETECTOR = Detector(
     title="Borrowing not returned",
     find=find,
     thresholds={"min_seconds": 20, "wait_share": 0.5},
-    concerns=lambda job: job.spent("quota", *NO_ROOM),
+    in_diagnosis=True,
     stage="priority",
     owner=ADMINS,
     rollback="Roll back if the borrowers lose more hours of work than the lenders save in waiting.",

@@ -10,9 +10,7 @@ _NAMED = 3
 
 
 def find(search: Search) -> Finding | None:
-    if not search.site.reservations:
-        return None
-    idle = _idle_reservations(search)
+    idle = _idle_reservations(search) if search.lasted("reservation") else []
     if not idle:
         return None
     names = [row["name"] for row in idle]
@@ -32,6 +30,7 @@ def find(search: Search) -> Finding | None:
             f"which was {shares[row['rule']]:.0%} idle"
         ),
         [_described(row) for row in idle[:_NAMED]],
+        {"lend.reservations": names[:1]},
     )
 
 
@@ -79,7 +78,7 @@ DETECTOR = Detector(
     title="Idle reservation",
     find=find,
     thresholds={"min_seconds": 20, "idle_share": 0.5},
-    concerns=lambda job: job.spent("reservation"),
+    in_diagnosis=True,
     cost_is="reserved and unused",
     stage="rules",
     owner=PLATFORM,

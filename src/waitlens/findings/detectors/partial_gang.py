@@ -6,6 +6,8 @@ from waitlens.model.wording import count, duration
 
 
 def find(search: Search) -> Finding | None:
+    if not search.lasted("admission", "matching") or (search.job and search.job.nodes == 1):
+        return None
     gangs = search.affected(f"""
         with early as (
             select a.job_no, a.job_id, a.nodes, attempt_no, h.{search.size} as size,
@@ -39,7 +41,7 @@ DETECTOR = Detector(
     title="Partial gang",
     find=find,
     thresholds={"min_seconds": 15},
-    concerns=lambda job: job.nodes > 1,
+    in_diagnosis=True,
     cost_is="held and idle",
     stage="shapes",
     owner=ADMINS,

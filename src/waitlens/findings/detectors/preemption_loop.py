@@ -1,11 +1,13 @@
 """A job is preempted, comes back, and is preempted again."""
 
-from waitlens.findings.finding import ADMINS, Detector, Finding
+from waitlens.findings.finding import ADMINS, Detector, Finding, round_duration
 from waitlens.findings.search import Row, Search
 from waitlens.model.wording import duration
 
 
 def find(search: Search) -> Finding | None:
+    if search.job and search.job.attempts == 1:
+        return None
     # One preemption fewer is a loop too, if the job spent longer queueing again than it had run.
     looping = search.affected(f"""
         with attempts as (
@@ -23,7 +25,7 @@ def find(search: Search) -> Finding | None:
             or (times >= greatest($preemptions - 1, 2) and queued_again > sum(ran) filter (preempted))""")
     if not looping.count:
         return None
-    safe = 2 * max(looping.worst[0]["longest_run"] or 0, 30)
+    safe = round_duration(2 * max(looping.worst[0]["longest_run"] or 0, 30))
     unknown = not all(row["checkpoints"] for row in looping.worst)
     return Finding(
         f"Preemption hit {looping.jobs} again and again, up to {max(row['times'] for row in looping.worst)} times.",
@@ -47,7 +49,7 @@ DETECTOR = Detector(
     title="Preemption loop",
     find=find,
     thresholds={"preemptions": 3},
-    concerns=lambda job: job.attempts > 1,
+    in_diagnosis=True,
     cost_is="of lost work",
     stage="priority",
     owner=ADMINS,

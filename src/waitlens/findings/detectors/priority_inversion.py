@@ -4,9 +4,8 @@ from functools import partial
 
 from waitlens.findings.finding import ADMINS, Detector, Finding
 from waitlens.findings.search import DAY, Affected, Row, Search
-from waitlens.findings.waits import NO_ROOM, costliest_waits, with_holders
+from waitlens.findings.waits import NO_ROOM, costliest_waits, is_worth_a_look, with_holders
 from waitlens.model.wording import count, duration
-
 
 _LEVEL = "coalesce(qos, priority::text)"
 _MOST_LEVELS = 50
@@ -21,7 +20,7 @@ _FIGURES = f"""
 
 
 def find(search: Search) -> Finding | None:
-    levels = _high_levels(search)
+    levels = is_worth_a_look(search, NO_ROOM) and _high_levels(search)
     if not levels:
         return None
     waits = costliest_waits(search, NO_ROOM, f"list_contains($levels, {_LEVEL})", levels=levels)
@@ -99,7 +98,7 @@ DETECTOR = Detector(
     title="Priority inversion",
     find=find,
     thresholds={"min_seconds": 20, "wait_share": 0.5, "priority_gap": 0.5},
-    concerns=lambda job: job.spent(*NO_ROOM),
+    in_diagnosis=True,
     stage="priority",
     owner=ADMINS,
     rollback="Roll back if preemption loses more hours of work than it saves in waiting, or a job is "

@@ -1,6 +1,6 @@
 """A job waits on and on because later arrivals keep taking its nodes."""
 
-from waitlens.findings.finding import ADMINS, Detector, Finding
+from waitlens.findings.finding import ADMINS, Detector, Finding, round_duration
 from waitlens.findings.search import Affected, Row, Search
 from waitlens.findings.waits import NO_ROOM, costliest_waits, with_holders
 from waitlens.model.wording import count, duration
@@ -23,13 +23,14 @@ def find(search: Search) -> Finding | None:
     if not rows:
         return None
     starved, seconds = Affected.among(rows), sorted(row["until"] - row["since"] for row in rows)
-    patience = seconds[len(seconds) // 2] // 2
+    patience = round_duration(seconds[len(seconds) // 2] / 2)
     return Finding(
         f"{starved.jobs} waited up to {duration(seconds[-1])} while later arrivals kept taking the nodes.",
-        f"Put a job first in line once it has waited {duration(patience)}.",
+        f"Raise a job above the others once it has waited {duration(patience)} (ageing).",
         starved,
         _story,
         waits.caveats,
+        {"ageing.after": patience},
     )
 
 
@@ -45,7 +46,7 @@ DETECTOR = Detector(
     title="Starvation",
     find=find,
     thresholds={"min_seconds": 30, "wait_share": 0.5, "overtakers": 3, "later_share": 0.6},
-    concerns=lambda job: job.spent(*_CAUSES),
+    in_diagnosis=True,
     stage="priority",
     owner=ADMINS,
     rollback="Roll back if the p90 wait of the top priority rises by a fifth, or utilisation falls by 3 points.",
