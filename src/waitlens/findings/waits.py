@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Final
 
 from waitlens.findings.search import Row, Search
@@ -10,7 +11,9 @@ from waitlens.timeline.usage import holdings_query
 
 NO_ROOM: Final = ("capacity", "fragmentation", "constraint")
 # Each wait is compared with every job that ran during it, so a busy period cannot afford them all.
-MOST_EXAMINED: Final = 500
+_MOST_EXAMINED: Final = 500
+_FEWEST_EXAMINED: Final = 10
+_MOST_PAIRS: Final = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Waits:
     @property
     def until(self) -> int:
         return int(max(row["until"] for row in self.rows))
+
+    @property
+    def at_least(self) -> str:
+        """To open a sentence that counts jobs."""
+        return "" if self.total == len(self.rows) else "At least "
 
     @property
     def caveats(self) -> list[str]:
@@ -83,7 +91,7 @@ def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", *
                 nodes, {search.size} as size, rule, seconds, seconds * size as cost,
                 waited_until - queued as since, waited_until as until, count(*) over () as total
             from {search.theirs("attempts")} join {given_to(search, causes)} using (attempt_no)
-            where size > 0 and {only} order by cost desc, since, job_id limit {MOST_EXAMINED}
+            where size > 0 and {only} order by cost desc, since, job_id limit {_MOST_EXAMINED}
         )
         select * from chosen left join (
             select attempt_no, max(pool_no) as pool_no from {search.theirs("stretches")}
@@ -91,7 +99,16 @@ def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", *
         ) using (attempt_no)""",
         **parameters,
     )
-    return Waits(rows, rows[0]["total"] if rows else 0)
+    return Waits(_affordable(search, rows), rows[0]["total"] if rows else 0)
+
+
+def _affordable(search: Search, rows: list[Row]) -> list[Row]:
+    rows.sort(key=lambda row: (-row["cost"], row["since"], row["job_id"]))
+    if search.job or not rows:
+        return rows
+    rate = search.row(f"select sum(nodes) as members from {search.jobs}")["members"] / search.seconds
+    pairs = accumulate(rate * (row["until"] - row["since"]) for row in rows)
+    return rows[: max(sum(total <= _MOST_PAIRS for total in pairs), _FEWEST_EXAMINED)]
 
 
 def with_holders(search: Search, waits: Waits, figures: str) -> list[Row]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from waitlens.findings import for_period
+from waitlens.findings.actions import plan
 from waitlens.review import causes, waits
 from waitlens.review.changes import judged_changes
 from waitlens.review.contention import contention
@@ -46,13 +47,13 @@ def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, lanes: bool, pr
     progress(0.2, "Looking for patterns")
     document["worst_waits"] = worst_waits(scope, lanes)
     document["changes"] = judged_changes(scope, previous)
-    document |= {
-        "findings": for_period(scope.store, scope.seen.began, scope.seen.ended, scope.settings),
-        "actions": [],
-        "replay": None,
-        "capacity": None,
-        "preemption_or_shares": None,
-    }
+    store, began, ended = scope.store, scope.seen.began, scope.seen.ended
+    document["findings"] = findings = for_period(store, began, ended, scope.settings)
+
+    def replayed(part: float, doing: str) -> None:
+        progress(_STATISTICS_DONE + part * (1 - _STATISTICS_DONE), doing)
+
+    document |= plan(store, findings, began, ended, scope.settings, replays, replayed)
     return document | {"headlines": headlines(document)}
 
 

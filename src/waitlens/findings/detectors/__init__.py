@@ -17,6 +17,7 @@ _PATTERNS = (
     "expired_exception",
     "rule_never_hit",
     "twin_queues",
+    "tight_quota",
     "idle_quota",
     "borrowed_quota",
     "oversized_request",

@@ -44,7 +44,8 @@ def find(search: Search) -> Finding | None:
 
 def _held(search: Search, overdue: list[Row]) -> Affected:
     return search.affected(
-        f"""select job_id, max(rule) as rule, sum(ended - greatest(began_at, expired)) as seconds, seconds * size as cost
+        f"""select job_id, max(rule) as rule, sum(ended - greatest(began_at, expired)) as seconds,
+                seconds * size as cost
             from (select job_no, rule, began_at, ended_at as ended from {search.theirs("caused")})
             join (select unnest($names) as rule, unnest($times) as expired) using (rule)
             join {search.jobs} using (job_no)

@@ -30,8 +30,8 @@ def find(search: Search) -> Finding | None:
     inverted = Affected.among(rows)
     high, low = inverted.worst[0]["qos"], inverted.worst[0]["holder_qos"]
     return Finding(
-        f"{inverted.jobs} of high priority waited up to {duration(max(row['seconds'] for row in rows))} "
-        f"for {search.unit}s that jobs of much lower priority held.",
+        f"{waits.at_least}{inverted.jobs} of high priority waited up to "
+        f"{duration(max(row['seconds'] for row in rows))} for {search.unit}s that jobs of much lower priority held.",
         f"Let {high} jobs preempt {low} jobs." if high and low else "Let high priorities preempt low ones.",
         inverted,
         partial(_story, search),
@@ -73,10 +73,12 @@ def _is_inverted(row: Row) -> bool:
 
 
 def _preemption(search: Search, high: str | None, low: str | None) -> dict[str, object]:
+    evicts = search.site.setting("preempt_mode") not in (None, "off")
+    mode: dict[str, object] = {} if evicts else {"preempt_mode": "requeue"}
     if not (high and low) or search.site.setting("preemption") in ("tier", "priority"):
-        return {"preemption": "priority"}
+        return {"preemption": "priority"} | mode
     already = search.site.setting("preempts", "qos", high) or []
-    return {"preemption": "qos", f"qos.{high}.preempts": ",".join(dict.fromkeys([*already, low]))}
+    return {"preemption": "qos", f"qos.{high}.preempts": list(dict.fromkeys([*already, low]))} | mode
 
 
 def _story(search: Search, row: Row) -> str:

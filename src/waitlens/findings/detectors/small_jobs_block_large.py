@@ -14,7 +14,9 @@ _FIGURES = f"""
 
 
 def find(search: Search) -> Finding | None:
-    waits = costliest_waits(search, ["fragmentation"], only=f"{search.size} > nodes")
+    # A member that needs less of a node is kept out by CPUs or memory rather than by scattered jobs.
+    node = f"(select median({search.size}) from internal.machines where cluster = $cluster and {search.size} > 0)"
+    waits = costliest_waits(search, ["fragmentation"], only=f"{search.size} / nodes > {node} / 2")
     rows = [
         row
         for row in with_holders(search, waits, _FIGURES)
@@ -31,8 +33,9 @@ def find(search: Search) -> Finding | None:
             "least_fragmentation",
         )
     return Finding(
-        f"{count(blocked.count, 'large job')} waited up to {duration(max(row['seconds'] for row in rows))} with "
-        f"enough {search.unit}s free, because small jobs were scattered over the nodes.",
+        f"{waits.at_least}{count(blocked.count, 'large job')} waited up to "
+        f"{duration(max(row['seconds'] for row in rows))} with enough {search.unit}s free, "
+        "because small jobs were scattered over the nodes.",
         advice,
         blocked,
         partial(_story, search),

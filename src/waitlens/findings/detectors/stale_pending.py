@@ -9,14 +9,17 @@ def find(search: Search) -> Finding | None:
     if search.job and search.job.state != "pending":
         return None
     stale = search.affected(f"""
-        select job_id, cause, owner, wait_seconds, queued_seconds * size as cost from {search.jobs}
+        select job_id, cause, wait_seconds, queued_seconds * size as cost from {search.jobs}
         where state = 'pending' and cause is distinct from 'begin_time'
             and (wait_seconds >= $age_seconds or (cause = 'infeasible' and wait_seconds >= $min_seconds))""")
     if not stale.count:
         return None
-    age = duration(search.thresholds["age_seconds"])
+    oldest = duration(max(row["wait_seconds"] for row in stale.worst))
+    hopeless = " Some can never start as submitted." * any(
+        row["cause"] == "infeasible" for row in stale.worst
+    )
     return Finding(
-        f"{stale.jobs} still pending at the export had waited over {age}, or can never start as submitted.",
+        f"At the export, {stale.jobs} had been pending for up to {oldest}.{hopeless}",
         "Cancel or correct the stale jobs, after asking their owners.",
         stale,
         _story,

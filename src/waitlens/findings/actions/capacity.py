@@ -1,0 +1,166 @@
+"""Would more hardware help, once the cheaper fixes are made?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from waitlens.findings.actions.purchases import sizings, wanted_hardware
+from waitlens.findings.actions.trials import Changes, Trial, Trials
+from waitlens.findings.finding import PLATFORM, round_duration
+from waitlens.findings.search import DAY, Row, Search
+from waitlens.findings.slices import sliced
+from waitlens.findings.waits import NO_ROOM
+from waitlens.model.settings import ReviewSettings
+from waitlens.model.wording import count, duration
+
+_SLICES, _PEAK_SLICES = 12, 2
+_PEAK_SHARE = 0.6  # of the waiting, in those slices, from which it is a peak
+_LEAST_TARGET = 60
+_SHORTEST_PERIOD = 7 * DAY
+_NIGHT = "20:00-06:00"
+
+
+@dataclass(frozen=True)
+class Capacity:
+    evidence: Row
+    purchase: Row | None = None  # an action
+
+
+def capacity(
+    search: Search, trials: Trials | None, fixes: Changes, settings: ReviewSettings
+) -> Capacity | None:
+    """None without replays, or where no source gives the cluster's size."""
+    hardware = wanted_hardware(search)
+    if trials is None or hardware is None:
+        return None
+    fixed = trials.run(fixes, "the cheaper fixes together")
+    if fixed.p90 is None or trials.report is None:
+        return None
+    baseline = trials.report["baseline"]["wait"]["p90"]
+    target = settings.target_wait
+    if target is None:
+        target = max(round_duration(baseline / 2), _LEAST_TARGET)
+    sustained, demand = _demand(search)
+    evidence = [_remaining(baseline, fixed), demand, *_caveats(trials, settings, target)]
+    section = {"evidence": evidence, "target_wait": target, "sustained": sustained}
+
+    options = [_option("The cheaper fixes alone" if fixes else "Change nothing", fixed, target)]
+    if trials.is_poor:
+        summary = "The data cannot tell: the replay matches history too poorly to size a purchase."
+        return Capacity({"summary": summary, **section, "evidence": [demand], "options": []})
+    if fixed.meets(target):
+        summary = f"It is not needed. The p90 wait is within {duration(target)} without it."
+        return Capacity({"summary": summary, **section, "options": options})
+
+    alternatives = list(_alternatives(search, trials, fixes, target))
+    tried = sorted(sizings(hardware, trials, fixes, target), key=lambda each: each[0])
+    orders = [(hardware.order(number, settings.failure_margin), trial) for number, trial in tried]
+    section["options"] = [
+        *options,
+        *alternatives,
+        *(_option(order, trial, target) for order, trial in orders),
+    ]
+    goal = f"the p90 wait within {duration(target)}"
+    enough = next((each for each in orders if each[1].meets(target)), None)
+    if enough is None:
+        return Capacity({"summary": f"Not by itself. No addition that was tried brings {goal}.", **section})
+    sized = f"To bring {goal}: {enough[0][0].lower()}{enough[0][1:]}."
+    if doubt := _doubt(search, sustained, alternatives):
+        return Capacity({"summary": f"{doubt} {sized}", **section})
+    return Capacity({"summary": f"Yes. {sized}", **section}, _purchase(*enough, trials, target))
+
+
+def _doubt(search: Search, sustained: bool, alternatives: list[Row]) -> str | None:
+    """Why hardware that meets the target is still not recommended."""
+    if search.seconds < _SHORTEST_PERIOD:
+        return f"It would, but {duration(search.seconds)} of history is too little to buy on."
+    if not sustained:
+        return "It would, but only for a peak."
+    if any(option["meets_target"] for option in alternatives):
+        return "It would, but an alternative meets the target too."
+    return None
+
+
+def _remaining(baseline: float, fixed: Trial) -> str:
+    if not fixed.changes:
+        return f"No cheaper fix lowered the mean wait in the replay, whose p90 wait is {duration(baseline)}."
+    return (
+        f"With the fixes that helped replayed together, the p90 wait goes from {duration(baseline)} "
+        f"to {duration(fixed.p90 or 0)}. The other options include them."
+    )
+
+
+def _demand(search: Search) -> tuple[bool, str]:
+    """Whether the jobs that lacked room waited throughout the period, or in a small part of it."""
+    rows = search.rows(f"""
+        select sum({search.size} * part) as waiting
+        from {sliced(search, _SLICES, "coalesce(eligible_at, submitted_at)", "waited_until")}
+        where job_no in (select job_no from {search.jobs} where cause in {(*NO_ROOM, "priority")})
+        group by slice having waiting > 0 order by waiting desc""")
+    if not rows:
+        return False, "No job's wait was mainly for room on the nodes."
+    peak = sum(row["waiting"] for row in rows[:_PEAK_SLICES]) / sum(row["waiting"] for row in rows)
+    sustained = peak < _PEAK_SHARE
+    return sustained, (
+        f"The demand is {'sustained' if sustained else 'a peak'}: the busiest sixth of the period "
+        f"({duration(search.seconds * _PEAK_SLICES / _SLICES)}) had {peak:.0%} of the waiting for room."
+    )
+
+
+def _caveats(trials: Trials, settings: ReviewSettings, target: int) -> Iterator[str]:
+    if settings.target_wait is None:
+        yield f"The target of {duration(target)} is an assumption. Set review.target_wait in waitlens.toml to yours."
+    if trials.is_partial:
+        yield "Only the jobs that waited longest were replayed, so these sizes meet the target at the worst time."
+
+
+def _alternatives(search: Search, trials: Trials, fixes: Changes, target: int) -> Iterator[Row]:
+    began, ended = trials.window
+    smaller = trials.run(fixes | {"class.large.largest": 0.05, "class.large.shrink": 0.5}, "smaller shapes")
+    yield _option("Halve the largest 5% of jobs", smaller, target, "They then run twice as long.")
+
+    off_peak, lowest = "Move the lowest priority off-peak", _lowest_class(search)
+    if lowest is None or ended - began < DAY:
+        why = "No class of jobs ranks below the rest." if lowest is None else "Less than a day was replayed."
+        yield _option(off_peak, Trial({}, refusal=why), target)
+    else:
+        deferred = trials.run(
+            fixes | {"class.night.qos": [lowest], "class.night.defer_to": _NIGHT}, "off-peak"
+        )
+        yield _option(
+            off_peak, deferred, target, f"{lowest} jobs start only at {_NIGHT}, which counts as waiting."
+        )
+
+    stale = search.rows(f"""select job_id from {search.jobs}
+        where started_at is null and submitted_at >= {began:d} and submitted_at < {ended:d}
+            and queued_seconds > {target:d} order by job_id""")
+    jobs = [row["job_id"] for row in stale]
+    changes = fixes | {"class.stale.jobs": jobs, "class.stale.drop": True}
+    dropped = trials.run(changes, "stale jobs") if jobs else Trial({}, refusal="None was in the replay.")
+    yield _option("Drop stale jobs", dropped, target, f"{count(len(jobs), 'job')} waited long and never ran.")
+
+
+def _lowest_class(search: Search) -> str | None:
+    rows = search.rows(f"""select qos, median(priority) as rank from {search.jobs}
+        where qos is not null group by qos having rank is not null order by rank, qos limit 2""")
+    return rows[0]["qos"] if len(rows) == 2 and rows[0]["rank"] < 0.8 * rows[1]["rank"] else None
+
+
+def _option(option: str, trial: Trial, target: int, note: str | None = None) -> Row:
+    meets = None if trial.p90 is None else trial.meets(target)
+    return {"option": option, "p90": trial.p90, "meets_target": meets, "note": trial.refusal or note}
+
+
+def _purchase(order: str, trial: Trial, trials: Trials, target: int) -> Row:
+    return {
+        "stage": "hardware",
+        "patterns": [],
+        "owner": PLATFORM,
+        "change": f"{order}.",
+        "why": f"The demand is sustained, and the cheaper fixes leave the p90 wait over {duration(target)}. "
+        "The effect includes them.",
+        "command": trials.command(trial.changes),
+        "effect": trial.effect,
+        "not_replayed": None,
+        "observe_days": 90,
+        "rollback": "Rent or borrow them first, and give them back if they are idle for over half of the time.",
+    }

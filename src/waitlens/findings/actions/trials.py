@@ -1,0 +1,151 @@
+"""The replays of one plan. They share a baseline, and a window that bounds their cost."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Final
+
+from waitlens.findings.search import Row, Search
+from waitlens.model.errors import WaitlensError
+from waitlens.model.wording import count, duration
+from waitlens.replay.experiment import Experiment
+from waitlens.replay.policy_file import spelled
+
+Changes = dict[str, Any]
+Progress = Callable[[float, str], None]
+
+MOST_JOBS: Final = 3_000
+_DRAWS: Final = 3
+_CAPACITY_RUNS: Final = 7
+_MOST_NAMED: Final = 4
+_NOTABLE: Final = 0.1  # of the larger figure
+
+
+@dataclass(frozen=True)
+class Trial:
+    changes: Changes
+    scenario: Row | None = None  # of `replay --json`
+    refusal: str | None = None  # why there is none
+    remarks: tuple[str, ...] = ()  # what the mean wait does not show
+
+    @property
+    def helps(self) -> bool:
+        scenario = self.scenario
+        return scenario is not None and scenario["verdict"] == "better" and not scenario["no_longer_start"]
+
+    @property
+    def p90(self) -> float | None:
+        return self.scenario["wait"]["p90"] if self.scenario else None
+
+    def meets(self, target: float) -> bool:
+        return self.p90 is not None and self.p90 <= target
+
+    @property
+    def effect(self) -> Row | None:
+        if not (scenario := self.scenario):
+            return None
+        gain, verdict = scenario["gain_hours"], scenario["verdict"]
+        return {
+            "summary": " ".join([scenario["summary"], *self.remarks]),
+            "gain_hours": gain["value"],
+            "low": gain["low"],
+            "high": gain["high"],
+            "noise": verdict in ("noise", "same"),
+            "winners": scenario["winners"][:_MOST_NAMED],
+            "losers": scenario["losers"][:_MOST_NAMED],
+        }
+
+
+class Trials:
+    def __init__(self, search: Search, actions: int, progress: Progress | None) -> None:
+        self._search, self._progress = search, progress
+        self._done, self._expected = 0, actions + _CAPACITY_RUNS
+        self.report: Row | None = None  # the latest; its baseline and fidelity are those of all
+
+    @cached_property
+    def window(self) -> tuple[int, int]:
+        """The period, or the run of MOST_JOBS jobs in it that queued the longest."""
+        search = self._search
+        worst = search.row(f"""
+            select count(*) as jobs, first(began order by waited desc, began) filter (whole) as began,
+                first(ended order by waited desc, began) filter (whole) as ended
+            from (
+                select min(submitted_at) over run as began, submitted_at + 1 as ended,
+                    count(*) over run = {MOST_JOBS} as whole, sum(queued_seconds) over run as waited
+                from {search.jobs}
+                window run as (order by submitted_at, job_id rows {MOST_JOBS - 1} preceding))""")
+        return (worst["began"], worst["ended"]) if worst["jobs"] > MOST_JOBS else (search.began, search.ended)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.window != (self._search.began, self._search.ended)
+
+    @property
+    def is_poor(self) -> bool:
+        return self.report is not None and self.report["fidelity"]["grade"] in ("poor", "unknown")
+
+    @cached_property
+    def _experiment(self) -> Experiment:
+        return Experiment(self._search.store, *self.window, draws=_DRAWS)
+
+    def run(self, changes: Changes, label: str) -> Trial:
+        self._advance(0, label)
+        try:
+            self.report = self._experiment.report({label: changes}, lambda part: self._advance(part, label))
+        except WaitlensError as error:
+            return Trial(changes, refusal=f"Not replayed. {error}")
+        finally:
+            self._done += 1
+        [scenario] = self.report["scenarios"]
+        if scenario["lacks"]:
+            return Trial(changes, refusal=f"Not replayed. {' '.join(scenario['lacks'])}")
+        if changes and not scenario["changes"]:
+            return Trial(changes, refusal="Not replayed. The replay's baseline already has this change.")
+        return Trial(changes, scenario, remarks=tuple(self._remarks(scenario, self.report)))
+
+    def _remarks(self, scenario: Row, report: Row) -> Iterator[str]:
+        baseline, gain = report["baseline"], scenario["gain_hours"]["value"]
+        if scenario["verdict"] == "better" and gain >= 1:
+            yield f"That saves {count(round(gain), 'job-hour')} of waiting."
+        if _moved(before := baseline["wait"]["p99"], after := scenario["wait"]["p99"]):
+            yield f"The p99 wait goes from {duration(before)} to {duration(after)}."
+        if _moved(before := baseline["lost_hours"], after := scenario["lost_hours"]):
+            yield f"Work lost to preemption goes from {before:,g} to {after:,g} {report['unit']}-hours."
+        if scenario["verdict"] == "worse":
+            yield "Make this change only if those who gain matter more than those who lose."
+        if scenario["verdict"] == "same" and self.is_partial:
+            yield "The jobs that it would help may lie outside the replayed part of the period."
+        if self.is_poor:
+            yield "The baseline matches history poorly, so this is only a hint."
+
+    def command(self, changes: Changes) -> str:
+        """What repeats the trial."""
+        began, ended = map(self._iso, self.window)
+        words = [word for change in spelled(changes) for word in ("--set", change)]
+        return shlex.join(
+            ["waitlens", "replay", *words, "--from", began, "--to", ended, "--draws", str(_DRAWS)]
+        )
+
+    def described(self) -> Row | None:
+        if self.report is None:
+            return None
+        chosen = " These are the consecutive jobs of the period that waited longest." * self.is_partial
+        return {
+            **self.report["period"],
+            "jobs": self.report["jobs"],
+            "fidelity": self.report["fidelity"]["summary"] + chosen,
+            "poor": self.is_poor,
+        }
+
+    def _advance(self, part: float, label: str) -> None:
+        if self._progress:
+            self._progress(min((self._done + part) / self._expected, 1), f"Replaying: {label}")
+
+    def _iso(self, at: int) -> str:
+        return datetime.fromtimestamp(at, self._search.store.zone).isoformat()
+
+
+def _moved(before: float | None, after: float | None) -> bool:
+    return before is not None and after is not None and abs(after - before) > _NOTABLE * max(before, after)
