@@ -83,6 +83,16 @@ def test_unreadable_rows_are_a_warning(lens, export):
     assert lens.rows("select source, line from rejected_rows") == [[str(export), 3]]
 
 
+def test_a_number_that_would_overflow_costs_only_its_row(tmp_path):
+    lens = loaded(
+        tmp_path, file(attempt("1", 0, started=0, ended=60, gpus=9 * 10**18), attempt("2", 0), at=60)
+    )
+    assert lens.rows("select job_id from jobs") == [["2"]]
+    assert lens.rows("select line, used, rejected, reason like 'Its gpus%' from rejected_rows, sources") == [
+        [1, 1, 1, True]
+    ]
+
+
 def test_the_zone_is_announced_kept_and_can_be_corrected(lens, export, monkeypatch):
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     assert "read as Asia/Tokyo, this machine's zone" in lens.attempt("ingest", export).err

@@ -29,6 +29,7 @@ def two_exports(tmp_path_factory):
         attempt("freed", 0, **RAN),
         attempt("finished", 0, "running", started=10),
         attempt("held", 0, gate_cause="user_hold"),
+        attempt("gave up", 0, "cancelled", ended=50, gate_cause="unknown"),
         attempt("named", 0, **RAN, uid="u1"),
     ]
     early = [
@@ -36,6 +37,7 @@ def two_exports(tmp_path_factory):
         attempt("freed", 0, gate_cause="user_hold"),
         attempt("finished", 0, "failed", started=10, ended=20),
         attempt("held", 0, eligible=0),
+        attempt("gave up", 0, gate_cause="dependency"),
         attempt("named", 0, name="bert"),
     ]
     loaded(folder, file(*late, at=200))
@@ -47,6 +49,10 @@ def test_an_older_record_fills_gaps_but_not_what_only_held_while_pending(two_exp
     assert of(two_exports, "attempts", "filled", columns) == [("completed", "a", None, "sweep", "Priority")]
     assert of(two_exports, "attempts", "freed", "gate_cause") == [(None,)]
     assert of(two_exports, "attempts", "held", "gate_cause, eligible_at") == [("user_hold", None)]
+
+
+def test_an_unknown_gate_does_not_hide_one_that_was_seen(two_exports):
+    assert of(two_exports, "attempts", "gave up", "gate_cause") == [("dependency",)]
 
 
 def test_priority_is_the_earliest_seen(two_exports):

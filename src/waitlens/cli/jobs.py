@@ -42,7 +42,7 @@ def command(
 
     Example: waitlens jobs --pending --tenant nlp
     """
-    from waitlens.model.zones import typed_time
+    from waitlens.cli.bounds import bounds
     from waitlens.report.jobs import show_jobs
     from waitlens.report.terminal import print_json
     from waitlens.store.job_list import Wanted, describe_jobs, find_jobs
@@ -55,9 +55,7 @@ def command(
     cause = _one_of(CAUSES, cause, "--cause")
     store = open_store(db, cluster)
     with store.db:
-        first = typed_time(began, store.zone, "--from") if began else None
-        last = typed_time(ended, store.zone, "--to") if ended else None
-        wanted = Wanted(state, tenant, owner, queue, cause, name, first, last)
+        wanted = Wanted(state, tenant, owner, queue, cause, name, *bounds(store.zone, began, ended))
         numbers, matching = find_jobs(store, wanted, sort.value, limit)
         jobs = describe_jobs(redacted(store) if redact else store, numbers)
     document = {"schema_version": 1, "cluster": store.cluster, "matching": matching, "jobs": jobs}

@@ -1,7 +1,7 @@
 """The records that a reader or an assembler hands over."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import polars as pl
 
+from waitlens.ingest.plausible import absurd_rows
 from waitlens.model.records import Record, Rejected
 
 _DTYPES: dict[object, pl.DataType] = {
@@ -47,6 +48,7 @@ class Facts:
     cluster: str | None = None  # the cluster's name, if the file reveals it
     remarks: list[str] = field(default_factory=list)  # told to the user: a chosen mapping, a warning
     overflow: Path | None = None  # a folder in which a large source's records wait to be saved
+    on_batch: Callable[[int], None] = lambda line: None  # told how far the reader has come
     _files: dict[type[Record], list[Path]] = field(default_factory=lambda: defaultdict(list))
     _rows: dict[type[Record], list[Record]] = field(default_factory=lambda: defaultdict(list))
     _frames: dict[type[Record], list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
@@ -92,8 +94,8 @@ class Facts:
 
     def finish(self) -> None:
         """Turn the last records into columns, which shows any value of the wrong type."""
-        for kind in list(self._rows):
-            self._flush(kind)
+        while self._rows:
+            self._flush(next(iter(self._rows)))
 
     def _flush(self, kind: type[Record]) -> None:
         if rows := self._rows.pop(kind, None):
@@ -102,9 +104,21 @@ class Facts:
             filled = {name: values for name, values in columns.items() if values.count(None) < len(rows)}
             self._keep(kind, pl.DataFrame(filled, schema={name: schema[name] for name in filled}))
 
+    def _without_absurd(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if not (absurd := absurd_rows(frame)):
+            return frame
+        for index, column in absurd.items():
+            row = frame.row(index, named=True)
+            reason = f"Its {column} is beyond any real value. Correct it, or export it again."
+            self.add(Rejected(source_id=row.get("source_id") or 0, line=row.get("line"), reason=reason))
+        self.used, self.rejected = max(self.used - len(absurd), 0), self.rejected + len(absurd)
+        return frame.remove(pl.int_range(pl.len()).is_in(list(absurd)))
+
     def _keep(self, kind: type[Record], frame: pl.DataFrame) -> None:
+        frame = self._without_absurd(frame)
         if not frame.height:
             return
+        self.on_batch(frame["line"][-1] or 0 if "line" in frame.columns else 0)
         frames = self._frames[kind]
         frames.append(frame)
         if self.overflow and (self._files[kind] or sum(map(len, frames)) > _ROWS_IN_MEMORY):

@@ -31,6 +31,7 @@ class Input:
     reader: Reader
     digest: str
     size: int
+    lines: int
     named: bool  # outright, rather than found in a folder
     stamp: Stamp | None  # what `collect` noted about it
 
@@ -89,21 +90,21 @@ def _identify(source: Source, named: bool) -> Input | None:
         if not source.head_bytes or not (claimed := recognise(source)):
             return None
         family, reader = claimed
-        digest = sha256(source.name.encode() if reader.uses_name else b"")
-        with source.open_bytes() as file:
-            while chunk := file.read(2**20):
-                digest.update(chunk)
+        digest, lines = _digest(source, source.name if reader.uses_name else "")
         # A new Source, so that a folder of many files does not keep every head in memory.
         fresh = Source(source.path, source.label, source.options)
-        return Input(
-            fresh,
-            family,
-            reader,
-            digest.hexdigest(),
-            source.path.stat().st_size,
-            named,
-            stamp_of(source.path),
-        )
+        size = source.path.stat().st_size
+        return Input(fresh, family, reader, digest, size, lines, named, stamp_of(source.path))
+
+
+def _digest(source: Source, prefix: str) -> tuple[str, int]:
+    """Of the unpacked content, with the number of its lines."""
+    digest, lines = sha256(prefix.encode()), 1
+    with source.open_bytes() as file:
+        while chunk := file.read(2**20):
+            digest.update(chunk)
+            lines += chunk.count(b"\n")
+    return digest.hexdigest(), lines
 
 
 def _nothing_in(path: Path, named: bool, files: list[str]) -> WaitlensError:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from waitlens.ingest.source import Options
@@ -74,10 +75,11 @@ class Intake:
         """One useless file in a folder does not stop the rest."""
         done, total, read = 0, sum(found.size for found in inputs), []
         for found in inputs:
-            self.progress(done / total, f"Reading {found.source.name}")
+            advance = partial(self._advance, found, done / total, found.size / total)
+            advance(0)
             done += found.size
             try:
-                read.append(self._read_one(found, zone))
+                read.append(self._read_one(found, zone, advance))
             except WaitlensError as error:
                 if found.named:
                     raise
@@ -87,12 +89,19 @@ class Intake:
         self.warnings += [f"A file was not loaded. {fault}" for fault in faults]
         return read
 
-    def _read_one(self, found: Input, zone: str) -> Reading:
+    def _advance(self, found: Input, before: float, weight: float, share: float) -> None:
+        self.progress(before + share * weight, f"Reading {found.source.name}")
+
+    def _read_one(
+        self, found: Input, zone: str, advance: Callable[[float], None] = lambda share: None
+    ) -> Reading:
         as_of = self._as_of(zone)
         if found.stamp:
             zone = self.zone or found.stamp.zone
             as_of = found.stamp.taken_at if as_of is None else as_of
-        return readings.read(found, replace(self.options, zone=zone_named(zone), as_of=as_of), self.scratch)
+        return readings.read(
+            found, replace(self.options, zone=zone_named(zone), as_of=as_of), self.scratch, advance
+        )
 
     def _as_of(self, zone: str) -> int | None:
         if isinstance(self.as_of, str):

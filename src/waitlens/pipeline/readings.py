@@ -1,7 +1,7 @@
 """Reads the files of a load, and decides when each was taken and whose cluster it describes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,8 +36,10 @@ class Reading:
                 yield batch.drop("cluster", strict=False)
 
 
-def read(found: Input, options: Options, scratch: Path) -> Reading:
-    facts = Facts(overflow=scratch)
+def read(
+    found: Input, options: Options, scratch: Path, progress: Callable[[float], None] = lambda share: None
+) -> Reading:
+    facts = Facts(overflow=scratch, on_batch=lambda line: progress(min(line / found.lines, 1)))
     with reading(found.source):
         found.reader.read(replace(found.source, options=options), facts)
         facts.finish()

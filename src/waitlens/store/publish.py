@@ -23,6 +23,8 @@ _CONFIG = {
     "storage_compatibility_version": "v1.0.0",  # so that old clients can open the file
     "memory_limit": "700MB",  # beyond this DuckDB works on disk
     "threads": min(4, os.cpu_count() or 1),  # each one holds its own buffers
+    "write_buffer_row_group_count": 1,  # wide rows take far more room before they are compressed
+    "disabled_compression_methods": "fsst,alprd",  # trying them costs a sixth of the writing, and saves little
     "checkpoint_threshold": "1TB",  # once, at the end
 }
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH

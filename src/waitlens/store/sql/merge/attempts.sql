@@ -26,7 +26,7 @@ select record_no, min(record_no) over attempt as group_no,
 from records window attempt as (partition by job_id, submitted_at, uid);
 
 create or replace temp table combined as
-select * exclude (newest, first_priority, last_reason) replace (
+select * exclude (newest, first_priority, last_reason, known_gate) replace (
     first_priority as priority,
     last_reason.reason as reason,
     last_reason.cause as reason_cause,
@@ -34,11 +34,12 @@ select * exclude (newest, first_priority, last_reason) replace (
     if(newest.state = 'pending', other_queues, newest.other_queues) as other_queues,
     if(newest.state = 'pending', newest.started_at, started_at) as started_at,
     if(newest.gate_cause is null, eligible_at, newest.eligible_at) as eligible_at,
-    if(eligible_at is null, newest.gate_cause, gate_cause) as gate_cause
+    if(coalesce(eligible_at::text, newest.gate_cause) is null, null, coalesce(known_gate, gate_cause)) as gate_cause
 )
 from (
     select group_no as record_no, {newest_values},
         arg_min(struct_pack(state, other_queues, started_at, eligible_at, gate_cause), rank) as newest,
+        arg_min(nullif(gate_cause, 'unknown'), rank) as known_gate,
         arg_max(priority, (-observed_at, -coalesce(latest, observed_at), rank)) as first_priority,
         arg_min(struct_pack(reason, cause := reason_cause), rank)
             filter (coalesce(reason, reason_cause) is not null) as last_reason
