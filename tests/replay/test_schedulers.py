@@ -212,3 +212,13 @@ def test_proportion_divides_the_cluster_by_weight_among_queues_with_jobs():
         "light0",
     ]
     assert set(run.starts.values()) == {0, 100}
+
+
+def test_a_reused_plan_is_said_and_still_protects_the_large_job():
+    small = [job(f"s{at}", at=at * 5, gpus=4, run=40 + at % 7 * 10) for at in range(1_100)]
+    jobs = [*small, job("large", at=1_000, gpus=32, nodes=4)]
+    exact = replay(nodes(8), jobs, backfill="conservative", backfill_effort=1_000)
+    reused = replay(nodes(8), jobs, backfill="conservative", backfill_effort=0)
+    assert not exact.outcome.remarks
+    assert "reused a plan" in min(reused.outcome.remarks)
+    assert reused.waits["large"] <= exact.waits["large"] + 100

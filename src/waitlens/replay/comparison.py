@@ -96,12 +96,8 @@ def _summary(before: Waits, after: Waits, stranded: int) -> str:
     elif judged == "noise":
         text = f"The mean wait goes from {old} to {new}, which is within noise."
     else:
-        least, most = sorted(map(abs, (min(saved), max(saved))))
-        spread = (
-            f"by {duration(least)} to {duration(most)} over {len(saved)} draws"
-            if len(saved) > 1
-            else "one draw"
-        )
+        amounts = " to ".join(dict.fromkeys(map(duration, sorted(map(abs, (min(saved), max(saved)))))))
+        spread = f"by {amounts} over {len(saved)} draws" if len(saved) > 1 else "one draw, so no range"
         text = f"The mean wait {'falls' if judged == 'better' else 'rises'} from {old} to {new} ({spread})."
     if stranded:
         text += f" That leaves out {count(stranded, 'job')} which would no longer start."

@@ -48,7 +48,7 @@ class Experiment:
             if size := checked({name: value for name, value in (facts or {}).items() if name in _POOL_KEYS}):
                 self.baseline_rules |= size
             else:
-                world.assumptions.insert(0, pool_assumption(world))
+                world.assumptions.insert(0, pool_assumption(history))
         if cut_short:
             world.assumptions.append(
                 "Jobs submitted after the period are left out, so its last waits are short."

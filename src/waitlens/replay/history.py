@@ -95,10 +95,12 @@ def _pool_at_peak(store: Store) -> Node:
     return Node(name="pool", gpus=int(gpus), cpus=None if gpus else ceil(cpus) or None, is_pool=True)
 
 
-def pool_assumption(world: World) -> str:
-    [pool] = world.fleet.nodes
+def pool_assumption(history: History) -> str:
+    [pool] = history.world.fleet.nodes
     size, key = (count(pool.gpus, "GPU"), "gpus") if pool.gpus else (count(pool.cpus or 0, "CPU"), "cpus")
+    started = any(wait is not None for wait in history.workload.recorded)
+    why = "the most that was in use at once" if started else "which lets every job start at once"
     return (
-        f"No source gives the cluster's size, so it is one pool of {size}, the most that was in use at once. "
+        f"No source gives the cluster's size, so it is one pool of {size}, {why}. "
         f"Give the real size with --set pool.{key}=N."
     )

@@ -77,13 +77,18 @@ def gains(baseline: Waits, scenario: Waits) -> list[float]:
 
 
 def verdict(baseline: Waits, scenario: Waits) -> str:
-    """A difference counts only if every draw shows it."""
+    """A difference counts only if every draw shows it, and it lies outside the baseline's own range."""
     saved = gains(baseline, scenario)
     if not any(abs(seconds) > 1e-6 for seconds in saved):
         return "same"
     mean = fsum(saved) / len(saved)
     share = _LEAST_SHARE if len(saved) > 1 else _LEAST_SHARE_OF_ONE_DRAW
-    if min(saved) < 0 < max(saved) or abs(mean) < max(_LEAST_SECONDS, share * baseline.figures["mean"]):
+    within_range = min(baseline.means) <= fsum(scenario.means) / len(saved) <= max(baseline.means)
+    if (
+        within_range
+        or min(saved) < 0 < max(saved)
+        or abs(mean) < max(_LEAST_SECONDS, share * baseline.figures["mean"])
+    ):
         return "noise"
     return "better" if mean > 0 else "worse"
 

@@ -62,33 +62,43 @@ def _one(out: Console, report: Data) -> None:
 
 def _several(out: Console, report: Data) -> None:
     runs = [{"name": "baseline", "verdict": "", **report["baseline"]}, *report["scenarios"]]
-    columns = ("Mean", "Median", "p90", "p99", "Used", "Starved", "Never")
-    figures = table("", *columns, "", right=columns)
-    for run in runs:
-        waits = (duration(run["wait"][name]) for name in ("mean", *words.QUANTILES))
-        counts = (f"{run['starved']:,.0f}", f"{run['never_started']:,}")
+    key, names = _short_names([scenario["name"] for scenario in report["scenarios"]])
+    columns = ("Mean", "Median", "p90", "p99", "Starved", "Never")
+    waits = table(key, *columns, "", right=columns)
+    costs = ("Used", "Fragmented", "Preempted", f"Lost {report['unit']}-h")
+    others, bars = table(key, *costs, right=costs), Table.grid(padding=(0, 1))
+    longest = max(run["mean_range"][1] for run in runs) or 1
+    for name, run in zip(["baseline", *names], runs, strict=True):
+        spans = (duration(run["wait"][figure]) for figure in ("mean", *words.QUANTILES))
         verdict = styled(run["verdict"], _STYLES.get(run["verdict"], ""))
-        figures.add_row(run["name"], *waits, words.share(run["utilisation"]), *counts, verdict)
-    out.print(figures)
-
-    if labels := tuple(words.figures(report, runs[0])):
-        counted = table("", *labels, right=labels)
-        for run in runs:
-            counted.add_row(run["name"], *words.figures(report, run).values())
-        out.print()
-        out.print(counted)
-
-    heading(out, "Mean wait, and its range over the draws")
-    bars, longest = Table.grid(padding=(0, 1)), max(run["mean_range"][1] for run in runs) or 1
-    for run in runs:
+        waits.add_row(name, *spans, f"{run['starved']:,.0f}", f"{run['never_started']:,}", verdict)
+        shares = map(words.share, (run["utilisation"], run["fragmentation"]))
+        others.add_row(name, *shares, f"{run['preemptions']:,.0f}", f"{run['lost_hours']:,.1f}")
         low, high = (round(_BAR * mean / longest) for mean in run["mean_range"])
         label = " to ".join(dict.fromkeys(map(duration, run["mean_range"])))
-        bars.add_row(run["name"], styled("█" * low + "░" * (high - low), "cyan"), label)
-    out.print(bars)
+        bars.add_row(name, styled("█" * low + "░" * (high - low), "cyan"), label)
+    out.print(waits)
+    for title, drawn in (("Mean wait, and its range over the draws", bars), ("What it costs", others)):
+        heading(out, title)
+        out.print(drawn)
+    if labels := tuple(words.figures(report, runs[0])):
+        counted = table(key, *labels, right=labels)
+        for name, run in zip(["baseline", *names], runs, strict=True):
+            counted.add_row(name, *words.figures(report, run).values())
+        out.print()
+        out.print(counted)
     losers = [
         f"{each['name']}: {listing(each['losers'], 3)}" for each in report["scenarios"] if each["losers"]
     ]
     _bullets(out, "Who loses", losers)
+
+
+def _short_names(names: list[str]) -> tuple[str, list[str]]:
+    """A swept key heads the column, and leaves only its values in it."""
+    key, equals, _ = names[0].partition("=")
+    if equals and all(name.startswith(key + "=") for name in names):
+        return key, [name.removeprefix(key + "=") for name in names]
+    return "", names
 
 
 def _shown(groups: Data, weight: Callable[[Data], float]) -> Iterator[tuple[str, Data]]:
