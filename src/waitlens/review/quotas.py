@@ -106,7 +106,7 @@ def quota_use(scope: Scope, grid: Grid, quotas: list[Quota]) -> list[Data]:
     rows = []
     for quota in shared:
         granted, cohort = grid.hours(quota.amount), quota.limit.cohort
-        row = {
+        row: Data = {
             "name": quota.limit.name,
             "kind": quota.limit.kind,
             "gpu_model": quota.limit.gpu_model,
