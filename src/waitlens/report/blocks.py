@@ -29,6 +29,10 @@ class Commands:
     items: Sequence[tuple[str, Sequence[str]]]
 
 
+class Code(str):
+    """A fact that is typed into a shell."""
+
+
 @dataclass(frozen=True)
 class Facts:
     """Short labelled statements."""
@@ -48,6 +52,7 @@ class Decision:
     title: str
     summary: str
     decision: str
+    effect: str | None
     footnote: str
 
 

@@ -17,6 +17,9 @@ def markdown(report: b.Report) -> str:
 
 
 def _text(value: str) -> str:
+    if isinstance(value, b.Code):
+        fence = "`" * (value.count("`") + 1)
+        return f"{fence} {printable(value)} {fence}"
     return _OPENING.sub(r"\1\\\2", _INLINE.sub(r"\\\g<0>", printable(value)))
 
 
@@ -41,7 +44,7 @@ def _block(block: b.Block) -> str:
         case b.Decisions(decisions):
             return "\n".join(
                 f"{number}. **{_text(item.title)}.** {_text(item.summary)}\n"
-                f"   - **Decision wanted:** {_text(item.decision)}\n   - {_text(item.footnote)}"
+                f"   - **Decision wanted:** {_text(item.decision)} {_text(item.effect or '')}\n   - {_text(item.footnote)}"
                 for number, item in enumerate(decisions, 1)
             )
         case b.Table():

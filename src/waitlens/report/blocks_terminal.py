@@ -49,7 +49,7 @@ def _decision(number: int, item: b.Decision) -> list[tuple[str, Text]]:
     return [
         (f"{number}.", styled(f"{item.title}. ", "bold") + styled(item.summary)),
         ("", styled("Decide: ", "cyan") + styled(item.decision)),
-        ("", styled(item.footnote, "dim")),
+        ("", styled(f"{item.effect or ''} {item.footnote}".strip(), "dim")),
     ]
 
 

@@ -38,12 +38,12 @@ _LONG_TAIL = 1.5  # times everyone's p90
 def headlines(review: Data) -> list[Data]:
     """Much unexplained waiting comes first, then the detectors' findings, and statistics fill the rest.
 
-    A cause that dwarfs those findings takes the last place, so that small patterns do not hide it.
+    A finding whose remedy did nothing in replay yields to the others. A cause that dwarfs the findings takes
+    the last place, so that small patterns do not hide it.
     """
-    found = [
-        *_unexplained(review),
-        *(_of_finding(finding, review["actions"]) for finding in review["findings"]),
-    ]
+    answers = {pattern: action for action in reversed(review["actions"]) for pattern in action["patterns"]}
+    findings = sorted(review["findings"], key=lambda finding: _is_futile(answers.get(finding["pattern"])))
+    found = [*_unexplained(review), *(_of_finding(one, answers.get(one["pattern"])) for one in findings)]
     causes = list(_largest_causes(review))
     costliest = max((headline["gpu_hours"] or 0 for headline in found[:_HEADLINES]), default=0)
     if causes and causes[0]["gpu_hours"] > _DWARFS * costliest:
@@ -57,8 +57,12 @@ def _headline(title: str, summary: str, decision: str, **more: object) -> Data:
     return {"title": title, "summary": summary, "decision": decision} | blank | more
 
 
-def _of_finding(finding: Data, actions: list[Data]) -> Data:
-    action = next((action for action in actions if finding["pattern"] in action["patterns"]), None)
+def _is_futile(action: Data | None) -> bool:
+    effect = action and action["effect"]
+    return bool(effect and (effect["noise"] or effect["gain_hours"] <= 0))
+
+
+def _of_finding(finding: Data, action: Data | None) -> Data:
     return _headline(
         finding["title"],
         finding["summary"],
@@ -66,7 +70,7 @@ def _of_finding(finding: Data, actions: list[Data]) -> Data:
         owner=(action or finding)["owner"],
         pattern=finding["pattern"],
         gpu_hours=finding["gpu_hours"],
-        effect=action and action["effect"] and action["effect"]["summary"],
+        effect=action and action["effect"] and f"Replayed: {action['effect']['summary']}",
     )
 
 
@@ -85,15 +89,24 @@ def _largest_causes(review: Data) -> Iterator[Data]:
     for row in sorted(queued, key=lambda row: -row["seconds"]):
         part = row["seconds"] / total
         if row["cause"] in _BY_CAUSE and part >= _LARGE_CAUSE:
-            yield _headline(
+            headline = _headline(
                 f"{row['cause'].replace('_', ' ').capitalize()} explains {part:.0%} of all waiting",
                 f"{count(row['jobs'], 'job')} waited because {row['meaning']}.",
                 _BY_CAUSE[row["cause"]],
                 gpu_hours=row["gpu_hours"],
-                effect=review["capacity"] and review["capacity"]["summary"]
-                if row["cause"] == "capacity"
-                else None,
             )
+            yield headline | _hardware(review) if row["cause"] == "capacity" else headline
+
+
+def _hardware(review: Data) -> Data:
+    """What the replays say of buying, where there were any."""
+    if not review["capacity"]:
+        return {}
+    purchase = next((action["change"] for action in review["actions"] if action["stage"] == "hardware"), None)
+    return {
+        "decision": purchase or "Buy nothing yet.",
+        "effect": f"Would more hardware help? {review['capacity']['summary']}",
+    }
 
 
 def _tails(review: Data) -> Iterator[Data]:

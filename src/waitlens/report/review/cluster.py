@@ -89,7 +89,7 @@ def use_and_fairness(review: Data) -> Iterator[Block]:
     ]
     yield from tables
     if "limits" in review["rules"]["missing"] and tables:
-        yield from to_collect(review, ["limits"], "Use cannot be set against quota.")
+        yield from to_collect(review, ["limits"], "A tenant may have a quota that no source lists.")
     if len(review["fairness"]) < 2:
         yield Paragraph(
             "A fairness audit needs two tenants or more. The sources of this period do not name that many."

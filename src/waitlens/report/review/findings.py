@@ -21,7 +21,7 @@ def contention(review: Data) -> Iterator[Block]:
     elif not here:
         yield Paragraph("The sources show no starvation, priority inversion or preemption loop.")
     for finding in here:
-        yield from _finding(finding, review["unit"])
+        yield from _finding(finding)
 
 
 def others(review: Data) -> Iterator[Block]:
@@ -29,7 +29,7 @@ def others(review: Data) -> Iterator[Block]:
     if rest:
         yield Heading("Other findings")
     for finding in rest:
-        yield from _finding(finding, review["unit"])
+        yield from _finding(finding)
 
 
 def _top_priority(top: Data | None) -> str:
@@ -56,14 +56,14 @@ def _preemptions(found: Data, unit: str) -> str:
     return f"{hit}{again}. {lost}."
 
 
-def _finding(finding: Data, unit: str) -> Iterator[Block]:
+def _finding(finding: Data) -> Iterator[Block]:
     yield Heading(finding["title"], 3)
     yield Paragraph(finding["summary"])
     if finding["evidence"]:
         yield Bullets(finding["evidence"])
     facts = {
         "Jobs": some_jobs(finding),
-        "Cost": f"{number(finding['gpu_hours'])} {unit}-hours" if finding["gpu_hours"] else None,
-        "Advice": f"{finding['advice']} (Owner: {finding['owner']})",
+        "Advice": finding["advice"],
+        "Owner": finding["owner"],
     }
     yield Facts([(label, text) for label, text in facts.items() if text])

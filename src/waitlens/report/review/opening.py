@@ -59,7 +59,13 @@ def decisions(review: Data) -> Iterator[Block]:
         yield Paragraph("Nothing in this period calls for a decision.", "lead")
     yield Decisions(
         [
-            Decision(item["title"], item["summary"], item["decision"], _footnote(item, review["unit"]))
+            Decision(
+                item["title"],
+                item["summary"],
+                item["decision"],
+                item["effect"],
+                _footnote(item, review["unit"]),
+            )
             for item in review["headlines"]
         ]
     )
@@ -80,14 +86,15 @@ def caution(review: Data) -> Iterator[Block]:
         )
     elif unseen and found["nodes"] != "none":
         yield Paragraph(
-            f"Read the causes with care: no source shows {either(unseen)}. Waits for those count under other causes.",
+            f"Read the causes with care: the sources lack a full record of {either(unseen)}. "
+            "Waits for those may count under other causes.",
             "warning",
         )
 
 
 def _footnote(headline: Data, unit: str) -> str:
     cost = f" Cost: {number(headline['gpu_hours'])} {unit}-hours." if headline["gpu_hours"] else ""
-    return f"Owner: {headline['owner']}.{cost} {headline['effect'] or ''}".strip()
+    return f"Owner: {headline['owner']}.{cost}"
 
 
 def coverage(review: Data) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from waitlens.model.wording import count, duration
-from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Table
+from waitlens.report.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table
 from waitlens.report.compare import measure_table
 from waitlens.report.review.words import DASH, Data, moment, sentence, span, time, to_collect
 
@@ -41,8 +41,8 @@ def _action(action: Data) -> dict[str, str | None]:
         "Who gains": effect and "; ".join(effect["winners"]),
         "Who loses": effect and ("; ".join(effect["losers"]) or "no group, beyond noise"),
         "Observe for": count(action["observe_days"], "day"),
-        "Roll back": action["rollback"],
-        "Replay it": action["command"],
+        "Way back": action["rollback"],
+        "Replay it": action["command"] and Code(action["command"]),
     }
 
 

@@ -76,7 +76,7 @@ def _briefly(review: Data) -> Iterator[Block]:
             finding["title"] for finding in review["findings"] if finding["title"] not in headlined
         ],
         "Actions, in root-cause order": [
-            f"{action['change']} ({action['owner']})" for action in review["actions"]
+            f"{action['change']} Owner: {action['owner']}." for action in review["actions"]
         ],
         "Changes": [
             f"{moment(change['at'])}, {change['what']}. {change['comparison']['summary']}"

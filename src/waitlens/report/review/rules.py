@@ -121,7 +121,7 @@ def sharing(review: Data) -> Iterator[Block]:
         )
     elif "reservations" not in missing:
         yield Paragraph("No nodes were reserved.")
-    yield from to_collect(review, missing, f"The use of {listing(missing)} is not known.")
+    yield from to_collect(review, missing, f"There may be {listing(missing)} that no source lists.")
 
 
 def _quota_name(row: Data) -> str:
