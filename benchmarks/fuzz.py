@@ -23,7 +23,7 @@ from waitlens.pipeline.load import load
 from waitlens.pipeline.readings import read
 
 ROOT = Path(__file__).resolve().parents[1]
-LARGEST_SAMPLE, LOAD_EVERY, MOST_CPU_SECONDS = 60_000, 10, 20
+LARGEST_SAMPLE, LOAD_EVERY, MOST_CPU_SECONDS = 60_000, 100, 20
 
 AWKWARD = (
     *(

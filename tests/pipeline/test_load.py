@@ -139,6 +139,13 @@ def test_an_export_of_several_clusters_is_split(tmp_path):
         loaded(tmp_path, both, file(event("held", "1", 5)))
 
 
+def test_jobs_of_another_platform_do_not_join_a_cluster_silently(lens, tmp_path):
+    table = tmp_path / "jobs.csv"
+    table.write_text(f"job_id,submit_time,start_time,end_time,gpus\n7,{T0},{T0 + 5},{T0 + 9},1\n")
+    loaded(tmp_path, file(attempt("1", 0), at=60, provides=["jobs"]))
+    assert "These tables files joined default" in lens.attempt("ingest", table).err
+
+
 def test_records_that_overflow_to_disk_all_arrive(tmp_path, monkeypatch):
     monkeypatch.setattr(facts, "_ROWS_PER_FRAME", 2)
     monkeypatch.setattr(facts, "_ROWS_IN_MEMORY", 3)

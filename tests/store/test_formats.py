@@ -1,14 +1,18 @@
 """Stores of other versions, and files that are no store."""
 
 import gzip
+import os
 import shutil
 import struct
+import subprocess
+import sys
 
 import duckdb
 import pytest
 from support import FIXTURES
 
 from waitlens.store import schema
+from waitlens.store.comments import view_names
 
 KEPT = sorted((FIXTURES / "stores").glob("format-*.duckdb.gz"))
 
@@ -84,6 +88,20 @@ def test_a_cut_store_is_called_damaged(copy, kept_bytes):
 
 def test_the_file_has_the_storage_version_of_duckdb_1_0(copy):
     assert struct.unpack_from("<4sQ", copy.db.read_bytes(), 8) == (b"DUCK", 64)
+
+
+@pytest.mark.skipif("WAITLENS_OLD_DUCKDB" not in os.environ, reason="needs a folder with duckdb 1.1 and pytz")
+def test_duckdb_1_1_reads_every_view(recording):
+    """To run it: pip install --target FOLDER duckdb==1.1.3 pytz, and set WAITLENS_OLD_DUCKDB=FOLDER."""
+    lens, views = recording("slurm-planted"), [*view_names(), "blockers('5229')"]
+    script = """import duckdb, sys
+db = duckdb.connect(sys.argv[1], read_only=True)
+print(duckdb.__version__[:3], *(len(db.sql(f"from {view}").fetchall()) for view in sys.argv[2:]))"""
+    environment = os.environ | {"PYTHONPATH": os.environ["WAITLENS_OLD_DUCKDB"]}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, lens.db, *views], env=environment, text=True
+    )
+    assert printed.split() == ["1.1", *(str(len(lens.rows(f"from {view}"))) for view in views)]
 
 
 def test_every_public_view_and_column_has_a_comment_in_the_file(copy):

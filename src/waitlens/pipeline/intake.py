@@ -23,7 +23,8 @@ class Batch:
     cluster: str
     zone: str
     readings: list[Reading]
-    renames_default: bool = False  # the store's only cluster had no name, and this is it
+    named: bool  # by the user
+    renames_default: bool  # the store's only cluster had no name, and this is it
 
 
 @dataclass
@@ -48,7 +49,9 @@ class Intake:
         )
         may_rename = not self.cluster and list(stored) == [DEFAULT_CLUSTER] and len(clusters) == 1
         return [
-            self._settle(Batch(name, guess, theirs, may_rename and name != DEFAULT_CLUSTER))
+            self._settle(
+                Batch(name, guess, theirs, bool(self.cluster), may_rename and name != DEFAULT_CLUSTER)
+            )
             for name, theirs in clusters.items()
         ]
 

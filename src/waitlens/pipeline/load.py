@@ -83,16 +83,15 @@ def _update(copy: Draft, batch: Batch, settings: Settings, report: Loaded, progr
     store = Store(copy.db, Path(report.store), batch.cluster, zone_named(batch.zone), as_of=0)
     jobs_before, _ = _count_jobs(store)
 
+    platforms_before = _platforms(store)
+
     progress(_READ, "Saving")
     merge = Merge(store)
     saving.save(store, batch, merge.incremental)
     loaded_families = {each.input.family.name for each in batch.readings}
     batch.readings.clear()  # frees their records
-    stored_families = store.rows("select distinct family from internal.sources where cluster = $cluster")
-    # An assembler may look at another family's jobs, so each one that has files runs.
-    for family in (family for family in FAMILIES if (family.name,) in stored_families):
-        remarks = saving.assemble(store, family, copy.scratch)
-        report.notes += remarks if family.name in loaded_families else []
+    report.notes += _assemble(store, loaded_families, copy.scratch)
+    report.warnings += [] if batch.named else _doubt_cluster(store, platforms_before)
 
     progress(_SAVED, "Merging")
     since = merge.finish()
@@ -105,6 +104,33 @@ def _update(copy: Draft, batch: Batch, settings: Settings, report: Loaded, progr
     jobs, pending = _count_jobs(store)
     counts = {"jobs": jobs, "new_jobs": max(jobs - jobs_before, 0), "pending_jobs": pending}
     report.clusters.append({"cluster": batch.cluster, **counts})
+
+
+def _assemble(store: Store, loaded_families: set[str], scratch: Path) -> list[str]:
+    """An assembler may look at another family's jobs, so each one that has files runs. Returns remarks."""
+    stored = store.rows("select distinct family from internal.sources where cluster = $cluster")
+    remarks = {
+        each.name: saving.assemble(store, each, scratch) for each in FAMILIES if (each.name,) in stored
+    }
+    return [remark for name in sorted(loaded_families) for remark in remarks.get(name, [])]
+
+
+def _platforms(store: Store) -> list[str]:
+    """The families that list the cluster's jobs."""
+    query = "select family from internal.{} where cluster = $cluster and 'jobs' in provides"
+    return sorted(
+        name for (name,) in store.rows(" union ".join(map(query.format, ("sources", "assemblies"))))
+    )
+
+
+def _doubt_cluster(store: Store, known: list[str]) -> list[str]:
+    """Jobs of another platform, which joined this cluster only because nobody named one."""
+    return [
+        f"These {name} files joined {store.cluster}, whose jobs came from {known[0]} files. If they "
+        "describe another cluster, start a new store and give each its --cluster."
+        for name in _platforms(store)
+        if known and name not in known
+    ]
 
 
 def _changes_threshold(store: Store, min_cause_seconds: int) -> bool:
