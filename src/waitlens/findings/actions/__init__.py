@@ -79,7 +79,7 @@ def _action(answered: list[Row], trial: Trial | None, trials: Trials, why_untrie
         "owner": detector.owner,
         "change": finding["advice"],
         "why": " ".join(each["summary"] for each in answered),
-        "command": trials.command(changes) if changes and not (trial and trial.refusal) else None,
+        "command": trials.command(changes) if changes else None,
         "effect": trial.effect if trial else None,
         "not_replayed": trial.refusal if trial else why_untried,
         "observe_days": detector.observe_days,

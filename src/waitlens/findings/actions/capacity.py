@@ -33,40 +33,46 @@ def capacity(
     if trials is None or hardware is None:
         return None
     fixed = trials.run(fixes, "the cheaper fixes together")
-    if fixed.p90 is None or trials.report is None:
-        return None
+    sustained, demand = _demand(search)
+    if fixed.p90 is None or trials.report is None or trials.is_poor:
+        why = fixed.refusal or "The replay matches history too poorly to size a purchase."
+        unsized = {
+            "evidence": [demand],
+            "target_wait": settings.target_wait,
+            "sustained": sustained,
+            "options": [],
+        }
+        return Capacity({"summary": f"The data cannot tell. {why}", **unsized})
     baseline = trials.report["baseline"]["wait"]["p90"]
     target = settings.target_wait
     if target is None:
         target = max(round_duration(baseline / 2), _LEAST_TARGET)
-    sustained, demand = _demand(search)
     evidence = [_remaining(baseline, fixed), demand, *_caveats(trials, settings, target)]
     section = {"evidence": evidence, "target_wait": target, "sustained": sustained}
 
-    options = [_option("The cheaper fixes alone" if fixes else "Change nothing", fixed, target)]
-    if trials.is_poor:
-        summary = "The data cannot tell: the replay matches history too poorly to size a purchase."
-        return Capacity({"summary": summary, **section, "evidence": [demand], "options": []})
     if fixed.meets(target):
         summary = f"It is not needed. The p90 wait is within {duration(target)} without it."
-        return Capacity({"summary": summary, **section, "options": options})
+        return Capacity({"summary": summary, **section, "options": [_unbought(fixed, target)]})
 
-    alternatives = list(_alternatives(search, trials, fixes, target))
     tried = sorted(sizings(hardware, trials, fixes, target), key=lambda each: each[0])
-    orders = [(hardware.order(number, settings.failure_margin), trial) for number, trial in tried]
-    section["options"] = [
-        *options,
-        *alternatives,
-        *(_option(order, trial, target) for order, trial in orders),
-    ]
+    orders = {hardware.order(number, settings.failure_margin): trial for number, trial in tried}
+    alternatives = list(_alternatives(search, trials, fixes, target))
+    purchases = [_option(order, trial, target) for order, trial in orders.items()]
+    summary, order = _answer(orders, target, _doubt(search, sustained, alternatives))
+    return Capacity(
+        {"summary": summary, **section, "options": [_unbought(fixed, target), *alternatives, *purchases]},
+        _purchase(order, orders[order], trials, target) if order else None,
+    )
+
+
+def _answer(orders: dict[str, Trial], target: int, doubt: str | None) -> tuple[str, str | None]:
+    """In a sentence or two, with the order that is recommended."""
     goal = f"the p90 wait within {duration(target)}"
-    enough = next((each for each in orders if each[1].meets(target)), None)
-    if enough is None:
-        return Capacity({"summary": f"Not by itself. No addition that was tried brings {goal}.", **section})
-    sized = f"To bring {goal}: {enough[0][0].lower()}{enough[0][1:]}."
-    if doubt := _doubt(search, sustained, alternatives):
-        return Capacity({"summary": f"{doubt} {sized}", **section})
-    return Capacity({"summary": f"Yes. {sized}", **section}, _purchase(*enough, trials, target))
+    if order := next((order for order, trial in orders.items() if trial.meets(target)), None):
+        return f"{doubt or 'Yes.'} To bring {goal}: {order[0].lower()}{order[1:]}.", None if doubt else order
+    if any(trial.refusal for trial in orders.values()):
+        return "The data cannot tell. Not every size could be replayed.", None
+    return f"Not by itself. No addition that was tried brings {goal}.", None
 
 
 def _doubt(search: Search, sustained: bool, alternatives: list[Row]) -> str | None:
@@ -110,7 +116,7 @@ def _caveats(trials: Trials, settings: ReviewSettings, target: int) -> Iterator[
     if settings.target_wait is None:
         yield f"The target of {duration(target)} is an assumption. Set review.target_wait in waitlens.toml to yours."
     if trials.is_partial:
-        yield "Only the jobs that waited longest were replayed, so these sizes meet the target at the worst time."
+        yield "The sizes come from a typical part of the period. Replay all of it before you buy."
 
 
 def _alternatives(search: Search, trials: Trials, fixes: Changes, target: int) -> Iterator[Row]:
@@ -143,6 +149,10 @@ def _lowest_class(search: Search) -> str | None:
     rows = search.rows(f"""select qos, median(priority) as rank from {search.jobs}
         where qos is not null group by qos having rank is not null order by rank, qos limit 2""")
     return rows[0]["qos"] if len(rows) == 2 and rows[0]["rank"] < 0.8 * rows[1]["rank"] else None
+
+
+def _unbought(fixed: Trial, target: int) -> Row:
+    return _option("The cheaper fixes alone" if fixed.changes else "Change nothing", fixed, target)
 
 
 def _option(option: str, trial: Trial, target: int, note: str | None = None) -> Row:

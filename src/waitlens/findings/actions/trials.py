@@ -1,5 +1,6 @@
 """The replays of one plan. They share a baseline, and a window that bounds their cost."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ Changes = dict[str, Any]
 Progress = Callable[[float, str], None]
 
 MOST_JOBS: Final = 3_000
+# A deep backlog makes each job many times dearer, so the number of jobs alone is no bound.
+_MOST_CPU_SECONDS: Final = 30
 _DRAWS: Final = 3
 _CAPACITY_RUNS: Final = 7
 _MOST_NAMED: Final = 4
@@ -62,21 +65,27 @@ class Trials:
     def __init__(self, search: Search, actions: int, progress: Progress | None) -> None:
         self._search, self._progress = search, progress
         self._done, self._expected = 0, actions + _CAPACITY_RUNS
+        self._began = _cpu_seconds()
         self.report: Row | None = None  # the latest; its baseline and fidelity are those of all
 
     @cached_property
     def window(self) -> tuple[int, int]:
-        """The period, or the run of MOST_JOBS jobs in it that queued the longest."""
+        """The period, or the run of MOST_JOBS jobs in it whose mean wait is nearest to the period's."""
         search = self._search
-        worst = search.row(f"""
-            select count(*) as jobs, first(began order by waited desc, began) filter (whole) as began,
-                first(ended order by waited desc, began) filter (whole) as ended
+        typical = search.row(f"""
+            select count(*) as jobs, first(began order by distance, began) filter (whole) as began,
+                first(ended order by distance, began) filter (whole) as ended
             from (
                 select min(submitted_at) over run as began, submitted_at + 1 as ended,
-                    count(*) over run = {MOST_JOBS} as whole, sum(queued_seconds) over run as waited
+                    count(*) over run = {MOST_JOBS} as whole,
+                    abs(avg(queued_seconds) over run - avg(queued_seconds) over ()) as distance
                 from {search.jobs}
                 window run as (order by submitted_at, job_id rows {MOST_JOBS - 1} preceding))""")
-        return (worst["began"], worst["ended"]) if worst["jobs"] > MOST_JOBS else (search.began, search.ended)
+        return (
+            (typical["began"], typical["ended"])
+            if typical["jobs"] > MOST_JOBS
+            else (search.began, search.ended)
+        )
 
     @property
     def is_partial(self) -> bool:
@@ -86,11 +95,20 @@ class Trials:
     def is_poor(self) -> bool:
         return self.report is not None and self.report["fidelity"]["grade"] in ("poor", "unknown")
 
+    @property
+    def is_spent(self) -> bool:
+        return _cpu_seconds() - self._began > _MOST_CPU_SECONDS
+
     @cached_property
     def _experiment(self) -> Experiment:
         return Experiment(self._search.store, *self.window, draws=_DRAWS)
 
     def run(self, changes: Changes, label: str) -> Trial:
+        if self.is_spent:
+            return Trial(
+                changes,
+                refusal=f"Not replayed. A review stops replaying after {_MOST_CPU_SECONDS} s of CPU time.",
+            )
         self._advance(0, label)
         try:
             self.report = self._experiment.report({label: changes}, lambda part: self._advance(part, label))
@@ -131,7 +149,7 @@ class Trials:
     def described(self) -> Row | None:
         if self.report is None:
             return None
-        chosen = " These are the consecutive jobs of the period that waited longest." * self.is_partial
+        chosen = " Only this part of the period was replayed; its mean wait is typical." * self.is_partial
         return {
             **self.report["period"],
             "jobs": self.report["jobs"],
@@ -149,3 +167,8 @@ class Trials:
 
 def _moved(before: float | None, after: float | None) -> bool:
     return before is not None and after is not None and abs(after - before) > _NOTABLE * max(before, after)
+
+
+def _cpu_seconds() -> float:
+    """Of this process and of its finished workers."""
+    return sum(os.times()[:4])

@@ -47,7 +47,7 @@ def find(search: Search) -> Finding | None:
         lenders,
         partial(_story, search),
         [f"Queue {queue} may not reclaim."] * powerless + waits.caveats,
-        {f"queue.{queue}.reclaim": "any"} if queue else {},
+        {f"queue.{queue}.reclaim": "any"} if queue and cohorts else {},
     )
 
 
@@ -136,4 +136,5 @@ DETECTOR = Detector(
     stage="priority",
     owner=ADMINS,
     rollback="Roll back if the borrowers lose more hours of work than the lenders save in waiting.",
+    no_replay="The replay only reclaims for a queue that has a quota in a cohort.",
 )

@@ -73,8 +73,12 @@ def _is_inverted(row: Row) -> bool:
 
 
 def _preemption(search: Search, high: str | None, low: str | None) -> dict[str, object]:
-    evicts = search.site.setting("preempt_mode") not in (None, "off")
-    mode: dict[str, object] = {} if evicts else {"preempt_mode": "requeue"}
+    mode: dict[str, object] = {
+        ".".join([each.scope, each.name, each.key] if each.name else [each.key]): "requeue"
+        for each in search.site.settings
+        if (each.key, each.value, each.valid_until) == ("preempt_mode", '"off"', None)
+        and (each.scope != "qos" or each.name == low)
+    }
     if not (high and low) or search.site.setting("preemption") in ("tier", "priority"):
         return {"preemption": "priority"} | mode
     already = search.site.setting("preempts", "qos", high) or []

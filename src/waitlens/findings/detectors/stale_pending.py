@@ -1,6 +1,6 @@
 """Jobs that still wait long after anyone can be expecting them, or that can never start."""
 
-from waitlens.findings.finding import OWNERS, Detector, Finding
+from waitlens.findings.finding import PLATFORM, Detector, Finding
 from waitlens.findings.search import Row, Search
 from waitlens.model.wording import duration
 
@@ -20,7 +20,7 @@ def find(search: Search) -> Finding | None:
     )
     return Finding(
         f"At the export, {stale.jobs} had been pending for up to {oldest}.{hopeless}",
-        "Cancel or correct the stale jobs, after asking their owners.",
+        "Ask the owners whether the stale jobs are still wanted, and cancel those that are not.",
         stale,
         _story,
     )
@@ -42,8 +42,8 @@ DETECTOR = Detector(
     cost_is="of backlog that may not be real demand",
     weight=0.02,  # they hold nothing
     stage="rules",
-    owner=OWNERS,
+    owner=PLATFORM,
     observe_days=7,
     rollback="Stop if owners submit the cancelled jobs again unchanged.",
-    no_replay="They hold no nodes while they wait: this clears the backlog's figures rather than others' waits.",
+    no_replay="Only the owners know which jobs would go.",
 )

@@ -26,7 +26,10 @@ def find(search: Search) -> Finding | None:
         select rule, sum(seconds) as held, sum(seconds) filter ({_HAD_ROOM}) as needless from {spent}
         where cause = 'quota' group by rule having needless > 0 order by needless desc, rule""")
     worst = next((row for row in rules if row["rule"] in amounts), None)
-    if not worst or worst["needless"] < limits["queued_share"] * search.spent_on("admission", "matching"):
+    if (
+        not worst
+        or (needless := worst["needless"] / search.spent_on("admission", "matching")) < limits["queued_share"]
+    ):
         return None
     name, amount = worst["rule"], amounts[worst["rule"]]
     held = search.affected(
@@ -39,8 +42,7 @@ def find(search: Search) -> Finding | None:
         return None
     raised = ceil(amount * limits["raise_by"])
     return Finding(
-        f"The quota of {name} held {held.jobs} for {duration(worst['needless'])} in all while there was room "
-        "for them.",
+        f"The quota of {name} held {held.jobs} while there was room for them, for {needless:.0%} of all queued time.",
         f"Raise the quota of {name} from {amount:,.0f} to {search.amount(raised)}.",
         held,
         lambda row: f"was held for {duration(row['seconds'])} with room to start",
