@@ -19,7 +19,7 @@ def test_a_diagnosis_starts_without_the_heavy_libraries(recording):
     words = ["diagnose", "5229", "--db", recording("slurm-planted").db]
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
     assert "split 6 and 5" in done.stdout
-    assert not {"polars", "plotly", "jinja2", "yaml"} & set(done.stderr.split())
+    assert not {"polars", "plotly", "jinja2", "yaml", "pydantic"} & set(done.stderr.split())
 
 
 def test_an_unwritable_page_is_a_sentence(recording, tmp_path):

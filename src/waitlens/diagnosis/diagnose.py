@@ -51,15 +51,15 @@ def diagnose(
     against: str | Match | None = None,
     what_if: bool = False,
     lanes: bool = False,
+    compact: bool = False,
 ) -> Diagnosis:
-    """docs/diagnose.md describes the keys. `lanes` adds what the swimlanes draw."""
+    """docs/diagnose.md describes the keys. `lanes` adds what the swimlanes draw, or the `compact` ones."""
     match, shortest = _matched(store, job), settings.min_cause_seconds
     life = Life(load_site(store), match.job_no)
     delay = longest_delay(life, life.stretches, shortest)
     normal = life.of(_matched(store, against).job_no) if against else reference.normal_job(life, delay)
     current = _current(life, delay)
-    # What there is to act on: a job that still waits is helped by clearing its present cause.
-    pressing = current if delay and current and current.cause != "scheduler_latency" else delay
+    pressing = current if delay and current and _can_be_cleared(current) else delay
     what_ifs = _what_ifs(life) if what_if else None
     document = {
         "schema_version": SCHEMA_VERSION,
@@ -75,7 +75,7 @@ def diagnose(
         "array_tasks": match.array_tasks or None,
         "segments": life.job.segments,
         "verdict": evidence.verdict(delay, summary(life, delay)),
-        "now": current and evidence.now(current, present(current)),
+        "now": current and evidence.now(current, present(current)) | {"is_advised_on": pressing is current},
         "first_block": evidence.first_block(life, shortest),
         "chain": chain(delay, shortest) if delay else [],
         "crowd": crowd(delay, shortest) if delay else None,
@@ -94,7 +94,7 @@ def diagnose(
         "stretches": [_stretch(stretch) for stretch in life.stretches],
     }
     if lanes:
-        document["lanes"] = lanes_of(life, delay, normal)
+        document["lanes"] = lanes_of(life, delay, normal, compact=compact)
     return {key: _dated(key, value, store.zone) for key, value in document.items()}
 
 
@@ -118,7 +118,12 @@ def _current(life: Life, delay: Delay | None) -> Delay | None:
     stretch = life.ongoing
     if stretch is None or stretch.cause is None:
         return None
-    return delay if delay and delay.stretches == [stretch] else Delay(life, stretch.cause, [stretch])
+    return delay if delay and delay.is_ongoing else Delay(life, stretch.cause, [stretch])
+
+
+def _can_be_cleared(current: Delay) -> bool:
+    """A job that still waits is helped by acting on its present cause rather than on its longest."""
+    return current.life.job.state == "pending" and current.cause not in ("scheduler_latency", "unknown")
 
 
 def _what_ifs(life: Life) -> dict[str, Any]:

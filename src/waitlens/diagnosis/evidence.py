@@ -34,7 +34,8 @@ def verdict(delay: Delay | None, summary: str) -> dict[str, Any]:
 
 def now(delay: Delay, summary: str) -> dict[str, Any]:
     """A delay that lasts, with the jobs that are still in the way."""
-    return _explanation(delay, delay.blockers_then, summary) | {"began_at": delay.focus.began_at}
+    lasting = {"began_at": delay.focus.began_at, "seconds": delay.focus.seconds}
+    return _explanation(delay, delay.blockers_then, summary) | lasting
 
 
 def _explanation(delay: Delay | None, blockers: Blockers, summary: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from waitlens.diagnosis.place import places
 from waitlens.model.records import Node
 from waitlens.timeline.moment import nodes_of, supply
 
-_POINTS = 160
+_POINTS, _COMPACT_POINTS = 160, 50
 _NODE_ROWS = 12
 _HOLDINGS = 1200  # more would be too thin to see
 _BANDS, _COLUMNS = 40, 120  # the overview of the nodes that have no row
@@ -35,7 +35,7 @@ class _View:
         return began < self.ended and (ended is None or ended > self.began)
 
 
-def lanes(life: Life, delay: Delay | None, reference: Life | None) -> dict[str, Any]:
+def lanes(life: Life, delay: Delay | None, reference: Life | None, *, compact: bool) -> dict[str, Any]:
     """Both jobs over one span. They are aligned at submission, or at their ends if release was slow."""
     jobs = [life] if reference is None else [life, reference]
     at_end = delay is not None and delay.segment == "release" and _ran_long(life, delay)
@@ -48,7 +48,8 @@ def lanes(life: Life, delay: Delay | None, reference: Life | None) -> dict[str, 
     return {
         "aligned_on": "end" if at_end else "submission",
         "columns": [
-            _column(one, view, delay if one is life else None) for one, view in zip(jobs, views, strict=True)
+            _column(one, view, delay if one is life else None, compact)
+            for one, view in zip(jobs, views, strict=True)
         ],
     }
 
@@ -69,13 +70,14 @@ def _last_delay(life: Life, at_end: bool) -> int:
     return max(before, life.job.ended_at or began) if at_end else before
 
 
-def _column(life: Life, view: _View, delay: Delay | None) -> dict[str, Any]:
+def _column(life: Life, view: _View, delay: Delay | None, compact: bool) -> dict[str, Any]:
     store, job = life.store, life.job
     known_until = min(view.ended, store.as_of)
     names = nodes_of(store, life.job_no, delay.focus.began_at if delay else job.submitted_at)
     nodes = {node.name: node for node in life.site.fleet.nodes if not node.is_pool}
     usable = [nodes[name] for name in dict.fromkeys([*_ran_on(life), *names]) if name in nodes]
-    rows = _chosen(life, delay, usable)
+    in_line = [] if compact else places(life.site, life.job_no, job.queue, life.competing, _POINTS // 4)
+    points = _COMPACT_POINTS if compact else _POINTS
     overtakers = overtaken(life, _OVERTAKERS)
     return {
         "job": job.job_id,
@@ -99,15 +101,19 @@ def _column(life: Life, view: _View, delay: Delay | None) -> dict[str, Any]:
         "overtakers": [one | {"time": one["started_at"] - view.origin} for one in overtakers["jobs"]]
         if overtakers
         else [],
-        "places": [
-            one | {"time": one["at"] - view.origin}
-            for one in places(life.site, life.job_no, job.queue, life.competing, _POINTS // 4)
-        ],
+        "places": [one | {"time": one["at"] - view.origin} for one in in_line],
         "supply": [
             {"time": at - view.origin, "free": free, "largest": largest}
-            for at, free, largest in supply(store, life.job_no, view.began, known_until, _POINTS)
+            for at, free, largest in supply(store, life.job_no, view.began, known_until, points)
         ],
         "reservations": _reservations(life, view, {node.name for node in usable}),
+        **({} if compact else _occupancy(life, view, delay, usable)),
+    }
+
+
+def _occupancy(life: Life, view: _View, delay: Delay | None, usable: list[Node]) -> dict[str, Any]:
+    rows = _chosen(life, delay, usable)
+    return {
         "nodes": _node_rows(life, view, delay, rows),
         "other_nodes": _overview(life, view, [node for node in usable if node not in rows]),
     }

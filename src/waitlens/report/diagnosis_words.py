@@ -147,7 +147,7 @@ def notices(diagnosis: Data) -> list[str]:
 def pressing(diagnosis: Data) -> Data:
     """Whose blockers and figures to show: those of the present, if the job is still kept waiting."""
     now: Data | None = diagnosis["now"]
-    return now if now and now["cause"] != "scheduler_latency" else diagnosis["verdict"]
+    return now if now and now["is_advised_on"] else diagnosis["verdict"]
 
 
 def shortened(text: str, most: int) -> str:

@@ -18,7 +18,7 @@ def worst_waits(scope: Scope, lanes: bool) -> list[Data]:
 
 
 def _worst(scope: Scope, row: Data, lanes: bool) -> Data:
-    diagnosis = diagnose(scope.store, row["job_key"], scope.settings, lanes=lanes)
+    diagnosis = diagnose(scope.store, row["job_key"], scope.settings, lanes=lanes, compact=True)
     normal = diagnosis["reference"]
     return {
         "job": diagnosis["job"],
