@@ -28,7 +28,8 @@ RATES = {"easy": 10_000, "conservative": 3_000}
 SWF_JOBS, SWF_NODES, SWF_CORES = 20_000, 200, 8
 # AccaSim still uses a name that Python 3.10 removed.
 PEER = """
-import collections, collections.abc
+import collections, collections.abc, logging
+logging.disable()
 collections.Mapping = collections.abc.Mapping
 from accasim.base.allocator_class import FirstFit
 from accasim.base.scheduler_class import EASYBackfilling

@@ -222,3 +222,11 @@ def test_a_reused_plan_is_said_and_still_protects_the_large_job():
     assert not exact.outcome.remarks
     assert "reused a plan" in min(reused.outcome.remarks)
     assert reused.waits["large"] <= exact.waits["large"] + 100
+
+
+def test_an_enqueued_job_that_can_never_fit_uses_up_the_budget_for_good():
+    run = replay(nodes(2), [job("wide", gpus=16), job("small", at=1, gpus=4)], VOLCANO)
+    assert run.never == {
+        "wide": "it would not fit on its nodes even if they were empty",
+        "small": "the cluster is overcommitted",
+    }

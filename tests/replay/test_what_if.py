@@ -1,4 +1,5 @@
 import pytest
+from support import FIXTURES
 
 from waitlens.replay.forecast import forecast
 from waitlens.replay.what_if import what_if
@@ -80,3 +81,8 @@ def test_a_pending_job_probably_starts_by_its_blockers_time_limit(recording):
 )
 def test_a_forecast_says_when_there_is_no_start_to_give(recording, job_id, summary):
     assert ask(forecast, recording("kueue-planted"), job_id)["summary"] == summary
+
+
+def test_a_job_that_waits_beside_free_nodes_gets_no_forecast(lens):
+    lens.run("ingest", FIXTURES / "cases" / "03-never-started.sacct", "--tz", "UTC")
+    assert "something else is holding it" in ask(forecast, lens, "303")["summary"]

@@ -30,6 +30,7 @@ class Engine(Passes):
         self.outcome = Outcome(per_unit=MILLI if self.shapes.unit else 1)
         self._arrivals = scenario.arrivals(self.random if draw else None)
         self._active_at = self.now
+        self.checks_requests = True  # a job that can never fit does not queue
 
         self.policies = [kind(self) for kind in scenario.policies]
         self._find_hooks()
@@ -105,13 +106,12 @@ class Engine(Passes):
         if spec.running:
             job.holds -= 1
             self._occupy(job, self.room.as_recorded(job.shape, spec.running), spec.running.started_at)
-        elif not job.shape.nodes:
-            job.refusal = "it would not fit on its nodes even if they were empty"
-        elif spec.eligible_at > self.now:
-            job.refusal = job.refusal or "it was never released to run"
-            self.at(spec.eligible_at, self.lift, job)
-        else:
-            self.lift(job)
+        elif job.shape.nodes or not self.checks_requests:
+            if spec.eligible_at > self.now:
+                job.refusal = job.refusal or "it was never released to run"
+                self.at(spec.eligible_at, self.lift, job)
+            else:
+                self.lift(job)
         if spec.withdrawn_at is not None:
             self.at(spec.withdrawn_at, self.withdraw, job, "its owner cancelled it")
 

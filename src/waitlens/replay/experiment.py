@@ -126,7 +126,7 @@ class Experiment:
             "seed": self._seed,
             "unit": "CPU" if self._unchanged.shapes.unit else "GPU",
             "starved_after": self._comparer.starved_after,
-            "assumptions": _assumptions(self._unchanged, self._baseline),
+            "assumptions": [*_assumptions(self._unchanged, self._baseline), *self._unchanged.lacks],
             "not_modelled": self.not_modelled,
             "fidelity": fidelity(self._history.workload.recorded, mean_waits(self._baseline), self._groups),
             "baseline": self._comparer.baseline(),
@@ -139,7 +139,7 @@ class Experiment:
         return {
             "name": name,
             "changes": changes,
-            "lacks": scenario.lacks,
+            "lacks": [each for each in scenario.lacks if each not in self._unchanged.lacks],
             "assumptions": [each for each in _assumptions(scenario, outcomes) if each not in shared],
             **self._comparer.scenario(outcomes),
         }

@@ -14,6 +14,7 @@ from waitlens.replay.scenario import Scenario
 from waitlens.store.open import Store
 
 _MOST_STARTS: Final = 2_000  # a job behind more is not worth a longer wait for the answer
+_A_FEW_PASSES: Final = 180  # seconds
 _HOLDERS: Final = {"user_hold": "its owner holds it", "approval": "it is held for approval"}
 
 
@@ -67,6 +68,10 @@ def _look_ahead(history: History, job_no: int, gate: str | None) -> tuple[str, i
             return "unknown", 0, "it is too far back in the queue" if job else "no source shows it waiting"
         outlook, reason = _why_not(sim, job, gate)
         return outlook, 0, reason
+    spec = history.world.submissions[no]
+    ready_for = began - max(spec.submitted_at, spec.eligible_at)
+    if ready_for > _A_FEW_PASSES and sim.now - began <= history.rules["backfill_interval"]:
+        return "unknown", 0, "it could start now as far as the sources show, so something else is holding it"
     if sim.now - began > UNLIMITED / 2:
         return "unknown", 0, "the jobs in its way have no time limit"
     return "starts", -int(-sim.now // 60) * 60 if sim.now > began else int(began) + 60, None

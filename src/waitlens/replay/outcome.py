@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from waitlens.replay.job import Job
 from waitlens.replay.room import Room
 
+_NO_FIT = "it would not fit on its nodes even if they were empty"
+_NO_TURN = "the nodes that it needs never come free for it"
+
 
 @dataclass(slots=True)
 class Outcome:
@@ -34,7 +37,7 @@ class Outcome:
         self.size = size
         for job in left:
             if not job.starts:
-                self.never[job.spec.no] = job.refusal or "the nodes that it needs never come free for it"
+                self.never[job.spec.no] = (job.refusal or _NO_TURN) if job.shape.nodes else _NO_FIT
 
     @property
     def lost_hours(self) -> float:

@@ -63,7 +63,7 @@ class Passes(Clock, ABC):
         job.holds -= 1
         if not job.holds and job.state == "held":
             job.state, job.refusal = "waiting", None
-            self._stirred |= job.shape.nodes
+            self._stirred |= job.shape.nodes or -1
             if not job.starts:
                 job.eligible_at = (
                     self.now if self.now > self.world.began else _eligible_since(job.spec, self.now)

@@ -16,6 +16,7 @@ class TwoStep(Policy):
     uses = (Quota,)
 
     def begin(self) -> None:
+        self.sim.checks_requests = False  # granting looks at no node, so even a hopeless job takes quota
         self._quota = self.sim.policy(Quota)
         self._on_grant = self.sim.hooks("on_grant")
         self._lending = any(limit.cohort for limit in self.sim.world.limits)
