@@ -97,5 +97,5 @@ def test_a_sweep_shows_what_each_value_does_to_deadlines(recording):
     due = ("class.due.qos=low", "class.due.deadline=4m", "score.urgency_doubles=2m")
     words = ["replay", "--draws", 1, "--sweep", "score.urgency=0,90000", *(f"--set={each}" for each in due)]
     shown = recording("slurm-busy").run(*words).partition("Deadlines missed")[2]
-    without, with_urgency = map(int, re.findall(r"^score.urgency=\d+ +(\d+) *$", shown, re.M))
+    without, with_urgency = map(int, re.findall(r"^\d+ +(\d+) *$", shown, re.M))
     assert with_urgency < without
