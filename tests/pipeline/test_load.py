@@ -1,7 +1,10 @@
+import errno
 import gzip
 import io
 import sys
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from made_up import SACCT, T0, attempt, event, file, loaded
@@ -144,6 +147,14 @@ def test_jobs_of_another_platform_do_not_join_a_cluster_silently(lens, tmp_path)
     table.write_text(f"job_id,submit_time,start_time,end_time,gpus\n7,{T0},{T0 + 5},{T0 + 9},1\n")
     loaded(tmp_path, file(attempt("1", 0), at=60, provides=["jobs"]))
     assert "These tables files joined default" in lens.attempt("ingest", table).err
+
+
+def test_no_room_for_a_files_records_fails_the_load_rather_than_skips_the_file(lens, export, monkeypatch):
+    monkeypatch.setattr(facts, "_ROWS_IN_MEMORY", 0)
+    monkeypatch.setattr(
+        Path, "write_bytes", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    )
+    assert f"Cannot write {lens.db}: No space left" in lens.attempt("ingest", export.parent).err
 
 
 def test_records_that_overflow_to_disk_all_arrive(tmp_path, monkeypatch):

@@ -124,4 +124,4 @@ class Facts:
         if self.overflow and (self._files[kind] or sum(map(len, frames)) > _ROWS_IN_MEMORY):
             for waiting in self._frames.pop(kind):
                 self._files[kind].append(self.overflow / f"{uuid4()}.arrows")
-                waiting.write_ipc_stream(self._files[kind][-1])
+                self._files[kind][-1].write_bytes(waiting.write_ipc_stream(None).getbuffer())

@@ -1,5 +1,6 @@
 """Finds the files that the user means, and the reader of each."""
 
+import errno
 import os
 import shutil
 import sys
@@ -77,6 +78,8 @@ def reading(source: Source) -> Iterator[None]:
     except (WaitlensError, MemoryError):
         raise
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise  # no fault of this file: there is no room for its records
         raise WaitlensError(f"Cannot read {source.label}: {error.strerror or error}.") from error
     except Exception as error:
         raise WaitlensError(
