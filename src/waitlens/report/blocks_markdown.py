@@ -44,7 +44,8 @@ def _block(block: b.Block) -> str:
         case b.Decisions(decisions):
             return "\n".join(
                 f"{number}. **{_text(item.title)}.** {_text(item.summary)}\n"
-                f"   - **Decision wanted:** {_text(item.decision)} {_text(item.effect or '')}\n   - {_text(item.footnote)}"
+                f"   - **Decision wanted:** {_text(item.decision)} {_text(item.effect or '')}\n"
+                f"   - {_text(item.footnote)}"
                 for number, item in enumerate(decisions, 1)
             )
         case b.Table():

@@ -38,12 +38,15 @@ _LONG_TAIL = 1.5  # times everyone's p90
 def headlines(review: Data) -> list[Data]:
     """Much unexplained waiting comes first, then the detectors' findings, and statistics fill the rest.
 
-    A finding whose remedy did nothing in replay yields to the others. A cause that dwarfs the findings takes
+    Findings whose remedy helped in a trusted replay lead the others. A cause that dwarfs the findings takes
     the last place, so that small patterns do not hide it.
     """
     answers = {pattern: action for action in reversed(review["actions"]) for pattern in action["patterns"]}
-    findings = sorted(review["findings"], key=lambda finding: _is_futile(answers.get(finding["pattern"])))
-    found = [*_unexplained(review), *(_of_finding(one, answers.get(one["pattern"])) for one in findings)]
+    findings = [(finding, answers.get(finding["pattern"])) for finding in review["findings"]]
+    doubtful = bool(review["replay"] and review["replay"]["poor"])
+    if not doubtful:
+        findings.sort(key=lambda pair: -_worth(pair[1]))
+    found = [*_unexplained(review), *(_of_finding(finding, action, doubtful) for finding, action in findings)]
     causes = list(_largest_causes(review))
     costliest = max((headline["gpu_hours"] or 0 for headline in found[:_HEADLINES]), default=0)
     if causes and causes[0]["gpu_hours"] > _DWARFS * costliest:
@@ -57,12 +60,15 @@ def _headline(title: str, summary: str, decision: str, **more: object) -> Data:
     return {"title": title, "summary": summary, "decision": decision} | blank | more
 
 
-def _is_futile(action: Data | None) -> bool:
-    effect = action and action["effect"]
-    return bool(effect and (effect["noise"] or effect["gain_hours"] <= 0))
+def _worth(action: Data | None) -> int:
+    """1 if it helped in replay, -1 if it did not, and 0 if it was not replayed."""
+    if not action or not action["effect"]:
+        return 0
+    return -1 if action["effect"]["noise"] or action["effect"]["gain_hours"] <= 0 else 1
 
 
-def _of_finding(finding: Data, action: Data | None) -> Data:
+def _of_finding(finding: Data, action: Data | None, doubtful: bool) -> Data:
+    replayed = "Replayed, with a poor match to history" if doubtful else "Replayed"
     return _headline(
         finding["title"],
         finding["summary"],
@@ -70,7 +76,7 @@ def _of_finding(finding: Data, action: Data | None) -> Data:
         owner=(action or finding)["owner"],
         pattern=finding["pattern"],
         gpu_hours=finding["gpu_hours"],
-        effect=action and action["effect"] and f"Replayed: {action['effect']['summary']}",
+        effect=action and action["effect"] and f"{replayed}: {action['effect']['summary']}",
     )
 
 
@@ -100,11 +106,11 @@ def _largest_causes(review: Data) -> Iterator[Data]:
 
 def _hardware(review: Data) -> Data:
     """What the replays say of buying, where there were any."""
-    if not review["capacity"]:
+    if not (review["capacity"] and review["replay"]):
         return {}
     purchase = next((action["change"] for action in review["actions"] if action["stage"] == "hardware"), None)
     return {
-        "decision": purchase or "Buy nothing yet.",
+        "decision": purchase or "Try the cheaper actions first, and buy nothing yet.",
         "effect": f"Would more hardware help? {review['capacity']['summary']}",
     }
 

@@ -145,17 +145,7 @@ def overheads(review: Data) -> Iterator[Block]:
     if found["delays"]:
         yield Table(
             [f"{unit}s held, not working", ">Attempts", ">Median", ">p90", ">Max", f">{unit}-hours"],
-            [
-                [
-                    _DELAYS[row["segment"]],
-                    f"{row['attempts']:,}",
-                    time(row["median"]),
-                    time(row["p90"]),
-                    time(row["max"]),
-                    number(row["gpu_hours"]),
-                ]
-                for row in found["delays"]
-            ],
+            [[_DELAYS[row["segment"]], f"{row['attempts']:,}", *_delay(row)] for row in found["delays"]],
         )
     yield from to_collect(review, found["missing"], f"Time held in {listing(found['missing'])} is not known.")
     if limits := found["time_limits"]:
@@ -170,3 +160,9 @@ def overheads(review: Data) -> Iterator[Block]:
         yield Paragraph("The sources do not say which jobs were backfilled.")
     else:
         yield Paragraph(f"Backfill made {percent(found['backfill_share'])} of the starts.")
+
+
+def _delay(row: Data) -> list[Cell]:
+    if not row["max"]:
+        return [Wide("never a second or more", 4)]
+    return [time(row["median"]), time(row["p90"]), time(row["max"]), number(row["gpu_hours"])]

@@ -27,7 +27,7 @@ def in_force(review: Data) -> Iterator[Block]:
         idle = sum(not rule["jobs"] for rule in rules)
         expired = [rule["name"] for rule in rules if rule["expired_at"]]
         yield Paragraph(
-            f"Of {count(len(rules), 'rule')}, {len(rules) - idle or 'none'} delayed jobs."
+            f"Jobs were delayed by {len(rules) - idle or 'none'} of {count(len(rules), 'rule')}."
             + (f" Still in force past their expiry: {listing(expired)}." if expired else "")
         )
         columns = ["Rule", "What it says", ">Jobs delayed", ">Job-hours", f">{unit}-hours", ">No room anyway"]
