@@ -53,49 +53,62 @@ def diagnose(
     lanes: bool = False,
     compact: bool = False,
 ) -> Diagnosis:
-    """docs/diagnose.md describes the keys. `lanes` adds what the swimlanes draw, or the `compact` ones."""
+    """docs/diagnose.md describes the keys.
+
+    `lanes` adds what the swimlanes draw. `compact` keeps to the verdict, the reference and compact lanes.
+    """
     match, shortest = _matched(store, job), settings.min_cause_seconds
     life = Life(load_site(store), match.job_no)
     delay = longest_delay(life, life.stretches, shortest)
     normal = life.of(_matched(store, against).job_no) if against else reference.normal_job(life, delay)
-    current = _current(life, delay)
-    pressing = current if delay and current and _can_be_cleared(current) else delay
-    what_ifs = _what_ifs(life) if what_if else None
-    document = {
+    attempts = {"attempts": len(life.attempts), "asked_model": life.attempts[-1].gpu_model}
+    document: Diagnosis = {
         "schema_version": SCHEMA_VERSION,
         "cluster": store.cluster,
         "exported_at": store.as_of,
-        "job": _job(life)
-        | {
-            "attempts": len(life.attempts),
-            "asked_model": life.attempts[-1].gpu_model,
-            "scheduler_reason": life.job.reason,
-        },
+        "job": _job(life) | attempts | {"scheduler_reason": life.job.reason},
         "same_id": [_job(life.of(job_no)) for job_no in match.namesakes[:_NAMESAKES]],
         "array_tasks": match.array_tasks or None,
         "segments": life.job.segments,
         "verdict": evidence.verdict(delay, summary(life, delay)),
+        "reference": normal and _reference(life, normal, shortest) | {"chosen": against is not None},
+    }
+    if not compact:
+        document |= _outlook(life, delay, what_if) | _circumstances(life, delay, settings)
+    if lanes:
+        document["lanes"] = lanes_of(life, delay, normal, compact=compact)
+    return {key: _dated(key, value, store.zone) for key, value in document.items()}
+
+
+def _outlook(life: Life, delay: Delay | None, what_if: bool) -> Diagnosis:
+    """What holds the job now, when it will start, and what would help."""
+    current = _current(life, delay)
+    pressing = current if delay and current and _can_be_cleared(current) else delay
+    what_ifs = _what_ifs(life) if what_if else None
+    return {
         "now": current and evidence.now(current, present(current)) | {"is_advised_on": pressing is current},
+        "forecast": _forecast(life) if life.job.state == "pending" else None,
+        "advice": advice(pressing, what_ifs),
+        "what_if": what_ifs,
+    }
+
+
+def _circumstances(life: Life, delay: Delay | None, settings: Settings) -> Diagnosis:
+    shortest = settings.min_cause_seconds
+    return {
         "first_block": evidence.first_block(life, shortest),
         "chain": chain(delay, shortest) if delay else [],
         "crowd": crowd(delay, shortest) if delay else None,
         "responsibility": responsibility(delay) if delay else None,
-        "advice": advice(pressing, what_ifs),
-        "what_if": what_ifs,
-        "forecast": _forecast(life) if life.job.state == "pending" else None,
         "caveats": evidence.caveats(life, delay),
         "warnings": [event.detail for event in life.clock_faults if event.detail],
-        "findings": for_job(store, match.job_no, settings),
-        "reference": normal and _reference(life, normal, shortest) | {"chosen": against is not None},
+        "findings": for_job(life.store, life.job_no, settings),
         "history": history(life),
         "manual_actions": [_without(asdict(event), "attempt_no") for event in life.manual_actions],
         "preemptions": losses.preemptions(life),
         "partial_gang": losses.partial_gang(life),
         "stretches": [_stretch(stretch) for stretch in life.stretches],
     }
-    if lanes:
-        document["lanes"] = lanes_of(life, delay, normal, compact=compact)
-    return {key: _dated(key, value, store.zone) for key, value in document.items()}
 
 
 def _matched(store: Store, job: str | Match) -> Match:
