@@ -9,10 +9,9 @@ import polars as pl
 from waitlens.model.wording import count, listing
 from waitlens.store.frames import registered
 from waitlens.store.open import Store
-from waitlens.timeline.eras import Era, Eras
+from waitlens.timeline.eras import Eras
 from waitlens.timeline.history import DAY, LONG_AGO
 from waitlens.timeline.holds import trace_holds
-from waitlens.timeline.ladder import FITS_FIRST, Circumstances, judge
 from waitlens.timeline.lives import Life, read_lives
 from waitlens.timeline.node_changes import NodeChanges
 from waitlens.timeline.order import find_heads, mark_first, rank
@@ -61,7 +60,7 @@ def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: 
     eras, weaver = Eras(site), Weaver(site.pass_seconds, patience)
     changes = NodeChanges(site, low, high) if site.fleet.nodes else None
     prompt = [
-        prompt_starts(site, changes, era, low, high).with_columns(verdict_no=_latency(weaver, era))
+        prompt_starts(site, changes, era, (low, high), weaver.number)
         for era in eras.between(low, high)
         if changes and not era.blind
     ]
@@ -94,10 +93,6 @@ def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: 
     saver = Saver(site, began, ended)
     saver.stretches(weaver, prompt)
     saver.heads(heads, [piece.life.attempt_no for piece in ranked], weaver.lanes)
-
-
-def _latency(weaver: Weaver, era: Era) -> pl.Expr:
-    return pl.lit(weaver.number(judge(Circumstances(era.outlook, True), FITS_FIRST, None)), pl.Int64)
 
 
 def _lives(store: Store, low: int, high: int, prompt: list[pl.DataFrame]) -> list[Life]:

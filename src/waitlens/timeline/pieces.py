@@ -34,7 +34,7 @@ class Piece:
     hold: Hold | None
     lane: Lane | None  # None where the nodes are not known
     rank: float  # lower goes first
-    is_prompt: bool = False  # it fitted from its submission, and started within a pass
+    is_prompt: bool = False  # it fitted from when it was eligible, and started within a pass
     first: tuple[Interval, ...] = ()  # when no job was ahead of it
     stuck: tuple[Interval, ...] = ()  # when it had then fitted for several passes
     stalled: tuple[Interval, ...] = ()  # when only jobs that fitted were ahead, the first of them stuck

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from waitlens.model.records import Outage, Span
 from waitlens.model.vocabulary import SEGMENT_OF, WAIT_SEGMENTS
@@ -71,14 +72,21 @@ def _gate(life: Life, recorded_causes: set[str]) -> list[Tile]:
     # A hold resets eligibility, so where its own times are known the job was competing before it.
     if cause in (None, "unknown", *_HOLDS) and recorded_causes.intersection(_HOLDS):
         return []
+    verdict = gate_verdict(cause, life.attempt > 1, life.names_parents)
+    return [(life.submitted_at, FOREVER if eligible_at is None else eligible_at, verdict)]
+
+
+@cache
+def gate_verdict(cause: str | None, requeued: bool, names_parents: bool) -> Verdict:
+    """For the time before a job was eligible."""
     verdict = Verdict.recorded(cause, "submission")
     if verdict.cause == "unknown":
-        verdict = verdict._replace(detail=_UNEXPLAINED_GATE)
-    elif cause == "dependency" and not life.names_parents:
-        verdict = verdict._replace(assumes=("parents_inferred",))
-    elif cause == "policy" and life.attempt > 1:
-        verdict = verdict._replace(detail="a requeued job must wait before it may start again")
-    return [(life.submitted_at, FOREVER if eligible_at is None else eligible_at, verdict)]
+        return verdict._replace(detail=_UNEXPLAINED_GATE)
+    if cause == "dependency" and not names_parents:
+        return verdict._replace(assumes=("parents_inferred",))
+    if cause == "policy" and requeued:
+        return verdict._replace(detail="a requeued job must wait before it may start again")
+    return verdict
 
 
 def after_start(life: Life) -> list[Tile]:

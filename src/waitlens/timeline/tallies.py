@@ -77,6 +77,7 @@ class Pool:
         self._tallies: dict[tuple[Amounts, bool], Tally] = {}
         # Untroubled nodes, counted by free GPUs and state: a new tally need only look at those with enough.
         self._untroubled: dict[int, dict[NodeState, int]] = {}
+        self._least_gpus = 1  # nodes with no free GPU are counted only once a shape without GPUs asks
         self._troubled: set[int] = set()
         self._exclusive: list[tuple[int, int, int, Tally]] = []  # running, one member a node, by shape
         self._sharing: list[Tally] = []
@@ -115,6 +116,9 @@ class Pool:
     def start(self, tally: Tally) -> None:
         """Count the tally afresh, and keep it up from now on."""
         shape = gpus, cpus, memory = tally.shape
+        if gpus < self._least_gpus:
+            self._least_gpus = gpus
+            self.recount()
         now = 0
         for free_gpus, states in self._untroubled.items():
             if free_gpus >= gpus:
@@ -160,13 +164,13 @@ class Pool:
         gpus, cpus, memory, trouble = new
         if old_trouble:
             self._troubled.remove(index)
-        else:
+        elif old_gpus >= self._least_gpus:
             states = self._untroubled[old_gpus]
             if count := states.pop(old) - 1:
                 states[old] = count
         if trouble:
             self._troubled.add(index)
-        else:
+        elif gpus >= self._least_gpus:
             states = self._untroubled[gpus]
             states[new] = states.get(new, 0) + 1
 

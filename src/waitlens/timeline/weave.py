@@ -117,7 +117,7 @@ class Weaver:
             index -= 1
         for piece, since in fitting if began > too_early else ():
             piece.first += ((since, piece.ended),)
-            piece.is_prompt = began == life.submitted_at
+            piece.is_prompt = began <= max(life.submitted_at, life.eligible_at or LONG_AGO)
 
     def _opposed(self, piece: Piece, case: Circumstances, began: int, ended: int) -> None:
         first, last = piece.need.history.span(began, ended)
