@@ -21,7 +21,7 @@ from waitlens.timeline.site import Site
 _PLAIN_AND_SHORT = """
 select job_no, attempt_no, submitted_at, coalesce(greatest(eligible_at, submitted_at), submitted_at) as ready_at,
        started_at, gate_cause, attempt > 1 as requeued, depends_on is not null as names_parents,
-       owner, tenant, qos, queue, true as everyone
+       owner, tenant, qos, queue, '' as everyone
 from internal.attempts
 where cluster = $cluster and submitted_at >= {began} and submitted_at < {ended} and started_at < {ended}
   and started_at > submitted_at and started_at - ready_at between 0 and {pass_seconds}
@@ -31,7 +31,7 @@ where cluster = $cluster and submitted_at >= {began} and submitted_at < {ended} 
   and attempt_no not in (select attempt_no from internal.spans where attempt_no is not null)
 """
 _ENDS = """
-select coalesce(ran_until, waited_until) as "at", owner, tenant, qos, queue, true as everyone from internal.attempts
+select coalesce(ran_until, waited_until) as "at", owner, tenant, qos, queue, '' as everyone from internal.attempts
 where cluster = $cluster and submitted_at < {ended} and "at" between {began} and {ended}
 """
 
