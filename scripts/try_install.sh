@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs waitlens outside the checkout, from a wheel or from this repository's git URL, and uses it.
+set -euo pipefail
+repository=$(cd "$(dirname "$0")/.." && pwd)
+place=$(mktemp -d)
+trap 'rm -rf "$place"' EXIT
+cd "$place"
+
+"${PYTHON:-python3}" -m venv venv
+pip() { venv/bin/python -m pip --quiet --disable-pip-version-check "$@"; }
+case "${1:-}" in
+    wheel) pip wheel --no-deps --wheel-dir dist "$repository" && pip install dist/waitlens-*.whl ;;
+    git) pip install "git+file://$repository" ;;
+    *) echo "usage: $0 wheel|git" >&2 && exit 2 ;;
+esac
+
+export WAITLENS_DB=waitlens-demo/demo.duckdb
+venv/bin/waitlens demo >/dev/null
+venv/bin/waitlens diagnose 5229 --html job.html | grep "11 were free" >/dev/null
+venv/bin/waitlens review --html review.html >/dev/null
+venv/bin/waitlens replay --policy ageing >/dev/null
+test -s job.html && test -s review.html
+echo "waitlens works when installed from $1"
