@@ -68,7 +68,9 @@ def _worth(action: Data | None) -> int:
 
 
 def _of_finding(finding: Data, action: Data | None, doubtful: bool) -> Data:
-    replayed = "Replayed, with a poor match to history" if doubtful else "Replayed"
+    effect = action and action["effect"] and f"Replayed: {action['effect']['summary']}"
+    if effect and doubtful:
+        effect = "Its effect is not proven: the replay matches history poorly."
     return _headline(
         finding["title"],
         finding["summary"],
@@ -76,7 +78,7 @@ def _of_finding(finding: Data, action: Data | None, doubtful: bool) -> Data:
         owner=(action or finding)["owner"],
         pattern=finding["pattern"],
         gpu_hours=finding["gpu_hours"],
-        effect=action and action["effect"] and f"{replayed}: {action['effect']['summary']}",
+        effect=effect,
     )
 
 
