@@ -113,9 +113,9 @@ class Rules:
     def each(self, name: str) -> dict[Any, Any]:
         """For `queue.*.tier`, the tiers that are set, by queue. Several stars give tuples of names."""
         if name not in self._named:
-            matches = (
-                (self.keys[name].pattern.fullmatch(given), value) for given, value in self.values.items()
-            )
+            key, scope = self.keys[name], name.partition("*")[0]
+            near = ((given, value) for given, value in self.values.items() if given.startswith(scope))
+            matches = ((key.pattern.fullmatch(given), value) for given, value in near)
             self._named[name] = {
                 found[1] if found.lastindex == 1 else found.groups(): value
                 for found, value in matches

@@ -26,7 +26,7 @@ def prepared(rules):
         ({"queues": "gpu", "qos": "low,high"}, "13"),
         ({"names": "train-*"}, "1"),
         ({"types": "inference"}, "3"),
-        ({"jobs": [1, 3]}, "13"),
+        ({"jobs": [1, 3, 99]}, "13"),
         ({"min_size": 2, "max_size": 4}, "2"),
         ({"min_time": "5m", "max_time": "10m"}, "3"),
         ({"shortest": 0.5}, "23"),

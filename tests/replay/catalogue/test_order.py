@@ -37,7 +37,7 @@ def test_weighted_shares():
 
 
 def test_dominant_resource_fairness():
-    """The example of Ghodsi and others (NSDI 2011), with GPUs in place of CPUs: three tasks and two."""
+    """Three jobs of a take two thirds of the memory, and two of b two thirds of the GPUs."""
     jobs = [job(f"a{number}", tenant="a", gpus=1, memory_mb=4) for number in range(5)]
     jobs += [job(f"b{number}", tenant="b", gpus=3, memory_mb=1) for number in range(5)]
     machines = nodes(gpus=9, memory_mb=18)

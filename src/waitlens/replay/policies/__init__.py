@@ -70,7 +70,7 @@ from waitlens.replay.policies.two_step import TwoStep
 from waitlens.replay.policy import Policy
 
 POLICIES: Final[tuple[type[Policy], ...]] = (
-    # The workload and the cluster
+    # The workload and the cluster. Classes see jobs as recorded, and lanes see them as changed.
     Pool,
     AddNodes,
     Classes,
@@ -89,7 +89,7 @@ POLICIES: Final[tuple[type[Policy], ...]] = (
     Dependencies,
     ArrayThrottle,
     Outages,
-    # Order
+    # Order. Of those that revise it, the last has the last word.
     RecordedOrder,
     FairTree,
     FirstComeFirstServed,

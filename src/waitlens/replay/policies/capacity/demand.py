@@ -1,5 +1,6 @@
 """Shrink, defer or drop a class of jobs. One that runs as the replay begins is left alone."""
 
+from waitlens.replay.job import UNLIMITED
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.parts.resizing import shrunk
 from waitlens.replay.policies.parts.selection import of_class
@@ -25,7 +26,7 @@ class Shrink(Policy):
 
 class Defer(Policy):
     keys = (
-        Key("class.*.defer", "seconds", None, "Its jobs are held back for this long."),
+        Key("class.*.defer", "seconds", None, "Its jobs are held back for this long.", most=UNLIMITED),
         Key(
             "class.*.defer_to", "text", None, "Its jobs are held back until these hours, such as 20:00-06:00."
         ),

@@ -25,7 +25,13 @@ class Progressive(Terms):
         Key(
             "progressive.migrate_after", "seconds", 600, "A suspended job waits this long for its own nodes."
         ),
-        Key("progressive.migrate_time", "seconds", 120, "Time that resuming on other nodes adds to its run."),
+        Key(
+            "progressive.migrate_time",
+            "seconds",
+            120,
+            "Time that resuming on other nodes adds to its run.",
+            most=86_400,
+        ),
     )
 
     @classmethod

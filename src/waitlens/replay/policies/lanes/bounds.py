@@ -19,22 +19,28 @@ class Guarantees(Ceiling[Lane]):
         if (total := round(sum(rules.each("lane.*.guarantee").values()), 6)) > 1:
             raise UsageError(f"The lanes' guarantees add up to {total:g} of the cluster. Keep them within 1.")
 
+    def begin(self) -> None:
+        super().begin()
+        given = self.rules.each("lane.*.guarantee")
+        self._shares: dict[Lane, float] = {lane: share for lane, share in given.items() if share}
+
     def group(self, job: Job) -> Lane:
         """Lanes without a guarantee share what is left."""
-        return job.spec.lane if self.rules.of("lane.*.guarantee", job.spec.lane) else None
+        return job.spec.lane if job.spec.lane in self._shares else None
 
     def left(self, group: Lane) -> float:
-        tally, shares = self.tally, self.rules.each("lane.*.guarantee")
-        kept = sum(
-            max(0, share * tally.size - tally.held[lane]) for lane, share in shares.items() if lane != group
-        )
-        return tally.free - kept if kept else inf
+        kept = 0.0
+        for lane in self._shares:
+            if lane != group:
+                kept += max(0, self._unused(lane))
+        return self.tally.free - kept if kept else inf
+
+    def _unused(self, lane: Lane) -> float:
+        return self._shares[lane] * self.tally.size - self.tally.held[lane]
 
     def makes_room(self, running: Job, group: Lane) -> bool:
         lane = self.group(running)
-        return (
-            lane == group or self.tally.held[lane] > self.rules.of("lane.*.guarantee", lane) * self.tally.size
-        )
+        return lane in (group, None) or self._unused(lane) < 0
 
     def why(self, group: Lane) -> str:
         return "what is free is guaranteed to another lane"

@@ -104,7 +104,10 @@ def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[C
 
 def _one_of(field: str, names: tuple[str, ...], world: World) -> Condition:
     known, wanted, noun = world.names(field), set(names), field.removesuffix("_id")
-    if unknown := sorted(wanted - known):
+    unknown = sorted(wanted - known)
+    if unknown and (
+        field != "job_id" or wanted.isdisjoint(known)
+    ):  # a list of jobs may reach past the period
         raise unknown_name(unknown[0], noun, known)
     return Condition(f"{noun} {listing(names)}", lambda spec: getattr(spec, field) in wanted)
 

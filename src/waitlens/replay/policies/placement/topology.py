@@ -72,7 +72,14 @@ class CrossRack(_Racked):
     """It applies under any placement, so that placements can be compared."""
 
     keys = (
-        Key("topology.slowdown", "number", 1, "Multiplies the run time of a job that spans racks.", least=1),
+        Key(
+            "topology.slowdown",
+            "number",
+            1,
+            "Multiplies the run time of a job that spans racks.",
+            least=1,
+            most=100,
+        ),
     )
 
     @classmethod

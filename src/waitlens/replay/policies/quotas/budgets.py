@@ -109,7 +109,7 @@ def _budgets(rules: Rules) -> dict[str, float]:
     hours = {tenant: given for tenant, given in rules.each("tenant.*.budget").items() if given is not None}
     transfers = rules.each("tenant.*.transfer.*")
     parties = {*rules.each("tenant.*.advance"), *(tenant for pair in transfers for tenant in pair)}
-    for tenant in sorted(parties - hours.keys()):
+    if tenant := min(parties - hours.keys(), default=None):
         raise UsageError(
             f"An advance or a transfer names {tenant}, which has no budget. Set tenant.{tenant}.budget."
         )
