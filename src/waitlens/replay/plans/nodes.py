@@ -22,15 +22,11 @@ Booking = tuple[float, NodeSet]
 _RANK: Final = attrgetter("rank")
 _NO_BOOKING: Final = (inf, 0)
 _MOST_EXACT: Final = 1_000  # jobs; a replay this small always plans afresh
-_ALLOWANCE: Final = (
-    1.03  # over its estimate, for a job tested against a reused plan, so that answers keep a while
-)
-_SECONDS_PER_JOB: Final = (
-    0.75  # between the cycles that reuse a plan: a deep queue slows a real scheduler too
-)
+# Between the cycles that reuse a plan. A deep queue slows a real scheduler too.
+_SECONDS_PER_JOB: Final = 1
 _PLANS_REUSED: Final = (
     "The queue was so deep that some backfill cycles reused a plan, and came less often. "
-    "A higher backfill_effort plans afresh more often."
+    "That can halve the waits of planning afresh each time, which backfill_effort=1000 does slowly."
 )
 
 
@@ -53,8 +49,8 @@ class NodePlanner(Planner):
         self._taken: NodeSet = 0
         self._bookings: list[Booking] = []
         self._bookers: list[Job] = []
-        # By estimate: an end, and the nodes that the first 0, 1, 2... bookings take before it.
-        self._closed: dict[float, tuple[float, list[NodeSet]]] = {}
+        # By estimate, the nodes that the first 0, 1, 2... bookings close to a job that starts now.
+        self._closed: dict[float, list[NodeSet]] = {}
 
     # What runs
 
@@ -114,6 +110,12 @@ class NodePlanner(Planner):
         if self._is_fresh:
             self._bookings, self._bookers, self._closed, self._gaps = [], [], {}, []
             return 0
+        waiting = [job.state == "waiting" for job in bookers]
+        self._bookers, self._bookings = (
+            list(compress(bookers, waiting)),
+            list(compress(self._bookings, waiting)),
+        )
+        self._closed = {}
         self.sim.outcome.remarks.add(_PLANS_REUSED)
         self.busy_until = self.sim.now + _SECONDS_PER_JOB * len(jobs)
         return kept
@@ -128,10 +130,7 @@ class NodePlanner(Planner):
         bookers, now = self._bookers, self.sim.now
         if not bookers:
             return 0
-        end, closed = self._closed.get(job.estimate) or (-inf, [])
-        if end < now + job.estimate:
-            end, closed = now + job.estimate * (1 if self._is_fresh else _ALLOWANCE), [0]
-            self._closed[job.estimate] = end, closed
+        end, closed = now + job.estimate, self._closed.setdefault(job.estimate, [0])
         ahead = len(bookers) if self._is_fresh else bisect_left(bookers, job.rank, key=_RANK)
         if len(closed) <= ahead:
             so_far = closed[-1]
