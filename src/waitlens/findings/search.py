@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Final
 
-from waitlens.model.wording import count
+from waitlens.model.wording import count, duration
 from waitlens.store.open import Store, quoted
 from waitlens.timeline.site import TIMELESS, Site, load_site
 
@@ -45,6 +45,13 @@ class Affected:
     @property
     def jobs(self) -> str:
         return count(self.count, "job")
+
+    def longest(self, column: str = "seconds") -> str:
+        """ "up to 2h", or "2h" for one job. A longer one may be among the jobs that are not listed."""
+        longest = duration(max(row[column] for row in self.worst))
+        if self.count > len(self.worst):
+            return f"up to {longest} (among the costliest)"
+        return f"up to {longest}" if self.count > 1 else longest
 
 
 @dataclass(frozen=True)

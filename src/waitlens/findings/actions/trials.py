@@ -20,7 +20,7 @@ Progress = Callable[[float, str], None]
 MOST_JOBS: Final = 3_000
 # A deep backlog makes each job many times dearer, so the number of jobs alone is no bound.
 _MOST_CPU_SECONDS: Final = 30
-_DRAWS: Final = 3
+_FEW_JOBS: Final = 1_000  # they can afford more draws
 _CAPACITY_RUNS: Final = 7
 _MOST_NAMED: Final = 4
 _NOTABLE: Final = 0.1  # of the larger figure
@@ -100,8 +100,16 @@ class Trials:
         return _cpu_seconds() - self._began > _MOST_CPU_SECONDS
 
     @cached_property
+    def _draws(self) -> int:
+        return (
+            5
+            if self._search.row(f"select count(*) as jobs from {self._search.jobs}")["jobs"] <= _FEW_JOBS
+            else 3
+        )
+
+    @cached_property
     def _experiment(self) -> Experiment:
-        return Experiment(self._search.store, *self.window, draws=_DRAWS)
+        return Experiment(self._search.store, *self.window, draws=self._draws)
 
     def run(self, changes: Changes, label: str) -> Trial:
         if self.is_spent:
@@ -127,12 +135,16 @@ class Trials:
         baseline, gain = report["baseline"], scenario["gain_hours"]["value"]
         if scenario["verdict"] == "better" and gain >= 1:
             yield f"That saves {count(round(gain), 'job-hour')} of waiting."
+        if scenario["verdict"] == "noise" and (hours := scenario["gain_hours"])["low"] != hours["high"]:
+            yield f"The draws save from {hours['low']:,g} to {hours['high']:,g} job-hours of waiting."
+        if "max_preparation" in scenario["changes"]:
+            yield "Preparation is not part of the wait, so the jobs' own quicker start comes on top."
         if _moved(before := baseline["wait"]["p99"], after := scenario["wait"]["p99"]):
             yield f"The p99 wait goes from {duration(before)} to {duration(after)}."
         if _moved(before := baseline["lost_hours"], after := scenario["lost_hours"]):
             yield f"Work lost to preemption goes from {before:,g} to {after:,g} {report['unit']}-hours."
         if scenario["verdict"] == "worse":
-            yield "Make this change only if those who gain matter more than those who lose."
+            yield "Make this change only if the finding matters more than the mean wait."
         if scenario["verdict"] == "same" and self.is_partial:
             yield "The jobs that it would help may lie outside the replayed part of the period."
         if self.is_poor:
@@ -143,7 +155,7 @@ class Trials:
         began, ended = map(self._iso, self.window)
         words = [word for change in spelled(changes) for word in ("--set", change)]
         return shlex.join(
-            ["waitlens", "replay", *words, "--from", began, "--to", ended, "--draws", str(_DRAWS)]
+            ["waitlens", "replay", *words, "--from", began, "--to", ended, "--draws", str(self._draws)]
         )
 
     def described(self) -> Row | None:

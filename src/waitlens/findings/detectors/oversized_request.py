@@ -1,6 +1,6 @@
 """Jobs take so much of a node's CPUs or memory that its other GPUs cannot be used."""
 
-from waitlens.findings.finding import OWNERS, Detector, Finding
+from waitlens.findings.finding import ADMINS, Detector, Finding
 from waitlens.findings.search import Row, Search
 from waitlens.model.wording import count, duration
 
@@ -51,7 +51,7 @@ DETECTOR = Detector(
     in_diagnosis=True,
     cost_is="stranded beside these jobs",
     stage="shapes",
-    owner=OWNERS,
+    owner=ADMINS,
     rollback="Roll back if jobs run out of memory, or run longer with fewer CPUs.",
     no_replay="No source says how these jobs would run with fewer CPUs or less memory.",
 )

@@ -25,7 +25,7 @@ def find(search: Search) -> Finding | None:
     if not gangs.count:
         return None
     return Finding(
-        f"{gangs.jobs} held {search.unit}s idle, for up to {duration(max(row['idle'] for row in gangs.worst))}, "
+        f"{gangs.jobs} held {search.unit}s idle, for {gangs.longest('idle')}, "
         "while the rest of the gang waited for nodes.",
         "Place the members of a job all at once or not at all (gang scheduling).",
         gangs,

@@ -33,8 +33,8 @@ def find(search: Search) -> Finding | None:
             "least_fragmentation",
         )
     return Finding(
-        f"{waits.at_least}{count(blocked.count, 'large job')} waited up to "
-        f"{duration(max(row['seconds'] for row in rows))} with enough {search.unit}s free, "
+        f"{waits.at_least}{count(blocked.count, 'large job')} waited "
+        f"{blocked.longest()} with enough {search.unit}s free, "
         "because small jobs were scattered over the nodes.",
         advice,
         blocked,

@@ -14,12 +14,11 @@ def find(search: Search) -> Finding | None:
             and (wait_seconds >= $age_seconds or (cause = 'infeasible' and wait_seconds >= $min_seconds))""")
     if not stale.count:
         return None
-    oldest = duration(max(row["wait_seconds"] for row in stale.worst))
     hopeless = " Some can never start as submitted." * any(
         row["cause"] == "infeasible" for row in stale.worst
     )
     return Finding(
-        f"At the export, {stale.jobs} had been pending for up to {oldest}.{hopeless}",
+        f"At the export, {stale.jobs} had been pending for {stale.longest('wait_seconds')}.{hopeless}",
         "Ask the owners whether the stale jobs are still wanted, and cancel those that are not.",
         stale,
         _story,

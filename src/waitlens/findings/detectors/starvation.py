@@ -25,7 +25,7 @@ def find(search: Search) -> Finding | None:
     starved, seconds = Affected.among(rows), sorted(row["until"] - row["since"] for row in rows)
     patience = round_duration(seconds[len(seconds) // 2] / 2)
     return Finding(
-        f"{waits.at_least}{starved.jobs} waited up to {duration(seconds[-1])} "
+        f"{waits.at_least}{starved.jobs} waited {starved.longest()} "
         "while later arrivals kept taking the nodes.",
         f"Raise a job above the others once it has waited {duration(patience)} (ageing).",
         starved,
