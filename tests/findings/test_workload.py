@@ -104,3 +104,10 @@ def test_the_manual_lists_every_pattern_with_its_thresholds():
     }
     for pattern, thresholds in default_thresholds().items():
         assert all(f"`{name}` {value:.10g}" in rows[pattern] for name, value in thresholds.items()), pattern
+
+
+@pytest.mark.parametrize("value", [0, 1e9])
+def test_any_threshold_that_the_settings_accept_works(recorded, value):
+    thresholds = {pattern: dict.fromkeys(keys, value) for pattern, keys in default_thresholds().items()}
+    for name in ("slurm-planted", "kueue-planted"):
+        assert bool(recorded(name).period(**thresholds)) == (value == 0)

@@ -77,7 +77,7 @@ def given_to(search: Search, causes: Sequence[str]) -> str:
             select attempt_no, sum(seconds) filter ({chosen})::bigint as seconds, sum(seconds)::bigint as queued,
                 max(rule) filter ({chosen}) as rule
             from {search.theirs("cause_seconds")} where segment in ('admission', 'matching') group by attempt_no
-        ) where seconds >= greatest($min_seconds, $wait_share * queued))"""
+        ) where seconds >= greatest($min_seconds, 1, $wait_share * queued))"""
 
 
 def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", **parameters: object) -> Waits:

@@ -18,6 +18,7 @@ Changes = dict[str, Any]
 Progress = Callable[[float, str], None]
 
 MOST_JOBS: Final = 3_000
+_MOST_POOL_JOBS: Final = 8_000  # without nodes to place them on, jobs are cheaper
 # A deep backlog makes each job many times dearer, so the number of jobs alone is no bound.
 _MOST_CPU_SECONDS: Final = 30
 _FEW_JOBS: Final = 1_000  # they can afford more draws
@@ -70,21 +71,20 @@ class Trials:
 
     @cached_property
     def window(self) -> tuple[int, int]:
-        """The period, or the run of MOST_JOBS jobs in it whose mean wait is nearest to the period's."""
+        """The period, or the affordable run of its jobs whose mean wait is nearest to the period's."""
         search = self._search
+        most = MOST_JOBS if search.site.picture in ("nodes", "inferred") else _MOST_POOL_JOBS
         typical = search.row(f"""
             select count(*) as jobs, first(began order by distance, began) filter (whole) as began,
                 first(ended order by distance, began) filter (whole) as ended
             from (
                 select min(submitted_at) over run as began, submitted_at + 1 as ended,
-                    count(*) over run = {MOST_JOBS} as whole,
+                    count(*) over run = {most} as whole,
                     abs(avg(queued_seconds) over run - avg(queued_seconds) over ()) as distance
                 from {search.jobs}
-                window run as (order by submitted_at, job_id rows {MOST_JOBS - 1} preceding))""")
+                window run as (order by submitted_at, job_id rows {most - 1} preceding))""")
         return (
-            (typical["began"], typical["ended"])
-            if typical["jobs"] > MOST_JOBS
-            else (search.began, search.ended)
+            (typical["began"], typical["ended"]) if typical["jobs"] > most else (search.began, search.ended)
         )
 
     @property
