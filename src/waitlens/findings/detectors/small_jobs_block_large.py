@@ -10,7 +10,8 @@ from waitlens.model.wording import count, duration
 _SMALL = "h.job_size <= $small_share * w.size and h.size < w.size / w.nodes"
 _FIGURES = f"""
     count(distinct h.job_no) filter ({_SMALL}) as holders, count(distinct h.node) filter ({_SMALL}) as spoiled,
-    max(h.job_size) filter ({_SMALL}) as largest, sum(held / h.size) filter ({_SMALL}) as node_seconds"""
+    max(h.job_size) filter ({_SMALL}) as largest,
+    coalesce(sum(held / h.size) filter ({_SMALL}), 0) as node_seconds"""
 
 
 def find(search: Search) -> Finding | None:
