@@ -2,8 +2,9 @@
 
 from waitlens.model.stretch import Blocker, Blockers
 from waitlens.model.vocabulary import CAUSES
-from waitlens.store.blockers import blockers_query
+from waitlens.store.blockers import blockers_query, kinds_for
 from waitlens.store.open import Store
+from waitlens.timeline.site import load_site
 
 MOST_NAMED = 20
 
@@ -12,18 +13,20 @@ def blockers(
     store: Store, job_no: int, cause: str, most: int = MOST_NAMED, during: tuple[int, int] | None = None
 ) -> Blockers:
     """The heaviest by GPU-seconds held during the stretches of this cause, or their part in `during`."""
-    [(since, until)] = (
-        [during]
-        if during
-        else store.rows(
-            f"select min(submitted_at), max(waited_until) from internal.attempts where job_no = {job_no:d}"
-        )
-    )
-    if cause not in CAUSES or since is None:
+    if cause not in CAUSES:
         return Blockers([], 0)
+    [(since, until, named)] = store.rows(
+        f"""select min(began_at), max(ended_at), bool_or(blockers is not null)
+            from internal.stretches
+            where job_no = {job_no:d} and coalesce(cause = '{cause}', true)"""
+    )
+    kinds = kinds_for(cause, in_pools=load_site(store).picture == "pool", named_by_source=named)
+    if since is None or not kinds:
+        return Blockers([], 0)
+    since, until = during or (since, until)
     found = store.rows(
         f"""select attempt_no, gpus, seconds, gpu_seconds, held_from, held_until, count(*) over ()
-            from ({blockers_query(job_no, cause, since, until)})
+            from ({blockers_query(job_no, cause, kinds, since, until)})
             order by gpu_seconds desc, cpu_seconds desc, held_from, job_no limit {most:d}"""
     )
     if not found:

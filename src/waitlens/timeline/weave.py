@@ -127,7 +127,8 @@ class Weaver:
         elif hold:
             first, last = hold.history.span(began, ended)
             changes += last - first
-        if changes <= _LONGEST_COPY:
+        # A verdict that names jobs is for this job alone, so there would be nobody to share its track.
+        if changes <= _LONGEST_COPY or case.victims or (case.claim and case.claim.blockers):
             self._emit(piece, self._judge_all(case, piece.states(began, ended)), ended)
             return
         key = piece.need, hold, id(case)

@@ -21,7 +21,7 @@ with life as materialized (
         from life group by all
     ) s join (select * from internal.attempts where job_no = {waiter}) a using (attempt_no)
 ), holders as (
-    select s.spell, h.attempt_no, sum(h.gpus) as gpus, sum(h.cpus) as cpus,
+    select s.spell, h.job_no, h.attempt_no, sum(h.gpus) as gpus, sum(h.cpus) as cpus,
            case when s.cause = 'unreleased' then h.ended_at else h.began_at end as held_from,
            h.released_at as held_until
     from (
@@ -35,7 +35,7 @@ with life as materialized (
     where h.gpus > 0 or s.gpus = 0 or (s.cause = 'fragmentation' and h.cpus >= 2)
     group by all
 ), pool_holders as (
-    select s.spell, a.attempt_no, a.held_gpus, a.held_cpus,
+    select s.spell, a.job_no, a.attempt_no, a.held_gpus, a.held_cpus,
            case when s.cause = 'unreleased' then a.ran_until else a.started_at end, coalesce(a.released_at, a.ran_until)
     from spells s
     join internal.pools p using (pool_no)
@@ -45,7 +45,7 @@ with life as materialized (
       and (a.held_gpus > 0 or s.gpus = 0)
     group by all
 ), ahead as (
-    select s.spell, a.attempt_no, a.gpus, a.cpus, h.began_at, h.ended_at
+    select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, h.began_at, h.ended_at
     from spells s join internal.heads h using (pool_no) join nearby a on a.attempt_no = h.attempt_no
     where s.cause = 'priority'
 ), own_limits as materialized (
@@ -58,7 +58,7 @@ with life as materialized (
       and coalesce(list_contains(l.tenants, s.tenant), true) and coalesce(list_contains(l.owners, s.owner), true)
       and coalesce(list_contains(l.queues, s.queue), true) and coalesce(list_contains(s.flavors, l.flavor), true)
 ), charged as materialized (
-    select l.spell, l.is_own, l.name, l.flavor, l.amount, a.attempt_no,
+    select l.spell, l.is_own, l.name, l.flavor, l.amount, a.job_no, a.attempt_no,
            coalesce(a.held_gpus, a.gpus) as gpus, coalesce(a.held_cpus, a.cpus) as cpus,
            coalesce(a.admitted_at, a.started_at) as charged_from, coalesce(a.ran_until, a.waited_until) as charged_until,
            case l.resource when 'gpus' then coalesce(a.held_gpus, a.gpus) when 'cpus' then a.cpus
@@ -82,7 +82,7 @@ with life as materialized (
       and (l.per <> 'tenant' or a.tenant = l.its_tenant) and (l.per <> 'owner' or a.owner = l.its_owner)
 ), limit_users as (
     -- Its own limit's users, and while they leave some of its share unused, the queues that borrow.
-    select distinct spell, attempt_no, gpus, cpus, charged_from, charged_until from charged
+    select distinct spell, job_no, attempt_no, gpus, cpus, charged_from, charged_until from charged
     where used > 0
     qualify is_own or (
         sum(used * at_first::int) over (partition by spell, name, flavor) > amount
@@ -90,31 +90,31 @@ with life as materialized (
                      < max(amount) filter (is_own) over (partition by spell, flavor), true)
     )
 ), named as (
-    select s.spell, a.attempt_no, a.gpus, a.cpus, s.began_at, s.ended_at
+    select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, s.began_at, s.ended_at
     from (select *, unnest(coalesce(blockers, case when cause = 'dependency' then depends_on end)) as id from spells) s
     join nearby a on a.cluster = s.cluster and s.id in (a.job_id, a.alias, a.array_id) and a.submitted_at < s.ended_at
     qualify row_number() over (partition by s.spell, a.job_id order by a.submitted_at > s.began_at, -a.submitted_at) = 1
 ), parents as (
     -- Where no source names them, they are the owner's jobs whose end made it eligible.
-    select s.spell, a.attempt_no, a.gpus, a.cpus, s.began_at, s.ended_at
+    select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, s.began_at, s.ended_at
     from spells s join nearby a on a.cluster = s.cluster and a.owner = s.owner
     where s.cause = 'dependency' and s.depends_on is null and s.blockers is null
       and a.submitted_at <= s.began_at and a.ended_at between s.eligible_at - 60 and s.eligible_at
     qualify a.ended_at = max(a.ended_at) over (partition by s.spell)
 ), siblings as (
-    select s.spell, a.attempt_no, a.gpus, a.cpus, a.started_at, a.ran_until
+    select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, a.started_at, a.ran_until
     from spells s join nearby a on a.cluster = s.cluster and a.array_id = s.array_id
     where s.cause = 'policy' and s.rule is null and s.attempt = 1 and a.started_at is not null
 ), timed as (
     select c.*, coalesce(b.before + least(c.held_until, b.ended_at) - b.began_at, 0)
               - coalesce(a.before + least(c.held_from, a.ended_at) - a.began_at, 0) as seconds
-    from ({kinds}) c (spell, attempt_no, gpus, cpus, held_from, held_until)
+    from ({kinds}) c (spell, job_no, attempt_no, gpus, cpus, held_from, held_until)
     asof left join clock a on a.spell = c.spell and a.began_at <= c.held_from
     asof left join clock b on b.spell = c.spell and b.began_at <= c.held_until
 )
-select s.cause, a.job_no, max(t.attempt_no) as attempt_no, max(t.gpus)::bigint as gpus,
+select s.cause, t.job_no, max(t.attempt_no) as attempt_no, max(t.gpus)::bigint as gpus,
        least(sum(t.seconds), max(t.held_until) - min(t.held_from))::bigint as seconds,
        sum(t.seconds * t.gpus)::double as gpu_seconds, sum(t.seconds * t.cpus) as cpu_seconds,
        min(t.held_from) as held_from, max(t.held_until) as held_until
-from timed t join spells s using (spell) join nearby a on a.attempt_no = t.attempt_no
-where t.seconds > 0 group by s.cause, a.job_no
+from timed t join spells s using (spell)
+where t.seconds > 0 group by s.cause, t.job_no
