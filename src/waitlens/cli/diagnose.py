@@ -47,6 +47,8 @@ def command(
         if not collect_for_job(db, job, cluster, settings_file):
             raise
         store = open_store(db, cluster)
+    if not html:  # the queries are small, and sharing them out costs more than it gains
+        store.db.execute("set threads = 1")
     match, other = find_job(store, job), find_job(store, against) if against else None
     if redact:
         store = redacted(store)
