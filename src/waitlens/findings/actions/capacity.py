@@ -51,7 +51,8 @@ def capacity(
     section = {"evidence": evidence, "target_wait": target, "sustained": sustained}
 
     if fixed.meets(target):
-        summary = f"It is not needed. The p90 wait is within {duration(target)} without it."
+        given = "With the cheaper fixes" if fixes else "As things are"
+        summary = f"It is not needed. {given}, the replay's p90 wait is within {duration(target)}."
         return Capacity({"summary": summary, **section, "options": [_unbought(fixed, target)]})
 
     tried = sorted(sizings(hardware, trials, fixes, target), key=lambda each: each[0])

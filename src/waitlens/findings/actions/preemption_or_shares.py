@@ -39,7 +39,7 @@ def _answer(preemption: int, shares: int) -> tuple[str, str]:
 
 def _interruptibility(search: Search) -> Lean:
     found = search.row(f"""
-        select sum(used) filter (coalesce(interruptible, checkpoint_seconds > 0)) / sum(used) as safe,
+        select sum(used) filter (coalesce(interruptible, checkpoint_seconds > 0)) / nullif(sum(used), 0) as safe,
             count(coalesce(interruptible, checkpoint_seconds > 0)) as known,
             count(distinct job_no) filter (state = 'preempted') as preempted
         from (select *, held_{search.size} * (ran_until - started_at) as used from {search.theirs("attempts")})""")
@@ -98,9 +98,8 @@ def _cluster_size(search: Search) -> Lean:
 
 
 def _job_mix(search: Search) -> Lean:
-    run = search.row(f"""select weighted_avg(run_seconds, size * run_seconds) as run from {search.jobs}""")[
-        "run"
-    ]
+    run = search.row(f"""select weighted_avg(run_seconds, size * run_seconds) as run from {search.jobs}
+        where size * run_seconds > 0""")["run"]
     if run is None:
         return None, "No job has run."
     evidence = f"The average busy {search.unit} is held by a job that runs {duration(run)}"

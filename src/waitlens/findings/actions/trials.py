@@ -141,8 +141,11 @@ class Trials:
             yield "Preparation is not part of the wait, so the jobs' own quicker start comes on top."
         if _moved(before := baseline["wait"]["p99"], after := scenario["wait"]["p99"]):
             yield f"The p99 wait goes from {duration(before)} to {duration(after)}."
-        if _moved(before := baseline["lost_hours"], after := scenario["lost_hours"]):
-            yield f"Work lost to preemption goes from {before:,g} to {after:,g} {report['unit']}-hours."
+        if (
+            _moved(before := baseline["lost_hours"], after := scenario["lost_hours"])
+            and max(before, after) >= 0.1
+        ):
+            yield f"The replay's work lost to preemption goes from {before:,g} to {after:,g} {report['unit']}-hours."
         if scenario["verdict"] == "worse":
             yield "Make this change only if the finding matters more than the mean wait."
         if scenario["verdict"] == "same" and self.is_partial:
