@@ -10,6 +10,7 @@ from waitlens.store.open import quoted
 from waitlens.timeline.usage import holdings_query
 
 NO_ROOM: Final = ("capacity", "fragmentation", "constraint")
+HELD: Final = "(h.size * (least(h.released_at, w.until) - greatest(h.began_at, w.since)))"  # within the wait
 # Each wait is compared with every job that ran during it, so a busy period cannot afford them all.
 _MOST_EXAMINED: Final = 500
 _FEWEST_EXAMINED: Final = 10
@@ -114,25 +115,27 @@ def _affordable(search: Search, rows: list[Row]) -> list[Row]:
 def with_holders(search: Search, waits: Waits, figures: str) -> list[Row]:
     """The waits, each with aggregates over what other jobs held on its nodes meanwhile.
 
-    `figures` may read the wait `w`, the holding `h` with its attempt's columns, and `held`, which is the
-    GPU-seconds of the holding within the wait.
+    `figures` may read the wait `w`, the holding `h` with its attempt's columns, and HELD.
     """
-    if not waits.rows:
+    pools = ", ".join(sorted({str(row["pool_no"]) for row in waits.rows if row["pool_no"] is not None}))
+    if not pools:
         return []
     since, until, size = waits.since, waits.until, search.size
-    return waits.joined(
-        search.rows(f"""
-        with holdings as materialized (
-            select h.node, h.began_at, h.released_at, h.{size} as size, a.held_{size} as job_size,
-                a.job_no, a.job_id, a.submitted_at, a.priority, a.qos
-            from ({holdings_query(search.site, since, until)}) h join internal.attempts a using (attempt_no)
-            where h.{size} > 0 and a.submitted_at < {until:d} and coalesce(a.released_at, a.ran_until) >= {since:d}
-        ), pairs as materialized (
-            select w, h, h.size * (least(h.released_at, w.until) - greatest(h.began_at, w.since)) as held
-            from {waits.sql} w join holdings h on h.began_at < w.until and h.released_at > w.since
-        )
-        select w.attempt_no, {figures}
-        from pairs semi join (select pool_no, unnest(nodes) as node from internal.pools where cluster = $cluster) p
-            on p.pool_no = w.pool_no and p.node = h.node
-        where h.job_no <> w.job_no group by w.attempt_no""")
-    )
+    nodes = f"(select pool_no, unnest(nodes) as node from internal.pools where pool_no in ({pools}))"
+    holdings = f"""(
+        select h.node, h.began_at, h.released_at, h.{size} as size, a.held_{size} as job_size,
+            a.job_no, a.job_id, a.submitted_at, a.priority, a.qos
+        from (select * from ({holdings_query(search.site, since, until)}) semi join {nodes} using (node)) h
+        join internal.attempts a using (attempt_no)
+        where h.{size} > 0 and a.submitted_at < {until:d} and coalesce(a.released_at, a.ran_until) >= {since:d})"""
+    if len(waits.rows) == 1:  # all the holdings are its own, which spares a diagnosis the range join
+        pairs = f"{waits.sql} w, {holdings} h"
+    else:
+        # Materialised, or the join on pools would come first and pair each wait with every holding.
+        pairs = f"""(
+            with overlapping as materialized (
+                select w, h from {waits.sql} w join {holdings} h on h.began_at < w.until and h.released_at > w.since
+            )
+            select w, h from overlapping semi join {nodes} p on p.pool_no = w.pool_no and p.node = h.node)"""
+    sql = f"select w.attempt_no, {figures} from {pairs} where h.job_no <> w.job_no group by w.attempt_no"
+    return waits.joined(search.rows(sql))

@@ -6,6 +6,8 @@ from waitlens.model.wording import count, duration
 
 
 def find(search: Search) -> Finding | None:
+    if search.job and search.job.cause != "fragmentation":
+        return None
     # Stranded GPUs only cost something where jobs found GPUs free and could not use them.
     if search.site.picture != "nodes" or not search.lasted("fragmentation"):
         return None

@@ -4,7 +4,7 @@ from functools import partial
 
 from waitlens.findings.finding import ADMINS, Detector, Finding
 from waitlens.findings.search import DAY, Affected, Row, Search
-from waitlens.findings.waits import NO_ROOM, costliest_waits, is_worth_a_look, with_holders
+from waitlens.findings.waits import HELD, NO_ROOM, costliest_waits, is_worth_a_look, with_holders
 from waitlens.model.wording import count, duration
 
 _LEVEL = "coalesce(qos, priority::text)"
@@ -14,9 +14,9 @@ _FEW = 0.1
 _LOWER = "w.priority - h.priority > $priority_gap * greatest(abs(w.priority), abs(h.priority))"
 _FIGURES = f"""
     count(distinct h.job_no) filter ({_LOWER}) as holders,
-    coalesce(sum(held) filter ({_LOWER}), 0) as held_by_lower, sum(held) as held_by_all,
-    arg_max(h.job_id, held) filter ({_LOWER}) as holder, arg_max(h.qos, held) filter ({_LOWER}) as holder_qos,
-    arg_max(h.priority, held) filter ({_LOWER}) as holder_priority"""
+    coalesce(sum({HELD}) filter ({_LOWER}), 0) as held_by_lower, sum({HELD}) as held_by_all,
+    arg_max(h.job_id, {HELD}) filter ({_LOWER}) as holder, arg_max(h.qos, {HELD}) filter ({_LOWER}) as holder_qos,
+    arg_max(h.priority, {HELD}) filter ({_LOWER}) as holder_priority"""
 
 
 def find(search: Search) -> Finding | None:

@@ -4,14 +4,14 @@ from functools import partial
 
 from waitlens.findings.finding import ADMINS, Detector, Finding
 from waitlens.findings.search import Affected, Row, Search
-from waitlens.findings.waits import costliest_waits, with_holders
+from waitlens.findings.waits import HELD, costliest_waits, with_holders
 from waitlens.model.wording import count, duration
 
 _SMALL = "h.job_size <= $small_share * w.size and h.size < w.size / w.nodes"
 _FIGURES = f"""
     count(distinct h.job_no) filter ({_SMALL}) as holders, count(distinct h.node) filter ({_SMALL}) as spoiled,
     max(h.job_size) filter ({_SMALL}) as largest,
-    coalesce(sum(held / h.size) filter ({_SMALL}), 0) as node_seconds"""
+    coalesce(sum({HELD} / h.size) filter ({_SMALL}), 0) as node_seconds"""
 
 
 def find(search: Search) -> Finding | None:

@@ -2,15 +2,15 @@
 
 from waitlens.findings.finding import ADMINS, Detector, Finding, round_duration
 from waitlens.findings.search import Affected, Row, Search
-from waitlens.findings.waits import NO_ROOM, costliest_waits, with_holders
+from waitlens.findings.waits import HELD, NO_ROOM, costliest_waits, with_holders
 from waitlens.model.wording import count, duration
 
 _CAUSES = (*NO_ROOM, "priority")
 # A job that ran through the whole wait took no part in the contest for what came free.
-_FIGURES = """
+_FIGURES = f"""
     count(distinct h.job_no) filter (h.submitted_at > w.since) as overtakers,
-    sum(held) filter (h.submitted_at > w.since)
-        / sum(held) filter (h.began_at > w.since or h.released_at <= w.until) as later_share"""
+    sum({HELD}) filter (h.submitted_at > w.since)
+        / sum({HELD}) filter (h.began_at > w.since or h.released_at <= w.until) as later_share"""
 
 
 def find(search: Search) -> Finding | None:
