@@ -3,6 +3,7 @@ import re
 import pytest
 from browser import opened
 from event_log import HOUR, EventLog
+from support import FIXTURES
 
 HOSTILE = "</script><img src=x onerror=alert(1)>|[a](b) *c* [red]"
 
@@ -60,3 +61,9 @@ def test_a_quarter_is_cut_in_the_clusters_zone(lens, tmp_path):
     review = lens.json("review", "--quarter", "2026Q2")
     assert (review["totals"]["wait"]["max"], review["previous"]["wait"]["max"]) == (30, 3601)
     assert lens.attempt("review", "--quarter", "2026Q2", "--from", "2026-04-01").code == 2
+
+
+@pytest.mark.parametrize("case", ["15-fixed-width.txt", "16-kueue-admission-check.yaml"])
+def test_a_store_in_which_no_gpu_was_ever_used_can_be_reviewed(lens, case):
+    lens.run("ingest", FIXTURES / "cases" / case, "--tz", "UTC")
+    assert lens.json("review")["usage"]["tenant"] == []

@@ -69,6 +69,19 @@ def test_waits_that_fall_because_jobs_never_start_are_not_an_improvement(cluster
     assert found["verdict"] == "mixed" and "but the share that never started rose" in found["summary"]
 
 
+def test_waits_that_fall_at_the_price_of_reruns_are_not_an_improvement(tmp_path):
+    log = EventLog()
+    for n in range(40):
+        at = n * 800
+        log.job(f"old{n}", at, at + 100, at + 200, gpus=1)
+        log.job(f"new{n}", DAY + at, DAY + at + 10, DAY + at + 50, state="preempted", gpus=1)
+        log.add("requeued", DAY + at + 50, job=f"new{n}")
+        log.add("allocated", DAY + at + 60, job=f"new{n}", node_names=["n1"])
+        log.add("ended", DAY + at + 160, job=f"new{n}", state="completed")
+    found = compare(log.load(tmp_path, until=2 * DAY), "base", "faster")
+    assert found["verdict"] == "mixed" and found["summary"].endswith("but the share of reruns rose.")
+
+
 def test_a_lighter_load_is_pointed_out(cluster):
     out = cluster.run("compare", "--before", day("base"), "--after", day("quiet"))
     assert "The load itself differed: arrivals fell by 66%" in out
