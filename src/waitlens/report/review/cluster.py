@@ -45,7 +45,7 @@ def over_time(review: Data) -> Iterator[Block]:
     yield from plots.over_time(review)
     if unknown := [words for key, words in _TRENDS.items() if trends["series"][key] is None]:
         yield Paragraph(
-            f"The sources do not give {either(unknown)}. Coverage says what to collect.",
+            f"The sources do not give {either(unknown)}.",
             "muted",
         )
 

@@ -79,8 +79,8 @@ def _chart(times: list[str], series: dict[str, list[float | None]], kind: str) -
         "xaxis": {"type": "date", "range": [times[0], times[-1]] if times[1:] and kind != "bars" else None},
         "hovermode": "x unified",
         "showlegend": len(traces) > 1,
-        "legend": {"y": 1.08},
-        "margin": {"t": 40 if len(traces) > 1 else 20, "r": 24},
+        "legend": {"y": 1.14},
+        "margin": {"t": 46 if len(traces) > 1 else 20, "r": 24},
     }
     return {"data": traces, "layout": layout}
 
