@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from heapq import heappop, heappush, heapreplace
-from itertools import count
 from math import inf
 from typing import Any
 
@@ -10,26 +9,33 @@ from waitlens.cluster.fit import NodeSet
 
 
 class Clock:
-    """Periodic things fall on multiples of their period, shifted by `phase`."""
+    """Periodic things fall on multiples of their period, shifted by `phase`.
+
+    For speed, times are floats and not large integers, and the engine's classes have slots.
+    """
+
+    __slots__ = ("_actions", "_phase", "_stirred", "_ticks", "_timers", "_wakes", "now")
 
     def __init__(self, now: float, phase: float) -> None:
-        self.now = now
-        self._phase = phase
-        self._timers: list[tuple[float, int, Callable[..., None], tuple[Any, ...]]] = []
+        self.now = float(now)
+        self._phase = float(phase)
+        self._timers: list[float] = []  # a heap of the keys of the next
+        self._actions: dict[float, list[tuple[Callable[..., None], tuple[Any, ...]]]] = {}
         self._ticks: list[tuple[float, int, float, Callable[[], None]]] = []
-        self._serial = count()
         self._wakes: set[float] = set()
         self._stirred: NodeSet = 0  # the nodes whose jobs need another look; -1 is all
 
     def at(self, time: float, action: Callable[..., None], *arguments: object) -> None:
-        if time < inf:
-            heappush(
-                self._timers, (time if time > self.now else self.now, next(self._serial), action, arguments)
-            )
+        time = float(time) if time > self.now else self.now
+        if time in self._actions:
+            self._actions[time].append((action, arguments))
+        elif time < inf:
+            self._actions[time] = [(action, arguments)]
+            heappush(self._timers, time)
 
     def every(self, period: float, action: Callable[[], None]) -> None:
         """Ticks are skipped while nobody waits, and never keep a run alive."""
-        heappush(self._ticks, (self.next_tick(period), next(self._serial), period, action))
+        heappush(self._ticks, (self.next_tick(period), len(self._ticks), period, action))
 
     def next_tick(self, period: float) -> float:
         tick = self.now + period - (self.now - self._phase) % period
@@ -47,9 +53,9 @@ class Clock:
 
     def _ring(self) -> None:
         now, timers, ticks = self.now, self._timers, self._ticks
-        while timers and timers[0][0] <= now:
-            _, _, action, arguments = heappop(timers)
-            action(*arguments)
+        while timers and timers[0] <= now:
+            for action, arguments in self._actions.pop(heappop(timers)):
+                action(*arguments)
         while ticks and ticks[0][0] <= now:
             _, serial, period, tick = ticks[0]
             heapreplace(ticks, (self.next_tick(period), serial, period, tick))

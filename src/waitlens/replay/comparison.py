@@ -1,12 +1,13 @@
 """A scenario beside the baseline: who gains, who loses, and what it costs."""
 
+from itertools import islice
 from math import fsum
 from typing import Any, Final
 
 from waitlens.model.wording import count, duration
 from waitlens.replay.fidelity import group_label
 from waitlens.replay.outcome import Outcome
-from waitlens.replay.statistics import Groups, Waits, gains, started_in_all, verdict, waits_of
+from waitlens.replay.statistics import Groups, Waits, gains, unstarted, verdict, waits_of, without
 from waitlens.replay.world import Submission
 
 _MOST_NAMED: Final = 20
@@ -17,21 +18,25 @@ class Comparer:
     """Waits are compared over the jobs that both sides start. The others are counted beside them."""
 
     def __init__(self, jobs: list[Submission], groups: Groups, baseline: list[Outcome]) -> None:
-        self._ids = {spec.no: spec.job_id for spec in jobs}
-        self._groups, self._baseline = groups, baseline
-        self._started = started_in_all(list(self._ids), baseline)
+        self._jobs, self._groups, self._baseline = jobs, groups, baseline
+        self._numbers = [spec.no for spec in jobs]
+        self._unstarted = unstarted(self._numbers, baseline)
+        self._started = without(self._numbers, self._unstarted)
         self._waits = waits_of(self._started, baseline)
         self.starved_after = round(max(self._waits.figures["p99"], _LEAST_STARVED_SECONDS))
 
     def baseline(self) -> dict[str, Any]:
-        return self._measures(self._started, self._waits, self._baseline)
+        return self._measures(self._started, self._waits, self._baseline, self._unstarted)
 
     def scenario(self, outcomes: list[Outcome]) -> dict[str, Any]:
-        both = started_in_all(self._started, outcomes)
+        left_out = unstarted(self._numbers, outcomes)
+        both = without(self._started, left_out)
         before = self._waits if len(both) == len(self._started) else waits_of(both, self._baseline)
         after = waits_of(both, outcomes)
         hours = [seconds * len(both) / 3_600 for seconds in gains(before, after)]
-        groups = {dimension: self._rows(named, outcomes) for dimension, named in self._groups.items()}
+        groups = {
+            dimension: self._rows(named, outcomes, left_out) for dimension, named in self._groups.items()
+        }
         stranded = len(self._started) - len(both)
         return {
             "summary": _summary(before, after, stranded),
@@ -44,15 +49,17 @@ class Comparer:
             "no_longer_start": stranded,
             "winners": _phrases(groups, "better"),
             "losers": _phrases(groups, "worse"),
-            **self._measures(both, after, outcomes),
+            **self._measures(both, after, outcomes, left_out),
             "groups": groups,
         }
 
-    def _rows(self, named: dict[str, list[int]], outcomes: list[Outcome]) -> list[dict[str, Any]]:
+    def _rows(
+        self, named: dict[str, list[int]], outcomes: list[Outcome], left_out: set[int]
+    ) -> list[dict[str, Any]]:
         rows = []
         for name, members in named.items():
-            started = started_in_all(members, self._baseline)
-            jobs = started_in_all(started, outcomes)
+            started = without(members, self._unstarted)
+            jobs = without(started, left_out)
             before, after = waits_of(jobs, self._baseline), waits_of(jobs, outcomes)
             if started:
                 row = {"name": name, "jobs": len(jobs), "no_longer_start": len(started) - len(jobs)}
@@ -60,13 +67,11 @@ class Comparer:
                 rows.append(row | {"baseline": before.figures, "scenario": after.figures, "verdict": judged})
         return rows
 
-    def _measures(self, jobs: list[int], waits: Waits, outcomes: list[Outcome]) -> dict[str, Any]:
-        never = {
-            no: outcome.never.get(no, "the scenario drops it")
-            for outcome in outcomes
-            for no in self._ids.keys() - outcome.waits.keys()
-        }
+    def _measures(
+        self, jobs: list[int], waits: Waits, outcomes: list[Outcome], never: set[int]
+    ) -> dict[str, Any]:
         starved = [sum(outcome.waits[no] > self.starved_after for no in jobs) for outcome in outcomes]
+        named = islice((spec for spec in self._jobs if spec.no in never), min(len(never), _MOST_NAMED))
         return {
             "wait": waits.figures,
             "mean_range": [round(min(waits.means), 1), round(max(waits.means), 1)],
@@ -80,8 +85,12 @@ class Comparer:
                 for label in outcomes[0].figures
             },
             "never_started": len(never),
-            "never": [{"job": self._ids[no], "reason": never[no]} for no in sorted(never)[:_MOST_NAMED]],
+            "never": [{"job": spec.job_id, "reason": _why_never(spec.no, outcomes)} for spec in named],
         }
+
+
+def _why_never(no: int, outcomes: list[Outcome]) -> str:
+    return next((outcome.never[no] for outcome in outcomes if no in outcome.never), "the scenario drops it")
 
 
 def _mean(values: list[Any], digits: int) -> float | None:

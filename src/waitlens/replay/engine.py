@@ -10,17 +10,23 @@ from waitlens.replay.job import Job
 from waitlens.replay.outcome import Outcome
 from waitlens.replay.passes import Passes
 from waitlens.replay.policy import Policy
-from waitlens.replay.room import Placement, nodes_of
+from waitlens.replay.room import Placement
 from waitlens.replay.scenario import Scenario
 from waitlens.replay.world import Submission
 
 P = TypeVar("P", bound=Policy)
 
 _PATIENCE: Final = 400 * 86_400  # a run in which nothing arrives or runs for this long is over
+_REPORT_EVERY: Final = 2_000  # arrivals
 
 
 class Engine(Passes):
     """One run. Draw 0 is exact; others move each submission by up to a second, and the timers' phase."""
+
+    __slots__ = (
+        *("random", "running", "jobs", "outcome", "policies", "checks_requests", "_arrivals", "_active_at"),
+        *("_on_submit", "_on_start", "_on_end", "_on_release", "_on_done"),
+    )
 
     def __init__(self, scenario: Scenario, seed: int = 0, draw: int = 0) -> None:
         self.random = Random(f"{seed}/{draw}")
@@ -61,26 +67,31 @@ class Engine(Passes):
         for policy in self.policies:
             policy.begin()
         arrivals, timers, ticks = self._arrivals, self._timers, self._ticks
+        outcome, room = self.outcome, self.room
         total, last_arrival = len(arrivals), arrivals[0][0] if arrivals else self.now
+        report_at = self.now
         while arrivals or (timers and self.jobs):
             now = arrivals[-1][0] if arrivals else inf
-            if timers and timers[0][0] < now:
-                now = timers[0][0]
+            if timers and timers[0] < now:
+                now = timers[0]
             if ticks and self.queue and ticks[0][0] < now:
                 now = ticks[0][0]
             if not (arrivals or self.running or now < self._active_at + _PATIENCE):
                 break
             if now > self.now:
                 if now <= last_arrival:
-                    self.outcome.measure(self.room, now - self.now)
+                    outcome.used += room.used * (seconds := now - self.now)
+                    outcome.stranded += room.stranded * seconds
+                    outcome.seconds += seconds
                 self.now = now
             self._step()
             if until and until():
                 break
-            if progress and not len(arrivals) % 2048:
+            if progress and now >= report_at:
                 progress(1 - len(arrivals) / total)
-        self.outcome.close(self.jobs.values(), self.room.size(self.world.fleet.present(int(last_arrival))))
-        return self.outcome
+                report_at = arrivals[-_REPORT_EVERY][0] if len(arrivals) > _REPORT_EVERY else inf
+        outcome.close(self.jobs.values(), room.size(self.world.fleet.present(int(last_arrival))))
+        return outcome
 
     def _step(self) -> None:
         """Everything of one instant: ends before arrivals, then one pass."""
@@ -126,7 +137,7 @@ class Engine(Passes):
         job.waited += started_at - job.waiting_since
         self.outcome.waits[job.spec.no] = job.waited
         self.running[job] = None
-        self.room.shift(placement, -1)
+        job.nodes = self.room.shift(placement, -1)
         for hook in self._on_start:
             hook(job)
         self.at(started_at + job.work / job.speed, self._finish, job, job.starts)
@@ -161,10 +172,10 @@ class Engine(Passes):
 
     def _release(self, job: Job, again_after: float | None) -> None:
         self.room.shift(job.placement, 1)
-        self._stirred |= nodes_of(job.placement) if job.spec.running else job.shape.nodes
+        self._stirred |= job.nodes if job.spec.running else job.shape.nodes
         for hook in self._on_release:
             hook(job)
-        job.placement, job.eviction = [], None
+        job.placement, job.nodes, job.eviction = [], 0, None
         if again_after is not None:
             job.state = "held"
             self.at(job.waiting_since + again_after, self.lift, job)

@@ -1,16 +1,16 @@
 """How well the baseline matches history, overall and by group."""
 
+from itertools import filterfalse
 from math import fsum
+from operator import sub
 from typing import Any, Final
 
 from waitlens.model.wording import count, duration, listing
-from waitlens.replay.statistics import Groups
+from waitlens.replay.statistics import Groups, without
 
 _SLACK_SECONDS: Final = 10  # added to both sides of a ratio, so that 1 s against 3 s is no failure
-_GOOD, _FAIR = (
-    1.35,
-    2,
-)  # the factor by which the mean wait may be off; a real scheduler repeats itself to 1.33
+# The factor by which the mean wait may be off. A real scheduler repeats itself to 1.33.
+_GOOD, _FAIR = 1.35, 2
 _GOOD_ERROR, _FAIR_ERROR = 0.75, 1.25  # error per job, over the mean wait
 _LEAST_JOBS: Final = 10  # a smaller group is not named in the summary
 _MOST_UNSTARTED: Final = 0.02
@@ -18,33 +18,37 @@ _MOST_UNSTARTED: Final = 0.02
 
 def fidelity(recorded: list[float | None], replayed: dict[int, float], groups: Groups) -> dict[str, Any]:
     """`recorded` is by `no`. Only the jobs in `groups` count."""
-    ran = {no: wait for jobs in groups["size"].values() for no in jobs if (wait := recorded[no]) is not None}
-    if not ran:
+    jobs = [no for members in groups["size"].values() for no in members]
+    never_ran = {no for no in jobs if recorded[no] is None}
+    if len(never_ran) == len(jobs):
         summary = "The record has no start times, so the baseline cannot be checked against history."
         return {"grade": "unknown", "summary": summary, "ratio": None, "error_per_job": None, "groups": {}}
-    overall = _match(list(ran), ran, replayed)
+    missed = set(filterfalse(replayed.__contains__, jobs))
+
+    def match(members: list[int]) -> dict[str, Any]:
+        ran = without(members, never_ran)
+        both = without(ran, missed)
+        return _match(list(map(recorded.__getitem__, both)), list(map(replayed.__getitem__, both)), len(ran))
+
+    overall = match(jobs)
     by_group = {
         dimension: [
-            {"name": name, **match}
-            for name, jobs in named.items()
-            if (match := _match(jobs, ran, replayed))["jobs"]
+            {"name": name, **row} for name, members in named.items() if (row := match(members))["jobs"]
         ]
         for dimension, named in groups.items()
     }
     return {**overall, "summary": _summary(overall, by_group), "groups": by_group}
 
 
-def _match(jobs: list[int], recorded: dict[int, float], replayed: dict[int, float]) -> dict[str, Any]:
-    ran = list(filter(recorded.__contains__, jobs))
-    both = list(filter(replayed.__contains__, ran))
-    real, ours = list(map(recorded.__getitem__, both)), list(map(replayed.__getitem__, both))
-    size = len(both) or 1
+def _match(real: list[Any], ours: list[float], ran: int) -> dict[str, Any]:
+    """The waits of the jobs that started on both sides, and how many really ran."""
+    size = len(real) or 1
     real_mean, our_mean = fsum(real) / size, fsum(ours) / size
-    error = fsum(abs(a - b) for a, b in zip(real, ours, strict=True)) / size
-    unstarted = len(ran) - len(both)
+    error = fsum(map(abs, map(sub, real, ours))) / size
+    unstarted = ran - len(real)
     return {
-        "grade": "poor" if unstarted > _MOST_UNSTARTED * len(ran) else _grade(real_mean, our_mean, error),
-        "jobs": len(ran),
+        "grade": "poor" if unstarted > _MOST_UNSTARTED * ran else _grade(real_mean, our_mean, error),
+        "jobs": ran,
         "not_started": unstarted,
         "recorded_mean": round(real_mean, 1),
         "baseline_mean": round(our_mean, 1),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Final, Literal
 
+from waitlens.cluster.fit import NodeSet
 from waitlens.replay.room import Placement
 from waitlens.replay.shapes import Shape
 from waitlens.replay.world import Submission
@@ -31,17 +32,17 @@ class Job:
     __slots__ = (
         *("spec", "shape", "state", "work", "speed", "estimate", "queued_at", "eligible_at", "rank", "holds"),
         *("granted", "refusal", "waited", "waiting_since", "starts", "started_at", "due", "placement"),
-        *("eviction", "preemptions", "reruns"),
+        *("nodes", "eviction", "preemptions", "reruns"),
     )
 
     def __init__(self, spec: Submission, shape: Shape, now: float) -> None:
         self.spec = spec
         self.shape = shape
         self.state: State = "held"
-        self.work = spec.run  # seconds still to do, as of its latest start
+        self.work = float(spec.run)  # seconds still to do, as of its latest start
         self.speed = 1.0  # work done per second; 1 at each start, and read after `on_start`
-        self.estimate: float = spec.time_limit or UNLIMITED  # the run time that plans allow for
-        self.queued_at = spec.submitted_at  # breaks ties in the queue
+        self.estimate = float(spec.time_limit or UNLIMITED)  # the run time that plans allow for
+        self.queued_at = float(spec.submitted_at)  # breaks ties in the queue
         self.eligible_at = now  # when it began to age
         self.rank: tuple[float, ...] = ()  # the lowest goes first
         self.holds = 1  # it queues when the last one is lifted
@@ -53,6 +54,7 @@ class Job:
         self.started_at = 0.0
         self.due = 0.0  # when plans expect its resources back
         self.placement: Placement = []
+        self.nodes: NodeSet = 0  # of its placement
         self.eviction: Eviction | None = None  # from being told to leave until its resources are back
         self.preemptions = 0
         self.reruns = spec.reruns

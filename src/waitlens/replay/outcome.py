@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from waitlens.replay.job import Job
-from waitlens.replay.room import Room
 
 _NO_FIT = "it would not fit on its nodes even if they were empty"
 _NO_TURN = "the nodes that it needs never come free for it"
@@ -27,11 +26,6 @@ class Outcome:
     seconds: float = 0
     size: int = 0
     per_unit: int = 1  # CPUs are counted in thousandths
-
-    def measure(self, room: Room, seconds: float) -> None:
-        self.used += room.used * seconds
-        self.stranded += room.stranded * seconds
-        self.seconds += seconds
 
     def close(self, left: Iterable[Job], size: int) -> None:
         self.size = size

@@ -21,6 +21,23 @@ _RANK: Final = attrgetter("rank")
 class Passes(Clock, ABC):
     """The half of the engine that decides who starts where."""
 
+    __slots__ = (
+        *(
+            "rules",
+            "world",
+            "shapes",
+            "room",
+            "up",
+            "queue",
+            "unsettled",
+            "head_blocks",
+            "_marks",
+            "_unranked",
+        ),
+        *("_unreached", "_refused", "_depth", "_usual_depth", "_on_queue", "_tier", "_score", "_revise"),
+        *("_admit", "_usable", "_prefer", "_before_pass", "_after_pass", "_on_refused", "_on_blocked"),
+    )
+
     def __init__(self, scenario: Scenario, phase: float) -> None:
         super().__init__(scenario.world.began, phase)
         self.rules, self.world, self.shapes = scenario.rules, scenario.world, scenario.shapes
@@ -79,7 +96,9 @@ class Passes(Clock, ABC):
 
     def _dequeue(self, job: Job) -> None:
         queue = self.queue
-        position = -1 if queue[-1] is job else bisect_left(queue, job.rank, key=_RANK)
+        position = (
+            -1 if queue[-1] is job else 0 if queue[0] is job else bisect_left(queue, job.rank, key=_RANK)
+        )
         del queue[position], self._marks[position]
 
     def rerank(self) -> None:
@@ -145,7 +164,7 @@ class Passes(Clock, ABC):
         """Looks only where something changed, or where a job was refused: what holds it may lie anywhere."""
         anywhere = self._stirred == -1 or self._before_pass or self._usable
         self.unsettled = -1 if anywhere else self._refused
-        changed = self._stirred | self.unsettled
+        changed = self._stirred | self.unsettled if self.unsettled else self._stirred
         self._stirred = self._refused = 0
         for hook in self._before_pass:
             hook()
@@ -161,7 +180,7 @@ class Passes(Clock, ABC):
         """Start what fits, in order. True if a start changed the order, so that it has to begin again."""
         queue, depth, position = self.queue, self._depth, 0
         open_nodes = self.up & self.shapes.around(changed)
-        closed = bytearray()
+        closed = b""
         while open_nodes and position < len(queue):
             if position >= depth:
                 self._set_full_pass(open_nodes)
@@ -171,14 +190,14 @@ class Passes(Clock, ABC):
             shape = job.shape
             if not shape.nodes & open_nodes:
                 if shape.mark:
-                    closed.append(shape.mark)
+                    closed += shape.mark.to_bytes()
                     position = len(queue) - len(self._marks[position:].lstrip(closed))
                 continue
             if self._admit and self.refusal(job):
                 for hook in self._on_refused:
                     hook(job)
                 continue
-            usable = self.usable(job)
+            usable = self.usable(job) if self._usable else shape.nodes & self.up
             if placement := self.place(job, usable & open_nodes):
                 self.start(job, placement)
                 position -= 1
@@ -189,7 +208,7 @@ class Passes(Clock, ABC):
                 hook(job, usable & open_nodes)
             # A job that waits for nodes which are down or reserved closes nothing.
             if self.head_blocks and usable.bit_count() >= shape.node_count:
-                open_nodes &= ~(usable if job.spec.reservation else shape.home)
+                open_nodes ^= open_nodes & (usable if job.spec.reservation else shape.home)
         return False
 
     def _set_full_pass(self, open_nodes: NodeSet) -> None:

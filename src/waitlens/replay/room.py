@@ -34,7 +34,8 @@ class Room:
 
     def roomy(self, shape: Shape) -> NodeSet:
         """Every node that has room for a member now, and some that have not."""
-        return self.at_least[shape.level] & shape.nodes | shape.unindexed
+        nodes = self.at_least[shape.level] & shape.nodes
+        return nodes | shape.unindexed if shape.unindexed else nodes
 
     def tiers(self, nodes: NodeSet, level: int = 0) -> Iterator[NodeSet]:
         """These nodes in sets of equal level, the fullest first."""
@@ -49,21 +50,19 @@ class Room:
         self, shape: Shape, usable: NodeSet, tiers: Iterable[NodeSet] | None = None
     ) -> Placement | None:
         """Finds a placement exactly when `cluster.fit.fit` does. Nodes are tried tier by tier."""
-        usable &= self.at_least[shape.level] | shape.unindexed
-        if usable.bit_count() < shape.node_count:
+        roomy = self.at_least[shape.level]
+        usable &= roomy | shape.unindexed if shape.unindexed else roomy
+        if not usable or (shape.node_count > 1 and usable.bit_count() < shape.node_count):
             return None
         if len(shape.gang) > 1:
             return fit([members._replace(nodes=members.nodes & usable) for members in shape.gang], self.free)
         missing, member, _, share_nodes = shape.gang[0]
         gpus, cpus, memory = member
         free, placement = self.free, []
-        for tier in self.tiers(usable, shape.level) if tiers is None else tiers:
-            tier &= usable
-            usable ^= tier
+        for tier in self.tiers(usable, shape.level) if tiers is None else _apart(tiers, usable):
             while tier:
-                bit = tier & -tier
-                tier ^= bit
-                node = bit.bit_length() - 1
+                below = tier - 1
+                node = (tier ^ below).bit_length() - 1
                 room = free[node]
                 if room[1] >= cpus and room[2] >= memory and room[0] >= gpus:
                     taken = min(missing, slots(room, member, True)) if share_nodes else 1
@@ -71,6 +70,7 @@ class Room:
                     missing -= taken
                     if not missing:
                         return placement
+                tier &= below
         return None
 
     def as_recorded(self, shape: Shape, running: Running) -> Placement:
@@ -86,10 +86,11 @@ class Room:
                 placement.append((_last(versions), amounts))
         return placement or self.place(shape, shape.nodes) or []
 
-    def shift(self, placement: Placement, sign: int) -> None:
-        """Take (-1) or give back (+1)."""
-        free, unit, at_least, levels = self.free, self.unit, self.at_least, self._levels
-        used = stranded = 0
+    def shift(self, placement: Placement, sign: int) -> NodeSet:
+        """Take (-1) or give back (+1). Returns its nodes."""
+        free, unit, levels = self.free, self.unit, self._levels
+        used = stranded = nodes = 0
+        moving = moved_from = moved_to = 0  # the nodes of a gang mostly change level alike
         for node, (gpus, cpus, memory) in placement:
             old, capacity = free[node], self.capacity[node]
             if sign > 0:
@@ -103,21 +104,34 @@ class Room:
             level = new[0] if capacity[0] else cpu_level(max(new[1], 0))
             if not 0 <= level <= TOP_LEVEL:  # the recorded state may overfill a node
                 level = 0 if level < 0 else TOP_LEVEL
-            low, high, levels[node], bit = levels[node], level, level, self.bits[node]
-            if low > high:
-                low, high = high, low
-            while low < high:
-                low += 1
-                at_least[low] ^= bit
+            if moving and levels[node] == moved_from and level == moved_to:
+                moving |= self.bits[node]
+            else:
+                if moving:
+                    self._move(moving, moved_from, moved_to)
+                    nodes |= moving
+                moving, moved_from, moved_to = self.bits[node], levels[node], level
+            levels[node] = level
+        self._move(moving, moved_from, moved_to)
         self.used += used
         self.stranded += stranded
+        return nodes | moving if nodes else moving
+
+    def _move(self, nodes: NodeSet, old: int, new: int) -> None:
+        at_least = self.at_least
+        while old < new:
+            old += 1
+            at_least[old] ^= nodes
+        while old > new:
+            at_least[old] ^= nodes
+            old -= 1
 
 
-def nodes_of(placement: Placement) -> NodeSet:
-    nodes = 0
-    for node, _ in placement:
-        nodes |= 1 << node
-    return nodes
+def _apart(tiers: Iterable[NodeSet], nodes: NodeSet) -> Iterator[NodeSet]:
+    """Each of these nodes in the first tier that has it."""
+    for tier in tiers:
+        yield tier & nodes
+        nodes ^= tier & nodes
 
 
 def _last(nodes: NodeSet) -> int:

@@ -32,8 +32,9 @@ class Scenario:
         """The latest first. Logs keep whole seconds, so a draw picks the fraction, keeping the order."""
         arrivals, time = [], -inf
         for spec in sorted(self.world.submissions, key=attrgetter("submitted_at")):
-            moved = random.random() if random and spec.submitted_at >= self.world.began else 0
-            time = max(time, spec.submitted_at + moved)
+            moved = random.random() if random and spec.submitted_at >= self.world.began else 0.0
+            if (moved_to := spec.submitted_at + moved) > time:
+                time = moved_to
             arrivals.append((time, spec))
         arrivals.reverse()
         return arrivals

@@ -50,7 +50,7 @@ class Shapes(dict[Request, Shape]):
             self._sizes[capacity] |= 1 << index
         self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[0])
         self.unit = 0 if self.with_gpus else 1  # which of a node's amounts measures the cluster
-        self._kinds: dict[object, int] = {}
+        self.kinds: dict[object, int] = {}
         self._marks: dict[NodeSet, int] = {}
         self._homes: set[NodeSet] = set()
         self._islands: list[NodeSet] = []
@@ -84,7 +84,7 @@ class Shapes(dict[Request, Shape]):
             ),
             size=size,
             mark=mark if (mark := self._marks.setdefault(nodes, len(self._marks) + 1)) < 256 else 0,
-            kind=self._kinds.setdefault(kind, len(self._kinds)),
+            kind=self.kinds.setdefault(kind, len(self.kinds)),
         )
         if shape.home not in self._homes:
             self._homes.add(shape.home)

@@ -1,7 +1,8 @@
 """Waits over draws and groups, and whether a difference is more than noise."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from math import fsum
 from typing import Any, Final, NamedTuple
 
@@ -39,8 +40,8 @@ def quantile(ordered: Sequence[float], share: float) -> float:
     return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (position - below)
 
 
-def describe(waits: list[float]) -> dict[str, float]:
-    waits = sorted(waits) or [0]
+def describe(unordered: Iterable[float]) -> dict[str, float]:
+    waits = sorted(unordered) or [0]
     quantiles = {
         name: quantile(waits, share) for name, share in (("median", 0.5), ("p90", 0.9), ("p99", 0.99))
     }
@@ -49,7 +50,7 @@ def describe(waits: list[float]) -> dict[str, float]:
 
 def waits_of(jobs: list[int], outcomes: list[Outcome]) -> Waits:
     """Every job must have started in every draw."""
-    draws = [describe(list(map(outcome.waits.__getitem__, jobs))) for outcome in outcomes]
+    draws = [describe(map(outcome.waits.__getitem__, jobs)) for outcome in outcomes]
     figures = {name: round(fsum(draw[name] for draw in draws) / len(draws), 1) for name in draws[0]}
     return Waits(figures, [draw["mean"] for draw in draws])
 
@@ -65,10 +66,13 @@ def mean_waits(outcomes: list[Outcome]) -> dict[int, float]:
     return {no: fsum(waits) / len(waits) for no, waits in seen.items()}
 
 
-def started_in_all(jobs: list[int], outcomes: list[Outcome]) -> list[int]:
-    for outcome in outcomes:
-        jobs = list(filter(outcome.waits.__contains__, jobs))
-    return jobs
+def unstarted(jobs: list[int], outcomes: list[Outcome]) -> set[int]:
+    """Those that some draw does not start."""
+    return {no for outcome in outcomes for no in filterfalse(outcome.waits.__contains__, jobs)}
+
+
+def without(jobs: list[int], left_out: set[int]) -> list[int]:
+    return list(filterfalse(left_out.__contains__, jobs)) if left_out else jobs
 
 
 def gains(baseline: Waits, scenario: Waits) -> list[float]:

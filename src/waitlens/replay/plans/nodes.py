@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Final
 from waitlens.cluster.fit import Amounts, NodeSet, indexes, slots
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
-from waitlens.replay.room import nodes_of
 from waitlens.replay.shapes import Shape
 
 if TYPE_CHECKING:
@@ -35,7 +34,8 @@ class NodePlanner(Planner):
 
     def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
         super().__init__(sim, island, effort)
-        self._dues: dict[int, list[float]] = {node: [-inf] for node in indexes(island)}  # of each node's jobs
+        # Of each node's jobs. Nodes elsewhere, on which only the record can put a job, never come empty.
+        self._dues = [[-inf if bit & island else inf] for bit in self.room.bits]
         self._empty_times = [-inf]  # parallel to the next, as `_end_times` is to the two after it
         self._emptying: list[Gap] = [(-inf, inf, island)]
         self._end_times: list[float] = []
@@ -55,38 +55,49 @@ class NodePlanner(Planner):
     # What runs
 
     def occupy(self, job: Job) -> None:
-        due, later = job.due, 0
+        due = job.due
         self._credit += self._effort
+        emptied_at: dict[float, NodeSet] = {}  # until now, for the nodes that it will be the last to leave
         for node, _ in job.placement:
-            dues = self._dues.get(node, [inf])
-            if due > dues[-1]:
-                self._toggle(dues[-1], self.room.bits[node])
-                later |= self.room.bits[node]
+            dues = self._dues[node]
+            if due > (last := dues[-1]):
+                bit = self.room.bits[node]
+                emptied_at[last] = emptied_at[last] | bit if last in emptied_at else bit
                 dues.append(due)
             else:
                 insort(dues, due)
-        if later:
-            self._toggle(due, later)
+        if emptied_at:
+            later = self._swap(emptied_at, due)
             if self._is_fresh and self._gaps:
                 self._fills.append((-inf, due, later))
         at = bisect_right(self._end_times, due)
         self._end_times.insert(at, due)
         self._ending.insert(at, job)
-        self._ending_on.insert(at, nodes_of(job.placement))
+        self._ending_on.insert(at, job.nodes)
 
     def vacate(self, job: Job) -> None:
-        due, sooner = job.due, 0
+        due = job.due
+        emptied_at: dict[float, NodeSet] = {}  # from now on, for the nodes that it was the last to leave
         for node, _ in job.placement:
-            if dues := self._dues.get(node):
-                dues.remove(due)
-                if due > dues[-1]:
-                    self._toggle(dues[-1], self.room.bits[node])
-                    sooner |= self.room.bits[node]
-        if sooner:
-            self._toggle(due, sooner)
+            dues = self._dues[node]
+            dues.remove(due)
+            if due > (last := dues[-1]):
+                bit = self.room.bits[node]
+                emptied_at[last] = emptied_at[last] | bit if last in emptied_at else bit
+        if emptied_at:
+            self._swap(emptied_at, due)
         at = self._ending.index(job, bisect_left(self._end_times, due))
         self.freed |= self._ending_on.pop(at)
         del self._end_times[at], self._ending[at]
+
+    def _swap(self, emptied_at: dict[float, NodeSet], due: float) -> NodeSet:
+        """Move these nodes between their own times and `due`, in either direction."""
+        moved = 0
+        for time, nodes in emptied_at.items():
+            self._toggle(time, nodes)
+            moved = moved | nodes if moved else nodes
+        self._toggle(due, moved)
+        return moved
 
     def _toggle(self, time: float, nodes: NodeSet) -> None:
         """Add these nodes to those that are empty from that time, or remove them."""
@@ -110,11 +121,8 @@ class NodePlanner(Planner):
         if self._is_fresh:
             self._bookings, self._bookers, self._closed, self._gaps = [], [], {}, []
             return 0
-        waiting = [job.state == "waiting" for job in bookers]
-        self._bookers, self._bookings = (
-            list(compress(bookers, waiting)),
-            list(compress(self._bookings, waiting)),
-        )
+        for at in reversed([at for at, job in enumerate(bookers) if job.state != "waiting"]):
+            del bookers[at], self._bookings[at]
         self._closed = {}
         self.sim.outcome.remarks.add(_PLANS_REUSED)
         self.busy_until = self.sim.now + _SECONDS_PER_JOB * len(jobs)
@@ -124,7 +132,8 @@ class NodePlanner(Planner):
         self._is_fresh = False
 
     def roomy(self, shape: Shape) -> NodeSet:
-        return self.room.at_least[shape.level] & shape.nodes | shape.unindexed
+        nodes = self.room.at_least[shape.level] & shape.nodes
+        return nodes | shape.unindexed if shape.unindexed else nodes
 
     def closed_to(self, job: Job) -> NodeSet:
         bookers, now = self._bookers, self.sim.now
@@ -157,7 +166,7 @@ class NodePlanner(Planner):
             self._fill(*self._fills.pop())
         start, nodes = self._among_empty(job, usable)
         if not job.shape.whole:
-            start, nodes = self._beside_others(job, usable & ~self._taken, start) or (start, nodes)
+            start, nodes = self._beside_others(job, usable ^ (usable & self._taken), start) or (start, nodes)
         if not nodes:
             return _NO_BOOKING
         start, end = self._slot(start, job)
@@ -169,11 +178,11 @@ class NodePlanner(Planner):
         """Cut a period out of these nodes' gaps."""
         gaps, touched = self._gaps, []
         for at, (empty_from, until, those) in enumerate(gaps):
-            if those & nodes and until > start:
+            if until > start and (cut := those & nodes):
                 if empty_from >= end:
                     break
-                touched.append((at, those & nodes))
-                if until >= end and not (nodes := nodes ^ (those & nodes)):
+                touched.append((at, cut))
+                if until >= end and not (nodes := nodes ^ cut):
                     break
         after: dict[float, NodeSet] = {}
         for at, cut in reversed(touched):  # from the last, so that the others keep their positions
@@ -196,17 +205,19 @@ class NodePlanner(Planner):
         closing: list[tuple[float, NodeSet]] = []  # of those, the ones whose gap has an end
         for start, until, nodes in self._gaps:
             end = (start if start > now else now) + length
-            if until < end or not nodes & usable:
+            if until < end or not (nodes := nodes & usable):
                 continue
             if start > reached:
-                if (earlier | newest).bit_count() >= wanted or start > latest:
+                found = earlier | newest
+                if found.bit_count() >= wanted or start > latest:
                     break
-                earlier, newest, reached = earlier | newest, 0, start
+                earlier, newest, reached = found, nodes, start
                 while closing and closing[0][0] < end:
                     earlier ^= heappop(closing)[1]
-            newest |= nodes & usable
+            else:
+                newest |= nodes
             if until < inf:
-                heappush(closing, (until, nodes & usable))
+                heappush(closing, (until, nodes))
         if (earlier | newest).bit_count() < wanted:
             return latest, 0
         # Nodes that are empty sooner are left to backfill where they are not needed.

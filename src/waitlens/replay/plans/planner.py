@@ -22,12 +22,13 @@ class Planner(ABC):
         self.arrived: list[Job] = []  # since the last cycle
         self.freed: NodeSet = 0  # since the last cycle
         self.busy_until = -inf  # it has no cycle before then
-        self._window = sim.rules["backfill_window"] or inf
-        self._resolution = sim.rules["backfill_resolution"]
+        self._window = float(sim.rules["backfill_window"] or inf)
+        self._resolution = float(sim.rules["backfill_resolution"])
 
     def _slot(self, start: float, job: Job) -> tuple[float, float]:
         """The start rounds down and the end rounds up."""
-        start = max(start, self.sim.now)
+        if start < self.sim.now:
+            start = self.sim.now
         end = start + job.estimate
         if step := self._resolution:
             return start // step * step, -(-end // step) * step

@@ -1,6 +1,6 @@
 """Backfill: a later job may start if that delays nobody who has a booking."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from math import inf
 from operator import attrgetter
 
@@ -25,7 +25,7 @@ class Backfill(Policy):
         self._interval, self._depth = self.rules["backfill_interval"], self.rules["backfill_depth"]
         self._no_reserve = {qos for qos, given in self.rules.each("qos.*.no_reserve").items() if given}
         kind = PoolPlanner if sim.world.picture == "pool" else NodePlanner
-        requests = {spec.request for spec in sim.world.submissions}
+        requests = set(map(attrgetter("request"), sim.world.submissions))
         self._planners: list[Planner] = [
             kind(sim, nodes, self.effort())
             for nodes in islands({sim.shapes[each].nodes for each in requests})
@@ -50,7 +50,10 @@ class Backfill(Policy):
         self._arrived[job] = None
 
     def on_start(self, job: Job) -> None:
-        self._unlist(job)
+        if job in self._arrived:
+            del self._arrived[job]
+        elif planner := self._listed.pop(job, None):
+            _remove(planner.waiting, job)
         if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
             planner.occupy(job)
 
@@ -63,12 +66,6 @@ class Backfill(Policy):
         victim.due = min(victim.due, self.sim.now + eviction.grace + eviction.release)
         self.on_start(victim)
 
-    def _unlist(self, job: Job) -> None:
-        if job in self._arrived:
-            del self._arrived[job]
-        elif planner := self._listed.pop(job, None):
-            planner.waiting.remove(job)
-
     def _list_arrivals(self, *, everyone: bool) -> None:
         if everyone:
             self._listed.clear()
@@ -80,19 +77,18 @@ class Backfill(Policy):
                 if everyone:
                     planner.waiting.append(job)
                 else:
-                    insort(planner.waiting, job, key=_RANK)
-                    insort(planner.arrived, job, key=_RANK)
+                    _insert(planner.waiting, job)
+                    _insert(planner.arrived, job)
         self._arrived.clear()
 
     # A cycle
 
     def after_pass(self) -> None:
-        sim = self.sim
-        self._unsettled |= sim.unsettled
+        self._unsettled |= self.sim.unsettled
         if not self._interval:
             self._cycle(timed=False)
-        else:
-            self._come_back(sim.now)
+        elif not self._is_due:
+            self._come_back(self.sim.now)
 
     def _come_back(self, not_before: float) -> None:
         sim = self.sim
@@ -104,7 +100,8 @@ class Backfill(Policy):
         """A job that was tried before is tried again only where something has changed for it."""
         queue, unsettled = self.sim.queue, self._unsettled
         self._unsettled, self._is_due = 0, self._is_due and not timed
-        self._list_arrivals(everyone=unsettled == -1)
+        if self._arrived or unsettled == -1:
+            self._list_arrivals(everyone=unsettled == -1)
         last = queue[self._depth - 1].rank if self._depth and len(queue) > self._depth else None
         for planner in self._planners:
             if not (planner.freed or planner.arrived or unsettled & planner.island):
@@ -128,22 +125,21 @@ class Backfill(Policy):
 
     def _fill_in(self, planner: Planner, jobs: list[Job], changed: NodeSet, arrived: list[Job]) -> None:
         new_kinds = {job.shape.kind for job in arrived}
-        too_long: dict[int, float] = {}  # by kind of shape. Within a cycle, room only shrinks.
+        too_long = [inf] * len(self.sim.shapes.kinds)  # within a cycle, room only shrinks
         for job in jobs:
+            if job.estimate >= too_long[job.shape.kind]:
+                continue
             shape = job.shape
-            kind = shape.kind
-            if kind in too_long and job.estimate >= too_long[kind]:
+            kind, nodes = shape.kind, planner.roomy(shape)
+            if not (kind in new_kinds or nodes & changed) or nodes.bit_count() < shape.node_count:
+                too_long[kind] = 0.0
                 continue
-            nodes, wanted = planner.roomy(shape), -1 if kind in new_kinds else changed
-            if nodes.bit_count() < shape.node_count or not nodes & wanted:
-                too_long[kind] = 0
-                continue
-            nodes ^= nodes & planner.closed_to(job)
-            if (
-                nodes.bit_count() < shape.node_count
-                or not nodes & wanted
-                or not self._try(planner, job, nodes)
-            ):
+            if closed := nodes & planner.closed_to(job):
+                nodes ^= closed
+                if not (kind in new_kinds or nodes & changed) or nodes.bit_count() < shape.node_count:
+                    too_long[kind] = job.estimate
+                    continue
+            if not self._try(planner, job, nodes):
                 too_long[kind] = job.estimate
 
     def _try(self, planner: Planner, job: Job, nodes: NodeSet) -> bool:
@@ -177,7 +173,22 @@ class Backfill(Policy):
 
 
 def _up_to(jobs: list[Job], last: tuple[float, ...] | None) -> list[Job]:
-    return jobs[: None if last is None else bisect_right(jobs, last, key=_RANK)]
+    if last is None or not jobs or jobs[-1].rank <= last:
+        return jobs[:]
+    return jobs[: bisect_right(jobs, last, key=_RANK)]
+
+
+def _insert(jobs: list[Job], job: Job) -> None:
+    if jobs and job.rank < jobs[-1].rank:
+        insort(jobs, job, key=_RANK)
+    else:
+        jobs.append(job)
+
+
+def _remove(jobs: list[Job], job: Job) -> None:
+    """Between a reranking and the next cycle they are out of order."""
+    at = bisect_left(jobs, job.rank, key=_RANK)
+    del jobs[at if at < len(jobs) and jobs[at] is job else jobs.index(job)]
 
 
 class Easy(Backfill):

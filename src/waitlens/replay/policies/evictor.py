@@ -7,7 +7,6 @@ from waitlens.cluster.fit import NodeSet
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
-from waitlens.replay.room import nodes_of
 from waitlens.replay.world import World
 
 _MODES: Final = ("requeue", "cancel", "suspend", "off")
@@ -84,7 +83,7 @@ class Evictor(Policy):
         room, shape = self.sim.room, job.shape
         if usable.bit_count() < shape.node_count:
             return
-        near = self.offered(job, lambda victim: bool(nodes_of(victim.placement) & usable))
+        near = self.offered(job, lambda victim: bool(victim.nodes & usable))
         victims = fewest(
             near, lambda victim, sign: room.shift(victim.placement, sign), lambda: room.place(shape, usable)
         )
@@ -93,7 +92,7 @@ class Evictor(Policy):
     def evict(self, victims: list[Job], job: Job) -> None:
         """Tell them to leave. Until it starts, the job goes first and nobody else gets their nodes."""
         for victim in victims:
-            self._claims[job] = self._claims.get(job, 0) | nodes_of(victim.placement)
+            self._claims[job] = self._claims.get(job, 0) | victim.nodes
             self._leaving[victim] = self._left_for[victim] = job
             eviction = victim.eviction = self._terms(victim, job)
             victim.preemptions += 1

@@ -8,7 +8,6 @@ from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.parts.levels import FIRST
 from waitlens.replay.policies.parts.resizing import shrunk
 from waitlens.replay.policies.parts.terms import Terms
-from waitlens.replay.room import nodes_of
 from waitlens.replay.world import World
 
 
@@ -57,7 +56,7 @@ class Progressive(Terms):
     def on_release(self, job: Job) -> None:
         if job.eviction and not self._shrink(job):
             until = self.sim.now + self.rules["progressive.migrate_after"]
-            self._paused[job] = _Pause(nodes_of(job.placement), until)
+            self._paused[job] = _Pause(job.nodes, until)
             self.sim.wake(until)
 
     def _shrink(self, job: Job) -> bool:
@@ -91,6 +90,6 @@ class Progressive(Terms):
     def on_start(self, job: Job) -> None:
         self._shrinking.discard(job)
         pause = self._paused.pop(job, None)
-        if pause and nodes_of(job.placement) & ~pause.nodes:
+        if pause and job.nodes & ~pause.nodes:
             job.work += self.rules["progressive.migrate_time"]
             self.sim.outcome.lost += self.rules["progressive.migrate_time"] * job.shape.size

@@ -7,7 +7,6 @@ from waitlens.model.records import Node
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
-from waitlens.replay.room import nodes_of
 from waitlens.replay.shapes import Shape
 from waitlens.replay.world import World
 
@@ -89,7 +88,7 @@ class CrossRack(_Racked):
         )
 
     def on_start(self, job: Job) -> None:
-        nodes = nodes_of(job.placement)
+        nodes = job.nodes
         if sum(bool(rack & nodes) for rack in self.racks) > 1 and not job.is_as_recorded:
             job.speed /= self.rules["topology.slowdown"]
 

@@ -12,7 +12,6 @@ from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.evictor import Evictor
 from waitlens.replay.policy import Policy
-from waitlens.replay.room import nodes_of
 from waitlens.replay.world import World
 
 
@@ -78,9 +77,7 @@ class LendReservations(Policy):
 
     def exposes(self, victim: Job, job: Job) -> bool:
         return self.rules["lend.reclaim"] and any(
-            self._in_force(fence)
-            and fence.nodes & nodes_of(victim.placement)
-            and fence not in self._own(victim)
+            self._in_force(fence) and fence.nodes & victim.nodes and fence not in self._own(victim)
             for fence in self._own(job)
         )
 
