@@ -149,6 +149,57 @@ def test_work_is_lost_only_since_the_last_checkpoint(tmp_path):
     )
 
 
+def test_stranded_gpus_call_for_fewer_cpus_and_not_for_another_shape(planted):
+    assert actions(planted.json("diagnose", "5252"), "do").startswith("Ask for fewer CPUs beside its GPUs")
+
+
+def test_priority_is_not_called_futile_for_the_job_that_it_helped(planted):
+    assert "priority" not in actions(planted.json("diagnose", "5267"), "would_not_help")
+
+
+def test_priority_is_advised_for_a_pending_job_with_others_ahead(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("hog", 0, 0, gpus=8, owner="ann")
+    log.job("first", 10, gpus=8, owner="ann")
+    log.job("second", 20, gpus=8, owner="bob")
+    lens = log.load(tmp_path, until=HOUR)
+    first, second = (lens.json("diagnose", job) for job in ("first", "second"))
+    assert "its queue has 1 job ahead of it" in actions(second, "do")
+    assert "Higher priority" in actions(first, "would_not_help")
+    assert (first["responsibility"]["party"], second["responsibility"]["party"]) == ("both", "platform")
+
+
+def test_a_dependency_on_a_cancelled_job_is_not_told_to_hurry(lens):
+    lens.run("ingest", FIXTURES / "slurm-planted" / "alt" / "midrun", "--tz", "UTC")
+    answer = lens.json("diagnose", "5221")
+    assert answer["verdict"]["summary"].endswith("job 5220, which has already ended (cancelled).")
+    assert "it will never start" in actions(answer, "do")
+    assert answer["crowd"]["scope"] == "few"  # the held jobs beside it wait for their own owners
+
+
+def test_a_recorded_quota_asks_for_the_limits_and_owns_up_to_inferred_nodes(lens):
+    lens.run("ingest", FIXTURES / "slurm-busy" / "logs" / "sacct.txt.gz", "--tz", "UTC")
+    answer = lens.json("diagnose", "41098")
+    assert answer["verdict"]["summary"].endswith(
+        "one node. It was held back by a quota (the scheduler's reason was AssocGrpGRES)."
+    )
+    assert [source["source"] for source in answer["caveats"]["missing_sources"]] == ["limits", "nodes"]
+    assert set(answer["history"]["overtaken"]["by_reason"]) == {"held_by_rule"}
+
+
+def test_a_segment_that_was_never_reached_is_not_missing_data(planted):
+    assert "preparation       -" in planted.run("diagnose", "5266")
+
+
+def test_a_resubmission_names_the_job_that_it_replaced(planted):
+    assert "resubmitted in place of 5266 by vision2" in planted.run("diagnose", "5280")
+
+
+def test_a_long_error_keeps_its_root(recording):
+    summary = recording("kueue-planted").json("diagnose", "clip-distill-5")["verdict"]["summary"]
+    assert summary.endswith("503 Service Unavailable).")
+
+
 def test_a_job_whose_times_run_backwards_is_not_called_prompt(lens, tmp_path):
     export = tmp_path / "sacct.txt"
     export.write_text(

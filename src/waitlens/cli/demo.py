@@ -1,4 +1,4 @@
-"""`waitlens demo`."""
+"""waitlens demo"""
 
 import shlex
 from pathlib import Path

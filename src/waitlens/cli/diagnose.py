@@ -1,4 +1,7 @@
+"""waitlens diagnose"""
+
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +37,7 @@ def command(
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
     from waitlens.report.diagnosis_terminal import show
-    from waitlens.report.terminal import note, print_json
+    from waitlens.report.terminal import note, print_json, progress
     from waitlens.store.open import NoStoreError, open_store
     from waitlens.store.redacted import redacted
 
@@ -53,7 +56,8 @@ def command(
     if redact:
         store = redacted(store)
     page = html is not None
-    diagnosis = diagnose(store, match, settings, against=other, what_if=what_if or page, lanes=page)
+    with progress("Replaying its wait") if what_if or page else nullcontext():
+        diagnosis = diagnose(store, match, settings, against=other, what_if=what_if or page, lanes=page)
 
     if html:
         from waitlens.report.diagnosis_page import write_diagnosis

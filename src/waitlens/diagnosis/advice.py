@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from waitlens.diagnosis.delay import Delay
-from waitlens.diagnosis.phrases import jobs, unit
+from waitlens.diagnosis.phrases import either, jobs, unit
 from waitlens.model.stretch import Blocker
-from waitlens.model.wording import duration
+from waitlens.model.wording import count, duration
 
 OWNER, TEAM, PLATFORM, APPROVER = "its owner", "its team", "platform team", "the approver"
 
@@ -26,6 +26,7 @@ class Futile(NamedTuple):
 Advice = Iterator[Do | Futile]
 
 _PRIORITY = "Higher priority"
+_LESS = {"cpus": "fewer CPUs", "memory": "less memory"}
 
 
 def advice(delay: Delay | None, what_ifs: dict[str, Any] | None) -> dict[str, list[dict[str, Any]]]:
@@ -72,7 +73,13 @@ def _allocated(*actions: Do) -> Callable[[Delay], Advice]:
 
 def _dependency(delay: Delay) -> Advice:
     parents = jobs(delay.blockers) if delay.blockers.count else "the job that it depends on"
-    return _gate(OWNER, f"Speed up {parents}, or drop the dependency if it is not needed.")(delay)
+    action = f"Speed up {parents}, or drop the dependency if it is not needed."
+    if failed := delay.failed_parent:
+        action = (
+            f"If it needs job {failed.job_id} to succeed, it will never start: "
+            "drop the dependency, or submit both again."
+        )
+    return _gate(OWNER, action)(delay)
 
 
 def _limit(delay: Delay) -> Advice:
@@ -85,27 +92,23 @@ def _limit(delay: Delay) -> Advice:
     elif hit and hit.lent:
         yield Do(PLATFORM, f"Let {rule} reclaim what it lends, or cap its lending.")
     elif hit or delay.cause == "quota":
-        yield from _shared_limit(delay, rule)
+        yield from _shared_limit(delay)
     else:
         yield Do(PLATFORM, f"Check why {rule} held jobs back, and lift that if it has served its purpose.")
     yield Futile(_PRIORITY, "a rule holds a job whatever its rank", "priority")
 
 
-def _shared_limit(delay: Delay, rule: str) -> Advice:
-    fitted = delay.share_with_room
+def _shared_limit(delay: Delay) -> Advice:
+    fitted, limit = delay.share_with_room, f"the limit of {delay.rule}" if delay.rule else "the limit"
     if delay.blockers.count:
         yield Do(TEAM, f"Decide what goes first: {jobs(delay.blockers_then)} used up the limit.")
     if fitted == 0:
-        yield Futile(f"Raising the limit of {rule}", "there was no room for the job anyway", "limit")
+        yield Futile(f"Raising {limit}", "there was no room for the job anyway", "limit")
     elif fitted is None:
-        yield Do(PLATFORM, f"Review the limit of {rule}. It is not known whether there was room for the job.")
+        yield Do(PLATFORM, f"Review {limit}. It is not known whether there was room for the job.")
     else:
         room = "all" if fitted == 1 else duration(fitted * delay.seconds)
-        yield Do(
-            PLATFORM,
-            f"Raise the limit of {rule}: there was room for the job for {room} of that time.",
-            "limit",
-        )
+        yield Do(PLATFORM, f"Raise {limit}: there was room for the job for {room} of that time.", "limit")
 
 
 def _infeasible(delay: Delay) -> Advice:
@@ -159,14 +162,13 @@ def _node_unavailable(delay: Delay) -> Advice:
 
 
 def _fragmentation(delay: Delay) -> Advice:
-    yield Do(
-        OWNER,
-        f"Ask for less on each node, if the job can spread its {unit(delay.life)}s more thinly.",
-        "split",
-    )
-    yield Do(
-        PLATFORM, "Pack small jobs together, and cap CPUs and memory per GPU, so that whole nodes stay free."
-    )
+    units = f"{unit(delay.life)}s"
+    if less := [_LESS[resource] for resource in delay.stranded_by]:
+        yield Do(OWNER, f"Ask for {either(less)} beside its {units}, if the job can do with that.")
+        yield Do(PLATFORM, "Cap CPUs and memory per GPU, so that no job strands the rest of a node.")
+    else:
+        yield Do(OWNER, f"Ask for less on each node, if the job can spread its {units} more thinly.", "split")
+        yield Do(PLATFORM, "Pack small jobs together, so that whole nodes stay free.")
     if _newcomers(delay):
         yield Do(PLATFORM, "Hold nodes for it as they empty: other jobs kept taking the pieces.")
     yield Futile(_PRIORITY, "it does not put scattered pieces together", "priority")
@@ -180,6 +182,13 @@ def _constraint(delay: Delay) -> Advice:
 
 def _capacity(delay: Delay) -> Advice:
     yield from _smaller(delay)
+    if (now := delay.moment) and now.free_elsewhere:
+        idle = count(now.free_elsewhere, unit(delay.life))
+        yield Do(
+            OWNER,
+            f"Widen its GPU model or selectors if it can: they ruled out {idle} that stood idle.",
+            "any_model",
+        )
     yield from _rank(delay)
     yield Do(
         PLATFORM,
@@ -198,20 +207,18 @@ def _smaller(delay: Delay) -> Advice:
 
 
 def _rank(delay: Delay) -> Advice:
-    own = delay.life.job.priority or 0
-    outranked = any((blocker.priority or 0) > own for blocker in _newcomers(delay))
-    if _newcomers(delay) and not outranked and all(one["place"] == 1 for one in delay.life.places):
-        yield Futile(f"{_PRIORITY}, short of preemption", "it was first in its queue already", "priority")
-    elif _newcomers(delay):
-        yield Do(
-            PLATFORM,
-            "If it is urgent, raise its priority: others took its nodes while it waited.",
-            "priority",
-        )
-    elif 0 < delay.blockers.count == len(delay.blockers.heaviest):
-        yield Futile(
-            f"{_PRIORITY}, short of preemption", "the jobs in its way were already running", "priority"
-        )
+    """Priority is called futile only where every blocker is known, and nobody has changed the job's own."""
+    life, newcomers = delay.life, _newcomers(delay)
+    ahead = [one["place"] - 1 for one in life.places]
+    outranked = any((blocker.priority or 0) > (life.job.priority or 0) for blocker in newcomers)
+    urgent = "If it is urgent, raise its priority"
+    if outranked or (newcomers and any(ahead)):
+        yield Do(PLATFORM, f"{urgent}: others took its nodes while it waited.", "priority")
+    elif delay.is_ongoing and ahead and ahead[-1]:
+        yield Do(PLATFORM, f"{urgent}: its queue has {count(ahead[-1], 'job')} ahead of it.", "priority")
+    elif delay.knows_every_blocker and all(event.kind != "priority_changed" for event in life.events):
+        why = "it was first in its queue already" if newcomers else "the jobs in its way were already running"
+        yield Futile(f"{_PRIORITY}, short of preemption", why, "priority")
 
 
 def _unknown(delay: Delay) -> Advice:

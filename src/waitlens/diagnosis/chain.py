@@ -75,7 +75,9 @@ def _link(delay: Delay) -> dict[str, Any]:
         if delay.rule
         else "a rule"
     )
-    did = _LINKS[delay.cause].format(jobs=jobs(delay.blockers), rule=rule)
+    did = _LINKS[delay.cause].format(
+        jobs=jobs(delay.blockers_then if delay.is_steady else delay.blockers), rule=rule
+    )
     return {
         "job": job.job_id,
         "tenant": job.tenant,

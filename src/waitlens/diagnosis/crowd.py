@@ -40,7 +40,10 @@ def crowd(delay: Delay, min_seconds: int) -> dict[str, Any]:
 
 def _figures(delay: Delay, began: int, ended: int, slow: int) -> dict[str, Any]:
     job = delay.life.job
-    lost = "queued_seconds" if delay.segment in ("admission", "matching") else f"{delay.segment}_seconds"
+    lost = f"{delay.segment}_seconds"
+    alike = (
+        "cause = $cause" if delay.segment == "submission" else "true"
+    )  # each owner sets their own conditions
     since = "ended_at" if delay.segment == "release" else "submitted_at"
     groups = ", ".join(
         f"""{{'jobs': count(*) filter (meanwhile and {test}), 'slow': count(*) filter (slow and {test})}} as {group}"""
@@ -50,8 +53,8 @@ def _figures(delay: Delay, began: int, ended: int, slow: int) -> dict[str, Any]:
         f"""select {groups}, count(*) filter (slow and cause = $cause) as same_cause,
             median({lost}) filter (meanwhile and {_GROUPS["queue"]}) as queue_median_seconds,
             median({lost}) filter (not meanwhile and {_GROUPS["queue"]}) as usual_median_seconds
-        from (select *, {since} >= $began as meanwhile, meanwhile and {lost} >= $slow as slow from internal.jobs
-            where cluster = $cluster and job_no <> $job_no and {since} between $earlier and $ended
+        from (select *, {since} >= $began as meanwhile, meanwhile and {lost} >= $slow and {alike} as slow
+            from internal.jobs where cluster = $cluster and job_no <> $job_no and {since} between $earlier and $ended
                 and {lost} is not null)""",
         job_no=job.job_no,
         queue=job.queue,
@@ -83,11 +86,12 @@ def _why(delay: Delay, scope: str, figures: dict[str, Any]) -> str:
     if scope == "alone":
         return "The sources show no other job around then that would tell."
     if scope == "only_this_job":
-        return f"Of {others} around then, none was slow for this cause."
+        return f"No other job of the {groups['everyone']['jobs'] + 1:,} around then was slow for this cause."
     if scope == "few":
-        return f"{figures['same_cause']:,} of {others} around then were slow for this cause."
+        same = figures["same_cause"]
+        return f"{same:,} of {others} around then {'was' if same == 1 else 'were'} slow for this cause."
     whose = {"queue": f" in {job.queue}", "tenant": f" of {job.tenant}", "size": " at least as large"}
     among = f"{groups[scope]['slow']:,} of {count(groups[scope]['jobs'], 'other job')}{whose.get(scope, '')}"
     usual = figures["usual_median_seconds"]
-    before = "" if usual is None else f" Its queue's median in the week before was {duration(usual)}."
-    return f"{among} lost {slow} or more around then.{before}"
+    before = "" if usual is None else f" Before that, its queue's median was {duration(usual)}."
+    return f"{among} lost {slow} or more in {delay.segment} around then.{before}"

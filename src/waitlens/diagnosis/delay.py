@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from waitlens.diagnosis.job import Life
+from waitlens.diagnosis.job import Job, Life
 from waitlens.model.records import Reservation
 from waitlens.model.stretch import Blockers, Moment, RuleHit, Stretch
 from waitlens.timeline.blockers import blockers
@@ -112,6 +112,26 @@ class Delay:
         return bool(throttled and self.blockers.count)
 
     @property
+    def failed_parent(self) -> Job | None:
+        """A job that it still depends on, although that has ended badly."""
+        if self.cause != "dependency" or not self.is_ongoing or "parents_inferred" in self.assumes:
+            return None
+        parents = (self.life.of(blocker.job_no).job for blocker in self.blockers.heaviest)
+        return next((job for job in parents if job.ended_at and job.state != "completed"), None)
+
+    @property
+    def stranded_by(self) -> list[str]:
+        """What is lacking beside the free GPUs, if enough nodes lack only that: "cpus", "memory" or both."""
+        if not (now := self.moment):
+            return []
+        nodes = now.nodes_by_verdict
+        lacking = [
+            verdict for verdict in ("cpus", "memory") if verdict in nodes and verdict != now.unit.lower()
+        ]
+        enough = sum(len(nodes.get(verdict, ())) for verdict in ("fits", *lacking)) >= now.members
+        return lacking if enough else []
+
+    @property
     def share_with_room(self) -> float | None:
         """Of the time under a limit, the share in which the job would have fitted, if that is known."""
         otherwise = seconds_by(self.stretches, "otherwise")
@@ -131,6 +151,10 @@ class Delay:
             return self._blockers(at, at + 1)
         then = [job for job in every.heaviest if job.since <= at and (job.until is None or at < job.until)]
         return Blockers(then, len(then)) if then else every
+
+    @property
+    def knows_every_blocker(self) -> bool:
+        return 0 < self.blockers.count == len(self.blockers.heaviest)
 
     def _blockers(self, began: int, ended: int) -> Blockers:
         return blockers(self.life.store, self.life.job_no, self.cause, during=(began, ended))

@@ -26,20 +26,9 @@ Diagnosis = dict[str, Any]
 SCHEMA_VERSION = 1
 _NAMESAKES = 10
 _JOB_FIELDS = (
-    *(
-        "job_key",
-        "name",
-        "tenant",
-        "owner",
-        "queue",
-        "qos",
-        "priority",
-        "state",
-        "ended_by",
-        "gpus",
-        "gpu_model",
-    ),
-    *("nodes", "cpus", "memory_mb", "time_limit", "submitted_at", "started_at", "ended_at", "wait_seconds"),
+    *("job_key", "name", "tenant", "owner", "queue", "qos", "priority", "state", "ended_by"),
+    *("gpus", "gpu_model", "nodes", "cpus", "memory_mb", "time_limit"),
+    *("submitted_at", "started_at", "ended_at", "wait_seconds"),
 )
 
 

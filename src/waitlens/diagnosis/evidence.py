@@ -22,7 +22,6 @@ _SETTLED_BY = {
     "no_reservations": "reservations",
     "no_outages": "outages",
     "prompt_release": "release",
-    "last_reason_held": "actions",
     "outside_coverage": "jobs",
     "jobs_hidden": "all_jobs",
 }
@@ -34,7 +33,11 @@ def verdict(delay: Delay | None, summary: str) -> dict[str, Any]:
 
 def now(delay: Delay, summary: str) -> dict[str, Any]:
     """A delay that lasts, with the jobs that are still in the way."""
-    lasting = {"began_at": delay.focus.began_at, "seconds": delay.focus.seconds}
+    lasting = {
+        "began_at": delay.focus.began_at,
+        "as_of": delay.focus.ended_at,
+        "seconds": delay.focus.seconds,
+    }
     return _explanation(delay, delay.blockers_then, summary) | lasting
 
 
@@ -116,8 +119,10 @@ def first_block(life: Life, min_seconds: int) -> dict[str, Any] | None:
 
 def caveats(life: Life, delay: Delay | None) -> dict[str, Any]:
     """What the answer assumes, which segments nobody saw, and which sources would tell."""
-    assumes = delay.assumes if delay else []
+    assumes = _assumes(delay) if delay else []
     missing = [_SETTLED_BY[assumption] for assumption in assumes if assumption in _SETTLED_BY]
+    if delay and "last_reason_held" in assumes and "limits" not in life.site.covered(delay.instant):
+        missing.insert(0, "limits")
     if delay is None:
         missing += life.unseen_segments
     elif delay.cause == "unknown":
@@ -127,6 +132,14 @@ def caveats(life: Life, delay: Delay | None) -> dict[str, Any]:
         "unseen_segments": life.unseen_segments,
         "missing_sources": [{"source": key, "summary": COVERAGE[key]} for key in dict.fromkeys(missing)],
     }
+
+
+def _assumes(delay: Delay) -> list[str]:
+    """A recorded cause does not rest on the picture of the nodes, but the figures beside it do."""
+    shows_nodes = delay.moment is not None and delay.moment.nodes_by_verdict
+    is_inferred = shows_nodes and "nodes" not in delay.life.site.covered(delay.instant)
+    unsaid = is_inferred and "nodes" not in map(_SETTLED_BY.get, delay.assumes)
+    return [*delay.assumes, "nodes_inferred"] if unsaid else delay.assumes
 
 
 def _would_explain(delay: Delay) -> list[str]:

@@ -18,9 +18,12 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
     job, stretches = life.job, life.competing
     if not stretches:
         return None
+    held = [stretch for stretch in stretches if stretch.segment == "admission"]
     rows = life.store.dicts(
         """with overtakers as (
             select other.job_id as job, other.tenant, other.gpus, other.cpus, other.priority, other.started_at, case
+                when exists (from (select unnest($held_from::bigint[]) as since, unnest($held_to::bigint[]) as until)
+                    where other.started_at >= since and other.started_at < until) then 'held_by_rule'
                 when other.attempt_no in (select attempt_no from internal.events
                     where kind = 'priority_changed' and happened_at between $submitted and $ended)
                     then 'priority_changed'
@@ -42,6 +45,8 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
         submitted=job.submitted_at,
         began=stretches[0].began_at,
         ended=stretches[-1].ended_at,
+        held_from=[stretch.began_at for stretch in held],
+        held_to=[stretch.ended_at for stretch in held],
         most=most,
     )
     if not rows:
@@ -58,6 +63,7 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
 
 
 _WHY = {
+    "held_by_rule": "while a rule held this one",
     "higher_priority": "with a higher priority",
     "priority_changed": "whose priority was changed by hand",
     "backfilled": "backfilled",
@@ -70,7 +76,11 @@ def _overtaken(by_reason: dict[str, int], largest: list[dict[str, Any]]) -> str:
     total = sum(by_reason.values())
     if total == 1:
         return f"Overtaken by job {largest[0]['job']} ({_WHY[largest[0]['why']]})."
-    reasons = ", ".join(f"{by_reason[why]:,} {words}" for why, words in _WHY.items() if why in by_reason)
+    reasons = ", ".join(
+        f"{'all' if number == total else f'{number:,}'} {words}"
+        for why, words in _WHY.items()
+        if (number := by_reason.get(why))
+    )
     return f"Overtaken by {count(total, 'later job')} ({reasons}); the largest was {largest[0]['job']}."
 
 

@@ -140,8 +140,9 @@ class Life:
 
     @property
     def competing(self) -> list[Stretch]:
-        """The stretches in which the job stood in line, as opposed to waiting for its owner."""
-        return [stretch for stretch in self.stretches if stretch.segment in ("admission", "matching")]
+        """The stretches in which the job stood in line: its owner had let it go, and it could fit."""
+        in_line = (stretch for stretch in self.stretches if stretch.segment in ("admission", "matching"))
+        return [stretch for stretch in in_line if stretch.cause != "infeasible"]
 
     @cached_property
     def places(self) -> list[dict[str, Any]]:
@@ -151,7 +152,8 @@ class Life:
     def ongoing(self) -> Stretch | None:
         """The delay that the job was still in when it was last seen."""
         last = self.stretches[-1] if self.stretches else None
-        return last if last and last.cause and self.job.state in ("pending", "running") else None
+        is_waiting = self.job.state in ("pending", "running") and not self.attempts[-1].first_step_at
+        return last if last and last.cause and is_waiting else None
 
     def _read(self, kind: type[Row], table: str, order: str) -> list[Row]:
         columns = ", ".join(field.name for field in fields(kind))

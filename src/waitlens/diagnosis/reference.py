@@ -12,17 +12,7 @@ _FASTER = 10  # a job that has a cause of its own is still normal if it lost thi
 _LOST = " + ".join(f"coalesce(other.{segment}_seconds, 0)" for segment in SEGMENTS)
 _SAME_SHAPE = "other.gpus = job.gpus and other.nodes = job.nodes and (job.gpus > 0 or other.cpus = job.cpus)"
 _SAME_QUEUE = "other.queue is not distinct from job.queue"
-_REQUEST = (
-    "queue",
-    "qos",
-    "tenant",
-    "gpus",
-    "nodes",
-    "cpus",
-    "memory_mb",
-    "time_limit",
-    "priority",
-)
+_REQUEST = ("queue", "qos", "tenant", "gpus", "nodes", "cpus", "memory_mb", "time_limit", "priority")
 
 
 def normal_job(life: Life, delay: Delay | None) -> Life | None:
@@ -72,13 +62,13 @@ def first_divergence(life: Life, other: Life, min_seconds: int) -> dict[str, Any
             if matched > its:
                 break
         after = parted_at - life.job.submitted_at
-        when = f"{duration(after)} after submission" if after else "from submission"
+        when = f", from {duration(after)} after it was submitted" if after >= min_seconds else ""
         return {
             "segment": segment,
             "cause": cause,
             "began_at": parted_at,
             "seconds": own,
             "reference_seconds": its,
-            "summary": f"In {segment}, {when}: {duration(own)} against {duration(its)}.",
+            "summary": f"{segment.capitalize()} took {duration(own)} against {duration(its)}{when}.",
         }
     return None

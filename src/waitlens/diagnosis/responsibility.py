@@ -37,6 +37,13 @@ def _party(delay: Delay) -> tuple[str, str]:
         return "owner", "The array sets its own pace."
     if delay.cause == "scheduler_latency" and delay.unseen_obstacles:
         return "unknown", "Something that the sources lack may have held it."
+    owners = {blocker.owner for blocker in delay.blockers.heaviest} if delay.knows_every_blocker else None
+    if (
+        delay.cause in ("capacity", "fragmentation")
+        and delay.life.job.owner
+        and owners == {delay.life.job.owner}
+    ):
+        return "both", "The nodes are the platform's; the owner's other jobs held them."
     tenants = {blocker.tenant for blocker in delay.blockers.heaviest}
     if delay.cause in ("quota", "policy") and delay.life.job.tenant and tenants == {delay.life.job.tenant}:
         return "both", "The limit is the platform's; the job's own team used it up."

@@ -10,7 +10,7 @@ from waitlens.model.wording import duration
 
 _WHOLE = 0.85  # a cause with this share of the wait is told as the whole story
 _NOTICEABLE = 10  # seconds of wait
-_READ_AT_A_MOMENT = ("fragmentation", "constraint", "quota", "node_unavailable")
+_READ_AT_A_MOMENT = ("fragmentation", "constraint", "node_unavailable")
 _PREPARING = {
     "image": "waiting for its image",
     "data": "waiting for its data or volumes",
@@ -48,7 +48,10 @@ def _waited(life: Life) -> str:
 
 def _explained(delay: Delay) -> str:
     why, took = reason(delay), duration(delay.seconds)
-    is_example = delay.cause in _READ_AT_A_MOMENT and delay.moment is not None and not delay.is_steady
+    has_figures = (
+        delay.rule_hit if delay.cause == "quota" else delay.cause in _READ_AT_A_MOMENT and delay.moment
+    )
+    is_example = bool(has_figures) and not delay.is_steady
     if is_example:
         why = f"at {clock(delay.life, delay.instant)}, {why}"
     if delay.seconds >= _WHOLE * delay.life.job.wait_seconds:

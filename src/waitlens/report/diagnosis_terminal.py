@@ -19,6 +19,7 @@ Lines = Iterator[Line]
 _LABEL_WIDTH = 12
 _BLOCKERS = 5
 _PHASES = 10
+_NOTICEABLE = 5  # seconds; a history with only one such delay adds nothing to the bars
 
 
 def show(diagnosis: Data) -> None:
@@ -58,7 +59,7 @@ def _overview(diagnosis: Data) -> Lines:
         yield "Others", f"{diagnosis['crowd']['title']}. {diagnosis['crowd']['why']}"
     if now:
         told = now["summary"].lower() in verdict["summary"].lower()
-        since = f"{words.ruled(now)} for {duration(now['seconds'])}, as of {words.in_full(diagnosis['exported_at'])}"
+        since = f"{words.ruled(now)} for {duration(now['seconds'])}, as of {words.in_full(now['as_of'])}"
         yield "Now", since if told else f"{since}. {now['summary']}"
     if diagnosis["forecast"]:
         yield "Start", styled(diagnosis["forecast"]["summary"], "bold")
@@ -66,14 +67,14 @@ def _overview(diagnosis: Data) -> Lines:
 
 def _segments(diagnosis: Data, out: Console) -> Lines:
     reference = diagnosis["reference"]
-    columns = [diagnosis["segments"], *([reference["segments"]] if reference else [])]
+    columns = [diagnosis, *([reference] if reference else [])]
     longest = words.longest(columns)
     width = max(12, min(40, (out.width - _LABEL_WIDTH) // 2))
     block = "#" if out.options.ascii_only else "█"
 
-    def bar(segment: str, seconds: int | None) -> Text:
-        if seconds is None:
-            return styled(f"{'no data':>7}".ljust(width), "dim")
+    def bar(segment: str, column: Data) -> Text:
+        if (seconds := column["segments"][segment]) is None:
+            return styled(f"{words.absent(column['job'], segment):>7}".ljust(width), "dim")
         blocks = (block * round((width - 9) * seconds / longest)).ljust(width - 8)
         return Text.assemble(
             (f"{duration(seconds):>7} ", "" if seconds else "dim"), (blocks, SEGMENT_COLOURS[segment])
@@ -83,7 +84,7 @@ def _segments(diagnosis: Data, out: Console) -> Lines:
         kind = "" if reference["chosen"] else "normal "
         yield "", styled(f"{'this job':<{width}}{kind}job {reference['job']['id']}", "dim")
     for segment in diagnosis["segments"]:
-        yield segment, Text.assemble(*(bar(segment, column[segment]) for column in columns))
+        yield segment, Text.assemble(*(bar(segment, column) for column in columns))
     if reference and reference["first_divergence"]:
         yield "Differs", f"{reference['first_divergence']['summary']} {words.differences(reference)}"
 
@@ -96,26 +97,34 @@ def _evidence(diagnosis: Data) -> Lines:
     if pressing["blocker_count"] > _BLOCKERS:
         yield "In the way", styled(f"and {pressing['blocker_count'] - _BLOCKERS:,} more", "dim")
     if moment := pressing["moment"]:
-        for hit in moment["rule_hits"]:
-            yield "Limits", hit["summary"]
-        if moment["nodes"]:
-            yield moment["unit"], f"at {words.when(moment['at'], diagnosis)}: {words.supply(moment)}"
-        for nodes in moment["nodes"]:
-            yield (
-                "Nodes",
-                styled(f"{nodes['count']:,}: {nodes['summary']} ")
-                + styled(f"({words.examples(nodes)})", "dim"),
-            )
+        yield from _moment(moment, diagnosis)
     if len(diagnosis["chain"]) > 1:
         for depth, link in enumerate(diagnosis["chain"]):
             yield "Upstream", f"{'  ' * (depth - 1)}{'> ' if depth else ''}{link['summary']}"
     for key, label in (("preemptions", "Preempted"), ("partial_gang", "Idle gang")):
         if diagnosis[key]:
             yield label, diagnosis[key]["summary"]
-    for finding in diagnosis["findings"]:
-        told = finding["pattern"] in ("preemption_loop", "partial_gang")  # by the lines above
-        text = finding["advice"] if told else f"{finding['summary']} {finding['advice']}"
-        yield "Finding", styled(f"{finding['title']}. ", "bold") + styled(text)
+    yield from _findings(diagnosis["findings"])
+
+
+def _moment(moment: Data, diagnosis: Data) -> Lines:
+    for hit in moment["rule_hits"]:
+        yield "Limits", hit["summary"]
+    if total := sum(nodes["count"] for nodes in moment["nodes"]):
+        yield moment["unit"], f"at {words.when(moment['at'], diagnosis)}: {words.supply(moment)}"
+    for nodes in moment["nodes"]:
+        verdict = f"{nodes['count']:,} of {total:,}: {nodes['summary']} "
+        yield "Nodes", styled(verdict) + styled(f"({words.examples(nodes)})", "dim")
+
+
+def _findings(findings: list[Data]) -> Lines:
+    advised = set()
+    for finding in findings:
+        has_own_line = finding["pattern"] in ("preemption_loop", "partial_gang")
+        told = [] if has_own_line else [finding["summary"]]
+        told += [] if finding["advice"] in advised else [finding["advice"]]
+        advised.add(finding["advice"])
+        yield "Finding", styled(f"{finding['title']}. ", "bold") + styled(" ".join(told))
 
 
 def _blockers(blockers: list[Data], diagnosis: Data) -> Lines:
@@ -142,6 +151,8 @@ def _what_ifs(diagnosis: Data) -> Lines:
     tried = diagnosis["what_if"]
     if not tried:
         return
+    if tried["helps"] or tried["no_help"]:
+        yield "Replay", styled(words.fidelity(diagnosis), "dim" if tried["trusted"] else "yellow")
     if not tried["helps"]:
         yield "What if", tried["summary"]
     for trial in tried["helps"]:
@@ -151,15 +162,13 @@ def _what_ifs(diagnosis: Data) -> Lines:
         )
     if tried["no_help"]:
         yield "No gain", " ".join(f"{trial['title']}." for trial in tried["no_help"])
-    if tried["helps"] or tried["no_help"]:
-        yield "Replay", styled(words.fidelity(diagnosis), "dim" if tried["trusted"] else "yellow")
 
 
 def _story(diagnosis: Data) -> Lines:
     phases, history = words.phases(diagnosis), diagnosis["history"]
     if len(phases) > _PHASES:
         yield "History", words.cause_totals(diagnosis)
-    elif sum(1 for phase in phases if phase["cause"]) > 1:
+    elif sum(1 for phase in phases if phase["cause"] and phase["seconds"] >= _NOTICEABLE) > 1:
         for phase in phases:
             attempt = f", attempt {phase['attempt']}" if diagnosis["job"]["attempts"] > 1 else ""
             began = words.when(phase["began_at"], diagnosis)

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
+from waitlens.model.vocabulary import WAIT_SEGMENTS
 from waitlens.model.wording import count, duration, listing
 
 Data = dict[str, Any]
@@ -69,10 +70,21 @@ def until(blocker: Data, diagnosis: Data) -> str:
 
 
 def supply(moment: Data) -> str:
-    elsewhere = (
-        f"; {moment['free_elsewhere']:,g} more on nodes it rules out" if moment["free_elsewhere"] else ""
-    )
-    return f"{moment['free']:,g} free, {moment['largest']:,g} allocatable, {moment['wanted']:,g} wanted{elsewhere}"
+    free, largest, wanted = (f"{moment[key]:,g}" for key in ("free", "largest", "wanted"))
+    if moment["largest"] >= moment["wanted"]:
+        told = f"{free} free, with room for the {wanted} wanted"
+    elif moment["largest"] == moment["free"]:
+        told = f"{free} free, {wanted} wanted"
+    else:
+        told = f"{free} free, but only {largest} allocatable in its shape; {wanted} wanted"
+    elsewhere = moment["free_elsewhere"]
+    return f"{told}; {elsewhere:,g} more free on nodes it rules out" if elsewhere else told
+
+
+def absent(job: Data, segment: str) -> str:
+    """Why a segment has no length: the job did not get that far, or no source covers it."""
+    reached = segment in WAIT_SEGMENTS or (job["started_at"] and (segment != "release" or job["ended_at"]))
+    return "no data" if reached else "-"
 
 
 def action(event: Data) -> str:
@@ -82,7 +94,9 @@ def action(event: Data) -> str:
         if event["kind"] == "priority_changed" and event["value"] is not None
         else ""
     )
-    did += f" as {event['other_job']}" if event["kind"] == "resubmitted" and event["other_job"] else ""
+    did += (
+        f" in place of {event['other_job']}" if event["kind"] == "resubmitted" and event["other_job"] else ""
+    )
     return f"{did} by {event['actor']}" if event["actor"] else str(did)
 
 
@@ -90,7 +104,7 @@ def places(diagnosis: Data) -> str | None:
     """ "3 of 7, then 1 of 4". Nothing, for a job that stood alone."""
     samples = diagnosis["history"]["places"]
     if all(sample["place"] == 1 for sample in samples):
-        return "first throughout" if any(sample["waiting"] > 1 for sample in samples) else None
+        return "first in its queue throughout" if any(sample["waiting"] > 1 for sample in samples) else None
     firsts = [next(run) for _, run in groupby(samples, key=lambda sample: sample["place"])]
     shown = firsts if len(firsts) <= 3 else [firsts[0], firsts[len(firsts) // 2], firsts[-1]]
     return ", ".join(
@@ -177,6 +191,8 @@ def cost(trial: Data) -> str:
 def fidelity(diagnosis: Data) -> str:
     """How far the what-ifs can be trusted."""
     tried, so_far = diagnosis["what_if"], "" if diagnosis["job"]["started_at"] else " without starting"
+    if not tried["trusted"]:
+        return str(tried["caveat"])
     baseline = (
         "never starts" if tried["baseline_wait"] is None else f"waits {duration(tried['baseline_wait'])}"
     )
@@ -204,12 +220,11 @@ def request(job: Data) -> str:
 
 def longest(columns: list[Data]) -> int:
     """The length of a full bar."""
-    return max(seconds or 0 for segments in columns for seconds in segments.values()) or 1
+    return max(seconds or 0 for column in columns for seconds in column["segments"].values()) or 1
 
 
 def grounds(verdict: Data) -> str:
-    assumed = f", on {count(len(verdict['assumes']), 'assumption')} (below)" if verdict["assumes"] else ""
-    return evidence(verdict) + assumed
+    return evidence(verdict) + (", with assumptions (below)" if verdict["assumes"] else "")
 
 
 def examples(nodes: Data) -> str:
@@ -219,8 +234,10 @@ def examples(nodes: Data) -> str:
 
 def first_block(diagnosis: Data) -> str:
     first = diagnosis["first_block"]
+    unnamed_rule = first["cause"] == "policy" and not first["rule"] and first["detail"]
+    what = f"policy ({shortened(first['detail'], 80)})" if unnamed_rule else ruled(first)
     told = (
-        f"{ruled(first)} from {when(first['began_at'], diagnosis)}",
+        f"{what} from {when(first['began_at'], diagnosis)}",
         first["evidence"],
         place_in_file(first),
     )
@@ -235,4 +252,4 @@ def skip(passes: Data, diagnosis: Data, most: int) -> str:
 
 def missing(diagnosis: Data) -> str:
     sources = "; ".join(source["summary"] for source in diagnosis["caveats"]["missing_sources"])
-    return f"More could be told from sources for {sources}. `waitlens status` has the commands."
+    return f"No source gives {sources}. `waitlens status` has the commands that fetch them."

@@ -78,9 +78,9 @@ def progress(doing: str) -> Iterator[Callable[..., None]]:
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     with Progress(*columns, console=out, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(printable(doing), total=1)
+        task = bar.add_task(printable(doing), total=None)  # it pulses until a share is known
 
         def advance(share: float, doing: str | None = None) -> None:
-            bar.update(task, completed=share, description=doing and printable(doing))
+            bar.update(task, total=1, completed=share, description=doing and printable(doing))
 
         yield advance

@@ -41,10 +41,13 @@ def by_holders(delay: Delay) -> str:
 
 
 def brief(detail: str, most: int) -> str:
-    """A source's own words, short enough for a sentence."""
+    """A source's own words, short enough for a sentence. A chain of errors ends with its root."""
     words = " ".join(detail.split()).rstrip(".")
-    return words if len(words) <= most else f"{words[: most - 3]}..."
+    if len(words) <= most:
+        return words
+    start, end = words[: 2 * most // 3], words[-most // 3 :]
+    return f"{start.rpartition(' ')[0] or start} ... {end.partition(' ')[2] or end}"
 
 
 def quoted(detail: str | None) -> str:
-    return f" ({brief(detail, 90)})" if detail else ""
+    return f" ({brief(detail, 110)})" if detail else ""

@@ -7,6 +7,7 @@ from waitlens.model.stretch import Blockers, Moment
 from waitlens.model.wording import count, duration, listing
 
 _LISTED_PIECES = 4
+_TOO_LITTLE = {"cpus": "too few CPUs", "memory": "too little memory"}
 
 
 def _nodes(delay: Delay) -> dict[str, list[str]]:
@@ -84,7 +85,7 @@ def _fragmentation(delay: Delay, tense: Tense) -> str:
     if not now or not now.free_by_node:
         return f"enough {unit(delay.life)}s {tense.were} free, but in no combination that fits"
     free, splitters = f"{now.free:,g} {tense.be(now.free)} free", _splitters(delay, now)
-    if lacking := _stranded_by(now):
+    if lacking := [_TOO_LITTLE[resource] for resource in delay.stranded_by]:
         left = tense("left", "leaves" if splitters.count == 1 else "leave")
         return f"{free}, but {jobs(splitters)} {left} {either(lacking)} beside them"
     pieces = sorted(now.free_by_node.values(), reverse=True)
@@ -103,18 +104,6 @@ def _splitters(delay: Delay, now: Moment) -> Blockers:
         return Blockers([], 0)
     beside = [job for job in holders.heaviest if not now.free_by_node.keys().isdisjoint(job.nodes)]
     return Blockers(beside, len(beside))
-
-
-def _stranded_by(now: Moment) -> list[str]:
-    """What is lacking beside the free GPUs, if enough nodes lack only that."""
-    lacks = {"cpus": "too few CPUs", "memory": "too little memory"}
-    short = {
-        words: len(now.nodes_by_verdict[verdict])
-        for verdict, words in lacks.items()
-        if verdict in now.nodes_by_verdict and verdict != now.unit.lower()
-    }
-    fitting = len(now.nodes_by_verdict.get("fits", ()))
-    return list(short) if fitting + sum(short.values()) >= now.members else []
 
 
 def _constraint(delay: Delay, tense: Tense) -> str:

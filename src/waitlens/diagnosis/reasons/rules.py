@@ -33,6 +33,8 @@ def _dependency(delay: Delay, tense: Tense) -> str:
     depended = f"it {tense('depended', 'depends')} on"
     if not delay.blockers.count:
         return f"{depended} another job; the sources do not say which"
+    if parent := delay.failed_parent:
+        return f"{depended} job {parent.job_id}, which has already ended ({parent.state})"
     hedge = "another job, probably " if "parents_inferred" in delay.assumes else ""
     return f"{depended} {hedge}{jobs(delay.blockers)}"
 
