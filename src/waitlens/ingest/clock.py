@@ -22,12 +22,7 @@ def readings(texts: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
     The two differ only in the hour that repeats when clocks go back.
     """
     wall = _bounded(texts.str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False, cache=False).dt.epoch("s"))
-    steps = wall // _STEP
-    offsets = {step: _offsets(step * _STEP, zone) for step in steps.drop_nulls().unique()}
-    early, late = (
-        wall - steps.replace_strict({s: o[fold] for s, o in offsets.items()}, default=None).cast(pl.Int64)
-        for fold in (0, 1)
-    )
+    early, late = instants(wall, zone)
     if wall.null_count() == texts.null_count():
         return early, late
     numbers = _bounded(texts.cast(pl.Int64, strict=False))
@@ -35,6 +30,17 @@ def readings(texts: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
     others = texts.replace_strict({text: _lenient(text, zone) for text in rest}, default=None)
     known = numbers.fill_null(_bounded(others.cast(pl.Int64)))
     return early.fill_null(known), late.fill_null(known)
+
+
+def instants(wall: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
+    """The same for seconds that are counted on the wall clock of `zone`."""
+    steps = wall // _STEP
+    offsets = {step: _offsets(step * _STEP, zone) for step in steps.drop_nulls().unique()}
+    early, late = (
+        wall - steps.replace_strict({s: o[fold] for s, o in offsets.items()}, default=None).cast(pl.Int64)
+        for fold in (0, 1)
+    )
+    return early, late
 
 
 def _bounded(seconds: pl.Series) -> pl.Series:

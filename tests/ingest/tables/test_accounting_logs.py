@@ -1,10 +1,12 @@
+import pytest
+
 SWF = """\
 ; UnixStartTime: 1773396000
 ; TimeZoneString: Europe/Paris
 ; MaxProcs: 8
 ; Partition: 1 short
 ; Partition: 2 long
-1   0   0 600  8 -1 -1  8 900 -1 1 3 4 -1 -1 2 -1 -1
+1   0   0 600  8 -1 -1  8 900 -1 1 3 4 -1 -1 2 -1 -1 1024
 2 100 500  60  4 -1 -1  3 120 -1 0 5 4 -1 -1 1 -1 -1
 3 200  50   0 -1 -1 -1  2 120 -1 5 5 4 -1 -1 1 -1 -1
 4 300 cut
@@ -55,6 +57,16 @@ def test_pbs_follows_reruns_and_deletions_whatever_the_servers_zone(lens, save):
         ["8", "nlp", 8, 2, 1, "cancelled", 360],
     ]
     assert lens.rows("select line from rejected_rows") == [[9]]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    ["nodes=2:ppn=8:gpus=2#excl", "nodect=2:ppn=8:gpu=2:fast", "nodes=a:ppn=8+b:ppn=8 Resource_List.gpu=4"],
+)
+def test_torque_spells_a_request_in_many_ways(lens, save, asked):
+    record = f"03/13/2026 18:20:00;E;7;ctime=1773396000 start=1773396420 end=1773397200 Resource_List.{asked}"
+    lens.run("ingest", save(record), "--tz", "UTC")
+    assert lens.rows("select nodes, gpus, wait_seconds from jobs") == [[2, 4, 420]]
 
 
 def test_lsf_gives_array_elements_and_keeps_no_command(lens, save):

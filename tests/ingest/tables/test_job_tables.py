@@ -1,4 +1,5 @@
 import io
+import json
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -9,7 +10,7 @@ from waitlens.ingest import tables
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Options, Source
 from waitlens.model.errors import WaitlensError
-from waitlens.model.records import Attempt, Rejected
+from waitlens.model.records import Attempt, Note, Rejected
 
 TEN = 1_773_396_000  # 2026-03-13 10:00:00 UTC
 HEADER = "job_id,tenant,gpus,cpus,submit_time,start_time,end_time,state\n"
@@ -77,6 +78,19 @@ SPELLINGS = {
         + FIRST.replace("COMPLETED", "成功").replace(",8,", ",８,")
         + SECOND.replace(",,,PENDING", ",-,-,排队中")
     ).encode("gb18030"),
+    "padded titles": "id_job,team_name,# GPUs,cores_req,Queued On,Job Start Time,end_ts,job_status\n"
+    + FIRST
+    + SECOND,
+    "padded chinese": "作業ID,所属团队,申请GPU数,核数,任务提交时间,實際開始時間,任务结束时间,状态\n"
+    + FIRST
+    + SECOND,
+    "two languages": HEADER.replace("tenant", "租户 (Tenant)").replace("end_time", "End/结束时间")
+    + FIRST
+    + SECOND,
+    "markdown": "".join(
+        f"| {row} |\n"
+        for row in (HEADER + "---," * 7 + ":-:\n" + FIRST + SECOND).replace(",", "|").split("\n")[:-1]
+    ),
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "ids as floats": HEADER + FIRST.replace("1,", "1.0,", 1) + SECOND.replace("2,", "2.0,", 1),
     "xlsx": workbook(),
@@ -124,6 +138,37 @@ def test_spellings_of_a_duration(read, written):
     assert rows(read(f"id,submit,duration\n1,{TEN},{written}\n"), "run_seconds", "started_at") == [
         (5400, None)
     ]
+
+
+@pytest.mark.parametrize("written", ["8", "8卡", "A100*8", "8 x H100", "gpu:a100:8"])
+def test_spellings_of_a_gpu_count(read, written):
+    assert rows(read(f"id,submit,wait,gpu\n1,{TEN},0,{written}\n"), "gpus") == [(8,)]
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours"), [(" (UTC)", 0), (" (UTC+8)", 8), ("（北京时间）", 8), (" GMT-03:30", -3.5)]
+)
+def test_a_zone_in_a_title_overrules_the_flag(read, zone, hours):
+    facts = read(f"id,submit{zone},wait\n1,2026-03-13 10:00,0\n", zone=ZoneInfo("Europe/Berlin"))
+    assert rows(facts, "submitted_at") == [(TEN - hours * 3600,)]
+
+
+def test_titles_that_only_share_a_word_with_a_usual_one_are_left_alone(read):
+    facts = read(
+        f"id,submit,wait,gpu_time,gpu_util,cpu_hours,completed,end_status\n1,{TEN},5,99,97,3,yes,7\n"
+    )
+    assert rows(facts, "gpus", "cpus", "ended_at") == [(None, None, None)]
+
+
+def test_time_limits_are_minutes_where_seconds_would_be_overrun(read):
+    table = f"id,submit,duration,timelimit\n1,{TEN},3000,60\n2,{TEN},50,4294967295\n"
+    assert rows(read(table), "time_limit") == [(3600,), (None,)]
+    assert 'time_limit = "timelimit" in min' in read(table).remarks[0]
+    assert rows(read(table.replace(",3000,", ",70,")), "time_limit")[0] == (60,)
+
+
+def test_an_accent_is_one_letter_however_it_is_stored(read):
+    assert rows(read(f"id,team,submit,wait\n1,vide\u0301o,{TEN},0\n"), "tenant") == [("vidéo",)]
 
 
 def test_units_in_titles_or_in_a_row_below_them(read):
@@ -230,6 +275,7 @@ def test_a_wrong_map_is_refused_with_the_way_out(read, column_map, said):
         "Dear all, the job, as we said, may start late.\n",
         "step,loss,time\n1,2.5,1773396000\n",
         "timestamp,node,gpu,util\n1773396000,a1,0,97\n",
+        "name,cpu_milli,memory_mib,num_gpu,gpu_milli\npod-0,4000,64,1,1000\n",
         "date,visits,sales,total\n2026-03-13,1,2,3\n",
         b"PK\x03\x04 not a workbook",
         "",
@@ -269,6 +315,12 @@ def test_a_node_table_turns_a_wait_into_fragmentation(lens, save):
         "ingest", save(jobs), save("节点名称,卡数,机架\ngpu1,8,r1\ngpu2,8,r2\n", "nodes.csv"), "--tz", "UTC"
     )
     assert lens.rows("select cause from jobs where job_id = 'whole'") == [["fragmentation"]]
+
+
+@pytest.mark.parametrize("title", ["GPUs per node", "GPU总数", "allocatable_gpus"])
+def test_a_node_table_gives_the_capacity_and_not_what_is_in_use(read, title):
+    [note] = read(f"node,gpu_allocated,{title}\na1,3,8\n").frame(Note)["body"]
+    assert json.loads(note)["gpus"] == 8
 
 
 def test_a_daily_quota_holds_a_job_until_the_day_that_it_is_raised(lens, save):

@@ -1,27 +1,34 @@
 """A table with one row for each job."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 
 from waitlens.ingest.slurm import hostlist, tres
 from waitlens.ingest.tables.handover import add_attempts, add_pool
 from waitlens.ingest.tables.map_file import TIMES, UserMap
-from waitlens.ingest.tables.mapping import Mapping
+from waitlens.ingest.tables.mapping import Mapping, key_of
 from waitlens.ingest.tables.names import STATE_OF
 from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES, each_distinct
-from waitlens.ingest.tables.table import Table
+from waitlens.ingest.tables.table import Table, without
 from waitlens.ingest.tables.time_columns import read_times
 from waitlens.model.wording import count, listing
 
 _LABELS = ("name", "tenant", "owner", "project", "job_type", "queue", "qos", "reason")
+_NEEDED = (
+    {"submitted_at"},
+    {"started_at", "wait_seconds", "run_seconds"},
+    {"job_id", "name", "gpus", "cpus", "nodes"},
+)
 _UNFINISHED = ["pending", "running", "suspended"]
+_MODEL = r"^(?:[A-Za-z]+ )*[A-Za-z]+ ?\d[\w-]*$"  # NVIDIA A100-80GB
+_NO_LIMIT = 2**31 - 1  # from here on, how programs write "unlimited"
 _RESOURCES = pl.Struct({"gpus": pl.Float64, "cpus": pl.Float64, "memory_mb": pl.Float64, "nodes": pl.Float64})
 
 
 def describes_jobs(mapping: Mapping) -> bool:
-    needs = ({"submitted_at"}, {"started_at", "wait_seconds", "run_seconds"}, {"job_id", "name", "gpus"})
-    return all(choices & mapping.keys() for choices in needs)
+    return all(choices & mapping.keys() for choices in _NEEDED)
 
 
 def read_jobs(table: Table, user: UserMap) -> None:
@@ -81,7 +88,7 @@ def _settle_double_meanings(table: Table) -> None:
         move("nodes", "node_names")
     if not is_numeric("priority"):
         move("priority", "qos")
-    if not is_numeric("gpus") and table.text("gpus").drop_nulls().str.contains(r"^[A-Za-z]+\d\w*$").all():
+    if not is_numeric("gpus") and table.text("gpus").drop_nulls().str.contains(_MODEL).all():
         move("gpus", "gpu_model")
 
 
@@ -99,11 +106,25 @@ def _times(table: Table, user: UserMap) -> dict[str, pl.Series]:
         times["started_at"] = times["submitted_at"] + wait
     elif _queue_is_the_wait(table, times["started_at"] - times["submitted_at"]):
         del table.mapping["queue"]
-    return times | {"run_seconds": run, "time_limit": limit.replace(0, None)}
+    limit = without(limit, ~limit.is_between(1, _NO_LIMIT - 1))
+    if _limit_is_in_minutes(table, limit, (times["ended_at"] - times["started_at"]).fill_null(run)):
+        table.mapping["time_limit"] = replace(table.mapping["time_limit"], unit="min")
+        limit *= 60
+    return times | {"run_seconds": run, "time_limit": limit}
+
+
+def _limit_is_in_minutes(table: Table, limits: pl.Series, runs: pl.Series) -> bool:
+    """Slurm's database counts minutes. In seconds, many jobs would have run far past their limits."""
+    if not limits.count() or table.mapping["time_limit"].unit or not table.number("time_limit").count():
+        return False
+    compared = (runs - limits).count()
+    return 4 * (runs > 2 * limits).sum() > compared and 20 * (runs > 2 * 60 * limits).sum() < compared
 
 
 def _queue_is_the_wait(table: Table, waits: pl.Series) -> bool:
     """In the Helios and Acme traces, "queue" is the seconds spent in it."""
+    if "queue" not in table.mapping or key_of(table.mapping["queue"].title) != "queue":
+        return False
     agrees = (table.number("queue") - waits).abs() < 1
     return agrees.count() > 0 and agrees.sum() >= 0.9 * agrees.count()
 
@@ -139,7 +160,8 @@ def _request(table: Table) -> dict[str, pl.Series]:
 
 def _listed_resources(text: str) -> dict[str, float | None] | None:
     with suppress(ValueError):
-        listed = tres.parse(text)
+        if (listed := tres.parse(text)) == tres.Tres():  # such as ids that only its database can name
+            return None
         return {
             "gpus": listed.gpus or 0,
             "cpus": listed.cpus,

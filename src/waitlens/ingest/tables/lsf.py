@@ -12,21 +12,11 @@ from waitlens.model.records import Attempt
 
 _RECORD = re.compile(r'\s*"([A-Z_0-9]+)" "[\d.]+" \d+ ')
 _FIELD = re.compile(r'"([^"]*(?:""[^"]*)*)"|(\S+)')
+_GPUS = re.compile(r"ngpus(?:_physical|_excl_p|_excl_t|_shared)?=(\d+)(?:\.\d+)?(?:/(task|job))?")
 _BEFORE_HOSTS = (
-    *("type", "version", "time", "id", "user_id", "options", "slots", "submit", "begin", "deadline", "start"),
-    *(
-        "user",
-        "queue",
-        "resources",
-        "depends",
-        "pre_exec",
-        "from_host",
-        "cwd",
-        "in",
-        "out",
-        "err",
-        "job_file",
-    ),
+    *("type", "version", "time", "id", "user_id", "options", "slots", "submit", "begin", "deadline"),
+    *("start", "user", "queue", "resources", "depends", "pre_exec", "from_host", "cwd"),
+    *("in", "out", "err", "job_file"),
 )
 _AFTER_HOSTS = (
     *("status", "host_factor", "name", "command", *["usage"] * 19, "mail", "project", "exit_status"),
@@ -137,11 +127,7 @@ def _limit(first: str, second: str) -> int | None:
 
 
 def _gpus(resources: str, hosts: int, slots: int) -> int:
-    if not (
-        found := re.search(
-            r"ngpus(?:_physical|_excl_p|_excl_t|_shared)?=(\d+)(?:\.\d+)?(?:/(task|job))?", resources
-        )
-    ):
+    if not (found := _GPUS.search(resources)):
         return 0
     return int(found[1]) * {"task": slots, "job": 1}.get(found[2], hosts)
 

@@ -17,7 +17,7 @@ from waitlens.model.vocabulary import STATES
 
 TIMES = tuple(name for name in JOB_TITLES if name.endswith("_at") or name == "deadline")
 UNITS: dict[str, Collection[str]] = {
-    **dict.fromkeys(TIMES, (*PER_SECOND, "utc")),
+    **dict.fromkeys(TIMES, PER_SECOND),
     **dict.fromkeys(("wait_seconds", "run_seconds", "time_limit"), SECONDS),
     **dict.fromkeys(("memory_mb", "memory_per_node"), MEGABYTES),
     **dict.fromkeys(("gpus", "gpus_per_node", "cpus", "cpus_per_node", "nodes"), SHARES),

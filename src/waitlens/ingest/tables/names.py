@@ -1,5 +1,20 @@
 """The usual titles of columns and the usual words for a job's state. The likeliest title comes first."""
 
+from typing import NamedTuple
+
+
+class Usual(NamedTuple):
+    """Both by field, as words between spaces."""
+
+    titles: dict[str, str]
+    padding: dict[str, str]  # words that do not change what a title means
+
+
+SIMPLIFIED = str.maketrans(
+    "務業戶佇隊數時間開結狀態節點稱號優級項內運創請長總機類實際屬團",
+    "务业户队队数时间开结状态节点称号优级项内运创请长总机类实际属团",
+)
+
 JOB_TITLES = {
     "job_id": (
         "job_id job_unique_id task_id id job job_no job_number run_id workload_id instance_sn task 任务id "
@@ -32,15 +47,15 @@ JOB_TITLES = {
     "submitted_at": (
         "submit_time submitted_at submit submitted submission_time submitted_time submit_at submit_date "
         "time_submit submit_ts submit_timestamp creation_time created_at create_time created_time created "
-        "creation_timestamp gmt_create queued_at enqueue_time arrival_time arrival 提交时间 创建时间 "
-        "提交日期 入队时间"
+        "creation_timestamp gmt_create queued_at enqueue_time enqueued_at arrival_time arrival 提交时间 "
+        "创建时间 提交日期 入队时间"
     ),
     "eligible_at": "eligible_time eligible_at eligible time_eligible 就绪时间",
     "admitted_at": "admitted_at admit_time admission_time 准入时间",
     "started_at": (
         "scheduled_time scheduled_at allocated_at start_time started_at start started started_time "
-        "start_at start_date time_start start_ts start_timestamp begin_time launch_time 调度时间 开始时间 "
-        "启动时间 开始运行时间 运行开始时间"
+        "start_at start_date time_start start_ts start_timestamp begin_time launch_time starting_time "
+        "dispatch_time 调度时间 开始时间 启动时间 开始运行时间 运行开始时间"
     ),
     "first_step_at": "first_step_at first_step_time 首步时间",
     "ended_at": (
@@ -60,7 +75,7 @@ JOB_TITLES = {
     ),
     "time_limit": (
         "time_limit walltime_limit wallclock_req req_walltime requested_time requested_walltime wall_time "
-        "max_runtime 时限 时间限制 最长运行时间 最大运行时长"
+        "max_runtime wallclock_limit requested_wall_time 时限 时间限制 最长运行时间 最大运行时长"
     ),
     "gpus": (
         "gpus gpu_num num_gpu num_gpus gpu_count n_gpus gpu gpus_req req_gpus gpu_request gpus_requested "
@@ -68,8 +83,8 @@ JOB_TITLES = {
         "总卡数 申请卡数 显卡数 显卡数量 加速卡数"
     ),
     "gpus_per_node": (
-        "gpus_per_node gpu_per_node gpus_per_pod gpu_per_pod gpus_per_worker gpu_per_worker 每节点卡数 "
-        "单节点卡数 单机卡数"
+        "gpus_per_node gpu_per_node gpus_per_pod gpu_per_pod gpus_per_worker gpu_per_worker gres "
+        "每节点卡数 单节点卡数 单机卡数"
     ),
     "gpu_model": (
         "gpu_model gpu_type gpu_spec chip_type accelerator_type gpu型号 gpu类型 卡型 卡型号 卡类型 显卡型号"
@@ -79,7 +94,7 @@ JOB_TITLES = {
         "requested_cpus cpu_cores cores processors alloc_cpus cpu核数 cpu数 cpu数量 核数"
     ),
     "cpus_per_node": "cpus_per_node cpu_per_node cpus_per_pod cpu_per_pod cpu_per_worker 每节点核数",
-    "memory_mb": "memory mem mem_req req_mem req_mem_total memory_request requested_memory 内存 内存大小",
+    "memory_mb": "memory mem ram mem_req req_mem req_mem_total memory_request requested_memory 内存 内存大小",
     "memory_per_node": "memory_per_node mem_per_node mem_per_pod memory_per_pod 每节点内存",
     "nodes": (
         "node_num num_nodes node_count n_nodes nodes_req req_nodes alloc_nodes nodes worker_num workers "
@@ -96,8 +111,8 @@ JOB_TITLES = {
 NODE_TITLES = {
     "name": "node_name node hostname host machine node_id sn name 节点名称 节点名 节点 主机名 机器名 节点id",
     "gpus": (
-        "gpus gpu gpu_num num_gpu num_gpus gpu_count gpu_capacity_num gpu_capacity cap_gpu total_gpus 卡数 "
-        "gpu卡数 gpu数 gpu数量 总卡数"
+        "gpus gpu gpu_num num_gpu num_gpus gpu_count gpu_capacity_num gpu_capacity cap_gpu total_gpus gres "
+        "卡数 gpu卡数 gpu数 gpu数量 总卡数"
     ),
     "cpus": "cpus cpu cpu_num num_cpus cpu_count cpu_cores cores cap_cpu cpu核数 cpu数 核数",
     "memory_mb": "memory mem cap_mem 内存 内存大小",
@@ -108,7 +123,25 @@ NODE_TITLES = {
     "taints": "taints 污点",
 }
 
-DAY_TITLES = {"day": "date day 日期", "total": "total 合计 总计"}
+_OF_A_JOB = "job task pod local metadata 任务 作业"
+_OF_A_NAME = f"{_OF_A_JOB} name id hash genid 所属 名称"
+_OF_A_TIME = f"{_OF_A_JOB} actual time timestamp ts date datetime epoch unix at on 实际 时间 日期"
+_OF_AN_AMOUNT = "num n number of count total 总 数量 数"
+_OF_A_REQUEST = f"{_OF_A_JOB} {_OF_AN_AMOUNT} req request requested alloc allocated limit 申请 请求 分配"
+_OF_A_CAPACITY = f"{_OF_AN_AMOUNT} capacity allocatable per node"
+
+JOBS = Usual(
+    JOB_TITLES,
+    {
+        **dict.fromkeys(("job_id", "name", "priority", "wait_seconds", "run_seconds"), _OF_A_JOB),
+        **dict.fromkeys(("tenant", "owner", "project", "queue"), _OF_A_NAME),
+        **dict.fromkeys(("submitted_at", "eligible_at", "started_at", "ended_at"), _OF_A_TIME),
+        **dict.fromkeys(("gpus", "gpus_per_node", "cpus", "memory_mb", "nodes"), _OF_A_REQUEST),
+        "state": f"{_OF_A_JOB} final end 最终 当前",
+    },
+)
+NODES = Usual(NODE_TITLES, dict.fromkeys(("gpus", "cpus", "memory_mb"), _OF_A_CAPACITY))
+DAYS = Usual({"day": "date day 日期", "total": "total 合计 总计"}, {})
 
 _STATE_WORDS = {
     "pending": (
@@ -119,11 +152,11 @@ _STATE_WORDS = {
     "suspended": "suspended paused 挂起 已挂起 暂停 已暂停",
     "completed": (
         "completed complete cd succeeded success successful succeed finished done pass passed ok 完成 "
-        "已完成 成功 运行成功 已结束"
+        "已完成 成功 运行成功 执行成功 已结束"
     ),
     "failed": (
         "failed fail failure f error exit node_fail boot_fail out_of_memory oom oomkilled 失败 已失败 "
-        "运行失败 异常 错误"
+        "运行失败 执行失败 异常 错误"
     ),
     "timeout": "timeout timed_out to deadline 超时 已超时",
     "preempted": "preempted evicted requeued 抢占 被抢占 已抢占 驱逐 被驱逐",

@@ -17,6 +17,7 @@ _RECORD = re.compile(r"\s*(\d\d)/(\d\d)/(\d{4}) (\d\d):(\d\d):(\d\d)(?:\.\d+)?;(
 _PAIR = re.compile(r"""([\w.]+)=("[^"]*"|'[^']*'|\S*)""")
 _OVER_ITS_TIME = {"-29", "-11"}  # the exit statuses of PBS and of Torque for it
 _DELETED = {"271", "265"}  # 256 and the signal that qdel sends
+_COUNTED = dict.fromkeys(("ncpus", "ppn", "procs"), "cpus") | dict.fromkeys(("ngpus", "gpus", "gpu"), "gpus")
 
 
 def _claims(source: Source) -> bool:
@@ -103,6 +104,7 @@ def _attempt(line: int, kind: str, job_id: str, pairs: dict[str, str]) -> Attemp
     if not 0 < submitted < 2**32 or (kind == "E" and ended is None) or (ended or submitted) < submitted:
         raise ValueError
     project = pairs.get("project")
+    asked = {key.partition(".")[2]: value for key, value in pairs.items() if key.startswith("Resource_List.")}
     return Attempt(
         line=line,
         job_id=job_id,
@@ -121,13 +123,7 @@ def _attempt(line: int, kind: str, job_id: str, pairs: dict[str, str]) -> Attemp
         project=None if project == "_pbs_project_default" else project,
         queue=pairs.get("queue"),
         node_names=list(dict.fromkeys(re.findall(r"(?:^|\+)([^/+]+)", pairs.get("exec_host", "")))) or None,
-        **_request(
-            {
-                key.removeprefix("Resource_List."): value
-                for key, value in pairs.items()
-                if key.startswith("Resource_List.")
-            }
-        ),
+        **_request(asked),
     )
 
 
@@ -142,23 +138,30 @@ def _state(kind: str, started: int | None, status: str) -> str:
 def _request(asked: dict[str, str]) -> dict[str, Any]:
     """From `select=2:ncpus=8:ngpus=4+...`, or Torque's `nodes=2:ppn=8:gpus=4+...`, else the job's totals."""
     totals: Counter[str] = Counter()
-    for chunk in filter(None, (asked.get("select") or asked.get("nodes", "")).split("+")):
-        first = chunk.partition(":")[0]
-        members, each = int(first) if first.isdigit() else 1, dict(re.findall(r"(\w+)=([^:]*)", chunk))
+    chunks = asked.get("select") or asked.get("nodes") or asked.get("nodect", "")
+    for chunk in filter(None, chunks.split("+")):
+        members, each = int(first) if (first := chunk.partition(":")[0]).isdecimal() else 1, _counts(chunk)
         totals["nodes"] += members
-        totals["cpus"] += members * int(each.get("ncpus", each.get("ppn", 1)))
-        totals["gpus"] += members * int(each.get("ngpus", each.get("gpus", 0)))
+        totals["cpus"] += members * each.get("cpus", 0)
+        totals["gpus"] += members * each.get("gpus", 0)
+    whole = _counts(" ".join(f"{key}={value}" for key, value in asked.items() if "=" not in value))
     memory = with_units(asked.get("mem", ""), MEGABYTES)
-    clock = reversed(asked.get("walltime", "0").split(":"))
+    clock = reversed(re.findall(r"(?:^|:)(\d+)", asked.get("walltime", "")))
+    seconds = sum(int(part) * size for part, size in zip(clock, (1, 60, 3600, 86_400), strict=False))
     return {
-        "nodes": totals["nodes"] or int(asked.get("nodect", 0)) or None,
-        "cpus": totals["cpus"] or int(asked.get("ncpus", 0)) or None,
-        "gpus": totals["gpus"] or int(asked.get("ngpus", asked.get("gpus", 0))),
+        "nodes": totals["nodes"] or None,
+        "cpus": totals["cpus"] or whole.get("cpus") or totals["nodes"] or None,
+        "gpus": totals["gpus"] or whole.get("gpus", 0),
         "memory_mb": round(memory) if memory else None,
-        "time_limit": sum(int(part) * size for part, size in zip(clock, (1, 60, 3600, 86_400), strict=False))
-        or None,
+        "time_limit": seconds or None,
         "exclusive": "excl" in asked.get("place", ""),
         "members_share_nodes": "select" in asked and "scatter" not in asked.get("place", ""),
+    }
+
+
+def _counts(text: str) -> dict[str, int]:
+    return {
+        _COUNTED[name]: int(count) for name, count in re.findall(r"(\w+)=(\d+)", text) if name in _COUNTED
     }
 
 

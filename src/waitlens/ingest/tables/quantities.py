@@ -24,13 +24,14 @@ _UNIT_WORDS = {
     "tb": "t tb tib ti",
     "milli": "milli",
     "whole": "核 卡 张 个 台 gpu gpus core cores",
-    "utc": "utc",
 }
 UNIT_OF = {word: unit for unit, words in _UNIT_WORDS.items() for word in words.split()}
 
 _AMOUNT = re.compile(r"(\d+(?:[.,]\d+)?)\s*([^\W\d]+)[\s,]*")
 _DAYS_AND_CLOCK = re.compile(r"(?:(\d+)(?:-|:|\s*(?:days?|d|天),?\s*))??(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
 _SPREADSHEET_CLOCK = re.compile(r"(?:1899-12-3[01]|1900-01-(\d\d)) ")
+# gpu:a100:4, A100*8 and 8 x H100
+_OF_A_MODEL = re.compile(r"[a-z][\w ./:-]*(?:[:*×]| x) ?(\d+)|(\d+) ?[x*×] ?[a-z][\w .-]*")
 MAYBE_GROUPED = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+$"
 
@@ -63,10 +64,12 @@ def each_distinct(texts: pl.Series, parse: Callable[[str], object], dtype: pl.Da
 
 
 def with_units(text: str, sizes: dict[str, float]) -> float | None:
-    """ "1h 30m", "2小时", "64Gi" or "500m", in the unit of `sizes`."""
+    """The amount that 1h 30m, 2小时, 64Gi or 500m stands for, in the unit of `sizes`."""
     text = text.lower()
+    if sizes is SHARES and (counted := _OF_A_MODEL.fullmatch(text)):
+        return float(counted[1] or counted[2])
     if _AMOUNT.sub("", text):
-        return clock_seconds(text) if sizes is SECONDS else None
+        return _clock_seconds(text) if sizes is SECONDS else None
     bare_m = next(unit for unit in ("min", "mb", "milli") if unit in sizes)
     parts = [
         (amount, bare_m if word == "m" else UNIT_OF.get(word, "")) for amount, word in _AMOUNT.findall(text)
@@ -76,11 +79,9 @@ def with_units(text: str, sizes: dict[str, float]) -> float | None:
     return sum(float(amount.replace(",", ".")) * sizes[unit] for amount, unit in parts)
 
 
-def clock_seconds(text: str) -> float | None:
-    """ "26:00:00", "1-02:00:00" or "1 day, 2:00:00". Two parts are hours and minutes."""
-    if dated := _SPREADSHEET_CLOCK.match(
-        text
-    ):  # how a workbook stores a cell that is formatted as a duration
+def _clock_seconds(text: str) -> float | None:
+    """Of 26:00:00, 1-02:00:00 or 1 day, 2:00:00. Two parts are hours and minutes."""
+    if dated := _SPREADSHEET_CLOCK.match(text):  # a workbook's cell that is formatted as a duration
         text = f"{dated[1] or 0}-{text[dated.end() :]}"
     if not (found := _DAYS_AND_CLOCK.fullmatch(text)):
         return None

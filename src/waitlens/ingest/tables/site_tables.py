@@ -6,13 +6,13 @@ import polars as pl
 
 from waitlens.ingest.tables.handover import POOL, add_site_event
 from waitlens.ingest.tables.mapping import Column, Mapping, choose, key_of
-from waitlens.ingest.tables.names import DAY_TITLES, JOB_TITLES
+from waitlens.ingest.tables.names import DAYS, JOBS
 from waitlens.ingest.tables.quantities import MEGABYTES, SHARES
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.time_columns import read_times
 from waitlens.model.wording import count
 
-_MEASUREMENTS = {"time", "timestamp", "date", "时间", "日期"}
+_NOT_OF_NODES = {"time", "timestamp", "date", "时间", "日期", "gpumilli"}
 _JOB_FIELDS = {"submitted_at", "started_at", "ended_at", "run_seconds", "job_id", "owner"}
 
 
@@ -21,11 +21,9 @@ def describes_nodes(mapping: Mapping, titles: Sequence[str]) -> bool:
     if "name" not in mapping or not ("gpus" in mapping or {"cpus", "memory_mb"} <= mapping.keys()):
         return False
     of_jobs = {
-        key_of(column.title)
-        for name, column in choose(titles, JOB_TITLES, {}, {}).items()
-        if name in _JOB_FIELDS
+        key_of(column.title) for name, column in choose(titles, JOBS, {}, {}).items() if name in _JOB_FIELDS
     }
-    return not of_jobs - {"id"} and _MEASUREMENTS.isdisjoint(map(key_of, titles))
+    return not of_jobs - {"id"} and _NOT_OF_NODES.isdisjoint(map(key_of, titles))
 
 
 def read_nodes(table: Table) -> None:
@@ -51,13 +49,15 @@ def read_nodes(table: Table) -> None:
         )
     table.facts.used += rows.height
     table.facts.remarks.append(table.describe("nodes"))
+    if "gpus" not in table.mapping:
+        table.facts.remarks.append("No column counts GPUs, so these nodes have none.")
     if rows.height:
         table.facts.provides.add("nodes")
 
 
 def quota_mapping(titles: Sequence[str]) -> Mapping:
     """A day, a column for each tenant and their total, as in the Helios trace; else nothing."""
-    ends = choose(titles, DAY_TITLES, {}, {})
+    ends = choose(titles, DAYS, {}, {})
     tenants = {f"tenant {title}": Column(at, title) for at, title in enumerate(titles[1:-1], 1) if title}
     is_quota = [column.position for column in ends.values()] == [0, len(titles) - 1]
     # Any daily tally has this shape, so the tenants must be named as virtual clusters are.

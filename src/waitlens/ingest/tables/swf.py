@@ -14,7 +14,7 @@ _FIELDS = (
     *("job", "submit", "wait", "run", "allocated", "cpu_time", "used_memory", "requested", "time_limit"),
     *("memory", "status", "user", "group", "program", "queue", "partition", "preceding", "think_time"),
 )
-_RECORD = re.compile(r"\s*\d+(\s+-?\d+(\.\d*)?){17}\s*")
+_RECORD = re.compile(r"\s*\d+(\s+-?\d+(\.\d*)?){17}(\s.*)?")
 _HEADER = re.compile(r"^\s*;\s*(\w+):[ \t]*(.*?)\s*$", re.MULTILINE)
 _STATES = {0: "failed", 1: "completed", 5: "cancelled"}
 _PARTIAL_RUNS = [2, 3, 4]  # pieces of a job that has a summary line too
@@ -62,15 +62,14 @@ def _records(first: int, block: str, facts: Facts) -> pl.DataFrame:
     words = pl.col("text").str.extract_all(r"\S+")
     rows = rows.select("line", words).select(
         "line",
-        pl.col("text").list.len().alias("width"),
         *(
             pl.col("text").list.get(index, null_on_oob=True).cast(pl.Float64, strict=False).alias(name)
             for index, name in enumerate(_FIELDS)
         ),
     )
     numbers = pl.col(_FIELDS)
-    all_numbers = pl.all_horizontal(numbers.abs() < 1e11).fill_null(False)
-    sound = (pl.col("width") == len(_FIELDS)) & all_numbers & (pl.col("submit") >= 0)
+    all_numbers = pl.all_horizontal((numbers.abs() < 1e11).fill_null(False))
+    sound = all_numbers & (pl.col("submit") >= 0)
     for line in rows.filter(~sound)["line"]:
         facts.reject(line, "An SWF record is 18 numbers, with a submit time. Mend or remove the line.")
     return rows.filter(sound).select("line", pl.when(numbers >= 0).then(numbers.round().cast(pl.Int64)))

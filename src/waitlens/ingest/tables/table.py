@@ -1,6 +1,7 @@
 """A table's cells by field, as the values that they stand for."""
 
 from dataclasses import replace
+from typing import Literal
 
 import polars as pl
 
@@ -17,6 +18,7 @@ _NO_VALUE = (
     r"(?i)^(-+|—|–|/|#?n/?a|nan|nat|null|\(null\)|none|nil|unknown|unlimited|\\N|<na>|<none>"
     r"|无|未知|未开始|未结束)$"
 )
+_RULING = r"^[-=+:]+$"  # the line below the titles of a printed table
 _SAMPLE_ROWS = 1000
 _LARGEST = 1e12
 QUOTED_LENGTH = 40
@@ -32,6 +34,9 @@ class Table:
         cell = pl.exclude("line")
         self._values = self._cells.select(pl.when(~cell.str.contains(_NO_VALUE)).then(cell))
         self._faults = pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
+        self.skip(
+            self._cells.select(pl.all_horizontal(cell.str.contains(_RULING).fill_null(True))).to_series()
+        )
         self._take_units_row()
 
     def _take_units_row(self) -> None:
@@ -65,7 +70,7 @@ class Table:
     def describe(self, kind: str) -> str:
         pairs = (
             f'{name} = "{column.title}"'
-            + (f" in {column.unit}" if column.unit not in (None, "whole") else "")
+            + (f" in {unit}" if (unit := column.zone or column.unit) not in (None, "whole") else "")
             for name, column in self.mapping.items()
         )
         used = {column.position for column in self.mapping.values()}
@@ -90,12 +95,11 @@ class Table:
 
     def figures(self, name: str) -> pl.Series:
         """As `text`, with full-width digits and punctuation made plain."""
-        texts = self.text(name)
-        return texts.str.normalize("NFKC") if texts.str.contains(r"[^\x00-\x7f]").any() else texts
+        return _normalized(self.text(name), "NFKC")
 
     def label(self, name: str) -> pl.Series:
         """An id or a name, less the ".0" that a data frame or a spreadsheet gave a whole number."""
-        return self.text(name).str.replace(r"^(\d+)[.,]0+$", "$1")
+        return _normalized(self.text(name), "NFC").str.replace(r"^(\d+)[.,]0+$", "$1")
 
     def words(self, name: str) -> pl.Series:
         return self.label(name).str.extract_all(r"""[^,;|、，\s\[\]'"]+""")
@@ -142,6 +146,10 @@ class Table:
             self.facts.remarks.append(
                 f'Left empty, as not {what}: {cells} of "{title}", first on line {first}.'
             )
+
+
+def _normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
+    return texts.str.normalize(form) if texts.str.contains(r"[^\x00-\x7f]").any() else texts
 
 
 def without(values: pl.Series, rows: pl.Series) -> pl.Series:

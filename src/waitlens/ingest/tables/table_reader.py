@@ -10,17 +10,17 @@ from waitlens.ingest.tables.grid import find_headers
 from waitlens.ingest.tables.job_table import describes_jobs, read_jobs
 from waitlens.ingest.tables.map_file import UserMap, load_map, nearest
 from waitlens.ingest.tables.mapping import Mapping, choose, key_of
-from waitlens.ingest.tables.names import JOB_TITLES, NODE_TITLES
+from waitlens.ingest.tables.names import JOBS, NODES
 from waitlens.ingest.tables.site_tables import describes_nodes, quota_mapping, read_nodes, read_quotas
 from waitlens.ingest.tables.table import Table
 from waitlens.model.errors import WaitlensError
 
 
 def _meaning(titles: Sequence[str], user: UserMap) -> tuple[str, Mapping] | None:
-    jobs = choose(titles, JOB_TITLES, user.jobs, user.units)
+    jobs = choose(titles, JOBS, user.jobs, user.units)
     if describes_jobs(jobs):
         return "jobs", jobs
-    nodes = choose(titles, NODE_TITLES, user.nodes, user.units)
+    nodes = choose(titles, NODES, user.nodes, user.units)
     if describes_nodes(nodes, titles):
         return "nodes", nodes
     if quotas := quota_mapping(titles):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
 import polars as pl
 
@@ -30,7 +30,7 @@ def read_times(
 
     found: dict[str, pl.Series] = {}
     for name in names:
-        zone = UTC if table.mapping[name].unit == "utc" else table.source.options.zone
+        zone = table.mapping[name].zone or table.source.options.zone
         not_yet = table.text(name).str.contains(_NOT_YET)
         try:
             epochs = written[name].epochs(zone, order, found.get(lead))

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, tzinfo
 
 import polars as pl
 
-_EPOCH = datetime(1970, 1, 1)
+from waitlens.ingest.clock import instants
+
+_EPOCH = date(1970, 1, 1)
 _FIRST_YEAR, _LAST_YEAR = 1970, 2200
 _EPOCH_SECONDS = (631_152_000, 2_524_608_000)  # 1990 to 2050: any other number is not a date
 _SPREADSHEET_DAYS = (32_874, 54_789)  # the same years, in days from 1899-12-30
@@ -111,7 +113,7 @@ def _day(text: str) -> _Day | None:
         year += 0 if year >= 100 else 2000 if year < 70 else 1900
         with suppress(ValueError):
             if _FIRST_YEAR <= year <= _LAST_YEAR:
-                readings[order] = (date(year, month, day) - _EPOCH.date()).days * 86_400
+                readings[order] = (date(year, month, day) - _EPOCH).days * 86_400
     half_day = next((hours for word, hours in _HALF_DAYS.items() if word in others), None)
     offset = 0 if offset is None and others & _UTC_WORDS else offset
     return _Day(readings, offset, half_day) if readings else None
@@ -130,21 +132,8 @@ def _arrangements(numbers: list[str], months: list[int]) -> dict[str, tuple[int,
 
 
 def _localise(wall: pl.Series, zone: tzinfo, not_before: pl.Series | None) -> pl.Series:
-    quarters = wall // 900 * 900  # no zone changes its offset within a quarter of an hour
-    moments = {start: _EPOCH + timedelta(seconds=start) for start in quarters.drop_nulls().unique()}
-
-    def instants(fold: int) -> pl.Series:
-        offsets = {
-            start: start - int(at.replace(tzinfo=zone, fold=fold).timestamp())
-            for start, at in moments.items()
-        }
-        return wall - quarters.replace_strict(offsets, default=None, return_dtype=pl.Int64)
-
-    first = instants(0)
-    if not_before is None:
-        return first
-    too_early = (first < not_before).fill_null(False)
-    return instants(1).zip_with(too_early, first) if too_early.any() else first
+    early, late = instants(wall, zone)
+    return early if not_before is None else late.zip_with((early < not_before).fill_null(False), early)
 
 
 def counted_epochs(numbers: pl.Series) -> pl.Series:

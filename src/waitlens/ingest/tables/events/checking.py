@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from typing import Any
 
+from waitlens.ingest.clock import epoch
 from waitlens.ingest.tables.events.format import KINDS, PART_FIELDS, TYPE_OF, Kind
 from waitlens.ingest.tables.map_file import nearest
 from waitlens.ingest.tables.times import counted_epoch
@@ -68,8 +69,7 @@ def _typed(kind: Kind, field: str, value: Any, zone: tzinfo) -> Any:
 
 def _time(value: Any, zone: tzinfo) -> int:
     if isinstance(value, str) and "-" in value:
-        moment = datetime.fromisoformat(value.strip())
-        value = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        value = epoch(value.strip(), zone)
     return counted_epoch(float(value))
 
 
