@@ -106,7 +106,7 @@ class Collection:
                 hint = "try again later, or allow it longer with --timeout"
                 return Outcome(error=f"{command} did not finish in {self.timeout:g} s; {hint}.", hung=True)
             stderr = _contents(errors)
-        said = " ".join(stderr.split())[-_MOST_ERROR_CHARACTERS:].rstrip(".") or "it gave no reason"
+        said = " ".join(stderr.split())[-_MOST_ERROR_CHARACTERS:].rstrip(".?!") or "it gave no reason"
         return Outcome(error=f"{command} failed with status {code}: {said}." if code else None, stderr=stderr)
 
 

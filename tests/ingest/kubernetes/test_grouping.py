@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from kubernetes_export import at, condition, job, pod, template, thing, workload
+from kubernetes_export import at, condition, job, listed, pod, template, thing, workload
 
 from waitlens.model.records import Attempt, Holding
 
@@ -135,3 +135,20 @@ def test_a_job_past_its_deadline_ends_at_the_decision_and_is_released_with_its_p
     late = pod("p", on="n1", done=125, phase="Failed", owner=owner, deletionTimestamp=at(130))
     late["metadata"]["deletionGracePeriodSeconds"] = 30
     assert records(owner, late)(Attempt, "state", "ended_at", "released_at") == [("timeout", 100, 125)]
+
+
+def test_pods_that_lost_their_owner_reference_still_belong_to_their_job(records):
+    labels = {"batch.kubernetes.io/job-name": "a"}
+    found = records(
+        job("a", 2), pod("a-0", on="n1", labels=labels), pod("a-1", on="n2", bound=60, labels=labels)
+    )
+    assert found(Attempt, "job_id", "gpus", "started_at") == [("nlp/a", 16, 60)]
+
+
+def test_kinds_that_only_share_a_name_with_a_known_one_are_left_out(read):
+    foreign = [
+        thing("Workload", "gang") | {"apiVersion": "scheduling.k8s.io/v1alpha1"},
+        thing("Node", "n1") | {"apiVersion": "longhorn.io/v1beta2"},
+    ]
+    facts = read(listed(*foreign))
+    assert (facts.used, facts.skipped) == (0, 2)

@@ -3,7 +3,19 @@
 import json
 
 import pytest
-from kubernetes_export import at, change, cluster_queue, condition, event, job, node, pod, thing, workload
+from kubernetes_export import (
+    at,
+    change,
+    cluster_queue,
+    condition,
+    event,
+    job,
+    listed,
+    node,
+    pod,
+    thing,
+    workload,
+)
 
 from waitlens.model.records import Attempt, Span
 
@@ -180,3 +192,59 @@ def test_an_unstamped_watch_dates_an_untainting_by_the_next_write(lens, tmp_path
             print(json.dumps({"type": kind, "object": item}), file=file)
     lens.run("ingest", tmp_path / "watch.json")
     assert lens.rows("select job_id, cause, seconds from wait_causes") == [["nlp/a", "constraint", 60]]
+
+
+def test_a_pull_is_dated_by_its_end_once_its_beginning_has_expired(records):
+    slow = pod("a", on="n1", ran=700)
+    done = event(
+        slow, "Pulled", 699, 'Successfully pulled image "x" in 11m38.2s (11m38.2s including waiting)'
+    )
+    assert firm(records(slow, done)) == [(1, 699, "image", None)]
+
+
+def test_the_back_off_after_an_eviction_is_policy(records):
+    conditions = [
+        condition("Evicted", 600, reason="PodsReadyTimeout"),
+        condition("Requeued", 600, "False", reason="PodsReadyTimeout"),
+    ]
+    assert firm(records(workload("w", *conditions))) == [(600, 3600, "policy", None)]
+
+
+def test_early_kueue_releases_give_their_reason_on_admitted(load):
+    refusal = condition("Admitted", 0, "False", reason="Pending", message="insufficient unused quota for cpu")
+    assert load(workload("w", refusal)).rows("select cause, seconds from wait_causes") == [["quota", 3600]]
+
+
+def test_an_unbound_volume_claim_is_quoted(load):
+    waiter = pod("a")
+    said = "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims."
+    lens = load(node("n1"), waiter, event(waiter, "FailedScheduling", 0, said))
+    assert "PersistentVolumeClaims" in lens.json("diagnose", "a")["verdict"]["summary"]
+
+
+def test_a_preemptor_is_known_by_its_nominated_node_when_events_have_expired(load):
+    victim = pod("victim", on="n1", created=-600, deletionTimestamp=at(7200), deletionGracePeriodSeconds=7200)
+    victim["status"]["conditions"].append(condition("DisruptionTarget", 0, reason="PreemptionByScheduler"))
+    urgent = pod("urgent")
+    urgent["status"]["nominatedNodeName"] = "n1"
+    verdict = load(node("n1"), victim, urgent).json("diagnose", "urgent")["verdict"]
+    assert (verdict["cause"], [one["job"] for one in verdict["blockers"]]) == ("preemption", ["nlp/victim"])
+
+
+def test_a_running_pod_group_uses_its_queue_although_its_pods_were_not_exported(load):
+    spec = {"minMember": 1, "queue": "q", "minResources": {"nvidia.com/gpu": "8"}}
+    lens = load(
+        thing("Queue", "q", {"capability": {"nvidia.com/gpu": 8}}),
+        thing("PodGroup", "first", spec, {"phase": "Running"}, created=-600),
+        thing("PodGroup", "next", spec, {"phase": "Pending"}),
+    )
+    verdict = lens.json("diagnose", "next")["verdict"]
+    assert (verdict["cause"], [one["job"] for one in verdict["blockers"]]) == ("quota", ["nlp/first"])
+
+
+def test_a_wait_lasts_until_the_last_line_of_the_exports_pod_logs(lens, tmp_path):
+    (tmp_path / "export" / "logs").mkdir(parents=True)
+    (tmp_path / "export" / "pods.json").write_text(listed(pod("a", on="n1"), pod("b", created=10)))
+    (tmp_path / "export" / "logs" / "nlp_a.log").write_text(f"{at(70)[:-1]}.000000000Z loading\n")
+    lens.run("ingest", tmp_path / "export")
+    assert lens.rows("select wait_seconds from jobs where job_id = 'nlp/b'") == [[60]]

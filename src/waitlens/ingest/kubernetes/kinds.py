@@ -14,14 +14,8 @@ class Kind(NamedTuple):
 
     @property
     def argv(self) -> list[str]:
-        return [
-            "kubectl",
-            "get",
-            self.resource,
-            *(["--all-namespaces"] if self.everywhere else []),
-            "-o",
-            "json",
-        ]
+        scope = ["--all-namespaces"] if self.everywhere else []
+        return ["kubectl", "get", self.resource, *scope, "-o", "json"]
 
     @property
     def file_stem(self) -> str:

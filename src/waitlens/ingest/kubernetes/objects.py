@@ -111,6 +111,7 @@ class Pod(Object):
     group: str | None = None  # its PodGroup
     queue: str | None = None  # its LocalQueue
     node: str | None = None
+    nominated: str | None = None  # the node on which pods were evicted for it
     bound: int | None = None
     ungated: Change | None = None  # the first sighting without gates
     inits: list[Run] = field(default_factory=list)
@@ -136,6 +137,7 @@ class Pod(Object):
         if older.shape.gates:
             self.shape = self.shape._replace(gates=older.shape.gates)
         self.ungated = older.ungated or self.ungated
+        self.nominated = self.nominated or older.nominated
         self.ran |= older.ran
         self.bound = earliest(older.bound, self.bound)
         self.finished = earliest(older.finished, self.finished)
@@ -218,6 +220,9 @@ class Config(Object):
     """A node, queue, quota or class. Each change is a version of its own."""
 
     spec: dict[str, Any] = field(default_factory=dict)
+
+    def differs_from(self, other: Self) -> bool:
+        return (self.spec, self.gone) != (other.spec, other.gone)
 
 
 @dataclass(slots=True, kw_only=True)

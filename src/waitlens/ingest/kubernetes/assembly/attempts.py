@@ -87,6 +87,7 @@ class Attempts:
                 *said,
                 *holds.refused_pods(cluster, episode),
                 *holds.gates(cluster, episode),
+                *holds.requeue_delay(episode),
                 *holds.admission_checks(episode),
                 *held,
             ]

@@ -24,6 +24,8 @@ _MEANINGS = [
         (r"pod (?:anti-)?affinity|topology spread|free ports|volume node affinity", "constraint", False),
         (r"Insufficient (?!cpu|memory|\S+/gpu\b)|Too many pods", "capacity", False),
         (r"were unschedulable", "node_unavailable", False),
+        (r"(?i)persistentvolumeclaim|resourceclaim", "unknown", False),  # no cause fits, but the words tell
+        (r"^(?!.*Insufficient).*didn't match (?:Pod's )?node (?:affinity|selector)", "constraint", False),
     )
 ]
 _NAMED_QUEUE = re.compile(r"(?:Local|Cluster)Queue (\S+) (?:doesn't|is)")
@@ -46,7 +48,10 @@ def admission_claims(episode: Episode) -> list[Claim]:
     for workload in job.workloads:
         transition = None
         for mark in workload.marks:
-            if mark.type == "QuotaReserved" and not mark.on:
+            is_refusal = (
+                mark.type == "QuotaReserved" or mark.reason in _WORKLOAD_REASONS
+            )  # once on `Admitted`
+            if is_refusal and not mark.on:
                 found.append(Claim(mark.seen if mark.at == transition else mark.at, mark.message, workload))
                 transition = mark.at
     return _in_order(episode, found)
@@ -88,14 +93,14 @@ def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> I
         return
     admitted = episode.reserved or since
     if job.workload and job.workload.evictions and not job.workload.watched and _lacks_its_pass(episode):
-        detail = "no longer knowable: its eviction overwrote when it was admitted and started"
+        detail = "its eviction overwrote when it was admitted and started, so that is no longer knowable"
         yield from span(episode, job.workload, since, None, "unknown", detail=detail)
     elif episode.start_is_vague:
         began = admitted if job.workloads or not job.volcano_queue else since
-        detail = "no longer knowable: its pods are in no export"
+        detail = "its pods are in no export, so this is no longer knowable"
         yield from span(episode, witness, began, None, "unknown", detail=detail)
     elif _lacks_its_first_pods(cluster, episode, admitted):
-        detail = "no longer knowable: no pod or Event of this time is left"
+        detail = "no pod or Event of this time is left, so it is no longer knowable"
         yield from span(episode, witness, admitted, episode.pods[0].created, "unknown", detail=detail)
     elif job.local_queue and not job.workloads:
         detail = "Kueue had not admitted it, and its Workload, which says why, is in no export"
@@ -109,7 +114,7 @@ def deleted_blockers(episode: Episode, since: int) -> Iterator[Span]:
     """For where the ladder finds that it would have fitted."""
     if episode.gang and episode.waited_until - since >= PROMPT_SECONDS and not episode.gang[-1].watched:
         until = episode.started and episode.started - SAME_MOMENT_SECONDS
-        detail = "no longer knowable: pods that have since been deleted may have been in its way"
+        detail = "whether pods that have since been deleted were in its way is no longer knowable"
         yield from span(episode, episode.gang[-1], since, until, "unknown", detail=detail, firm=False)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
@@ -24,6 +24,7 @@ from waitlens.ingest.kubernetes.objects import (
     fold,
     from_note,
 )
+from waitlens.ingest.kubernetes.reading import pod_logs
 from waitlens.ingest.reader import Archive, SourceInfo
 from waitlens.ingest.versions import versions
 from waitlens.model.records import Dated, Note, Record
@@ -98,6 +99,29 @@ class Cluster:
     def histories(self, kind: str) -> list[list[Version]]:
         return list(self._histories[kind].values())
 
+    def newest(self, kind: str) -> list[Config]:
+        return [history[-1].config for history in self.histories(kind)]
+
+    def dated(
+        self,
+        kind: str,
+        records: Callable[[Config], Iterable[D]],
+        identity: Callable[[D], Hashable],
+        began: int,
+    ) -> Iterator[D]:
+        """The records of each version of each object. One that was created after `began` did not apply before."""
+        for history in self.histories(kind):
+            snapshots = [
+                (at, [] if config.gone else [cite(record, config) for record in records(config)])
+                for at, config in history
+            ]
+            created = history[0].config.created
+            for record in versions(snapshots, identity):
+                if record.valid_from is None and created is not None and created > began:
+                    record.valid_from = created
+                if record.valid_until is None or record.valid_from != record.valid_until:
+                    yield record
+
     def spec(self, kind: str, name: str | None, namespace: str = "", at: int | None = None) -> dict[str, Any]:
         """As of `at`, or else the newest. Empty if the object is not known."""
         history = self._histories[kind].get((namespace, name or ""))
@@ -169,7 +193,7 @@ class Cluster:
             last = history[-1] if history else None
             if last is None:
                 history.append(Version(config.version.at if config.watched else config.seen, config))
-            elif (last.config.spec, last.config.gone) != (config.spec, config.gone):
+            elif config.differs_from(last.config):
                 at = self.clock.time(config.version) if config.watched else config.seen
                 history.append(Version(max(at, last.at), config))
         newest = max(sightings, key=lambda config: config.seen)
@@ -181,28 +205,13 @@ class Cluster:
 def _export_times(sources: Sequence[SourceInfo]) -> dict[int, int]:
     """The files of one folder are one export, though a quiet kind's latest time may be long before it."""
     folders = {source.source_id: PurePath(source.path).parent for source in sources}
-    newest = {folders[source.source_id]: source.observed_at for source in sources}  # they come oldest first
+    newest = {}
+    for source in sources:  # they come oldest first
+        folder = folders[source.source_id]
+        newest[folder] = source.observed_at
+        if source.format == pod_logs.READER.name:  # these are often kept in a folder beside the lists
+            newest[folder.parent] = source.observed_at
     return {source_id: newest[folder] for source_id, folder in folders.items()}
-
-
-def dated(
-    history: Sequence[Version],
-    records: Callable[[Config], Iterable[D]],
-    identity: Callable[[D], Hashable],
-    began: int,
-) -> list[D]:
-    """The records of each version of an object. One that was created after `began` did not apply before."""
-    snapshots = [
-        (at, [] if config.gone else [cite(record, config) for record in records(config)])
-        for at, config in history
-    ]
-    found, created = versions(snapshots, identity), history[0].config.created
-    for record in found:
-        if record.valid_from is None and created is not None and created > began:
-            record.valid_from = created
-    return [
-        record for record in found if record.valid_until is None or record.valid_from != record.valid_until
-    ]
 
 
 def cite(record: R, item: Object) -> R:

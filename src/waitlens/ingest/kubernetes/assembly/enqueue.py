@@ -32,7 +32,7 @@ def enqueued_at(cluster: Cluster, episode: Episode, gpus: int) -> int | None:
 
 def held_by_unplaced(cluster: Cluster, passes: Sequence[tuple[Episode, Attempt]]) -> Iterator[Span]:
     """Where a job was refused although the GPUs were free, because of its queue's jobs that sat Inqueue."""
-    total = sum(history[-1].config.spec["size"].get("gpus", 0) for history in cluster.histories("Node"))
+    total = sum(node.spec["size"].get("gpus", 0) for node in cluster.newest("Node") if not node.gone)
     queues: dict[str | None, list[tuple[Episode, Attempt]]] = defaultdict(list)
     for episode, attempt in passes:
         if episode.job.volcano_queue and attempt.gpus:

@@ -9,6 +9,7 @@ from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS
 from waitlens.ingest.kubernetes.objects import Object, Pod, earliest
 from waitlens.model.records import Span
 
+_DELAYED = ("PodsReadyTimeout", "AdmissionCheck")
 _OVER_QUOTA = re.compile(r"(?P<how>exceeded|failed) quota: (?P<name>[\w.-]+)")
 
 
@@ -54,6 +55,17 @@ def owner_holds(episode: Episode) -> Iterator[Span]:
         since = episode.began if since - episode.began < PROMPT_SECONDS else since
         until = earliest(*(at for at in (*resumed, first_pod) if at and at >= since))
         yield from span(episode, owner, since, until, "user_hold", detail="it was suspended")
+
+
+def requeue_delay(episode: Episode) -> Iterator[Span]:
+    """Kueue keeps a Workload out of the queue for a while when its pods did not get ready."""
+    if (workload := episode.job.workload) is None:
+        return
+    for mark in workload.marks:
+        if mark.type == "Requeued" and not mark.on and mark.reason in _DELAYED and episode.covers(mark.at):
+            back = earliest(*(at for at in workload.times("Requeued") if at >= mark.at), episode.reserved)
+            detail = f"it was evicted ({mark.reason}), and must wait before it is queued again"
+            yield from span(episode, workload, mark.at, back, "policy", detail=detail)
 
 
 def admission_checks(episode: Episode) -> Iterator[Span]:

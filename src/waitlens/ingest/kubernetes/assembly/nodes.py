@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from waitlens.ingest.kubernetes import clauses
-from waitlens.ingest.kubernetes.assembly.cluster import Cluster, Version, cite, dated
+from waitlens.ingest.kubernetes.assembly.cluster import Cluster, Version, cite
 from waitlens.ingest.kubernetes.objects import Config, Object
 from waitlens.model.records import Node, Outage
 
-MODEL_LABELS = (
+_MODEL_LABELS = (
     "nvidia.com/gpu.product",
     "cloud.google.com/gke-accelerator",
     "karpenter.k8s.aws/instance-gpu-name",
@@ -45,12 +45,11 @@ class _Switch(NamedTuple):
 
 
 def model_label(labels: dict[str, str]) -> str | None:
-    return next((label for label in MODEL_LABELS if labels.get(label)), None)
+    return next((label for label in _MODEL_LABELS if labels.get(label)), None)
 
 
 def nodes(cluster: Cluster, began: int) -> Iterator[Node]:
-    for history in cluster.histories("Node"):
-        yield from dated(history, _node, lambda node: node.name, began)
+    return cluster.dated("Node", _node, lambda node: node.name, began)
 
 
 def outages(cluster: Cluster) -> Iterator[Outage]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster
-from waitlens.ingest.kubernetes.assembly.episodes import SAME_MOMENT_SECONDS, Episode
+from waitlens.ingest.kubernetes.assembly.episodes import SAME_MOMENT_SECONDS, Episode, was_preempted
 from waitlens.ingest.kubernetes.assembly.holds import span
 from waitlens.ingest.kubernetes.objects import Object, Pod
 from waitlens.model.records import Span
@@ -24,6 +24,7 @@ class Preemption(NamedTuple):
 
 def preemptions(cluster: Cluster, episodes: Sequence[Episode]) -> list[Preemption]:
     known: dict[str, list[Episode]] = defaultdict(list)
+    nominees: dict[str | None, list[Episode]] = defaultdict(list)  # by node
     for episode in episodes:
         job = episode.job
         for key in (job.uid, *(one.uid for one in job.workloads)):
@@ -31,9 +32,14 @@ def preemptions(cluster: Cluster, episodes: Sequence[Episode]) -> list[Preemptio
         for pod in episode.pods:
             known[pod.uid].append(episode)
             known[f"{pod.namespace}/{pod.name}"].append(episode)
+            if pod.nominated:
+                nominees[pod.nominated].append(episode)
 
     def waiting(at: int, *keys: str | None) -> Episode | None:
         return next((one for key in keys for one in known.get(key or "", ()) if one.covers(at)), None)
+
+    def nominee(at: int, node: str | None) -> Episode | None:
+        return next((one for one in nominees.get(node, ()) if one.began <= at <= one.waited_until), None)
 
     found = []
     for victim in episodes:
@@ -41,12 +47,13 @@ def preemptions(cluster: Cluster, episodes: Sequence[Episode]) -> list[Preemptio
             preemptor = waiting(cut.at, *_NAMED.findall(cut.message))
             found.append(Preemption(cut.at, victim, victim.pods, preemptor, victim.job.workloads[-1]))
         for pod in victim.pods:
-            for notice in cluster.about(pod):
-                if notice.reason == "Preempted":
-                    keys = (notice.related and notice.related.uid, *_NAMED.findall(notice.message))
-                    found.append(
-                        Preemption(notice.first, victim, [pod], waiting(notice.first, *keys), notice)
-                    )
+            notices = [notice for notice in cluster.about(pod) if notice.reason == "Preempted"]
+            for notice in notices:
+                keys = (notice.related and notice.related.uid, *_NAMED.findall(notice.message))
+                preemptor = waiting(notice.first, *keys) or nominee(notice.first, pod.node)
+                found.append(Preemption(notice.first, victim, [pod], preemptor, notice))
+            if not notices and pod.deleted and was_preempted(cluster, pod):
+                found.append(Preemption(pod.deleted, victim, [pod], nominee(pod.deleted, pod.node), pod))
     return found
 
 

@@ -28,16 +28,14 @@ _FAILURE_REASONS = re.compile(
     r"Failed(?!Scheduling)\w*|BackOff|InspectFailed|ErrImageNeverPull|NetworkNotReady"
 )
 _ECHO = re.compile(r"Error: (?:ErrImagePull|ImagePullBackOff)$|Back-off pulling")  # of an earlier failure
+_PULL_TIME = re.compile(r'" in (?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?)s')
 # An init container's name is all that says what it does. Most fetch data.
-_INIT_PURPOSES = [
-    (re.compile(r"vault|auth|cred|secret|token|perm|chown|chmod"), "permission"),
-    (re.compile(r"data|fetch|download|model|weight|checkpoint|sync|copy|stag"), "data"),
-    (
-        re.compile(r"wait|set-?up|install|env|driver|istio|linkerd|proxy|init-pytorch|sysctl|conf|check"),
-        "environment",
-    ),
-    (re.compile(r""), "data"),
-]
+_INIT_PURPOSES = {
+    r"vault|auth|cred|secret|token|perm|chown|chmod": "permission",
+    r"data|fetch|download|model|weight|checkpoint|sync|copy|stag": "data",
+    r"wait|set-?up|install|env|driver|istio|linkerd|proxy|init-pytorch|kubectl|sysctl|conf|check": "environment",
+    r"": "data",
+}
 
 
 class _Phase(NamedTuple):
@@ -85,12 +83,12 @@ def preparation(cluster: Cluster, episode: Episode, pod: Pod, began: int, ended:
 def _why_unknown(pod: Pod, notices: list[Notice]) -> str:
     if notices:
         return f"no Event says what pod {pod.name} was waiting for"
-    return "no longer knowable: its pod's Events have expired or were not exported"
+    return "its pod's Events have expired or were not exported, so it is no longer knowable"
 
 
 def _init_runs(pod: Pod, ended: int) -> Iterator[_Phase]:
     for run in pod.inits:
-        cause = next(cause for pattern, cause in _INIT_PURPOSES if pattern.search(run.name))
+        cause = next(cause for pattern, cause in _INIT_PURPOSES.items() if re.search(pattern, run.name))
         yield _Phase(run.began, run.ended or ended, cause, f"init container {run.name} was running", pod)
 
 
@@ -101,6 +99,11 @@ def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
             done = (one for one in notices if one.reason == "Pulled" and image in one.message)
             until = earliest(*(one.first for one in done if one.first >= notice.first), ended) or ended
             yield _Phase(notice.first, until, "image", notice.message, notice)
+        elif notice.reason == "Pulled" and (took := _PULL_TIME.search(notice.message)):
+            hours, minutes, seconds = (float(part or 0) for part in took.groups())
+            began = notice.first - round(hours * 3600 + minutes * 60 + seconds)
+            if not any(one.reason == "Pulling" for one in notices):  # it expires first
+                yield _Phase(began, notice.first, "image", notice.message, notice)
         elif notice.reason == "SuccessfulAttachVolume":
             yield _Phase(0, notice.first, "data", "a volume was being attached", notice)
 

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from typing import Any
 
 from waitlens.ingest.kubernetes import clauses
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster
@@ -16,7 +15,7 @@ from waitlens.model.records import Attempt
 _GPU_TAINTS = ("nvidia.com/gpu", "amd.com/gpu")
 
 
-def cluster_queue(cluster: Cluster, job: Job) -> str | None:
+def _cluster_queue(cluster: Cluster, job: Job) -> str | None:
     if job.workload and job.workload.cluster_queue:
         return job.workload.cluster_queue
     return cluster.spec("LocalQueue", job.local_queue, job.namespace).get("cluster_queue")
@@ -25,24 +24,24 @@ def cluster_queue(cluster: Cluster, job: Job) -> str | None:
 class Requests:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        nodes = [history[-1].config for history in cluster.histories("Node")]
+        nodes = cluster.newest("Node")
         labels = {node.name: (model_label(node.spec["labels"]), node.spec["labels"]) for node in nodes}
         self._models = {name: every[label] for name, (label, every) in labels.items() if label}
         self._model_features = {f"{label}={every[label]}" for label, every in labels.values() if label}
-        classes = (history[-1].config for history in cluster.histories("PriorityClass"))
+        classes = cluster.newest("PriorityClass")
         self._default_class = next((one.name for one in classes if one.spec["default"]), None)
 
     def describe(self, episode: Episode, attempt: Attempt) -> None:
         job, members = episode.job, _members(episode)
         # A launcher may run anywhere: it is the workers' nodes that matter.
         workers = [shape for shape in members if shape.gpus] or list(members)
-        attempt.queue = cluster_queue(self._cluster, job) or job.volcano_queue
+        attempt.queue = _cluster_queue(self._cluster, job) or job.volcano_queue
         attempt.qos, attempt.priority = self._rank(job, workers[0])
         attempt.time_limit = earliest(*(part.time_limit for part in (job.workload, job.owner) if part))
         _size(attempt, members)
         requires = set.intersection(*(set(shape.requires) for shape in workers))
         tolerates = set.intersection(*(set(shape.tolerates) for shape in workers))
-        if not any(not pod.recalled for pod in episode.pods) and attempt.gpus:
+        if all(pod.recalled for pod in episode.pods) and attempt.gpus:
             tolerates.update(_GPU_TAINTS)
         self._apply_flavors(episode, attempt, requires, tolerates)
         attempt.gpu_model = self._take_model(requires) if attempt.gpus else None
@@ -72,9 +71,7 @@ class Requests:
             (int(at), names) for at, names in workload.flavors.items() if int(at) <= episode.waited_until
         ]
         attempt.held_flavors = max(granted)[1] if granted and episode.reserved else None
-        quotas: list[dict[str, Any]] = cluster.spec("ClusterQueue", attempt.queue, at=episode.began).get(
-            "quotas", []
-        )
+        quotas = cluster.spec("ClusterQueue", attempt.queue, at=episode.began).get("quotas", [])
         own = next((role.shape.requires for role in workload.roles if role.shape.gpus), tuple(requires))
         flavors = {quota["flavor"]: cluster.spec("ResourceFlavor", quota["flavor"]) for quota in quotas}
         suiting = {

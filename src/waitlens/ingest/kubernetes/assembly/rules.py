@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from waitlens.ingest.kubernetes import clauses
-from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite, dated
+from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
 from waitlens.ingest.kubernetes.objects import Config
 from waitlens.ingest.versions import versions
 from waitlens.model.records import Event, Limit, Outage, Setting
@@ -22,44 +24,32 @@ _RULE_KINDS = ("ResourceQuota", "ClusterQueue", "LocalQueue", "Cohort", "Queue")
 
 
 def limits(cluster: Cluster, began: int) -> Iterator[Limit]:
-    makers: dict[str, Callable[[Cluster, Config], Iterator[Limit]]] = {
+    makers = {
         "ResourceQuota": _namespace_limits,
         "ClusterQueue": _kueue_limits,
         "Cohort": _kueue_limits,
         "Queue": _volcano_limits,
     }
-    for kind in makers:
-        for history in cluster.histories(kind):
-            yield from dated(
-                history,
-                lambda config: makers[config.kind](cluster, config),
-                lambda limit: (limit.resource, limit.flavor),
-                began,
-            )
+    for kind, make in makers.items():
+        yield from cluster.dated(kind, partial(make, cluster), attrgetter("resource", "flavor"), began)
 
 
 def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setting]:
-    makers: dict[str, Callable[[Cluster, Config], Iterator[Setting]]] = {
+    makers = {
         "ClusterQueue": _kueue_settings,
         "Queue": _volcano_settings,
         "PriorityClass": _class_settings,
         "WorkloadPriorityClass": _class_settings,
     }
-    for kind in makers:
-        for history in cluster.histories(kind):
-            yield from dated(
-                history,
-                lambda config: makers[config.kind](cluster, config),
-                lambda setting: setting.key,
-                began,
-            )
+    for kind, make in makers.items():
+        yield from cluster.dated(kind, partial(make, cluster), attrgetter("key"), began)
     common = {"pass_seconds": PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
     yield from _settings("cluster", "", common | own)
     sightings = [
         (at, list(_settings("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden
     ]
-    yield from versions(sightings, lambda setting: setting.key)
+    yield from versions(sightings, attrgetter("key"))
     yield from _settings("unmodelled", "", dict(_unmodelled(cluster, uses_volcano)))
 
 
@@ -100,8 +90,7 @@ def changes(cluster: Cluster) -> Iterator[Event]:
 
 
 def volcano_config(cluster: Cluster) -> Mapping[str, Any] | None:
-    specs = (history[-1].config.spec for history in cluster.histories("ConfigMap"))
-    return next((spec for spec in specs if "actions" in spec), None)
+    return next((config.spec for config in cluster.newest("ConfigMap") if "actions" in config.spec), None)
 
 
 def _namespace_limits(_: Cluster, config: Config) -> Iterator[Limit]:
@@ -138,10 +127,8 @@ def _root_cohort(cluster: Cluster, name: str | None) -> str | None:
 def _volcano_limits(cluster: Cluster, config: Config) -> Iterator[Limit]:
     queues = [config.name]
     for name in queues:  # grows as children are found
-        newest = (history[-1].config for history in cluster.histories("Queue"))
-        queues += [
-            queue.name for queue in newest if queue.spec["parent"] == name and queue.name not in queues
-        ]
+        children = (queue.name for queue in cluster.newest("Queue") if queue.spec["parent"] == name)
+        queues += [child for child in children if child not in queues]
     for resource, amount in config.spec["capability"].items():
         # The root queue's capability only restates the size of the cluster.
         if config.name != "root" and (amount or resource == "gpus"):
@@ -215,7 +202,7 @@ def _unmodelled(cluster: Cluster, uses_volcano: bool) -> Iterator[tuple[str, obj
         "ConfigMap": lambda spec: dict.fromkeys(spec.get("features", ()), True),
     }
     for kind, look in looks.items():
-        for config in (history[-1].config for history in cluster.histories(kind)):
+        for config in cluster.newest(kind):
             label = f"{kind} {config.namespace}{'/' if config.namespace else ''}{config.name}"
             yield from ((f"{label}: {key}", value) for key, value in look(config.spec).items() if value)
 

@@ -157,10 +157,7 @@ class _Export:
             self._tick(item, change)
         if not isinstance(item, Config):
             fold(self._objects, item)
-        elif (last := self._configs.get(item.uid)) is None or (last.spec, last.gone) != (
-            item.spec,
-            item.gone,
-        ):
+        elif (last := self._configs.get(item.uid)) is None or item.differs_from(last):
             if last:
                 self._facts.add(to_note(last))
             self._configs[item.uid] = item

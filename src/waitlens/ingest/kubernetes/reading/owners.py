@@ -85,6 +85,8 @@ def pod_group(raw: Json, common: dict[str, Any]) -> PodGroup:
     for condition in status.get("conditions") or ():
         if condition["type"] == "Scheduled" and is_true(condition.get("status")) and not found.watched:
             found.marks.append(pods.mark(condition, found.version.at, with_message=False))
+    if status.get("phase") == "Running" and not (found.marks or found.watched):
+        found.marks.append(Mark("Scheduled", True, found.version.at, seen=found.version.at))
     return found
 
 
@@ -105,7 +107,8 @@ def _roles(kind: str, spec: Json) -> Iterator[Role]:
     if "headGroupSpec" in ray:
         yield _role(ray["headGroupSpec"], 1)
         for group in ray.get("workerGroupSpecs") or ():
-            yield _role(group, (whole(group.get("replicas")) or 0) * (whole(group.get("numOfHosts")) or 1))
+            replicas = whole(group.get("replicas") or group.get("minReplicas")) or 0
+            yield _role(group, replicas * (whole(group.get("numOfHosts")) or 1))
 
 
 def _role(holder: Json, replicas: object) -> Role:

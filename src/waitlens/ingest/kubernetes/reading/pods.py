@@ -41,6 +41,7 @@ def pod(raw: Json, common: dict[str, Any]) -> Pod:
         ),
         queue=text(labels.get(QUEUE_LABEL)),
         node=text(spec.get("nodeName")),
+        nominated=text(status.get("nominatedNodeName")),
     )
     if not found.shape.gates:
         found.ungated = found.version
@@ -62,6 +63,8 @@ def root(labels: Json, parent: Ref | None) -> Ref | None:
         return Ref("Deployment", parent.name.removesuffix(f"-{suffix}"))
     if name := text(labels.get("kueue.x-k8s.io/pod-group-name")):
         return Ref("Workload", name)
+    if parent is None and (name := text(labels.get("batch.kubernetes.io/job-name"))):
+        return Ref("Job", name, text(labels.get("batch.kubernetes.io/controller-uid")))
     return None
 
 

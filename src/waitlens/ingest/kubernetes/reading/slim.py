@@ -12,6 +12,7 @@ _SLIMMERS = {
     "PodGroup": owners.pod_group,
     "Event": events.notice,
 }
+_GROUPS = {"Workload": "kueue", "Queue": "volcano", "Node": "core"}  # other APIs have kinds of these names
 
 
 def slim(raw: Json, stamp: int | None, watched: bool) -> Object | None:
@@ -19,9 +20,11 @@ def slim(raw: Json, stamp: int | None, watched: bool) -> Object | None:
     kind, version = raw["kind"], raw.get("apiVersion", "")
     if version.startswith("audit.k8s.io/"):
         return events.action(raw)
+    if kind in _GROUPS and "/" in version and _GROUPS[kind] not in version:
+        return None
     if kind in _SLIMMERS:
         found = _SLIMMERS[kind](raw, _common(raw, stamp, watched))
-    elif kind in configs.SPECS and (kind != "Queue" or "volcano" in version):
+    elif kind in configs.SPECS:
         spec = configs.SPECS[kind](raw)
         return Config(**_common(raw, stamp, watched), spec=spec) if spec else None
     elif kind == "Job" or (_may_own_pods(version) and dig(raw, "metadata").get("namespace")):
