@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from support import run
+from support import FIXTURES, run
 
 
 def test_the_plain_form_reads_the_environment_as_the_others_do(recording, tmp_path, monkeypatch):
@@ -20,6 +20,14 @@ def test_a_diagnosis_starts_without_the_heavy_libraries(recording):
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
     assert "split 6 and 5" in done.stdout
     assert not {"polars", "plotly", "jinja2", "yaml", "pydantic"} & set(done.stderr.split())
+
+
+def test_a_page_never_replaces_the_store(lens):
+    lens.run("ingest", FIXTURES / "cases" / "04-requeued.sacct", "--tz", "UTC")
+    [[job], *_] = lens.rows("select job_id from jobs")
+    result = lens.attempt("diagnose", job, "--html", lens.db)
+    assert (result.code, "is a DuckDB file" in result.err) == (1, True)
+    assert lens.json("diagnose", job)["job"]["id"] == job
 
 
 def test_an_unwritable_page_is_a_sentence(recording, tmp_path):

@@ -24,6 +24,7 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # rich's help shows each flag as taking a <bool>
         context_settings={"help_option_names": ["-h", "--help"]},
     )
 
@@ -36,7 +37,8 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
         """Why did the job wait? Queue-wait forensics for shared GPU clusters."""
 
     for name in commands:
-        app.command(name)(import_module(f"waitlens.cli.{name}").command)
+        command = import_module(f"waitlens.cli.{name}").command
+        app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 

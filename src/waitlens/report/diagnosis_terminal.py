@@ -55,6 +55,8 @@ def _overview(diagnosis: Data) -> Lines:
     if verdict["cause"]:
         rest = f", {duration(verdict['seconds'])}, {words.grounds(verdict)}"
         yield "Cause", styled(words.ruled(verdict), "bold") + styled(rest)
+        if verdict["cause"] == "unknown" and job["scheduler_reason"]:
+            yield "Cause", f"The scheduler's own last reason: {words.shortened(job['scheduler_reason'], 110)}"
         yield "Whose", f"{diagnosis['responsibility']['title']}. {diagnosis['responsibility']['why']}"
         yield "Others", f"{diagnosis['crowd']['title']}. {diagnosis['crowd']['why']}"
     if now:

@@ -252,4 +252,4 @@ def skip(passes: Data, diagnosis: Data, most: int) -> str:
 
 def missing(diagnosis: Data) -> str:
     sources = "; ".join(source["summary"] for source in diagnosis["caveats"]["missing_sources"])
-    return f"No source gives {sources}. `waitlens status` has the commands that fetch them."
+    return f"To tell more, load: {sources}. `waitlens status` has the commands."

@@ -13,9 +13,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from waitlens.model.bundled import bundled
-from waitlens.model.errors import WaitlensError
 from waitlens.model.wording import count, duration, listing
 from waitlens.report import palette
+from waitlens.report.files import write_text
 from waitlens.report.terminal import printable
 
 Figure = dict[str, Any]  # plotly's {"data": [...], "layout": {...}}; the layout's height sizes the plot
@@ -46,13 +46,7 @@ def plot_text(value: object) -> str:
 
 def write_page(path: Path, template: str, figures: Mapping[str, Figure], **context: object) -> None:
     """Each figure is drawn in the template's `<div class="plot" data-figure="NAME">`."""
-    page = render_page(template, figures, **context)
-    try:
-        path.write_text(page, encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise WaitlensError(
-            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you may write to."
-        ) from error
+    write_text(path, render_page(template, figures, **context))
 
 
 def render_page(template: str, figures: Mapping[str, Figure], **context: object) -> str:

@@ -122,6 +122,10 @@ def _constraint(delay: Delay, tense: Tense) -> str:
 
 def _capacity(delay: Delay, tense: Tense) -> str:
     now, units = delay.moment, f"{unit(delay.life)}s"
+    if delay.focus.evidence == "recorded":  # what it lacked may be nothing that a fit counts
+        return (
+            f"too little of what it {tense('needed', 'needs')} {tense.was} free{quoted(delay.focus.detail)}"
+        )
     if not now or not now.nodes_by_verdict or not delay.is_steady:
         busy = f": its nodes {tense.were} busy with {jobs(named(delay))}" if delay.blockers.count else ""
         return f"too few {units} {tense.were} free{busy}"

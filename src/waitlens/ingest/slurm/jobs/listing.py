@@ -45,7 +45,7 @@ class Listing:
             return
         rows = arrays.with_ids(_with_all_columns(rows))
         rows = parsed(rows, "state", read_state, STATE_COLUMNS)
-        rows = with_resources(with_times(rows, self._source.options.zone))
+        rows = with_resources(with_times(rows, self._source))
         for line, problem in rows.filter(col("problem").is_not_null()).select("line", "problem").iter_rows():
             self._facts.reject(line, problem)
         rows = rows.filter(col("problem").is_null())

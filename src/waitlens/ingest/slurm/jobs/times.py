@@ -1,13 +1,13 @@
 """The times of each row, in order, as epoch seconds."""
 
-from datetime import tzinfo
 from itertools import pairwise
 
 import polars as pl
 
 from waitlens.ingest import clock
-from waitlens.ingest.slurm import durations
+from waitlens.ingest.slurm import durations, time_format
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
+from waitlens.ingest.source import Source
 
 _NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
 _SAME_MOMENT = 2  # seconds by which Eligible may trail Submit with nothing in its way
@@ -16,7 +16,7 @@ _CLOCK_TIME = r"^(?:([0-9]{1,9})-)?([0-9]{2}):([0-9]{2}):([0-9]{2})$"
 submit, eligible, start, end = map(pl.col, TIMES)
 
 
-def with_times(rows: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
+def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Also gives `never_eligible`, and `backwards` where the job seems to start or end before it began."""
     rows = rows.with_columns(
         elapsed=_seconds(rows["elapsed"]).fill_null(rows["elapsedraw"].cast(pl.Int64, strict=False)),
@@ -26,12 +26,12 @@ def with_times(rows: pl.DataFrame, zone: tzinfo) -> pl.DataFrame:
         suspended=_seconds(rows["suspended"]),
         planned=_seconds(rows["planned"]),
         never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
-        seen=clock.readings(rows["seen"], zone)[0],
+        seen=clock.readings(rows["seen"], source.options.zone)[0],
         has_start=start.is_not_null(),
         has_end=end.is_not_null(),
     )
     for name in TIMES:
-        rows = _read(rows, name, zone)
+        rows = _read(rows, name, source)
     rows = _fill_in(rows)
     if any((rows[name] != rows[f"{name}_late"]).any() for name in TIMES):
         rows = _choose_readings(rows)
@@ -51,9 +51,12 @@ def _seconds(texts: pl.Series) -> pl.Series:
     return texts.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
 
 
-def _read(rows: pl.DataFrame, name: str, zone: tzinfo) -> pl.DataFrame:
+def _read(rows: pl.DataFrame, name: str, source: Source) -> pl.DataFrame:
     texts = rows.select(pl.when(~pl.col(name).is_in(_NOT_YET)).then(name)).to_series()
-    early, late = clock.readings(texts, zone)
+    early, late = clock.readings(texts, source.options.zone)
+    if early.null_count() > texts.null_count():
+        first, last = time_format.readings(texts.set(early.is_not_null(), None), source)
+        early, late = early.fill_null(first), late.fill_null(last)
     unreadable = early.is_null() if name == "submit" else early.is_null() & texts.is_not_null()
     fault = f"{name.title()} is not a time like 2026-01-31T09:00:00; export with SLURM_TIME_FORMAT=standard"
     return rows.with_columns(

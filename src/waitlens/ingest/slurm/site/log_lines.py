@@ -14,7 +14,10 @@ _PREFIX = (
     r"^\[?(?P<local>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(?P<offset>Z|[+-]\d\d:?\d\d)?"
     r"(?: (?P<host>\S+) slurm\w+(?:\[\d+\])?: (?:slurm\w+: )?|[^\[\]]*\] ?)"
 )
-_STAMPED = re.compile(_PREFIX)
+# What syslog, plain journalctl and LogTimeFormat=short write instead.
+_YEARLESS = r"^(?P<bracket>\[?)(?P<time>[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d)"
+_STAMPED = re.compile(rf"{_PREFIX}|{_YEARLESS}(?:\]| \S+ slurm)")
+_DAY = 86_400
 _HOUR = 3600
 _BLOCK_BYTES = 8 * 2**20
 
@@ -23,7 +26,8 @@ def is_log(source: Source, daemon: str, telling: re.Pattern[str]) -> bool:
     """Whether it is stamped like a Slurm log, and is named after this daemon or says what only that says."""
     lines = [line for line in source.head.split("\n", 50)[:50] if line.strip()]
     stamped = 2 * sum(1 for line in lines if _STAMPED.match(line)) > len(lines)
-    return stamped and bool(re.search(rf"\b{daemon}(?![a-z])", source.name) or telling.search(source.head))
+    named = re.search(rf"\b{daemon}(?![a-z])", source.name) or f" {daemon}[" in source.head
+    return stamped and bool(named or telling.search(source.head))
 
 
 def dated_lines(source: Source, facts: Facts, wanted: list[str]) -> Iterator[pl.DataFrame]:
@@ -31,9 +35,11 @@ def dated_lines(source: Source, facts: Facts, wanted: list[str]) -> Iterator[pl.
 
     Every line is counted as skipped; the caller moves those that it uses.
     """
-    furthest = 0
+    furthest, written_by = 0, _written_by(source, facts)
     for first, block in source.blocks(_BLOCK_BYTES):
         frame = pl.DataFrame({"text": block.removesuffix("\n").split("\n")}).with_row_index("line", first)
+        if written_by:
+            frame = _with_year(frame, written_by)
         local = pl.col("text").str.strip_prefix("[").str.head(19)
         frame = frame.with_columns(
             local=local.str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False).dt.epoch("s"),
@@ -55,6 +61,30 @@ def dated_lines(source: Source, facts: Facts, wanted: list[str]) -> Iterator[pl.
         facts.covered_from = min(earliest, facts.covered_from or earliest)
         facts.saw(latest)
         yield frame.filter("wanted").select("line", "at", "host", "text")
+
+
+def _written_by(source: Source, facts: Facts) -> datetime | None:
+    """For a log whose times have no year: a moment shortly after its last line."""
+    if not re.search(_YEARLESS, source.head, re.MULTILINE):
+        return None
+    taken = source.options.as_of or int(source.path.stat().st_mtime)
+    end = datetime.fromtimestamp(taken + _DAY, source.options.zone).replace(tzinfo=None)
+    if not source.options.as_of:
+        facts.remarks.append(
+            f"Its times have no year, and are taken to lie in the year before {end:%Y-%m-%d}; --as-of changes that."
+        )
+    return end
+
+
+def _with_year(frame: pl.DataFrame, end: datetime) -> pl.DataFrame:
+    text = pl.col("text")
+    written = text.str.extract(_YEARLESS, 2)
+    this, last = (
+        (f"{year} " + written).str.to_datetime("%Y %b %e %H:%M:%S", strict=False)
+        for year in (end.year, end.year - 1)
+    )
+    time = pl.when(this <= end).then(this).otherwise(last).dt.strftime("%Y-%m-%dT%H:%M:%S")
+    return frame.with_columns(text=(time + text.str.replace(_YEARLESS, "")).fill_null(text))
 
 
 def count_used(facts: Facts, lines: int = 1) -> None:

@@ -1,15 +1,22 @@
 """Times as Slurm's commands print them."""
 
+from contextlib import suppress
+
+import polars as pl
+
 from waitlens.ingest.clock import epoch
+from waitlens.ingest.slurm import time_format
 from waitlens.ingest.slurm.site.notes import plain
 from waitlens.ingest.source import Source
 
 
 def moment(text: str, source: Source) -> int | None:
-    """Local ISO 8601 or epoch seconds; None for Unknown. Raises ValueError."""
+    """In any SLURM_TIME_FORMAT that has a year; None for Unknown. Raises ValueError."""
     if not plain(text):
         return None
-    try:
+    with suppress(ValueError, OverflowError):
         return int(text) if text.isdecimal() and len(text) in (9, 10) else epoch(text, source.options.zone)
-    except (ValueError, OverflowError) as error:
-        raise ValueError("a time is not like 2026-12-25T05:32:24; unset SLURM_TIME_FORMAT") from error
+    at: int | None = time_format.readings(pl.Series([text]), source)[0].item()
+    if at is None:
+        raise ValueError("a time is not like 2026-12-25T05:32:24; unset SLURM_TIME_FORMAT")
+    return at
