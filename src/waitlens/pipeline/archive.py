@@ -27,7 +27,7 @@ class StoredArchive:
     def notes(self, *kinds: str) -> Iterator[Note]:
         # On a cursor of its own, since the assembler may ask for more while it reads.
         with self.store.db.cursor() as cursor:
-            cursor.execute(
+            cursor.execute("use store").execute(
                 """select source_id, line, kind, key, body, coalesce(note.observed_at, source.observed_at) as seen
                 from internal.notes note join internal.sources source using (cluster, source_id)
                 where cluster = $cluster and family = $family and assembled_by is null

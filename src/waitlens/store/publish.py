@@ -16,17 +16,25 @@ import duckdb
 from waitlens.model.errors import WaitlensError
 from waitlens.store import schema
 from waitlens.store.comments import write_comments
-from waitlens.store.open import OFFLINE, check_is_duckdb, closing_at_once, held_for_writing, why_unopened
+from waitlens.store.open import (
+    OFFLINE,
+    check_is_duckdb,
+    closing_at_once,
+    held_for_writing,
+    quoted,
+    why_unopened,
+)
 
 _CONFIG = {
     **OFFLINE,
-    "storage_compatibility_version": "v1.0.0",  # so that old clients can open the file
     "memory_limit": "700MB",  # beyond this DuckDB works on disk
     "threads": min(4, os.cpu_count() or 1),  # each one holds its own buffers
     "write_buffer_row_group_count": 1,  # wide rows take far more room before they are compressed
     "disabled_compression_methods": "fsst,alprd",  # trying them costs a sixth of the writing, and saves little
     "checkpoint_threshold": "1TB",  # once, at the end
 }
+# Old clients can open this version. A draft is thrown away after a crash, so it needs no log.
+_ATTACH = "attach {} as store (storage_version 'v1.0.0', recovery_mode 'no_wal_writes'); use store"
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -49,7 +57,7 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
             with closing_at_once(_connect(copy, path)) as db:
                 _prepare(db, path, is_new=not current)
                 yield Draft(db, scratch)
-                db.execute("checkpoint")
+                db.execute("checkpoint store")
             _replace(target, copy)
     except OSError as error:
         raise _not_written(path, error.strerror or str(error)) from None
@@ -66,9 +74,11 @@ def upgrade(path: Path) -> None:
 
 def _connect(copy: Path, path: Path) -> duckdb.DuckDBPyConnection:
     is_new = not copy.exists()
+    db = duckdb.connect(config={**_CONFIG, "temp_directory": str(copy.with_name("spilled"))})
     try:
-        return duckdb.connect(copy, config=_CONFIG)
+        return db.execute(_ATTACH.format(quoted(str(copy))))
     except duckdb.Error as error:
+        db.close()
         if is_new:
             raise
         raise why_unopened(path, error) from None

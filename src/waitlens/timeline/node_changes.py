@@ -34,12 +34,13 @@ class NodeChanges:
         ends = spells.filter(pl.col("ended") < ended).select("node", -pl.col(_COLUMNS), at="ended")
         sizes = pl.DataFrame(self._capacity, schema=dict.fromkeys(_FREE, pl.Int64), orient="row")
         sizes = sizes.with_columns(node=pl.int_range(pl.len()), at=pl.lit(began, pl.Int64))
+        steps = pl.concat([sizes, starts, ends], how="diagonal").fill_null(0).sort("at")
+        moving = [name for name in _COLUMNS if (steps[name] != 0).any()]
         self._states = (
-            pl.concat([starts, ends, sizes], how="diagonal")
-            .group_by("at", "node")
-            .agg(pl.col(_COLUMNS).sum())
-            .sort("at", "node")
-            .with_columns(pl.col(_COLUMNS).cum_sum().over("node"))
+            steps.with_columns(
+                pl.col(moving).cum_sum().over("node"), until=pl.col("at").shift(-1).over("node")
+            )
+            .filter(pl.col("at").ne_missing(pl.col("until")))
             # Uneven allocations are spread evenly, which can overdraw a node.
             .with_columns(
                 *(

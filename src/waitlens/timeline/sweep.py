@@ -6,11 +6,10 @@ from operator import itemgetter
 from waitlens.cluster.fit import Amounts, Members, NodeSet
 from waitlens.timeline.history import FOREVER, Interval, union
 from waitlens.timeline.ladder import Room, placement
-from waitlens.timeline.room import NodeState, PlainRoom, Trouble, Want, nodes_of_gang
-from waitlens.timeline.tallies import Need, Pool, Tally
+from waitlens.timeline.room import NodeState, PlainRoom, Want, nodes_of_gang
+from waitlens.timeline.tallies import TROUBLED, Need, Nodes, Pool, Tally
 
 _TIDY_EVERY = 1_000  # changes; following an idle pool this long costs about as much as counting it again
-_NO_NODE: NodeState = (0, 0, 0, Trouble((0, 0, 0), False, True))
 
 
 class CountedNeed(Need):
@@ -58,8 +57,7 @@ class CountedNeed(Need):
 
 class Sweep:
     def __init__(self, capacity: list[Amounts], scarcest: list[list[Amounts]]) -> None:
-        self._capacity, self._scarcest = capacity, scarcest
-        self._states = [_NO_NODE] * len(capacity)
+        self._nodes = Nodes(capacity, scarcest)
         self._pools: dict[NodeSet, Pool] = {}
         self._followed: set[Pool] = set()
         self._pools_of: list[list[Pool]] = [[] for _ in capacity]
@@ -85,7 +83,7 @@ class Sweep:
 
     def _plain(self, want: Want) -> Need:
         need = Need()
-        self._rooms[need] = PlainRoom(want, self._states, self._capacity)
+        self._rooms[need] = PlainRoom(want, self._nodes.states, self._nodes.capacity)
         self._reach[need] = self._pool(nodes_of_gang(want.whole + want.wide))
         return need
 
@@ -95,7 +93,7 @@ class Sweep:
 
     def _pool(self, nodes: NodeSet) -> Pool:
         if nodes not in self._pools:
-            self._pools[nodes] = Pool(nodes, self._states, self._capacity, self._scarcest)
+            self._pools[nodes] = Pool(nodes, self._nodes)
         return self._pools[nodes]
 
     def run(
@@ -109,7 +107,7 @@ class Sweep:
             for turn in ((began, need, True), (ended, need, False))
         ]
         turns.sort(key=itemgetter(0), reverse=True)
-        states, pools_of, rooms = self._states, self._pools_of, self._rooms
+        states, having, pools_of, rooms = self._nodes.states, self._nodes.having, self._pools_of, self._rooms
         stale: set[Need] = set()
         now = -FOREVER
         for count, (at, node, state) in enumerate(changes):
@@ -124,8 +122,13 @@ class Sweep:
                     return
                 now = at
             old, states[node] = states[node], state
+            before, after = TROUBLED if old[3] else old[0], TROUBLED if state[3] else state[0]
+            having[before].remove(node)
+            having[after].add(node)
+            most = FOREVER if old[3] or state[3] else before if before > after else after
             for pool in pools_of[node]:
-                pool.change(node, old, state, stale)
+                if most >= pool.least_gpus:
+                    pool.change(node, old, state, stale)
             if not count % _TIDY_EVERY:
                 self._tidy()
         for need in stale:
@@ -147,6 +150,7 @@ class Sweep:
             need.open.pool.watch_total(need.unit, need.total, need)
         else:
             self._follow(self._reach[need])
+            self._reach[need].watch_all()
             self._reach[need].unequal.append(need)
 
     def _unwatch(self, need: Need) -> None:
@@ -185,7 +189,6 @@ class Sweep:
     def _follow(self, pool: Pool) -> None:
         if pool not in self._followed:
             self._followed.add(pool)
-            pool.recount()
             for index in pool.indexes:
                 self._pools_of[index].append(pool)
 
@@ -195,7 +198,7 @@ class Sweep:
         ]:
             self._narrow(need)
         for pool in list(self._followed):
-            if pool.is_idle:
+            if pool.rest():
                 self._followed.remove(pool)
                 for index in pool.indexes:
                     self._pools_of[index].remove(pool)

@@ -5,9 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from waitlens.cluster.fit import UNBOUNDED, Amounts, NodeSet, indexes, slots
-from waitlens.timeline.history import History
+from waitlens.timeline.history import FOREVER, History
 from waitlens.timeline.ladder import UNSEEN
-from waitlens.timeline.room import NodeState, free_now, free_once_released, free_once_up, free_when_empty
+from waitlens.timeline.room import (
+    NodeState,
+    Trouble,
+    free_now,
+    free_once_released,
+    free_once_up,
+    free_when_empty,
+)
+
+TROUBLED = -1  # in place of a node's free GPUs, while it is down, absent or not yet released
+_NO_NODE: NodeState = (0, 0, 0, Trouble((0, 0, 0), False, True))
 
 
 class Need:
@@ -58,35 +68,39 @@ class Tally:
                 stale.update(needs)
 
 
+class Nodes:
+    """The state of every node, as the sweep has reached it."""
+
+    def __init__(self, capacity: Sequence[Amounts], scarcest: Sequence[list[Amounts]]) -> None:
+        self.capacity, self.scarcest = capacity, scarcest
+        self.states = [_NO_NODE] * len(capacity)
+        # By free GPUs, so that a new tally need only look at those with enough.
+        self.having: dict[int, set[int]] = defaultdict(set, {TROUBLED: set(range(len(capacity)))})
+
+
 class Pool:
     """A set of nodes that some waiting job may use. Its counts are only kept while the sweep follows it."""
 
-    def __init__(
-        self,
-        nodes: NodeSet,
-        states: Sequence[NodeState],
-        capacity: Sequence[Amounts],
-        scarcest: Sequence[list[Amounts]],
-    ) -> None:
-        self.indexes = list(indexes(nodes))
+    def __init__(self, members: NodeSet, nodes: Nodes) -> None:
+        self.indexes = set(indexes(members))
         self.free = [0, 0]  # GPUs and CPUs on usable nodes
         self.unequal: list[Need] = []  # gangs of unequal members, which any change may concern
-        self._states, self._capacity, self._scarcest = states, capacity, scarcest
-        self._sizes = Counter(capacity[index] for index in self.indexes)
+        self.least_gpus = FOREVER  # a node with fewer free, before and after a change, makes no difference
+        self._nodes = nodes
+        self._sizes = Counter(nodes.capacity[index] for index in self.indexes)
         self._floors: dict[int, tuple[int, int]] = {}
         self._tallies: dict[tuple[Amounts, bool], Tally] = {}
-        # Untroubled nodes, counted by free GPUs and state: a new tally need only look at those with enough.
-        self._untroubled: dict[int, dict[NodeState, int]] = {}
-        self._least_gpus = 1  # nodes with no free GPU are counted only once a shape without GPUs asks
-        self._troubled: set[int] = set()
         self._exclusive: list[tuple[int, int, int, Tally]] = []  # running, one member a node, by shape
         self._sharing: list[Tally] = []
         self._totals: tuple[list[int], list[int]] = ([], [])  # sorted keys of the next
         self._total_watchers: tuple[dict[int, list[Need]], dict[int, list[Need]]] = ({}, {})
 
-    @property
-    def is_idle(self) -> bool:
-        return not (self._exclusive or self._sharing or self.unequal)
+    def rest(self) -> bool:
+        """Stop heeding the changes that no longer matter. Returns whether that is all of them."""
+        shapes = [entry[0] for entry in self._exclusive[:1]] + [tally.shape[0] for tally in self._sharing]
+        if not (self.unequal or any(self._totals)):
+            self.least_gpus = min(shapes, default=FOREVER)
+        return self.least_gpus == FOREVER
 
     def tally(self, shape: Amounts, share_nodes: bool) -> Tally:
         """Shapes that no state of these nodes tells apart share a tally."""
@@ -99,39 +113,37 @@ class Pool:
 
     def _floor(self, gpus: int) -> tuple[int, int]:
         if gpus not in self._floors:
-            seen = [free for index in self.indexes for free in self._scarcest[index] if free[0] >= gpus]
+            seen = [free for index in self.indexes for free in self._nodes.scarcest[index] if free[0] >= gpus]
             cpus, memory = (min((free[unit] for free in seen), default=UNBOUNDED) for unit in (1, 2))
             self._floors[gpus] = cpus, memory
         return self._floors[gpus]
 
-    def recount(self) -> None:
-        states = self._states
-        usable = [free for index in self.indexes if (free := free_now(states[index]))]
-        self.free = [sum(free[unit] for free in usable) for unit in (0, 1)]
-        self._troubled = {index for index in self.indexes if states[index][3]}
-        self._untroubled = defaultdict(dict)
-        for state, count in Counter(states[index] for index in self.indexes if not states[index][3]).items():
-            self._untroubled[state[0]][state] = count
+    def watch_all(self) -> None:
+        """Keep `free` from now on, which takes every change."""
+        if self.least_gpus > TROUBLED:
+            self.least_gpus = TROUBLED
+            usable = [free for index in self.indexes if (free := free_now(self._nodes.states[index]))]
+            self.free = [sum(free[unit] for free in usable) for unit in (0, 1)]
 
     def start(self, tally: Tally) -> None:
         """Count the tally afresh, and keep it up from now on."""
         shape = gpus, cpus, memory = tally.shape
-        if gpus < self._least_gpus:
-            self._least_gpus = gpus
-            self.recount()
+        states, capacity = self._nodes.states, self._nodes.capacity
+        self.least_gpus = min(self.least_gpus, gpus)
         now = 0
-        for free_gpus, states in self._untroubled.items():
+        for free_gpus, having in self._nodes.having.items():
             if free_gpus >= gpus:
-                for state, count in states.items():
+                for index in having & self.indexes:
+                    state = states[index]
                     if state[1] >= cpus and state[2] >= memory:
-                        now += count * slots(state[:3], shape, True) if tally.share_nodes else count
+                        now += slots(state[:3], shape, True) if tally.share_nodes else 1
         tally.now, tally.unreleased, tally.unavailable = now, 0, 0
         tally.empty = sum(
             count * slots(size, shape, tally.share_nodes) for size, count in self._sizes.items()
         )
-        for index in self._troubled:
-            tally.empty -= slots(self._capacity[index], shape, tally.share_nodes)
-            tally.add(self._states[index], self._capacity[index], 1)
+        for index in self._nodes.having[TROUBLED] & self.indexes:
+            tally.empty -= slots(capacity[index], shape, tally.share_nodes)
+            tally.add(states[index], capacity[index], 1)
         if tally.share_nodes:
             self._sharing.append(tally)
         else:
@@ -144,6 +156,7 @@ class Pool:
             del self._exclusive[bisect_left(self._exclusive, tally.shape)]
 
     def watch_total(self, unit: int, total: int, need: Need) -> None:
+        self.watch_all()
         if total not in self._total_watchers[unit]:
             insort(self._totals[unit], total)
         self._total_watchers[unit].setdefault(total, []).append(need)
@@ -162,20 +175,8 @@ class Pool:
         """
         old_gpus, old_cpus, old_memory, old_trouble = old
         gpus, cpus, memory, trouble = new
-        if old_trouble:
-            self._troubled.remove(index)
-        elif old_gpus >= self._least_gpus:
-            states = self._untroubled[old_gpus]
-            if count := states.pop(old) - 1:
-                states[old] = count
-        if trouble:
-            self._troubled.add(index)
-        elif gpus >= self._least_gpus:
-            states = self._untroubled[gpus]
-            states[new] = states.get(new, 0) + 1
-
         if trouble or old_trouble:
-            self._change_in_trouble(old, new, self._capacity[index], stale)
+            self._change_in_trouble(old, new, self._nodes.capacity[index], stale)
             old_gpus, old_cpus, _ = free_now(old) or (0, 0, 0)
             gpus, cpus, _ = free_now(new) or (0, 0, 0)
         else:
@@ -195,14 +196,17 @@ class Pool:
                         stale.update(watchers.get(crossed, ()), watchers.get(crossed + tally.unavailable, ()))
             for tally in self._sharing:
                 if tally.shape[0] <= most:
-                    tally.replace(old, new, self._capacity[index], stale)
+                    tally.replace(old, new, self._nodes.capacity[index], stale)
 
         free = self.free
-        if self._totals[0] and gpus != old_gpus:
-            self._cross(0, free[0], free[0] + gpus - old_gpus, stale)
-        if self._totals[1] and cpus != old_cpus:
+        if gpus != old_gpus:
+            before = free[0]
+            free[0] = after = before + gpus - old_gpus
+            totals = self._totals[0]
+            if totals and bisect_right(totals, before) != bisect_right(totals, after):
+                self._cross(0, before, after, stale)
+        if self._totals[1]:
             self._cross(1, free[1], free[1] + cpus - old_cpus, stale)
-        free[0] += gpus - old_gpus
         free[1] += cpus - old_cpus
         if self.unequal:
             stale.update(self.unequal)
@@ -215,7 +219,6 @@ class Pool:
 
     def _cross(self, unit: int, before: int, after: int, stale: set[Need]) -> None:
         totals = self._totals[unit]
-        one, other = bisect_right(totals, before), bisect_right(totals, after)
-        if one != other:
-            for total in totals[min(one, other) : max(one, other)]:
-                stale.update(self._total_watchers[unit][total])
+        low, high = (before, after) if before < after else (after, before)
+        for total in totals[bisect_right(totals, low) : bisect_right(totals, high)]:
+            stale.update(self._total_watchers[unit][total])

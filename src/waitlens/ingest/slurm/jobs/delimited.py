@@ -23,7 +23,7 @@ def numbered(source: Source, first_row: int, facts: Facts) -> Iterator[pl.DataFr
     """Blocks of `line` and `text`. The lines before `first_row` are counted as skipped."""
     facts.skipped += first_row - 1
     for number, block in source.blocks(_BLOCK):
-        texts = pl.Series("text", block.removesuffix("\n").split("\n"))
+        texts = pl.Series("text", [block.removesuffix("\n")]).str.split("\n").explode()
         lines = texts.to_frame().with_row_index("line", number).cast({"line": pl.Int64})
         yield lines.filter(pl.col("line") >= first_row)
 
