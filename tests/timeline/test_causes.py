@@ -157,3 +157,20 @@ def test_an_unscripted_recording_agrees_with_a_separate_ladder(recording):
     rows = recording("slurm-busy").rows("select job_id, cause, seconds from wait_causes")
     agreed = sum(min(seconds, theirs.get((job_id, cause), 0)) for job_id, cause, seconds in rows)
     assert agreed >= 0.99 * sum(theirs.values())
+
+
+def test_an_unexplained_wait_before_a_recorded_admission_is_admission(lens):
+    chronicle = Chronicle().job("alone", 0).say(600, "admitted", job="alone")
+    chronicle.say(630, "allocated", job="alone").export(700).load(lens)
+    assert lens.rows("select admission_seconds, matching_seconds, cause from jobs") == [[600, 30, "unknown"]]
+
+
+def test_a_requeued_victim_is_in_the_way_until_it_has_left(recording):
+    [victim] = recording("kueue-planted").json("diagnose", "recsys/ctr-refresh-53")["verdict"]["blockers"]
+    assert (victim["job"], victim["ended_at"]) == ("search/ann-build-23", "2026-12-25T05:52:03+00:00")
+
+
+def test_a_job_admitted_in_the_same_moment_is_no_blocker(recording):
+    assert blockers(recording("kueue-planted"), "speech/tts-large-12") == [
+        ["quota", "speech/tts-base-11", 528]
+    ]

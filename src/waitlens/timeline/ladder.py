@@ -102,11 +102,19 @@ class Circumstances(NamedTuple):
     reservation: str | None = None
     victims: Verdict | None = None
     claim: Verdict | None = None  # the scheduler's own reason
+    unadmitted: bool = False  # a source records its admission, and that is still to come
     stalled: bool = False  # whoever is ahead fits too, and does not start either
 
 
 def judge(case: Circumstances, placed: str, broken: Check | None) -> Verdict:
     """The whole ladder, from what the nodes say and the first limit that starting the job would break."""
+    verdict = _climb(case, placed, broken)
+    return (
+        verdict._replace(segment="admission") if verdict.cause == "unknown" and case.unadmitted else verdict
+    )
+
+
+def _climb(case: Circumstances, placed: str, broken: Check | None) -> Verdict:
     outlook, claim = case.outlook, case.claim
     derived = _from_nodes(case, placed)
     if derived.cause == "infeasible":

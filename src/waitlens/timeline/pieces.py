@@ -137,7 +137,8 @@ class Cutter:
         leaving = self._victims.get(life.attempt_no)
         victims = leaving[2] if leaving and leaving[0] <= began < leaving[1] else None
         claim = _claim(life, began, explained) if life.spans or life.reason_cause else None
-        facts = (life.started_at is not None, bool(checks), strict, reservation, victims, claim)
+        unadmitted = life.admitted_at is not None and began < life.admitted_at
+        facts = (life.started_at is not None, bool(checks), strict, reservation, victims, claim, unadmitted)
         case = self._cases.get((era, facts)) or self._cases.setdefault(
             (era, facts), Circumstances(era.outlook, *facts)
         )

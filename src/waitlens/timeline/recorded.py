@@ -45,8 +45,11 @@ def before_start(life: Life, stops: dict[str, list[Tile]]) -> list[Tile]:
     if not (life.spans or stops or life.gate_cause) and (life.eligible_at or began) <= began:
         return [(began, ended, None)] if began < ended else []
 
+    def segment(span: Span) -> str:
+        return "admission" if (span.ended_at or FOREVER) <= (life.admitted_at or 0) else "matching"
+
     firm = [
-        (span.began_at, FOREVER if span.ended_at is None else span.ended_at, verdict_of(span, "matching"))
+        (span.began_at, FOREVER if span.ended_at is None else span.ended_at, verdict_of(span, segment(span)))
         for span in life.spans
         if span.firm and SEGMENT_OF.get(span.cause, "matching") in WAIT_SEGMENTS
     ]

@@ -1,6 +1,7 @@
 """Slurm's short lists of node names: `gpu[01-04,07],login1`."""
 
 import re
+from functools import lru_cache
 from itertools import product
 from math import prod
 
@@ -25,17 +26,19 @@ def expand(text: str) -> list[str]:
         if len(names) + prod(sum(len(span) for span, _ in ranges) for ranges in brackets) > MOST_NAMES:
             raise ValueError(f"the node list names more than {MOST_NAMES:,} nodes; check its ranges")
         choices = [[piece] for piece in pieces]
-        choices[1::2] = [[f"{n:0{width}}" for span, width in ranges for n in span] for ranges in brackets]
+        choices[1::2] = [[str(n).zfill(width) for span, width in ranges for n in span] for ranges in brackets]
         names.extend(map("".join, product(*choices)))
     return names
 
 
 def _ranges(numbers: str) -> list[tuple[range, int]]:
-    """Each range in one pair of brackets, with the width that it is padded to."""
-    ranges = []
-    for part in numbers.split(","):
-        match = _RANGE.fullmatch(part.strip())
-        if not match or int(match[2] or match[1]) < int(match[1]):
-            raise ValueError("the node list has a range that is not like [01-04,07]")
-        ranges.append((range(int(match[1]), int(match[2] or match[1]) + 1), len(match[1])))
-    return ranges
+    return list(map(_range, numbers.split(",")))
+
+
+@lru_cache(maxsize=2**14)
+def _range(text: str) -> tuple[range, int]:
+    """With the width that its numbers are padded to."""
+    match = _RANGE.fullmatch(text.strip())
+    if not match or int(match[2] or match[1]) < int(match[1]):
+        raise ValueError("the node list has a range that is not like [01-04,07]")
+    return range(int(match[1]), int(match[2] or match[1]) + 1), len(match[1])

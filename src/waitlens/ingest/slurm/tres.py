@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 _AMOUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]+)?)([KMGTP]?)B?", re.IGNORECASE)
 _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
@@ -83,6 +84,7 @@ def megabytes(text: str, unit: str = "M") -> int:
     return round(_scaled(text, unit) / 2**20)
 
 
+@lru_cache(maxsize=2**12)
 def _scaled(text: str, unit: str) -> float:
     match = _AMOUNT.fullmatch(text.strip())
     if not match:

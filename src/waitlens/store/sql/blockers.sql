@@ -14,7 +14,7 @@ with life as materialized (
     where submitted_at <= {until} and coalesce(released_at, ran_until, waited_until) >= {since} - 3600 and job_no <> {waiter}
 ), spells as materialized (
     select s.*, a.tenant, a.owner, a.queue, a.qos, a.project, a.flavors, a.gpus, a.depends_on, a.array_id,
-           a.eligible_at, a.attempt
+           a.eligible_at, a.admitted_at, a.attempt
     from (
         select spell, cluster, attempt_no, cause, rule, pool_no, limit_kind, limit_resource, limit_per, blockers,
                min(began_at) as began_at, max(ended_at) as ended_at
@@ -93,7 +93,10 @@ with life as materialized (
     select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, s.began_at, s.ended_at
     from (select *, unnest(coalesce(blockers, case when cause = 'dependency' then depends_on end)) as id from spells) s
     join nearby a on a.cluster = s.cluster and s.id in (a.job_id, a.alias, a.array_id) and a.submitted_at < s.ended_at
-    qualify row_number() over (partition by s.spell, a.job_id order by a.submitted_at > s.began_at, -a.submitted_at) = 1
+    -- A victim may be back in the queue already, while its earlier attempt is still leaving.
+    qualify row_number() over (partition by s.spell, a.job_id order by
+        s.cause in ('preemption', 'unreleased') and coalesce(a.started_at > s.began_at, true),
+        a.submitted_at > s.began_at, -a.submitted_at) = 1
 ), parents as (
     -- Where no source names them, they are the owner's jobs whose end made it eligible.
     select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, s.began_at, s.ended_at
@@ -117,4 +120,6 @@ select s.cause, t.job_no, max(t.attempt_no) as attempt_no, max(t.gpus)::bigint a
        sum(t.seconds * t.gpus)::double as gpu_seconds, sum(t.seconds * t.cpus) as cpu_seconds,
        min(t.held_from) as held_from, max(t.held_until) as held_until
 from timed t join spells s using (spell)
-where t.seconds > 0 group by s.cause, t.job_no
+-- A job that was admitted in the same moment did not keep it out.
+where t.seconds > 0 and (s.cause not in ('quota', 'policy') or t.held_from is distinct from s.admitted_at)
+group by s.cause, t.job_no
