@@ -86,13 +86,26 @@ def test_sustained_demand_is_sized_with_a_failure_margin(found, monkeypatch):
     [
         (crowded(2), 600, "It would, but 2d of history is too little"),
         (crowded(2, quiet_days=10), 600, "It would, but only for a peak."),
-        (crowded(8), 3 * HOUR, "It is not needed."),
+        (crowded(8), 3 * HOUR, "It is not needed. The p90 wait of 1h 59m is within the target of 3h."),
+        (crowded(8), None, "It would, but no target wait is set to buy against."),
     ],
 )
 def test_no_hardware_is_bought_without_need(found, history, target, answer):
     result = planned(found(history), target_wait=target)
     assert result["capacity"]["summary"].startswith(answer)
     assert result["actions"] == []
+
+
+def test_a_replay_that_is_quicker_than_history_does_not_excuse_a_missed_target(found):
+    history = Chronicle().nodes("a", gpus=1)
+    for turn in range(32):  # the second job starts ten minutes after there was room
+        at = turn * 6 * HOUR
+        history.job(f"first{turn}", at, at, at + 2 * HOUR, on=["a"], gpus=1)
+        history.job(f"second{turn}", at + 1, at + 2 * HOUR + 600, at + 4 * HOUR, on=["a"], gpus=1)
+    result = planned(found(history.export(8 * DAY)), target_wait=2 * HOUR + 300)
+    assert result["capacity"]["summary"].startswith(
+        "The data cannot tell. The period missed the target of 2h 5m"
+    )
 
 
 def test_a_poor_baseline_sizes_no_purchase(found):
@@ -108,6 +121,14 @@ def test_preemption_or_shares_says_what_the_data_cannot_tell(recorded):
     answer = planned(recorded("slurm-planted"), replays=False)["preemption_or_shares"]
     assert answer["answer"] == "shares"
     assert answer["summary"].endswith("The data cannot tell: interruptibility, latency needs and isolation.")
+
+
+def test_two_known_factors_decide_nothing(found):
+    history = Chronicle()
+    for tenant in "xyz":
+        history.job(tenant, 0, 0, HOUR, tenant=tenant)
+    answer = planned(found(history.export(HOUR)), replays=False)["preemption_or_shares"]
+    assert answer["summary"].startswith("Too little is known to say. For shares: team structure and job mix.")
 
 
 def test_long_interruptible_work_beside_serving_points_to_preemption(found):

@@ -42,6 +42,16 @@ def test_starvation_is_being_passed_and_not_a_long_wait_in_line(found, run):
     assert "starvation" not in found.period(starvation={"overtakers": 5})
 
 
+def test_the_longest_of_a_finding_may_be_a_job_too_cheap_to_be_listed(found):
+    history = Chronicle().nodes("a")
+    for turn in range(60):
+        at, gpus, release = turn * HOUR, *((8, 100) if turn else (1, 300))
+        history.job(f"job{turn}", at, at, at + 600, on=["a"], gpus=gpus, release=at + 600 + release)
+    finding = found(history.export(60 * HOUR)).period()["slow_release"]
+    assert finding["summary"] == "60 jobs kept GPUs for up to 5m after ending."
+    assert "job0" not in finding["jobs"]
+
+
 def test_backfilling_beside_an_older_job_is_not_starvation(found):
     history = (
         Chronicle().nodes("a", "b").job("old", 0, 0, 400, on=["a"]).job("wide", 1, 400, 500, on="ab", gpus=16)
@@ -58,7 +68,7 @@ def test_inversion_needs_a_much_lower_holder(found):
         history.job(f"waits-{queue}", 0, HOUR, 2 * HOUR, on=[queue], queue=queue, priority=100, qos="high")
     finding = found(history.export(2 * HOUR)).period()["priority_inversion"]
     assert (finding["jobs"], finding["gpu_hours"]) == (["waits-a"], 8)
-    assert finding["advice"] == "Let high jobs preempt low jobs."
+    assert finding["advice"] == "Let jobs of class high preempt those of class low."
 
 
 def test_one_preemption_is_no_loop_and_checkpoints_limit_the_loss(found):

@@ -51,6 +51,21 @@ def test_a_bare_table_of_cpu_jobs_says_what_to_collect_and_shows_no_zeros(lens, 
     assert "To collect, as Coverage shows: nodes" in idle and "|" not in idle
 
 
+def test_jobs_without_start_times_are_not_said_never_to_have_started(lens, tmp_path):
+    (tmp_path / "jobs.csv").write_text("job_id,submit_time,duration,gpus\n1,2026-03-02 10:00:00,60,1\n")
+    lens.run("ingest", tmp_path / "jobs.csv", "--tz", "UTC")
+    out = lens.run("review")
+    assert "1 with no start on record" in out and "No wait is known for 1 job" in out
+
+
+def test_the_summary_says_what_each_action_did_in_replay(recording):
+    out = " ".join(recording("slurm-busy").run("review", "--quarter", "2026Q4").split())
+    assert re.search(
+        r"16 to 24 GPUs. Owner: platform team. Mean wait: falls from \d+s to \d+s in replay", out
+    )
+    assert "The sources list every job for only <0.1% of this period, within 2026-12-25 05:17 to" in out
+
+
 def test_a_quarter_is_cut_in_the_clusters_zone(lens, tmp_path):
     (tmp_path / "jobs.csv").write_text(
         "job_id,submit_time,start_time,end_time,gpus\n"

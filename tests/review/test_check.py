@@ -28,7 +28,7 @@ def check(cluster, tmp_path, settings, *flags, age=60):
 def test_nothing_overdue_is_exit_0(cluster, tmp_path):
     result = check(cluster, tmp_path, "")
     assert (result.code, result.err) == (0, "")
-    assert "No job is past its threshold, of 3 pending jobs." in result.out
+    assert "Past their threshold: none of 3 pending jobs." in result.out
 
 
 def test_the_threshold_of_a_queue_or_a_type_replaces_the_general_one(cluster, tmp_path):

@@ -83,8 +83,17 @@ def test_waits_that_fall_at_the_price_of_reruns_are_not_an_improvement(tmp_path)
 
 
 def test_a_lighter_load_is_pointed_out(cluster):
-    out = cluster.run("compare", "--before", day("base"), "--after", day("quiet"))
-    assert "The load itself differed: arrivals fell by 66%" in out
+    out = cluster.run("compare", "--before", day("quiet"), "--after", day("base"))
+    assert "The load itself differed: arrivals rose by 170%" in out
+
+
+def test_the_time_after_the_last_submission_is_no_lighter_load(tmp_path):
+    log = EventLog()
+    for n in range(80):
+        log.job(f"job{n}", n * 100, n * 100 + 5, n * 100 + 50, gpus=1)
+    cluster = log.load(tmp_path, until=DAY)
+    found = cluster.json("compare", "--before", f"..{iso(4000)}", "--after", f"{iso(4000)}..")
+    assert not any(row["differs"] for row in found["load"])
 
 
 def test_a_handful_of_jobs_is_not_judged(cluster):
@@ -98,7 +107,7 @@ def test_a_handful_of_jobs_is_not_judged(cluster):
         ("2026-03-02", 2, "Write it like 2026-10-01..2026-10-15"),
         ("2026-03-04..2026-03-02", 2, "ends before it begins"),
         ("March..April", 2, "'March' is not a time"),
-        ("2025Q1", 1, "It covers 2026-03-02T00:00:00+00:00 to"),
+        ("2025Q1", 1, "Its jobs came from 2026-03-02T00:00:00+00:00 to"),
     ],
 )
 def test_a_wrong_period_is_refused(cluster, before, code, message):

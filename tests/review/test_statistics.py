@@ -5,7 +5,7 @@ waits half an hour for its tenant's quota, although it would fit. Three jobs nev
 """
 
 import pytest
-from event_log import HOUR, EventLog, iso
+from event_log import DAY, HOUR, EventLog, iso
 from support import FIXTURES
 
 
@@ -131,6 +131,25 @@ def test_time_before_the_export_began_does_not_count_as_idle(lens, tmp_path):
     review = lens.json("review", "--no-replay")
     assert review["utilisation"] == pytest.approx(1, abs=0.01)
     assert review["over_time"]["series"]["utilisation"][0] is None
+
+
+def test_the_weeks_in_which_an_exports_last_job_ends_do_not_count_as_idle(tmp_path):
+    log = EventLog()
+    log.job("full", 0, 0, DAY, on=["n1", "n2"], gpus=16, nodes=2)
+    log.job("straggler", DAY, DAY, 30 * DAY, gpus=1)
+    review = log.load(tmp_path, until=30 * DAY).json("review", "--no-replay")
+    assert review["utilisation"] == pytest.approx(1, abs=0.01)
+    assert review["coverage"]["all_jobs"]["to"] == iso(DAY + 1)
+
+
+def test_forgotten_jobs_do_not_fill_the_worst_waits(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("holder", 0, 0, HOUR, gpus=8)
+    for n in range(5):
+        log.job(f"forgotten{n}", n, owner=f"person{n}", gpus=64)
+        log.job(f"ran{n}", 60 + n, HOUR, 2 * HOUR, owner=f"person{n}", gpus=1)
+    worst = log.load(tmp_path, until=DAY).json("review", "--no-replay")["worst_waits"]
+    assert [wait["job"]["id"] for wait in worst] == ["forgotten0", "forgotten1", "ran0", "ran1", "ran2"]
 
 
 def test_a_bare_user_number_is_not_taken_for_an_operator(lens):

@@ -42,7 +42,7 @@ def command(
     from waitlens.cli.settings_file import load_settings
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.review import outline
-    from waitlens.report.terminal import print_json
+    from waitlens.report.terminal import note, print_json
     from waitlens.review import period
     from waitlens.review.scope import whole_store
     from waitlens.store.open import open_store
@@ -62,6 +62,8 @@ def command(
         print_json(document)
     else:
         print_report(outline.summary(document))
+        if not (html or markdown):
+            note("This is a summary. --html FILE or --markdown FILE writes the whole review.")
 
 
 def write_review(

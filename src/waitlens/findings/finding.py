@@ -13,18 +13,8 @@ ADMINS: Final = "scheduler administrators"
 OPERATORS: Final = "node operators"
 OWNERS: Final = "job owners"
 
-_ROUND_SECONDS: Final = (
-    10,
-    30,
-    60,
-    120,
-    300,
-    600,
-    1800,
-    *(hours * 3600 for hours in (1, 2, 4, 8, 12, 24, 48, 96, 168)),
-)
-
-WAITING: Final = "that jobs asked for while they waited"
+_ROUND_HOURS: Final = (1, 2, 4, 8, 12, 24, 48, 96, 168)
+_ROUND_SECONDS: Final = (10, 30, 60, 120, 300, 600, 1800, *(hours * 3600 for hours in _ROUND_HOURS))
 
 
 @dataclass(frozen=True)
@@ -44,7 +34,7 @@ class Detector:
     find: Callable[[Search], Finding | None]
     thresholds: Mapping[str, float]  # a key that ends in "seconds" is a duration
     in_diagnosis: bool = False  # it is also asked about single jobs, and must then be quick
-    cost_is: str = WAITING  # follows "The cost is 12 GPU-hours"
+    cost_is: str = "of waiting"  # follows "The cost is 12 GPU-hours"
     weight: float = 1  # of its cost, in the ranking
 
     # Of the action that it recommends.

@@ -32,26 +32,26 @@ class Affected:
     worst: list[Row] = field(default_factory=list)
     count: int = 0
     cost: float | None = None
+    most: float = 0  # the largest value of one column, over the unlisted jobs too
 
     @classmethod
-    def among(cls, rows: Iterable[Row]) -> "Affected":
+    def among(cls, rows: Iterable[Row], most: str = "seconds") -> "Affected":
         """A job may have a row for each attempt. Its costliest stands for it."""
         ranked = sorted(rows, key=lambda row: (-row["cost"], row["job_id"]))
         jobs: dict[int, Row] = {}
         for row in ranked:
             jobs.setdefault(row["job_no"], row)
-        return cls(list(jobs.values())[:MOST_LISTED], len(jobs), sum(row["cost"] for row in ranked))
+        cost, largest = sum(row["cost"] for row in ranked), max(row[most] for row in ranked)
+        return cls(list(jobs.values())[:MOST_LISTED], len(jobs), cost, largest)
 
     @property
     def jobs(self) -> str:
         return count(self.count, "job")
 
-    def longest(self, column: str = "seconds") -> str:
-        """ "up to 2h", or "2h" for one job. A longer one may be among the jobs that are not listed."""
-        longest = duration(max(row[column] for row in self.worst))
-        if self.count > len(self.worst):
-            return f"up to {longest} (among the costliest)"
-        return f"up to {longest}" if self.count > 1 else longest
+    @property
+    def longest(self) -> str:
+        """`most` as a time: "up to 2h", or "2h" for one job."""
+        return "up to " * (self.count > 1) + duration(self.most)
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,7 @@ class Search:
     ended: int
     size: str  # the column that measures a job: "gpus", or "cpus" where there are none
     job: Job | None = None
-    spent: Mapping[tuple[str, str], int] = field(
-        default_factory=dict
-    )  # its jobs' seconds, by segment and cause
+    spent: Mapping[tuple[str, str], int] = field(default_factory=dict)  # seconds, by segment and cause
     thresholds: Mapping[str, float] = field(default_factory=dict)
 
     @property
@@ -102,14 +100,17 @@ class Search:
     def row(self, sql: str, **parameters: object) -> Row:
         return self.rows(sql, **parameters)[0]
 
-    def affected(self, sql: str, **parameters: object) -> Affected:
+    def affected(self, sql: str, most: str = "0", **parameters: object) -> Affected:
         """The query gives one row for each job, with its `job_id` and `cost`."""
         rows = self.rows(
-            f"""select *, count(*) over () as all_jobs, sum(cost) over ()::double as all_cost from ({sql})
-                order by cost desc nulls last, job_id limit {MOST_LISTED}""",
+            f"""select *, count(*) over () as all_jobs, sum(cost) over ()::double as all_cost,
+                    max({most}) over () as all_most
+                from ({sql}) order by cost desc nulls last, job_id limit {MOST_LISTED}""",
             **parameters,
         )
-        return Affected(rows, rows[0]["all_jobs"], rows[0]["all_cost"]) if rows else Affected()
+        if not rows:
+            return Affected()
+        return Affected(rows, rows[0]["all_jobs"], rows[0]["all_cost"], rows[0]["all_most"])
 
     def used(self) -> float:
         """The GPU-seconds for which its jobs ran."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 
 from waitlens.report import blocks as b
 from waitlens.report.terminal import printable
@@ -12,15 +13,20 @@ _OPENING = re.compile(r"^\s*(\d*)((?<!\d)[-+=]|(?<=\d)[.)](?= ))")
 
 
 def markdown(report: b.Report) -> str:
-    parts = [f"# {_text(report.title)}", _text(report.subtitle), *map(_block, report.blocks)]
+    parts = [f"# {_text(report.title)}", _line(report.subtitle), *map(_block, report.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _line(value: str) -> str:
+    """Text that opens a paragraph or a list item."""
+    return _OPENING.sub(r"\1\\\2", _text(value))
 
 
 def _text(value: str) -> str:
     if isinstance(value, b.Code):
         fence = "`" * (value.count("`") + 1)
         return f"{fence} {printable(value)} {fence}"
-    return _OPENING.sub(r"\1\\\2", _INLINE.sub(r"\\\g<0>", printable(value)))
+    return _INLINE.sub(r"\\\g<0>", printable(value))
 
 
 def _block(block: b.Block) -> str:
@@ -28,9 +34,9 @@ def _block(block: b.Block) -> str:
         case b.Heading(text, level):
             return f"{'#' * level} {_text(text)}"
         case b.Paragraph(text, tone):
-            return ("> " if tone in ("note", "warning") else "") + _text(text)
+            return ("> " if tone in ("note", "warning") else "") + _line(text)
         case b.Bullets(items):
-            return "\n".join(f"- {_text(item)}" for item in items)
+            return "\n".join(f"- {_line(item)}" for item in items)
         case b.Commands(purposes):
             lines = (printable(line) for about, commands in purposes for line in (f"# {about}", *commands))
             return "\n".join(["```sh", *lines, "```"])
@@ -42,21 +48,26 @@ def _block(block: b.Block) -> str:
                 for label, value, remark in figures
             )
         case b.Decisions(decisions):
-            return "\n".join(
-                f"{number}. **{_text(item.title)}.** {_text(item.summary)}\n"
-                f"   - **Decision wanted:** {_text(item.decision)} {_text(item.effect or '')}\n"
-                f"   - {_text(item.footnote)}"
-                for number, item in enumerate(decisions, 1)
-            )
+            return "\n".join(_decision(number, item) for number, item in enumerate(decisions, 1))
         case b.Table():
             return _table(block)
         case b.Plot():
             return ""
 
 
+def _decision(number: int, item: b.Decision) -> str:
+    lines = [
+        f"{number}. **{_text(item.title)}.** {_text(item.summary)}",
+        f"**Decision wanted:** {_text(item.decision)}",
+        *(_line(text) for text in (item.effect, item.footnote) if text),
+    ]
+    return "\n   - ".join(lines)
+
+
 def _table(table: b.Table) -> str:
     def row(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |"
+        """A column without a name only lines tables up on a page."""
+        return f"| {' | '.join(compress(cells, table.names))} |"
 
     lines = [row(table.names), row("--:" if numeric else "---" for numeric in table.numeric)]
     lines += [row(map(_text, cells)) for cells in table.plain_rows()]

@@ -25,6 +25,8 @@ def _print(out: Console, block: b.Block) -> None:
         case b.Heading(text):
             heading(out, text)
         case b.Paragraph(text, tone):
+            if tone == "warning":
+                out.print()
             out.print(styled(text, _TONES.get(tone, "")))
         case b.Bullets(items):
             out.print(_hanging(("-", styled(item)) for item in items))
@@ -49,7 +51,7 @@ def _decision(number: int, item: b.Decision) -> list[tuple[str, Text]]:
     return [
         (f"{number}.", styled(f"{item.title}. ", "bold") + styled(item.summary)),
         ("", styled("Decide: ", "cyan") + styled(item.decision)),
-        ("", styled(f"{item.effect or ''} {item.footnote}".strip(), "dim")),
+        *(("", styled(text, "dim")) for text in (item.effect, item.footnote) if text),
     ]
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from waitlens.model.wording import count, duration
 from waitlens.report.blocks import Report, Table
-from waitlens.report.review.words import DASH, Data, moment, name
+from waitlens.report.review.words import DASH, Data, moment, name, of_cluster
 
 _SHOWN = 30
 
@@ -15,11 +15,7 @@ Sample = tuple[dict[str, str | None], float]
 
 def report(found: Data) -> Report:
     overdue, pending = found["overdue"], count(found["pending"], "pending job")
-    title = (
-        f"Past their threshold: {len(overdue):,} of {pending}."
-        if overdue
-        else f"No job is past its threshold, of {pending}."
-    )
+    title = f"Past their threshold: {f'{len(overdue):,}' if overdue else 'none'} of {pending}."
     rows = [
         [
             job["job"],
@@ -33,7 +29,9 @@ def report(found: Data) -> Report:
     ]
     table = Table(["Job", "Owner", "Queue", ">Queued", ">Threshold", "Cause"], rows, _SHOWN)
     return Report(
-        title, f"Cluster {found['cluster']}, as of {moment(found['as_of'])}", [table] if rows else []
+        title if found["pending"] else "No job is pending.",
+        f"The queue{of_cluster(found)}, as of {moment(found['as_of'])}",
+        [table] if rows else [],
     )
 
 

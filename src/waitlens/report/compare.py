@@ -79,6 +79,8 @@ def _cells(row: Data) -> list[str]:
     sides = [show(row["before"]), show(row["after"])]
     if row["direction"] is None:
         return [*sides, DASH, "too few"]
+    if row["low"] == row["high"] == 0:
+        return [*sides, "none", "same"]
     return [
         *sides,
         f"{signed(row['change'])} ({signed(row['low'])} to {signed(row['high'])})",

@@ -4,12 +4,12 @@ from waitlens.model.vocabulary import SEGMENTS, WAIT_SEGMENTS
 from waitlens.review.scope import JOBS, Data, Scope, hours, share
 
 MEANINGS = {
-    "user_hold": "its owner held it",
-    "begin_time": "its owner asked for a later start",
-    "dependency": "it waited for other jobs to end",
+    "user_hold": "the owner held the job",
+    "begin_time": "the owner asked for a later start",
+    "dependency": "other jobs had to end first",
     "approval": "an approval was outstanding",
     "quota": "a quota was used up",
-    "policy": "a job count or another policy held it",
+    "policy": "a job count or another policy applied",
     "infeasible": "the request fitted no nodes",
     "preemption": "preempted jobs were still leaving",
     "priority": "there was room, but a job ahead came first",

@@ -26,7 +26,7 @@ _PENDING = """
     )
     select job_id as job, tenant, owner, queue, job_type, gpus, waited_until,
         coalesce(queued_seconds, 0) as queued_seconds, verdict[1] as cause, verdict[2] as rule
-    from pending left join verdicts using (attempt_no) order by queued_seconds desc, job"""
+    from pending left join verdicts using (attempt_no) order by queued_seconds desc, length(job), job"""
 
 
 def check(store: Store, settings: CheckSettings, now: int) -> Data:

@@ -155,7 +155,8 @@ def _too_few(old: pl.DataFrame, new: pl.DataFrame) -> tuple[str, str]:
 
 def _load(before: Scope, old: pl.DataFrame, after: Scope, new: pl.DataFrame) -> list[Data]:
     def offered(scope: Scope, jobs: pl.DataFrame) -> dict[str, float]:
-        seconds = max(scope.seen.seconds, 1)
+        # After the store's last submission the cluster only drains.
+        seconds = max(min(scope.seen.ended, scope.last_submission + 1) - scope.seen.began, 1)
         return {
             "jobs_per_hour": jobs.height * 3600 / seconds,
             "gpus_demanded": float(jobs["work"].sum()) / seconds,

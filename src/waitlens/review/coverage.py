@@ -19,6 +19,7 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
     return {
         "from": scope.time(scope.seen.began),
         "to": scope.time(scope.seen.ended),
+        "all_jobs": _all_jobs(scope),
         "last_submission": scope.time(jobs["last"]),
         "jobs_without_gpus": jobs["without_gpus"] if scope.size == "gpus" else None,
         "nodes": scope.site.picture,
@@ -34,6 +35,14 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
         ],
         "assumptions": _assumptions(scope),
     }
+
+
+def _all_jobs(scope: Scope) -> Data | None:
+    """When the sources list every job, and what share of the period that is. None if never."""
+    if not (parts := scope.covered("jobs")):
+        return None
+    began, ended = min(part.began for part in parts), max(part.ended for part in parts)
+    return {"from": scope.time(began), "to": scope.time(ended), "share": scope.listed_share}
 
 
 def _assumptions(scope: Scope) -> list[Data]:

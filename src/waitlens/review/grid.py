@@ -18,9 +18,7 @@ class Grid:
     began: int
     step: int
     ticks: int
-    listed: (
-        pl.Series
-    )  # whether the sources list every job at that tick; elsewhere the cluster only looks idle
+    listed: pl.Series  # whether the sources list every job then; elsewhere the cluster only looks idle
 
     @classmethod
     def over(cls, period: Period, covered: list[Period]) -> "Grid":

@@ -74,9 +74,8 @@ def _of_jobs(scope: Scope, previous: Scope) -> Data:
 
 
 def _previous(previous: Scope) -> Data | None:
-    totals, period = waits.totals(previous), previous.period
-    listed = share(sum(part.seconds for part in previous.covered("jobs")), period.seconds)
-    about = {**previous.bounds(), "quarter": period.quarter, "covered_share": listed}
+    totals = waits.totals(previous)
+    about = {**previous.bounds(), "quarter": previous.period.quarter, "covered_share": previous.listed_share}
     return totals and about | totals
 
 

@@ -42,11 +42,11 @@ _SETTINGS: dict[str, Callable[[Any], str | None]] = {
     "strict": lambda on: "No job passes an earlier one." if on else None,
     "exclusive": lambda on: "Jobs get whole nodes." if on else None,
     "guarantee_gpus": lambda gpus: f"Keeps {count(gpus, 'GPU')} free for itself." if gpus else None,
-    "reclaim": lambda whom: f"It evicts {_WHOM.get(whom, whom)} to get its share back.",
+    "reclaim": lambda whom: f"To get a lent share back, {_WHOM.get(whom, whom)} may be evicted.",
     "preempt_within": lambda whom: (
-        None if whom == "never" else f"It evicts {_WHOM.get(whom, whom)} of its own."
+        None if whom == "never" else f"Within the queue, {_WHOM.get(whom, whom)} may be evicted."
     ),
-    "preempts": lambda names: f"It may preempt {listing(names)}." if names else None,
+    "preempts": lambda names: f"Jobs may preempt those of {listing(names)}." if names else None,
 }
 
 

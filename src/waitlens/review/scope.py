@@ -19,6 +19,9 @@ Data = dict[str, Any]
 JOBS = """(select * from jobs where cluster = $cluster
     and submitted_at >= to_timestamp($began) and submitted_at < to_timestamp($ended))"""
 
+# An export of some months' submissions goes on until their last job ends, but lists no others by then.
+_LONGEST_SILENCE = 14 * 86_400
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -29,6 +32,7 @@ class Scope:
     settings: Settings
     period: Period
     known: Period  # all the time that the store knows of
+    last_submission: int
     size: str  # "gpus" or "cpus"
 
     @property
@@ -74,24 +78,30 @@ class Scope:
             return []
         if what in TIMELESS:
             return [seen] if spans else []
-        return [
-            Period(max(began or 0, seen.began), min(ended or seen.ended, seen.ended))
-            for began, ended in spans
-            if self.overlaps(began, ended)
-        ]
+        until = seen.ended
+        if what == "jobs" and self.known.ended - self.last_submission > _LONGEST_SILENCE:
+            until = min(until, self.last_submission + 1)
+        parts = (Period(max(began or 0, seen.began), min(ended or until, until)) for began, ended in spans)
+        return [part for part in parts if part.seconds > 0]
 
     def covered_share(self, what: str) -> float:
         return share(sum(part.seconds for part in self.covered(what)), self.seen.seconds) or 0
+
+    @property
+    def listed_share(self) -> float:
+        """Of the whole period, even where the store ends within it: the part whose jobs are all listed."""
+        return share(sum(part.seconds for part in self.covered("jobs")), self.period.seconds) or 0
 
     def missing(self, *kinds: str) -> list[str]:
         return [what for what in kinds if not self.covered(what)]
 
     def require_jobs(self) -> None:
         if not self.one(f"select count(*) as jobs from {JOBS}")["jobs"]:
+            began, ended = self.bounds().values()
+            when = f"from {began} to {ended}" if self.period.seconds > 0 else "in that period"
             raise WaitlensError(
-                f"{self.store.path} has no job submitted from {self.time(self.period.began)} to "
-                f"{self.time(self.period.ended)}. It covers {self.time(self.known.began)} to "
-                f"{self.time(self.store.as_of)}: choose a period in there, or ingest more."
+                f"{self.store.path} has no job submitted {when}. Its jobs came from {self.time(self.known.began)} "
+                f"to {self.time(self.last_submission)}: choose a period in there, or ingest more."
             )
 
     def _bounds(self, sql: str) -> dict[str, int]:
@@ -106,7 +116,7 @@ def whole_store(store: Store, settings: Settings) -> Scope:
     if first is None:
         raise WaitlensError(f"{store.path} has no jobs yet. `waitlens status` says how to fetch them.")
     known = Period(first, max(last, store.as_of) + 1)
-    return Scope(store, load_site(store), settings, known, known, "gpus" if has_gpus else "cpus")
+    return Scope(store, load_site(store), settings, known, known, last, "gpus" if has_gpus else "cpus")
 
 
 def hours(seconds: float | None) -> float | None:

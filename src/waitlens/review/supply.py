@@ -38,7 +38,6 @@ class Supply(NamedTuple):
 
 
 def supply(scope: Scope, grid: Grid, islands: Islands) -> Supply:
-
     amounts = col(*_AMOUNTS)
     changes = _node_states(scope, grid).select(
         "tick", amounts - amounts.shift(fill_value=0), island=islands.by_node()

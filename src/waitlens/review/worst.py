@@ -5,16 +5,24 @@ from waitlens.review.scope import JOBS, Data, Scope
 
 
 def worst_waits(scope: Scope, lanes: bool) -> list[Data]:
-    """Jobs of one owner, queue and cause count once, so that one large array does not fill the list."""
+    """Jobs of one owner, queue and cause count once, so that one large array does not fill the list.
+
+    Nor may forgotten jobs: those that never started come before the others for at most half of the places.
+    """
     rows = scope.dicts(
         f"""
-        select arg_max(job_key, (queued_seconds, job_key)) as job_key, max(queued_seconds) as queued_seconds
-        from {JOBS} where queued_seconds >= $least
-        group by tenant, owner, queue, cause order by 2 desc, 1 limit $most""",
+        select job_key, queued_seconds from (
+            select arg_max(job_key, (queued_seconds, job_key)) as job_key, max(queued_seconds) as queued_seconds,
+                arg_max(started_at is null, (queued_seconds, job_key)) as never_started
+            from {JOBS} where queued_seconds >= $least group by tenant, owner, queue, cause)
+        order by never_started
+                and row_number() over (partition by never_started order by queued_seconds desc, job_key) > $most / 2,
+            queued_seconds desc, job_key
+        limit $most""",
         least=max(1, scope.settings.min_cause_seconds),
         most=scope.settings.review.worst_waits,
     )
-    return [_worst(scope, row, lanes) for row in rows]
+    return [_worst(scope, row, lanes) for row in sorted(rows, key=lambda row: -row["queued_seconds"])]
 
 
 def _worst(scope: Scope, row: Data, lanes: bool) -> Data:

@@ -25,79 +25,137 @@ class Capacity:
     purchase: Row | None = None  # an action
 
 
+@dataclass(frozen=True)
+class Target:
+    """The p90 wait to meet."""
+
+    seconds: int
+    is_assumed: bool
+
+    @classmethod
+    def of(cls, settings: ReviewSettings, present: float) -> "Target":
+        if settings.target_wait is None:
+            return cls(max(round_duration(present / 2), _LEAST_TARGET), True)
+        return cls(settings.target_wait, False)
+
+    def __str__(self) -> str:
+        return f"{'an assumed' if self.is_assumed else 'the'} target of {duration(self.seconds)}"
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    trial: Trial
+    note: str | None = None
+
+    def against(self, target: Target) -> Row:
+        trial = self.trial
+        meets = None if trial.p90 is None else trial.meets(target.seconds)
+        return {
+            "option": self.name,
+            "p90": trial.p90,
+            "meets_target": meets,
+            "note": trial.refusal or self.note,
+        }
+
+
 def capacity(
     search: Search, trials: Trials | None, fixes: Changes, settings: ReviewSettings
 ) -> Capacity | None:
     """None without replays, or where no source gives the cluster's size."""
-    hardware = wanted_hardware(search)
+    hardware = wanted_hardware(search) if trials else None
     if trials is None or hardware is None:
         return None
     fixed = trials.run(fixes, "the cheaper fixes together")
     sustained, demand = _demand(search)
+    section = {
+        "evidence": [demand],
+        "target_wait": settings.target_wait,
+        "sustained": sustained,
+        "options": [],
+    }
     if fixed.p90 is None or trials.report is None or trials.is_poor:
         why = fixed.refusal or "The replay matches history too poorly to size a purchase."
-        unsized = {
-            "evidence": [demand],
-            "target_wait": settings.target_wait,
-            "sustained": sustained,
-            "options": [],
-        }
-        return Capacity({"summary": f"The data cannot tell. {why}", **unsized})
-    baseline = trials.report["baseline"]["wait"]["p90"]
-    target = settings.target_wait
-    if target is None:
-        target = max(round_duration(baseline / 2), _LEAST_TARGET)
-    evidence = [_remaining(baseline, fixed), demand, *_caveats(trials, settings, target)]
-    section = {"evidence": evidence, "target_wait": target, "sustained": sustained}
+        return Capacity({"summary": f"The data cannot tell. {why}", **section})
 
-    if fixed.meets(target):
-        given = "With the cheaper fixes" if fixes else "As things are"
-        summary = f"It is not needed. {given}, the replay's p90 wait is within {duration(target)}."
-        return Capacity({"summary": summary, **section, "options": [_unbought(fixed, target)]})
+    recorded, baseline = _recorded_p90(search), trials.report["baseline"]["wait"]["p90"]
+    target = Target.of(settings, min(recorded, baseline))
+    section |= {
+        "evidence": [_remaining(recorded, baseline, fixed), demand, *_caveats(trials, target)],
+        "target_wait": target.seconds,
+    }
+    if summary := _without_buying(recorded, baseline, fixed, target):
+        return Capacity({"summary": summary, **section})
 
-    tried = sorted(sizings(hardware, trials, fixes, target), key=lambda each: each[0])
+    tried = sorted(sizings(hardware, trials, fixes, target.seconds), key=lambda each: each[0])
     orders = {hardware.order(number, settings.failure_margin): trial for number, trial in tried}
-    alternatives = list(_alternatives(search, trials, fixes, target))
-    purchases = [_option(order, trial, target) for order, trial in orders.items()]
-    summary, order = _answer(orders, target, _doubt(search, sustained, alternatives))
+    alternatives = list(_alternatives(search, trials, fixes, target.seconds))
+    options = [
+        Option("The cheaper fixes alone" if fixes else "Change nothing", fixed),
+        *alternatives,
+        *(Option(order, trial) for order, trial in orders.items()),
+    ]
+    summary, order = _answer(orders, target, _doubt(search, sustained, alternatives, target))
     return Capacity(
-        {"summary": summary, **section, "options": [_unbought(fixed, target), *alternatives, *purchases]},
-        _purchase(order, orders[order], trials, target) if order else None,
+        {"summary": summary, **section, "options": [option.against(target) for option in options]},
+        _purchase(order, orders[order], trials, target.seconds) if order else None,
     )
 
 
-def _answer(orders: dict[str, Trial], target: int, doubt: str | None) -> tuple[str, str | None]:
+def _recorded_p90(search: Search) -> float:
+    query = f"select quantile_cont(wait_seconds::double, 0.9) as p90 from {search.jobs} where started_at is not null"
+    return float(search.row(query)["p90"] or 0)
+
+
+def _without_buying(recorded: float, baseline: float, fixed: Trial, target: Target) -> str | None:
+    """The answer, where there is nothing to size."""
+    if recorded <= target.seconds:
+        return f"It is not needed. The p90 wait of {duration(recorded)} is within {target}."
+    if baseline <= target.seconds:
+        return f"The data cannot tell. The period missed {target}, but the replay meets it with no change."
+    if fixed.meets(target.seconds):
+        return f"It is not needed. With the cheaper fixes, the replay's p90 wait is within {target}."
+    return None
+
+
+def _answer(orders: dict[str, Trial], target: Target, doubt: str | None) -> tuple[str, str | None]:
     """In a sentence or two, with the order that is recommended."""
-    goal = f"the p90 wait within {duration(target)}"
-    if order := next((order for order, trial in orders.items() if trial.meets(target)), None):
+    goal = f"the p90 wait within {target}"
+    if order := next((order for order, trial in orders.items() if trial.meets(target.seconds)), None):
         return f"{doubt or 'Yes.'} To bring {goal}: {order[0].lower()}{order[1:]}.", None if doubt else order
     if any(trial.refusal for trial in orders.values()):
         return "The data cannot tell. Not every size could be replayed.", None
     return f"Not by itself. No addition that was tried brings {goal}.", None
 
 
-def _doubt(search: Search, sustained: bool, alternatives: list[Row]) -> str | None:
+def _doubt(search: Search, sustained: bool | None, alternatives: list[Option], target: Target) -> str | None:
     """Why hardware that meets the target is still not recommended."""
     if search.seconds < _SHORTEST_PERIOD:
         return f"It would, but {duration(search.seconds)} of history is too little to buy on."
     if not sustained:
         return "It would, but only for a peak."
-    if any(option["meets_target"] for option in alternatives):
+    if any(option.trial.meets(target.seconds) for option in alternatives):
         return "It would, but an alternative meets the target too."
+    if target.is_assumed:
+        return "It would, but no target wait is set to buy against."
+    if any(option.trial.out_of_time for option in alternatives):
+        return "It would, but not every alternative was replayed."
     return None
 
 
-def _remaining(baseline: float, fixed: Trial) -> str:
-    if not fixed.changes:
-        return f"No cheaper fix lowered the mean wait in the replay, whose p90 wait is {duration(baseline)}."
-    return (
-        f"With the fixes that helped replayed together, the p90 wait goes from {duration(baseline)} "
-        f"to {duration(fixed.p90 or 0)}. The other options include them."
+def _remaining(recorded: float, baseline: float, fixed: Trial) -> str:
+    before = (
+        f"The p90 wait was {duration(recorded)} in the period, and is {duration(baseline)} in the replay."
     )
+    if not fixed.changes:
+        return f"{before} No cheaper fix lowered the mean wait there."
+    return f"{before} The fixes that helped bring that to {duration(fixed.p90 or 0)}."
 
 
-def _demand(search: Search) -> tuple[bool, str]:
+def _demand(search: Search) -> tuple[bool | None, str]:
     """Whether the jobs that lacked room waited throughout the period, or in a small part of it."""
+    if search.seconds < _SHORTEST_PERIOD:
+        return None, f"{duration(search.seconds)} is too short to tell sustained demand from a peak."
     rows = search.rows(f"""
         select sum({search.size} * part) as waiting
         from {sliced(search, _SLICES, "coalesce(eligible_at, submitted_at)", "waited_until")}
@@ -113,29 +171,27 @@ def _demand(search: Search) -> tuple[bool, str]:
     )
 
 
-def _caveats(trials: Trials, settings: ReviewSettings, target: int) -> Iterator[str]:
-    if settings.target_wait is None:
-        yield f"The target of {duration(target)} is an assumption. Set review.target_wait in waitlens.toml to yours."
+def _caveats(trials: Trials, target: Target) -> Iterator[str]:
+    if target.is_assumed:
+        yield "Set review.target_wait in waitlens.toml to the p90 wait that you want to offer."
     if trials.is_partial:
-        yield "The sizes come from a typical part of the period. Replay all of it before you buy."
+        yield "The replay is of a typical part of the period. Replay all of it before you buy."
 
 
-def _alternatives(search: Search, trials: Trials, fixes: Changes, target: int) -> Iterator[Row]:
+def _alternatives(search: Search, trials: Trials, fixes: Changes, target: int) -> Iterator[Option]:
     began, ended = trials.window
     smaller = trials.run(fixes | {"class.large.largest": 0.05, "class.large.shrink": 0.5}, "smaller shapes")
-    yield _option("Halve the largest 5% of jobs", smaller, target, "They then run twice as long.")
+    yield Option("Halve the largest 5% of jobs", smaller, "They then run twice as long.")
 
     off_peak, lowest = "Move the lowest priority off-peak", _lowest_class(search)
     if lowest is None or ended - began < DAY:
         why = "No class of jobs ranks below the rest." if lowest is None else "Less than a day was replayed."
-        yield _option(off_peak, Trial({}, refusal=why), target)
+        yield Option(off_peak, Trial({}, refusal=why))
     else:
         deferred = trials.run(
             fixes | {"class.night.qos": [lowest], "class.night.defer_to": _NIGHT}, "off-peak"
         )
-        yield _option(
-            off_peak, deferred, target, f"{lowest} jobs start only at {_NIGHT}, which counts as waiting."
-        )
+        yield Option(off_peak, deferred, f"{lowest} jobs start only at {_NIGHT}, which counts as waiting.")
 
     stale = search.rows(f"""select job_id from {search.jobs}
         where started_at is null and submitted_at >= {began:d} and submitted_at < {ended:d}
@@ -143,22 +199,13 @@ def _alternatives(search: Search, trials: Trials, fixes: Changes, target: int) -
     jobs = [row["job_id"] for row in stale]
     changes = fixes | {"class.stale.jobs": jobs, "class.stale.drop": True}
     dropped = trials.run(changes, "stale jobs") if jobs else Trial({}, refusal="None was in the replay.")
-    yield _option("Drop stale jobs", dropped, target, f"{count(len(jobs), 'job')} waited long and never ran.")
+    yield Option("Drop stale jobs", dropped, f"{count(len(jobs), 'job')} waited long and never ran.")
 
 
 def _lowest_class(search: Search) -> str | None:
     rows = search.rows(f"""select qos, median(priority) as rank from {search.jobs}
         where qos is not null group by qos having rank is not null order by rank, qos limit 2""")
     return rows[0]["qos"] if len(rows) == 2 and rows[0]["rank"] < 0.8 * rows[1]["rank"] else None
-
-
-def _unbought(fixed: Trial, target: int) -> Row:
-    return _option("The cheaper fixes alone" if fixed.changes else "Change nothing", fixed, target)
-
-
-def _option(option: str, trial: Trial, target: int, note: str | None = None) -> Row:
-    meets = None if trial.p90 is None else trial.meets(target)
-    return {"option": option, "p90": trial.p90, "meets_target": meets, "note": trial.refusal or note}
 
 
 def _purchase(order: str, trial: Trial, trials: Trials, target: int) -> Row:

@@ -22,13 +22,15 @@ def preemption_or_shares(search: Search) -> Row:
     preemption, shares, unknown = (
         [row["factor"] for row in factors if row["leans"] == lean] for lean in ("preemption", "shares", None)
     )
-    answer, sentence = _answer(len(preemption), len(shares))
+    answer, sentence = _answer(len(preemption), len(shares), len(unknown))
     sides = {"For preemption": preemption, "For shares": shares, "The data cannot tell": unknown}
     reasons = [f"{label}: {listing(names, len(_FACTORS))}." for label, names in sides.items() if names]
     return {"answer": answer, "summary": " ".join([sentence, *reasons]), "factors": factors}
 
 
-def _answer(preemption: int, shares: int) -> tuple[str, str]:
+def _answer(preemption: int, shares: int, unknown: int) -> tuple[str, str]:
+    if unknown > len(_FACTORS) / 2:
+        return "undecided", "Too little is known to say."
     if abs(preemption - shares) >= 2:
         answer = "preemption" if preemption > shares else "shares"
         return answer, f"The workload points to {answer}."
@@ -76,7 +78,7 @@ def _team_structure(search: Search) -> Lean:
     if not rows:
         return None, "No source says which team a job belongs to."
     largest = rows[0]["used"] / sum(row["used"] for row in rows)
-    evidence = f"Of {count(len(rows), 'tenant')}, the largest used {largest:.0%} of the {search.unit}-hours."
+    evidence = f"The {search.unit}-hours went to {count(len(rows), 'tenant')}, {largest:.0%} to the largest."
     if largest >= 0.75:
         return "preemption", f"{evidence} Shares between teams would decide little."
     return "shares" if len(rows) > 2 else "neither", evidence

@@ -33,6 +33,8 @@ class Trial:
     scenario: Row | None = None  # of `replay --json`
     refusal: str | None = None  # why there is none
     remarks: tuple[str, ...] = ()  # what the mean wait does not show
+    baseline_mean: float | None = None
+    out_of_time: bool = False
 
     @property
     def helps(self) -> bool:
@@ -53,10 +55,14 @@ class Trial:
         gain, verdict = scenario["gain_hours"], scenario["verdict"]
         return {
             "summary": " ".join([scenario["summary"], *self.remarks]),
+            "brief": scenario["summary"],
             "gain_hours": gain["value"],
             "low": gain["low"],
             "high": gain["high"],
             "noise": verdict in ("noise", "same"),
+            "verdict": verdict,
+            "mean_before": self.baseline_mean,
+            "mean_after": scenario["wait"]["mean"],
             "winners": scenario["winners"][:_MOST_NAMED],
             "losers": scenario["losers"][:_MOST_NAMED],
         }
@@ -95,28 +101,19 @@ class Trials:
     def is_poor(self) -> bool:
         return self.report is not None and self.report["fidelity"]["grade"] in ("poor", "unknown")
 
-    @property
-    def is_spent(self) -> bool:
-        return _cpu_seconds() - self._began > _MOST_CPU_SECONDS
-
     @cached_property
     def _draws(self) -> int:
-        return (
-            5
-            if self._search.row(f"select count(*) as jobs from {self._search.jobs}")["jobs"] <= _FEW_JOBS
-            else 3
-        )
+        jobs = self._search.row(f"select count(*) as jobs from {self._search.jobs}")["jobs"]
+        return 5 if jobs <= _FEW_JOBS else 3
 
     @cached_property
     def _experiment(self) -> Experiment:
         return Experiment(self._search.store, *self.window, draws=self._draws)
 
     def run(self, changes: Changes, label: str) -> Trial:
-        if self.is_spent:
-            return Trial(
-                changes,
-                refusal=f"Not replayed. A review stops replaying after {_MOST_CPU_SECONDS} s of CPU time.",
-            )
+        if _cpu_seconds() - self._began > _MOST_CPU_SECONDS:
+            refusal = f"Not replayed. A review stops replaying after {_MOST_CPU_SECONDS} s of CPU time."
+            return Trial(changes, refusal=refusal, out_of_time=True)
         self._advance(0, label)
         try:
             self.report = self._experiment.report({label: changes}, lambda part: self._advance(part, label))
@@ -129,14 +126,17 @@ class Trials:
             return Trial(changes, refusal=f"Not replayed. {' '.join(scenario['lacks'])}")
         if changes and not scenario["changes"]:
             return Trial(changes, refusal="Not replayed. The replay's baseline already has this change.")
-        return Trial(changes, scenario, remarks=tuple(self._remarks(scenario, self.report)))
+        remarks = tuple(self._remarks(scenario, self.report))
+        return Trial(changes, scenario, None, remarks, self.report["baseline"]["wait"]["mean"])
 
     def _remarks(self, scenario: Row, report: Row) -> Iterator[str]:
-        baseline, gain = report["baseline"], scenario["gain_hours"]["value"]
+        baseline = report["baseline"]
+        gain, low, high = (scenario["gain_hours"][key] for key in ("value", "low", "high"))
         if scenario["verdict"] == "better" and gain >= 1:
-            yield f"That saves {count(round(gain), 'job-hour')} of waiting."
-        if scenario["verdict"] == "noise" and (hours := scenario["gain_hours"])["low"] != hours["high"]:
-            yield f"The draws save from {hours['low']:,g} to {hours['high']:,g} job-hours of waiting."
+            where = " in the replayed part of the period" * self.is_partial
+            yield f"That saves {count(round(gain), 'job-hour')} of waiting{where}."
+        if scenario["verdict"] == "noise" and low < 0 < high:
+            yield f"The draws range from {_job_hours(-low)} more of waiting to {_job_hours(high)} less."
         if "max_preparation" in scenario["changes"]:
             yield "Preparation is not part of the wait, so the jobs' own quicker start comes on top."
         if _moved(before := baseline["wait"]["p99"], after := scenario["wait"]["p99"]):
@@ -178,6 +178,10 @@ class Trials:
 
     def _iso(self, at: int) -> str:
         return datetime.fromtimestamp(at, self._search.store.zone).isoformat()
+
+
+def _job_hours(hours: float) -> str:
+    return count(round(hours, 2 if hours < 10 else None), "job-hour")
 
 
 def _moved(before: float | None, after: float | None) -> bool:

@@ -41,7 +41,7 @@ def find(search: Search) -> Finding | None:
     powerless = search.site.setting("reclaim", "queue", queue) == "never"
     borrowers = list(dict.fromkeys(name for row in lenders.worst for name in row["borrowers"]))
     return Finding(
-        f"{waits.at_least}{lenders.jobs} waited {lenders.longest()} "
+        f"{waits.at_least}{lenders.jobs} waited {lenders.longest} "
         f"for quota that {listing(borrowers)} had borrowed and did not give back.",
         f"Let {lenders.worst[0]['share']} reclaim its share from any borrower.",
         lenders,

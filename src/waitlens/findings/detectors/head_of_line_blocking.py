@@ -19,13 +19,15 @@ def find(search: Search) -> Finding | None:
     if not behind.count:
         return None
     advice, changes = _remedy(search, behind.worst[0]["rule"])
+    sure = search.site.picture != "pool" and search.knows("limits")
     return Finding(
-        f"{behind.jobs} had room to start but stood in line behind a job that was still waiting. "
-        f"Such waits are {share:.0%} of all queued time.",
+        f"{behind.jobs} {'had' if sure else 'seemed to have'} room to start, but stood in line behind a job "
+        f"that was still waiting. Over all jobs, standing in line took {share:.0%} of the queued time.",
         advice,
         behind,
         partial(_story, search),
-        changes=changes,
+        [] if sure else ["A limit or a lack of fitting nodes that no source shows would look the same."],
+        changes,
     )
 
 

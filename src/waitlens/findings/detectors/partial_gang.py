@@ -8,7 +8,8 @@ from waitlens.model.wording import count, duration
 def find(search: Search) -> Finding | None:
     if not search.lasted("admission", "matching") or (search.job and search.job.nodes == 1):
         return None
-    gangs = search.affected(f"""
+    gangs = search.affected(
+        f"""
         with early as (
             select a.job_no, a.job_id, a.nodes, attempt_no, h.{search.size} as size,
                 least(h.released_at, a.waited_until) - h.began_at as idle
@@ -21,11 +22,13 @@ def find(search: Search) -> Finding | None:
         )
         select job_id, max(nodes) as nodes, max(members) as members, max(size) as size, max(idle) as idle,
             sum(cost) as cost
-        from attempts group by job_no, job_id""")
+        from attempts group by job_no, job_id""",
+        most="idle",
+    )
     if not gangs.count:
         return None
     return Finding(
-        f"{gangs.jobs} held {search.unit}s idle, for {gangs.longest('idle')}, "
+        f"{gangs.jobs} held {search.unit}s idle for {gangs.longest}, "
         "while the rest of the gang waited for nodes.",
         "Place the members of a job all at once or not at all (gang scheduling).",
         gangs,

@@ -9,7 +9,8 @@ def find(search: Search) -> Finding | None:
     if search.job and search.job.attempts == 1:
         return None
     # One preemption fewer is a loop too, if the job spent longer queueing again than it had run.
-    looping = search.affected(f"""
+    looping = search.affected(
+        f"""
         with attempts as (
             select *, state = 'preempted' or preempted_by is not null as preempted, ran_until - started_at as ran,
                 coalesce(ran % nullif(checkpoint_seconds, 0), ran) as unsaved
@@ -22,13 +23,15 @@ def find(search: Search) -> Finding | None:
             bool_and(checkpoint_seconds is not null) as checkpoints
         from attempts where job_no in (select job_no from {search.jobs} where attempts > 1) group by job_no
         having times >= $preemptions
-            or (times >= greatest($preemptions - 1, 2) and queued_again > sum(ran) filter (preempted))""")
+            or (times >= greatest($preemptions - 1, 2) and queued_again > sum(ran) filter (preempted))""",
+        most="times",
+    )
     if not looping.count:
         return None
     safe = round_duration(2 * max(looping.worst[0]["longest_run"] or 0, 30))
     unknown = not all(row["checkpoints"] for row in looping.worst)
     return Finding(
-        f"Preemption hit {looping.jobs} again and again, up to {max(row['times'] for row in looping.worst)} times.",
+        f"Preemption hit {looping.jobs} again and again, up to {looping.most} times.",
         f"Protect a job from preemption for its first {duration(safe)}.",
         looping,
         _story,

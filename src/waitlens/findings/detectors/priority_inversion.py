@@ -31,8 +31,10 @@ def find(search: Search) -> Finding | None:
     high, low = inverted.worst[0]["qos"], inverted.worst[0]["holder_qos"]
     return Finding(
         f"{waits.at_least}{inverted.jobs} of high priority waited "
-        f"{inverted.longest()} for {search.unit}s that jobs of much lower priority held.",
-        f"Let {high} jobs preempt {low} jobs." if high and low else "Let high priorities preempt low ones.",
+        f"{inverted.longest} for {search.unit}s that jobs of much lower priority held.",
+        f"Let jobs of class {high} preempt those of class {low}."
+        if high and low
+        else "Let high priorities preempt low ones.",
         inverted,
         partial(_story, search),
         waits.caveats,

@@ -10,7 +10,8 @@ def find(search: Search) -> Finding | None:
         return None
     window = round(search.thresholds["window_seconds"])
     near = f"between {search.began - window} and {search.ended + window}"
-    churned = search.affected(f"""
+    churned = search.affected(
+        f"""
         with again as (
             select job_no, happened_at, other_job, count(*) over (
                 partition by owner order by happened_at range between {window} preceding and {window} following
@@ -24,12 +25,14 @@ def find(search: Search) -> Finding | None:
         select job_id, owner, other_job, times, coalesce(lost, 0) as waited, waited * size as cost
         from again asof left join given_up on other_job = given_up_id and happened_at >= first_at
         join {search.jobs} using (job_no)
-        where times >= $resubmissions""")
+        where times >= $resubmissions""",
+        most="times",
+    )
     if not churned.count:
         return None
     return Finding(
         f"{churned.jobs} replaced one that the owner had cancelled while it waited, in bursts of up to "
-        f"{max(row['times'] for row in churned.worst):,}.",
+        f"{churned.most:,}.",
         "Show owners why a job waits and when it should start, since submitting it again loses its place.",
         churned,
         _story,

@@ -26,7 +26,7 @@ def find(search: Search) -> Finding | None:
         costs[row["cause"]] += row["cost"]
     went_to, advice = _BY_CAUSE[costs.most_common(1)[0][0]]
     return Finding(
-        f"{slow.jobs} held {search.unit}s for {slow.longest()} "
+        f"{slow.jobs} held {search.unit}s for {slow.longest} "
         f"before the process ran. The largest part went to {went_to}.",
         advice,
         slow,

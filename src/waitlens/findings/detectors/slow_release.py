@@ -12,7 +12,7 @@ def find(search: Search) -> Finding | None:
         return None
     target, waited = search.thresholds["target_seconds"], 0 if search.job else search.spent_on("unreleased")
     return Finding(
-        f"{slow.jobs} kept {search.unit}s for {slow.longest()} after ending.",
+        f"{slow.jobs} kept {search.unit}s for {slow.longest} after ending.",
         f"Bring the clean-up after a job under {duration(target)}.",
         slow,
         lambda row: f"kept {search.amount(row['size'])} for {duration(row['seconds'])} after it ended",

@@ -35,7 +35,7 @@ def find(search: Search) -> Finding | None:
         )
     return Finding(
         f"{waits.at_least}{count(blocked.count, 'large job')} waited "
-        f"{blocked.longest()} with enough {search.unit}s free, "
+        f"{blocked.longest} with enough {search.unit}s free, "
         "because small jobs were scattered over the nodes.",
         advice,
         blocked,

@@ -8,17 +8,20 @@ from waitlens.model.wording import duration
 def find(search: Search) -> Finding | None:
     if search.job and search.job.state != "pending":
         return None
-    stale = search.affected(f"""
+    stale = search.affected(
+        f"""
         select job_id, cause, wait_seconds, queued_seconds * size as cost from {search.jobs}
         where state = 'pending' and cause is distinct from 'begin_time'
-            and (wait_seconds >= $age_seconds or (cause = 'infeasible' and wait_seconds >= $min_seconds))""")
+            and (wait_seconds >= $age_seconds or (cause = 'infeasible' and wait_seconds >= $min_seconds))""",
+        most="wait_seconds",
+    )
     if not stale.count:
         return None
-    hopeless = " Some can never start as submitted." * any(
-        row["cause"] == "infeasible" for row in stale.worst
-    )
+    hopeless = ""
+    if any(row["cause"] == "infeasible" for row in stale.worst):
+        hopeless = f" {'It' if stale.count == 1 else 'At least one'} can never start as submitted."
     return Finding(
-        f"At the export, {stale.jobs} had been pending for {stale.longest('wait_seconds')}.{hopeless}",
+        f"At the export, {stale.jobs} had been pending for {stale.longest}.{hopeless}",
         "Ask the owners whether the stale jobs are still wanted, and cancel those that are not.",
         stale,
         _story,

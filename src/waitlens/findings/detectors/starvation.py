@@ -16,16 +16,16 @@ _FIGURES = f"""
 def find(search: Search) -> Finding | None:
     limits, waits = search.thresholds, costliest_waits(search, _CAUSES)
     rows = [
-        row
+        row | {"queued": row["until"] - row["since"]}
         for row in with_holders(search, waits, _FIGURES)
         if row["overtakers"] >= limits["overtakers"] and (row["later_share"] or 0) > limits["later_share"]
     ]
     if not rows:
         return None
-    starved, seconds = Affected.among(rows), sorted(row["until"] - row["since"] for row in rows)
+    starved, seconds = Affected.among(rows, most="queued"), sorted(row["queued"] for row in rows)
     patience = round_duration(seconds[len(seconds) // 2] / 2)
     return Finding(
-        f"{waits.at_least}{starved.jobs} waited {starved.longest()} "
+        f"{waits.at_least}{starved.jobs} waited {starved.longest} "
         "while later arrivals kept taking the nodes.",
         f"Raise a job above the others once it has waited {duration(patience)} (ageing).",
         starved,
@@ -37,7 +37,7 @@ def find(search: Search) -> Finding | None:
 
 def _story(row: Row) -> str:
     return (
-        f"waited {duration(row['until'] - row['since'])} while {count(row['overtakers'], 'later job')} started "
+        f"waited {duration(row['queued'])} while {count(row['overtakers'], 'later job')} started "
         f"on its nodes and took {row['later_share']:.0%} of the time that changed hands there"
     )
 

@@ -27,7 +27,7 @@ _SEGMENTS = {
 def by_cause(review: Data) -> Iterator[Block]:
     yield Heading("Where the time went")
     if review["unexplained_share"] is None:
-        yield Paragraph("No job of the period had to wait.")
+        yield Paragraph("The sources show no waiting in this period.")
     elif review["unexplained_share"]:
         yield Paragraph(f"{percent(review['unexplained_share'])} of all waiting is unexplained.")
     if review["coverage"]["nodes"] == "none":

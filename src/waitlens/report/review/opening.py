@@ -23,8 +23,7 @@ _NODES = {
     "pool": "only the size of the pool is known",
     "none": "not known",
 }
-
-
+_WELL_COVERED = 0.9
 _HIDDEN_CAUSES = {"limits": "quotas", "reservations": "reservations", "outages": "downtime"}
 
 
@@ -35,13 +34,7 @@ def key_figures(review: Data) -> Iterator[Block]:
         was = f"was {time(previous['wait'][statistic])}" if previous and previous["started"] else ""
         return label, time(totals["wait"][statistic]), was
 
-    figures = [
-        (
-            "Jobs",
-            f"{totals['jobs']:,}",
-            f"{totals['never_started']:,} never started" if totals["never_started"] else "all started",
-        )
-    ]
+    figures = [("Jobs", f"{totals['jobs']:,}", _not_started(review))]
     if totals["few"]:
         figures.append(wait("Longest wait", "max"))
     elif totals["started"]:
@@ -53,10 +46,17 @@ def key_figures(review: Data) -> Iterator[Block]:
     yield Figures(figures)
 
 
+def _not_started(review: Data) -> str:
+    jobs, fates = review["totals"]["never_started"], review["never_started"]["fates"]
+    if any(row["fate"] == "no_start_recorded" for row in fates):
+        return f"{jobs:,} with no start on record"
+    return f"{jobs:,} never started" if jobs else "all started"
+
+
 def decisions(review: Data) -> Iterator[Block]:
     yield Heading("Findings and decisions")
     if not review["headlines"]:
-        yield Paragraph("Nothing in this period calls for a decision.", "lead")
+        yield Paragraph("No finding stands out in this period.", "lead")
     yield Decisions(
         [
             Decision(
@@ -80,11 +80,17 @@ def caution(review: Data) -> Iterator[Block]:
         if row["what"] in _HIDDEN_CAUSES and not row["share"]
     ]
     unseen += ["which nodes serve which jobs"] if found["nodes"] == "pool" else []
-    if not next(row["share"] for row in found["sources"] if row["what"] == "jobs"):
+    if not (listed := found["all_jobs"]):
         yield Paragraph(
             "The sources list only some of the cluster's jobs, so this review is of those alone.", "warning"
         )
-    elif unseen and found["nodes"] != "none":
+        return
+    if listed["share"] < _WELL_COVERED:
+        yield Paragraph(
+            f"The sources list every job for only {percent(listed['share'])} of this period, within {span(listed)}.",
+            "warning",
+        )
+    if unseen and found["nodes"] != "none":
         yield Paragraph(
             f"Read the causes with care: the sources lack a full record of {either(unseen)}. "
             "Waits for those may count under other causes.",
@@ -93,7 +99,8 @@ def caution(review: Data) -> Iterator[Block]:
 
 
 def _footnote(headline: Data, unit: str) -> str:
-    cost = f" Cost: {number(headline['gpu_hours'])} {unit}-hours." if headline["gpu_hours"] else ""
+    hours = headline["gpu_hours"]
+    cost = f" Cost: {number(hours)} {unit}-hours {headline['cost_is']}." if hours else ""
     return f"Owner: {headline['owner']}.{cost}"
 
 
@@ -159,6 +166,10 @@ def definitions(review: Data) -> Iterator[Block]:
             ),
             ("Allocatable", f"The free {unit}s that the period's job shapes could take, node by node."),
             ("Fragmentation rate", f"The share of the free {unit}s that was not allocatable."),
+            (
+                "Draw",
+                "One run of a replay. Draws differ by chance, as real schedulers do, and give its range.",
+            ),
             ("Lost work", "What a preempted attempt ran since its last checkpoint."),
         ]
     )

@@ -27,19 +27,38 @@ def actions(review: Data) -> Iterator[Block]:
             f"Replayed: {count(replay['jobs'], 'job')}, {span(replay)}. {replay['fidelity']}",
             "warning" if replay["poor"] else "note",
         )
+    if len(review["actions"]) > 1:
+        rows = [
+            [f"{action['rank']}. {action['change']}", action["owner"], outcome(review, action)]
+            for action in review["actions"]
+        ]
+        yield Table(["Change", "Owner", "Mean wait"], rows, shown=len(rows))
     for action in review["actions"]:
         yield Heading(f"{action['rank']}. {action['change']}", 3)
         yield Facts([(label, text) for label, text in _action(action).items() if text])
 
 
+def outcome(review: Data, action: Data) -> str:
+    """What the action's replay did to the mean wait, in a few words."""
+    if not (effect := action["effect"]):
+        return "not replayed"
+    if review["replay"]["poor"]:
+        return "not proven by replay"
+    if effect["noise"]:
+        return "no clear change in replay"
+    moved = "falls" if effect["verdict"] == "better" else "rises"
+    return f"{moved} from {time(effect['mean_before'])} to {time(effect['mean_after'])} in replay"
+
+
 def _action(action: Data) -> dict[str, str | None]:
     effect = action["effect"]
+    moved = effect and effect["verdict"] != "same"
     return {
         "Why": action["why"],
         "Owner": action["owner"],
         "Effect": effect["summary"] if effect else action["not_replayed"],
         "Who gains": effect and "; ".join(effect["winners"]),
-        "Who loses": effect and ("; ".join(effect["losers"]) or "no group, beyond noise"),
+        "Who loses": ("; ".join(effect["losers"]) or "no group, beyond noise") if moved else None,
         "Observe for": count(action["observe_days"], "day"),
         "Way back": action["rollback"],
         "Replay it": action["command"] and Code(action["command"]),
@@ -50,11 +69,15 @@ def capacity(review: Data) -> Iterator[Block]:
     yield Heading("Would more hardware help?")
     found = review["capacity"]
     if not found:
-        yield Paragraph("This needs replays, and a source that gives the cluster's size.", "note")
+        if review["coverage"]["nodes"] == "none":
+            yield from to_collect(review, ["nodes"], "Without the cluster's size, no purchase can be sized.")
+        else:
+            yield Paragraph("This needs replays, of a cluster whose nodes or single pool are known.", "note")
         return
     yield Paragraph(found["summary"])
     yield Bullets(found["evidence"])
     if found["options"]:
+        yield Paragraph("Each option includes the cheaper fixes that helped.", "muted")
         meets = {True: "yes", False: "no", None: DASH}
         yield Table(
             ["Option", ">p90 wait", f"Within {time(found['target_wait'])}?", "Note"],

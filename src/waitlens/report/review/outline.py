@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from waitlens.report.blocks import Block, Bullets, Heading, Paragraph, Report
+from waitlens.report.blocks import Block, Bullets, Heading, Report
 from waitlens.report.review import causes, cluster, findings, opening, options, rules, waits, worst
 from waitlens.report.review.words import Data, moment, of_cluster, span
 
 SECTIONS = (
     opening.key_figures,
-    opening.decisions,
     opening.caution,
+    opening.decisions,
     opening.coverage,
     waits.by_group,
     causes.by_cause,
@@ -38,15 +38,8 @@ def full(review: Data) -> Report:
 
 
 def summary(review: Data) -> Report:
-    return _report(
-        review,
-        [
-            *opening.key_figures(review),
-            *opening.decisions(review),
-            *opening.caution(review),
-            *_briefly(review),
-        ],
-    )
+    sections = (opening.key_figures, opening.caution, opening.decisions, _briefly)
+    return _report(review, [block for section in sections for block in section(review)])
 
 
 def _report(review: Data, blocks: list[Block]) -> Report:
@@ -76,7 +69,8 @@ def _briefly(review: Data) -> Iterator[Block]:
             finding["title"] for finding in review["findings"] if finding["title"] not in headlined
         ],
         "Actions, in root-cause order": [
-            f"{action['change']} Owner: {action['owner']}." for action in review["actions"]
+            f"{action['change']} Owner: {action['owner']}. Mean wait: {options.outcome(review, action)}."
+            for action in review["actions"]
         ],
         "Changes": [
             f"{moment(change['at'])}, {change['what']}. {change['comparison']['summary']}"
@@ -88,5 +82,3 @@ def _briefly(review: Data) -> Iterator[Block]:
     for title, items in lists.items():
         if items:
             yield from (Heading(title), Bullets(items))
-    yield Paragraph("")
-    yield Paragraph("--html FILE or --markdown FILE writes the whole review.", "muted")

@@ -17,7 +17,7 @@ from waitlens.report.review.words import (
     to_collect,
 )
 
-_SCOPES = {"queue": "Queue", "qos": "Priority class"}
+_SCOPES = {"queue": ("Queue", "Queues"), "qos": ("Priority class", "Priority classes")}
 
 
 def in_force(review: Data) -> Iterator[Block]:
@@ -61,12 +61,10 @@ def _rule(rule: Data) -> list[Cell]:
 
 
 def _scheduling(entry: Data) -> str:
-    whose = (
-        f"{_SCOPES.get(entry['scope'], entry['scope'])} {listing(entry['names'], most=6)}: "
-        if entry["names"]
-        else ""
-    )
-    return f"{whose}{entry['says']}"
+    if not (names := entry["names"]):
+        return str(entry["says"])
+    one, several = _SCOPES.get(entry["scope"], (entry["scope"],) * 2)
+    return f"{several if names[1:] else one} {listing(names, most=6)}: {entry['says']}"
 
 
 def sharing(review: Data) -> Iterator[Block]:

@@ -19,6 +19,8 @@ def number(value: float | None) -> str:
     """Two significant digits below ten, and millions in words."""
     if value is None:
         return DASH
+    if value >= 1e9:
+        return f"{number(value / 1e9)} billion"
     if value >= 1e6:
         return f"{number(value / 1e6)} million"
     if value >= 9.95:
