@@ -1,4 +1,4 @@
-from waitlens.cluster.limits import Claimant, Demand, Ledger, first_broken
+from waitlens.cluster.limits import Claimant, Demand, Ledger
 from waitlens.model.records import Limit
 
 
@@ -15,7 +15,7 @@ def running(limits, *jobs):
 
 
 def held_by(ledger, who, gpus):
-    check = first_broken(ledger.checks(who, Demand(gpus)))
+    check = next((check for check in ledger.checks(who, Demand(gpus)) if not check.passes()), None)
     return check and (check.meters[0].limit.name, check.cause())
 
 

@@ -75,7 +75,7 @@ def test_a_job_that_started_was_never_infeasible(lens):
 
 def test_a_long_fit_with_nothing_ahead_is_unknown(lens):
     Chronicle().nodes("a").job("ignored", 0, 100, 110, "a").export(200).load(lens)
-    assert causes(lens, "ignored") == {"scheduler_latency": 10, "unknown": 90}
+    assert causes(lens, "ignored") == {"unknown": 100}
 
 
 def test_a_job_that_is_stuck_itself_is_not_blamed_for_those_behind(lens):

@@ -87,7 +87,9 @@ class PlainLadder:
         if (level := self.level(job.id, time)) != "fits":
             return level
         if seconds := self.unopposed(job.id, time):
-            return "scheduler_latency" if seconds <= PATIENCE else "unknown"
+            too_long = range(time, time - seconds + PATIENCE + 2)
+            lasts = all(at < self.waited_until(job) and self.unopposed(job.id, at) for at in too_long)
+            return "unknown" if lasts else "scheduler_latency"
         ahead = self.ahead(job, time)
         stalled = self.unopposed(ahead[0].id, time) > PATIENCE
         return (

@@ -149,10 +149,6 @@ class Ledger:
         return self._meters[key]
 
 
-def first_broken(checks: Iterable[Check]) -> Check | None:
-    return next((check for check in checks if not check.passes()), None)
-
-
 def _amount(limit: Limit, demand: Demand) -> float:
     total: float = getattr(demand, limit.resource)
     return total / max(demand.nodes, 1) if limit.per == "node" else total

@@ -77,7 +77,7 @@ ASSUMPTIONS: Final = {
     "no_nodes": "Nothing says how large the cluster is, so what was free cannot be rebuilt.",
     "no_limits": "No limits were loaded, so a quota may have held the job unseen.",
     "limits_unchanged": "The limits were the same then as when they were exported.",
-    "no_reservations": "No reservations were loaded, so reserved nodes count as free.",
+    "no_reservations": "No history of reservations was loaded, so unlisted ones count as free.",
     "no_outages": "No node history was loaded, so drained and down nodes count as up.",
     "prompt_release": "Resources are taken to be back as soon as a job ended.",
     "priority_at_submission": "Jobs are ranked by their priority at submission plus ageing.",

@@ -32,6 +32,7 @@ class Weaver:
         self.lanes: dict[Lane, int] = {}
         self._pass_seconds, self._patience = pass_seconds, patience
         self._judged: dict[tuple[int, str, Check | None], int] = {}
+        self._latencies: set[int] = set()
         self._tracks: dict[tuple[Need, Hold | None, int], _Track] = {}
         self._stalled_cases: dict[int, Circumstances] = {}
         # Whose unopposed time was woven last, until when, its verdict, and when its fit turns unknown.
@@ -142,7 +143,7 @@ class Weaver:
 
     def _unopposed(self, piece: Piece, began: int, ended: int, retrying: bool) -> None:
         """No job is ahead. While `retrying` its admission, a fit continues the cause before it."""
-        life, verdicts = piece.life, []
+        life, verdicts, first_row = piece.life, [], len(self.stretches)
         last_life, last_ended, verdict, deadline = self._left_off
         if last_life is not life or last_ended != began:
             verdict = deadline = None
@@ -163,6 +164,18 @@ class Weaver:
                 piece.stuck += ((max(at, deadline), until),)
         self._left_off = life, ended, verdict, deadline
         self._emit(piece, verdicts, ended)
+        for index in reversed(range(first_row, len(self.stretches)) if piece.stuck else ()):
+            if self.stretches[index][4] == self._judge(piece.case, FITS_TOO_LONG, None):
+                self._doubt_latency(index)
+
+    def _doubt_latency(self, index: int) -> None:
+        """This row's fit went on too long, so it was no latency at its start either."""
+        rows = self.stretches
+        _, attempt_no, since, _, verdict, *_ = rows[index]
+        while (index := index - 1) >= 0 and (row := rows[index])[4] in self._latencies:
+            if (row[1], row[3]) != (attempt_no, since):
+                break
+            rows[index], since = (*row[:4], verdict, *row[5:]), row[2]
 
     def _emit(self, piece: Piece, verdicts: list[tuple[int, int]], ended: int) -> None:
         job_no, attempt_no, lane = piece.life.job_no, piece.life.attempt_no, self._lane(piece)
@@ -178,7 +191,10 @@ class Weaver:
         key = id(case), placed, broken  # cases are shared, and costly to hash
         number = self._judged.get(key)
         if number is None:
-            number = self._judged[key] = self.number(judge(case, placed, broken))
+            verdict = judge(case, placed, broken)
+            number = self._judged[key] = self.number(verdict)
+            if verdict.cause == "scheduler_latency":
+                self._latencies.add(number)
         return number
 
     def number(self, verdict: Verdict) -> int:

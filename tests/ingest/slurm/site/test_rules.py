@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from waitlens.cluster.limits import Claimant, Demand, Ledger, first_broken
+from waitlens.cluster.limits import Claimant, Demand, Ledger
 from waitlens.model.records import Event, Limit, Rejected, Setting
 
 CONF = "ClusterName=oak\nAccountingStorageEnforce=safe\n"
@@ -50,7 +50,8 @@ def test_the_first_level_that_sets_a_limit_wins(site, owner, queue, qos, gpus, s
     site.add("assoc", ASSOCIATIONS)
     site.add("qos", QOS)
     ledger = Ledger(Limit(**row) for row in site.assembled().frame(Limit).to_dicts())
-    broken = first_broken(ledger.checks(Claimant("team", owner, queue, qos), Demand(gpus, seconds=seconds)))
+    checks = ledger.checks(Claimant("team", owner, queue, qos), Demand(gpus, seconds=seconds))
+    broken = next((check for check in checks if not check.passes()), None)
     assert (broken and broken.meters[0].limit.name) == rule
 
 
