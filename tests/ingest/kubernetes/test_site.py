@@ -2,7 +2,7 @@
 
 import json
 
-from kubernetes_export import change, cluster_queue, condition, event, node, pod, thing, workload
+from kubernetes_export import change, cluster_queue, condition, event, listed, node, pod, thing, workload
 
 from waitlens.model.records import Attempt, Limit, Node, Outage, Setting
 
@@ -92,3 +92,10 @@ def test_volcanos_config_map_decides_whether_shares_are_taken_back(records):
         False,
         ["capacity"],
     )
+
+
+def test_gpus_that_are_not_counted_are_pointed_out(lens, tmp_path):
+    sliced = node("n1")
+    sliced["status"]["allocatable"] |= {"nvidia.com/mig-1g.5gb": "7", "nvidia.com/mig-2g.10gb": "0"}
+    (tmp_path / "nodes.json").write_text(listed(sliced))
+    assert "offer nvidia.com/mig-1g.5gb, which" in lens.attempt("ingest", tmp_path / "nodes.json").err

@@ -167,6 +167,11 @@ def test_time_limits_are_minutes_where_seconds_would_be_overrun(read):
     assert rows(read(table.replace(",3000,", ",70,")), "time_limit")[0] == (60,)
 
 
+def test_ids_lose_a_spreadsheets_separators_and_a_total_is_no_job(read):
+    facts = read('id,submit,wait\n"2,000",10,0\n"10,120,170",20,0\nTotal,30,0\n')
+    assert rows(facts, "job_id") == [("2000",), ("10120170",)]
+
+
 def test_an_accent_is_one_letter_however_it_is_stored(read):
     assert rows(read(f"id,team,submit,wait\n1,vide\u0301o,{TEN},0\n"), "tenant") == [("vidéo",)]
 

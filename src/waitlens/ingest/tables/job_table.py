@@ -36,7 +36,7 @@ def read_jobs(table: Table, user: UserMap) -> None:
     _skip_other_rows(table)
     _settle_double_meanings(table)
     columns = {
-        "job_id": table.label("job_id" if "job_id" in table.mapping else "name"),
+        "job_id": _ids(table),
         **_times(table, user),
         **{name: table.label(name) for name in _LABELS},
         **_request(table),
@@ -64,10 +64,18 @@ def read_jobs(table: Table, user: UserMap) -> None:
         add_pool(facts, **user.pool)
 
 
+def _ids(table: Table) -> pl.Series:
+    """Without the separators that a spreadsheet puts between thousands."""
+    ids = table.label("job_id" if "job_id" in table.mapping else "name")
+    is_grouped = ids.str.contains(r"^[1-9]\d{0,2}([,\s]\d{3})+(\.0)?$").fill_null(False)
+    return ids.str.replace_all(r"[,\s]|\.0$", "").zip_with(is_grouped, ids) if is_grouped.any() else ids
+
+
 def _skip_other_rows(table: Table) -> None:
     """Totals below the table, and the steps of an accounting export that was saved as a spreadsheet."""
-    ids = table.text("job_id")
-    is_total = ids.str.contains(r"(?i)^(total|sum|合计|总计)") & table.text("submitted_at").is_null()
+    ids = _ids(table)
+    is_no_job = table.text("submitted_at").is_null() | (table.lines == table.lines.max())
+    is_total = ids.str.contains(r"(?i)^(totals?|sum|合计|总计)\W*$") & is_no_job
     parents = ids.str.extract(r"^(\d[\d_+]*)\.(?:batch|extern|interactive|\d+)$")
     table.skip(is_total | parents.is_in(ids.drop_nulls().implode()))
 

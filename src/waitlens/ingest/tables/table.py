@@ -99,7 +99,7 @@ class Table:
 
     def label(self, name: str) -> pl.Series:
         """An id or a name, less the ".0" that a data frame or a spreadsheet gave a whole number."""
-        return _normalized(self.text(name), "NFC").str.replace(r"^(\d+)[.,]0+$", "$1")
+        return _normalized(self.text(name), "NFC").str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
 
     def words(self, name: str) -> pl.Series:
         return self.label(name).str.extract_all(r"""[^,;|、，\s\[\]'"]+""")

@@ -13,7 +13,7 @@ from waitlens.ingest.kubernetes.assembly.jobs import jobs_of
 from waitlens.ingest.kubernetes.assembly.preemptions import preemptions, waits_for_victims
 from waitlens.ingest.reader import Archive
 from waitlens.model.records import Attempt, Event, Record
-from waitlens.model.wording import count
+from waitlens.model.wording import count, listing
 
 
 def assemble(archive: Archive, facts: Facts) -> None:
@@ -99,5 +99,7 @@ def _remarks(
         )
     if uses_volcano and rules.volcano_config(cluster) is None:
         yield "Volcano's ConfigMap was not loaded, so its default actions (no preempt, no reclaim) are assumed."
+    if names := sorted({name for node in cluster.newest("Node") for name in node.spec.get("uncounted", ())}):
+        yield f"Nodes offer {listing(names)}, which waitlens does not count as GPUs."
     if unmatched:
         yield f"No pod is known for {count(unmatched, 'pod log')}. Name each file NAMESPACE_POD.log."

@@ -19,7 +19,8 @@ from waitlens.ingest.kubernetes.reading.values import (
 )
 
 Spec = dict[str, Any]
-VOLCANO_CONFIG, KUEUE_CONFIG = "volcano-scheduler.conf", "controller_manager_config.yaml"
+_SETTINGS_FILES = ("volcano-scheduler.conf", "controller_manager_config.yaml")
+_GPU_LIKE = re.compile(r"nvidia\.com/(?:mig-|gpu[.-]|[rg]tx|[a-z]{1,2}\d\d)[\w.-]*$", re.IGNORECASE)
 
 
 def _node(raw: Json) -> Spec:
@@ -37,8 +38,14 @@ def _node(raw: Json) -> Spec:
             states = {name: at for name, at in states.items() if name not in ("not-ready", "unreachable")}
             if not is_true(condition.get("status")):
                 states["not-ready"] = moment(condition.get("lastTransitionTime"))
+    offered = status.get("allocatable") or dig(status, "capacity")
     return {
-        "size": amounts(status.get("allocatable") or dig(status, "capacity")),
+        "size": amounts(offered),
+        "uncounted": sorted(
+            name
+            for name, value in offered.items()
+            if _GPU_LIKE.match(name) and not resource(name) and quantity(value)
+        ),
         "labels": _labels(dig(raw, "metadata", "labels")),
         "taints": sorted(
             pods.taint(taint["key"], taint.get("value"), taint.get("effect"))
@@ -136,7 +143,7 @@ def _volcano_queue(raw: Json) -> Spec:
 def _config_map(raw: Json) -> Spec:
     """Only names and switches of the two schedulers' own settings: any other ConfigMap may hold secrets."""
     data = dig(raw, "data")
-    volcano, kueue = (re.sub(r"#.*", "", text(data.get(key)) or "") for key in (VOLCANO_CONFIG, KUEUE_CONFIG))
+    volcano, kueue = (re.sub(r"#.*", "", text(data.get(key)) or "") for key in _SETTINGS_FILES)
     if actions := re.search(r"^actions:(.*)", volcano, re.MULTILINE):
         factor = re.search(r"overcommit-factor: *[\"']?(\d+(?:\.\d+)?)", volcano)
         return {
