@@ -152,3 +152,30 @@ def test_kinds_that_only_share_a_name_with_a_known_one_are_left_out(read):
     ]
     facts = read(listed(*foreign))
     assert (facts.used, facts.skipped) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("status", "started"),
+    [
+        ({"conditions": [condition("Running", 20)]}, 20),
+        ({"startTime": at(5), "failed": 1}, 5),
+        ({"startTime": at(5), "ready": 2}, 2000),
+    ],
+)
+def test_a_pod_that_replaced_a_deleted_one_is_not_the_jobs_start(records, status, started):
+    owner = job("a", 2, status=status)
+    found = records(
+        owner, pod("first", on="n1", owner=owner), pod("late", on="n2", owner=owner, created=2000)
+    )
+    assert found(Attempt, "started_at") == [(started,)]
+
+
+def test_a_workflows_step_that_waits_is_a_job_of_its_own(records):
+    flow = thing("Workflow", "flow")
+    found = records(
+        flow, pod("fetch", 0, on="n1", done=100, owner=flow), pod("train", created=110, owner=flow)
+    )
+    assert found(Attempt, "job_id", "gpus", "state") == [
+        ("nlp/flow", 0, "completed"),
+        ("nlp/train", 8, "pending"),
+    ]

@@ -159,13 +159,16 @@ class Owner(Object):
     volcano_queue: str | None = None
     priority_class: str | None = None
     time_limit: int | None = None
-    began: int | None = None  # when its own status says that it ran
+    began: int | None = None  # when it was let go, if its status shows that it has run since
+    running_at: int | None = None  # when its status first said Running
+    pods_over: int = 0  # that its status counts as having succeeded or failed
     outcome: str | None = None  # a state of vocabulary.STATES
     finished: int | None = None
 
     def absorb(self, older: Self) -> None:
         Object.absorb(self, older)
         self.began = earliest(older.began, self.began)
+        self.running_at = earliest(older.running_at, self.running_at)
         if self.outcome:
             self.finished = earliest(older.finished, self.finished)
 

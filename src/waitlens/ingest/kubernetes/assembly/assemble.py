@@ -83,8 +83,8 @@ def _remarks(
 ) -> Iterator[str]:
     if vague := sum(episode.start_is_vague for episode in episodes):
         yield (
-            f"No pod is left of {count(vague, 'job')} that ran. Such a job's start is taken from its own status, "
-            "which may hide a wait for nodes."
+            f"The first pods of {count(vague, 'job')} are in no export. Such a job's start is taken from its "
+            "own status, which may hide a wait for nodes."
         )
     known = {(pod.namespace, pod.name) for pod in cluster.pods}
     bound = {

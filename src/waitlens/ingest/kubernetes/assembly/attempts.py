@@ -99,7 +99,7 @@ class Attempts:
             yield cite(event, claim.witness)
 
     def _run(self, episode: Episode, attempt: Attempt) -> Iterator[Span]:
-        if episode.started is None or not episode.gang:
+        if episode.started is None or episode.start_is_vague or not episode.gang:
             return
         until = episode.ended or episode.seen
         times = [(process_time(self._cluster, pod), pod) for pod in episode.gang]

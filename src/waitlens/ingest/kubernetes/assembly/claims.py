@@ -97,7 +97,7 @@ def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> I
         yield from span(episode, job.workload, since, None, "unknown", detail=detail)
     elif episode.start_is_vague:
         began = admitted if job.workloads or not job.volcano_queue else since
-        detail = "its pods are in no export, so this is no longer knowable"
+        detail = "its first pods are in no export, so this is no longer knowable"
         yield from span(episode, witness, began, None, "unknown", detail=detail)
     elif _lacks_its_first_pods(cluster, episode, admitted):
         detail = "no pod or Event of this time is left, so it is no longer knowable"

@@ -31,7 +31,7 @@ class Episode:
     pods_made: int | None = None  # when all members existed
     reserved: int | None = None  # when Kueue gave it quota
     started: int | None = None
-    start_is_vague: bool = False  # no pod is left to date it
+    start_is_vague: bool = False  # the pods that would date it are gone
     ended: int | None = None
     state: str = "pending"
     seen: int = 0
@@ -198,6 +198,8 @@ def _start(cluster: Cluster, episode: Episode) -> None:
             episode.needed = len(episode.gang)
         if len(pods) >= episode.needed:
             episode.pods_made = pods[episode.needed - 1].created
+        if episode.started is not None and (earlier := _start_of_lost_pods(episode)):
+            episode.started, episode.start_is_vague = earlier, True
     else:
         episode.started = _start_without_pods(cluster, episode)
         episode.start_is_vague = episode.started is not None
@@ -264,14 +266,27 @@ def _gang(pods: list[Pod], needed: int) -> tuple[int | None, list[Pod]]:
     return None, waiting[-needed:]
 
 
+def _start_of_lost_pods(episode: Episode) -> int | None:
+    """When it ran before, if the pods that are left only replaced others."""
+    job, owner = episode.job, episode.job.owner
+    if owner is None or job.said("FailedCreate"):
+        return None
+    lacks_pods = owner.pods_over > sum(pod.ended is not None for pod in job.pods)
+    at = owner.running_at or (owner.began if lacks_pods else None)
+    if at is None or not episode.covers(at):
+        return None
+    at = max(at, episode.reserved or 0)
+    return at if (episode.pods_made or 0) - at >= PROMPT_SECONDS else None
+
+
 def _start_without_pods(cluster: Cluster, episode: Episode) -> int | None:
     job = episode.job
     times = [at for workload in job.workloads for at in workload.times("PodsReady")]
     times += job.group.times("Scheduled") if job.group else []
     if start := earliest(*filter(episode.covers, times)):
         return start
-    if job.owner and job.owner.began and episode.covers(job.owner.began):
-        return job.owner.began
+    if job.owner and (began := job.owner.running_at or job.owner.began) and episode.covers(began):
+        return began
     watches_pods = any(workload.times("PodsReady", on=False) for workload in job.workloads)
     if episode.state == "completed" or not (cluster.pods or watches_pods or job.owner):
         admissions = (at for workload in job.workloads for at in workload.times("Admitted"))

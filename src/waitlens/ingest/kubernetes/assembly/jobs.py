@@ -19,8 +19,8 @@ from waitlens.ingest.kubernetes.objects import (
 )
 
 PROMPT_SECONDS = 10  # longer than any controller takes to react
-SERVICES = ("Deployment", "ReplicaSet", "DaemonSet", "StatefulSet", "ReplicationController")
 
+_NO_GANGS = ("Deployment", "ReplicaSet", "DaemonSet", "StatefulSet", "ReplicationController", "Workflow")
 _NOT_JOBS = ("CronJob", "Node", "ScheduledSparkApplication", "CronWorkflow")  # each run is a job instead
 _WRAPPERS = ("JobSet", "TrainJob", "AppWrapper", "MPIJob", "RayJob")  # the jobs inside are only their parts
 _LONGEST_CHAIN = 10
@@ -92,7 +92,7 @@ def jobs_of(cluster: Cluster) -> list[Job]:
         if group.uid not in grouping.joined:
             grouping.job_of(group).group = group
     found = [job for job in grouping.jobs.values() if job.pods or job.roles or job.group]
-    found += [replica for job in found if job.kind in SERVICES for replica in _delayed_replicas(job)]
+    found += [replica for job in found if job.kind in _NO_GANGS for replica in _delayed_replicas(job)]
     for job in found:
         _attach_reports(cluster, job)
     return found
@@ -185,7 +185,7 @@ class _Grouping:
 
 
 def _delayed_replicas(service: Job) -> list[Job]:
-    """Replicas are no gang: beside those that started at once, each one that waited is a job of its own."""
+    """Replicas and steps are no gang: beside those that started at once, each one that waited is a job of its own."""
     prompt: list[Pod] = []
     delayed: list[Pod] = []
     for pod in service.pods:

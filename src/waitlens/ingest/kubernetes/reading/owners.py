@@ -12,6 +12,7 @@ _OUTCOMES = {
     **dict.fromkeys(("Failed", "FailureTarget"), "failed"),
     **dict.fromkeys(("Aborting", "Aborted", "Terminating", "Terminated"), "cancelled"),
 }
+_POD_COUNTS = ("succeeded", "failed", "restarts")
 _ADMISSION_CONDITIONS = ("QuotaReserved", "Admitted", "Evicted", "Requeued", "PodsReady", "Finished")
 
 
@@ -128,13 +129,15 @@ def _read_status(found: Owner, status: Json) -> None:
             found.outcome = "timeout" if mark.reason == "DeadlineExceeded" else _OUTCOMES[mark.type]
             found.finished = earliest(found.finished, mark.at)
         elif mark.on and mark.type == "Running":
-            found.began = mark.at
+            found.running_at = mark.at
     if outcome := _OUTCOMES.get(text(status.get("jobDeploymentStatus") or status.get("phase")) or ""):
         found.outcome = outcome
         found.finished = moment(status.get("endTime") or status.get("finishedAt")) or found.version.at
+    found.pods_over = sum(
+        whole(count) or 0 for key in _POD_COUNTS if isinstance(count := status.get(key), int)
+    )
     # `startTime` is also set for a job without a single pod.
-    ran = found.outcome == "completed" or any(status.get(key) for key in ("ready", "succeeded", "failed"))
-    if found.began is None and ran:
+    if found.outcome == "completed" or any(status.get(key) for key in ("ready", *_POD_COUNTS)):
         found.began = moment(status.get("startTime")) or found.created
 
 
@@ -145,7 +148,7 @@ def _read_phases(found: Owner, status: Json) -> None:
         at = moment(entry.get("lastTransitionTime"))
         found.created = found.created or at
         if phase == "Running":
-            found.began = earliest(found.began, at)
+            found.running_at = earliest(found.running_at, at)
         if phase:
             found.outcome = _OUTCOMES.get(phase)
             found.finished = (found.finished or at or found.version.at) if found.outcome else None
