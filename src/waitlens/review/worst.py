@@ -5,7 +5,7 @@ from waitlens.review.scope import JOBS, Data, Scope
 
 
 def worst_waits(scope: Scope, lanes: bool) -> list[Data]:
-    """Jobs of one owner, queue and cause count once, so that one large array does not fill the list.
+    """Jobs of one tenant, queue and cause count once, so that one large array does not fill the list.
 
     Nor may forgotten jobs: those that never started come before the others for at most half of the places.
     """
@@ -14,7 +14,7 @@ def worst_waits(scope: Scope, lanes: bool) -> list[Data]:
         select job_key, queued_seconds from (
             select arg_max(job_key, (queued_seconds, job_key)) as job_key, max(queued_seconds) as queued_seconds,
                 arg_max(started_at is null, (queued_seconds, job_key)) as never_started
-            from {JOBS} where queued_seconds >= $least group by tenant, owner, queue, cause)
+            from {JOBS} where queued_seconds >= $least group by coalesce(tenant, owner), queue, cause)
         order by never_started
                 and row_number() over (partition by never_started order by queued_seconds desc, job_key) > $most / 2,
             queued_seconds desc, job_key
