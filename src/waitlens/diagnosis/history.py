@@ -22,8 +22,7 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
     rows = life.store.dicts(
         """with overtakers as (
             select other.job_id as job, other.tenant, other.gpus, other.cpus, other.priority, other.started_at, case
-                when exists (from (select unnest($held_from::bigint[]) as since, unnest($held_to::bigint[]) as until)
-                    where other.started_at >= since and other.started_at < until) then 'held_by_rule'
+                when other.started_at < held.until then 'held_by_rule'
                 when other.attempt_no in (select attempt_no from internal.events
                     where kind = 'priority_changed' and happened_at between $submitted and $ended)
                     then 'priority_changed'
@@ -36,6 +35,8 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
                 and (other.submitted_at, length(other.job_id), other.job_id)
                     > (own.submitted_at, length(own.job_id), own.job_id)
                 and other.started_at between coalesce(own.eligible_at, own.submitted_at) and own.waited_until - 1
+            asof left join (select unnest($held_from::bigint[]) as since, unnest($held_to::bigint[]) as until) held
+                on other.started_at >= held.since
             where other.cluster = $cluster and other.queue is not distinct from $queue and other.attempt = 1
                 and other.submitted_at between $submitted and $ended and other.started_at between $began and $ended)
         select *, (select histogram(why) from overtakers) as by_reason from overtakers
