@@ -15,6 +15,7 @@ from waitlens.review.rule_words import holders
 from waitlens.review.scope import Data, Scope, share
 
 _WHO = "tenant, owner, queue, qos, project, coalesce(held_gpu_model, gpu_model) as model"
+_NUMBER = "hash([tenant, owner, queue, qos, project, coalesce(held_gpu_model, gpu_model)]) as number"
 _ATTEMPTS = """internal.attempts
     where cluster = $cluster and submitted_at < $ended and coalesce(ran_until, waited_until) >= $began
         and greatest({size}, held_{size}) > 0"""
@@ -57,21 +58,20 @@ def read_quotas(scope: Scope, grid: Grid) -> Quotas:
     if not versions or not grid.listed.any():
         return Quotas([], [])
 
+    # Each claimant has a number, since a million rows of names are slow to group.
+    numbers = scope.dicts(f"select distinct {_WHO}, {_NUMBER} from {_ATTEMPTS}")
+    claimants = {Claimant(*names): number for *names, number in map(dict.values, numbers)}
     spans = scope.frame(f"""
-        select {_WHO}, started_at as began_at, coalesce(released_at, ran_until) as ended_at,
-            if(started_at is null, 0, held_{{size}}) as used from {_ATTEMPTS}""")
-    keys = spans.columns[:6]
-    claimants = [Claimant(*who) for who in spans.select(keys).unique().rows()]
-    parts = grid.changes(spans.drop_nulls("began_at"), *keys).partition_by(
-        keys, as_dict=True, include_key=False
-    )
+        select {_NUMBER}, started_at as began_at, coalesce(released_at, ran_until) as ended_at, held_{{size}} as used
+        from {_ATTEMPTS} and started_at is not null""")
+    parts = grid.changes(spans, "number").partition_by("number", as_dict=True, include_key=False)
     unused = pl.DataFrame(schema={"tick": pl.Int64, "used": pl.Float64})
     quotas = []
     for limits in versions.values():
         users = {who for limit in limits for who in claimants if applies(limit, who)}
-        changes = pl.concat([unused, *(parts.get(who[:6], unused) for who in users)])
+        changes = pl.concat([unused, *(parts.get((claimants[who],), unused) for who in users)])
         quotas.append(Quota(limits[-1], users, _amount(grid, limits), grid.levels(changes)["used"]))
-    return Quotas(claimants, quotas)
+    return Quotas(list(claimants), quotas)
 
 
 def _guarantees(scope: Scope) -> list[Limit]:
