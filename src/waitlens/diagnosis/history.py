@@ -5,6 +5,7 @@ from typing import Any
 
 from waitlens.diagnosis.job import Life
 from waitlens.model.wording import count
+from waitlens.timeline.history import union
 
 _OVERTAKERS = 10
 
@@ -18,7 +19,9 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
     job, stretches = life.job, life.competing
     if not stretches:
         return None
-    held = [stretch for stretch in stretches if stretch.segment == "admission"]
+    held = union(
+        (stretch.began_at, stretch.ended_at) for stretch in stretches if stretch.segment == "admission"
+    )
     rows = life.store.dicts(
         """with overtakers as (
             select other.job_id as job, other.tenant, other.gpus, other.cpus, other.priority, other.started_at, case
@@ -32,8 +35,8 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
                 else 'other' end as why
             from internal.attempts other join (from internal.attempts where job_no = $job_no) own
                 on other.submitted_at >= own.submitted_at
-                and (other.submitted_at, length(other.job_id), other.job_id)
-                    > (own.submitted_at, length(own.job_id), own.job_id)
+                and (other.submitted_at > own.submitted_at
+                    or (length(other.job_id), other.job_id) > (length(own.job_id), own.job_id))
                 and other.started_at between coalesce(own.eligible_at, own.submitted_at) and own.waited_until - 1
             asof left join (select unnest($held_from::bigint[]) as since, unnest($held_to::bigint[]) as until) held
                 on other.started_at >= held.since
@@ -46,8 +49,8 @@ def overtaken(life: Life, most: int) -> dict[str, Any] | None:
         submitted=job.submitted_at,
         began=stretches[0].began_at,
         ended=stretches[-1].ended_at,
-        held_from=[stretch.began_at for stretch in held],
-        held_to=[stretch.ended_at for stretch in held],
+        held_from=[began for began, _ in held],
+        held_to=[ended for _, ended in held],
         most=most,
     )
     if not rows:

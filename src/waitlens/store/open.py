@@ -16,8 +16,12 @@ from waitlens.model.wording import listing
 from waitlens.model.zones import zone_named
 from waitlens.store import schema
 
-# DuckDB would otherwise fetch an extension from the network when a query mentions one.
-OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+CONFIG: dict[str, Any] = {
+    # DuckDB would otherwise fetch an extension from the network when a query mentions one.
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "asof_loop_join_threshold": 0,  # it guesses that a subquery has few rows, and then compares every pair
+}
 
 
 class NoStoreError(WaitlensError):
@@ -87,7 +91,7 @@ def connect(path: Path) -> duckdb.DuckDBPyConnection:
     that a load has since replaced. Attaching the file to a database in memory avoids this.
     """
     check_is_duckdb(path)
-    db = duckdb.connect(config={**OFFLINE, "temp_directory": _spill_folder()})
+    db = duckdb.connect(config={**CONFIG, "temp_directory": _spill_folder()})
     # Where DuckDB underestimates one side of an ASOF join, it would pair every row with every other.
     db.execute("set asof_loop_join_threshold = 0")
     try:

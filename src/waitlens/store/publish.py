@@ -17,7 +17,7 @@ from waitlens.model.errors import WaitlensError
 from waitlens.store import schema
 from waitlens.store.comments import write_comments
 from waitlens.store.open import (
-    OFFLINE,
+    CONFIG,
     check_is_duckdb,
     closing_at_once,
     held_for_writing,
@@ -25,8 +25,8 @@ from waitlens.store.open import (
     why_unopened,
 )
 
-_CONFIG = {
-    **OFFLINE,
+_FOR_WRITING = {
+    **CONFIG,
     "memory_limit": "700MB",  # beyond this DuckDB works on disk
     "threads": min(4, os.cpu_count() or 1),  # each one holds its own buffers
     "write_buffer_row_group_count": 1,  # wide rows take far more room before they are compressed
@@ -74,7 +74,7 @@ def upgrade(path: Path) -> None:
 
 def _connect(copy: Path, path: Path) -> duckdb.DuckDBPyConnection:
     is_new = not copy.exists()
-    db = duckdb.connect(config={**_CONFIG, "temp_directory": str(copy.with_name("spilled"))})
+    db = duckdb.connect(config={**_FOR_WRITING, "temp_directory": str(copy.with_name("spilled"))})
     try:
         return db.execute(_ATTACH.format(quoted(str(copy))))
     except duckdb.Error as error:

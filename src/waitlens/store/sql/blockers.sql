@@ -1,13 +1,19 @@
 -- Who stood in the way of one job between two times. store/blockers.py fills this in.
 with life as materialized (
     -- A spell is the stretches of one attempt that have the same blockers. Its clock runs during them only.
-    select * replace (greatest(began_at, {since}) as began_at, least(ended_at, {until}) as ended_at),
-           dense_rank() over (order by attempt_no, cause, rule, pool_no, limit_resource, limit_per, blockers) as spell
-    from internal.caused
-    where job_no = {waiter} and {causes} and began_at < {until} and ended_at > {since}
+    select *, dense_rank() over (order by attempt_no, cause, rule, pool_no, limit_resource, limit_per, blockers) as spell
+    from (
+        select * replace (
+            greatest(began_at, {since}) as began_at, least(ended_at, {until}) as ended_at,
+            case when segment <> 'admission' then pool_no end as pool_no
+        )
+        from internal.caused
+        where job_no = {waiter} and {causes} and began_at < {until} and ended_at > {since}
+    )
 ), clock as materialized (
     select spell, began_at, ended_at,
-           sum(ended_at - began_at) over (partition by spell order by began_at) - (ended_at - began_at) as before
+           (sum(ended_at - began_at) over (partition by spell order by began_at))::bigint
+               - (ended_at - began_at) as before
     from life
 ), nearby as not materialized (
     select * from internal.attempts
