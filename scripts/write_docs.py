@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import typer
 
-from waitlens.cli import build_app
+from waitlens.cli.app import build_app
 from waitlens.store import schema
 from waitlens.store.comments import described_macros, described_views
 

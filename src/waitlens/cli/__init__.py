@@ -4,42 +4,12 @@ import atexit
 import gc
 import os
 import sys
-from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
-
+from waitlens.cli.diagnosing import run_if_plain
 from waitlens.model.errors import WaitlensError
 
-COMMANDS = (
-    *("demo", "ingest", "collect", "status", "jobs", "diagnose"),
-    *("replay", "review", "compare", "check", "sql", "export"),
-)
-
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
-
-
-def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,  # rich's help shows each flag as taking a <bool>
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-
-    @app.callback()
-    def about(
-        version: Annotated[
-            bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
-        ] = False,
-    ) -> None:
-        """Why did the job wait? Queue-wait forensics for shared GPU clusters."""
-
-    for name in commands:
-        command = import_module(f"waitlens.cli.{name}").command
-        app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
-    return app
 
 
 def main() -> None:
@@ -71,9 +41,10 @@ def main() -> None:
 
 
 def _run(words: list[str]) -> None:
-    named = tuple(word for word in words[:1] if word in COMMANDS)
-    if named != ("diagnose",) or not import_module("waitlens.cli.diagnose").shortcut(words):
-        build_app(named or COMMANDS)(prog_name="waitlens")
+    if not run_if_plain(words):
+        from waitlens.cli import app
+
+        app.run(words)
 
 
 def _explain_database_error(error: Exception) -> None:
@@ -90,14 +61,6 @@ def _explain_database_error(error: Exception) -> None:
         _fail(
             f"The store cannot be read ({error}). If it is damaged, move it away and load the exports again."
         )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"waitlens {version('waitlens')}")
-        raise typer.Exit
 
 
 def _fail(message: str, code: int = 1) -> NoReturn:
