@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kubernetes_export import NINE, at, change, event, job, listed, node, pod, thing
 
-from waitlens.ingest.kubernetes.reading import json_stream
+from waitlens.ingest import json_stream
 from waitlens.ingest.kubernetes.reading.values import Unreadable, quantity
 from waitlens.model.records import Attempt, Note, Rejected
 

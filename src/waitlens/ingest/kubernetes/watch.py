@@ -18,8 +18,8 @@ from typing import IO, Any, TextIO, cast
 
 from waitlens.ingest.commands import Collection, started
 from waitlens.ingest.kubernetes.kinds import Kind
-from waitlens.ingest.kubernetes.reading.documents import LARGEST_OBJECT
 from waitlens.ingest.kubernetes.reading.exports import STAMP_KEY
+from waitlens.ingest.kubernetes.reading.values import LARGEST_OBJECT
 from waitlens.model.wording import listing
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30  # seconds before a dropped watch is opened again

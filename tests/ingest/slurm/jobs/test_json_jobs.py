@@ -3,7 +3,7 @@ import json
 import pytest
 from slurm_jobs import NINE, fixture, read_file
 
-from waitlens.ingest.slurm.jobs import json_stream
+from waitlens.ingest import json_stream
 
 UNSET = {"set": False, "infinite": False, "number": 0}
 
@@ -77,8 +77,9 @@ def test_a_live_jobs_forecast_is_not_a_start(read):
         lambda jobs: "".join(json.dumps({"jobs": [job]}) for job in jobs),
         lambda jobs: "\n".join(map(json.dumps, jobs)),
         json.dumps,
+        lambda jobs: "sacct: error: no such plugin\n" + json.dumps({"jobs": jobs}, indent=2),
     ],
-    ids=["indented", "one line", "joined documents", "jq -c", "jq .jobs"],
+    ids=["indented", "one line", "joined documents", "jq -c", "jq .jobs", "after a warning"],
 )
 def test_jobs_are_streamed_in_chunks(read, monkeypatch, write):
     monkeypatch.setattr(json_stream, "_CHUNK", 37)

@@ -7,7 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from waitlens.ingest import json_stream
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.json_stream import Broken, Document
 from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB, kind_in
 from waitlens.ingest.kubernetes.objects import (
     EVERY_NAMESPACE,
@@ -18,10 +20,8 @@ from waitlens.ingest.kubernetes.objects import (
     fold,
     to_note,
 )
-from waitlens.ingest.kubernetes.reading import json_stream
-from waitlens.ingest.kubernetes.reading.documents import Broken, Document
 from waitlens.ingest.kubernetes.reading.slim import slim
-from waitlens.ingest.kubernetes.reading.values import MALFORMED, Json, Unreadable, moment
+from waitlens.ingest.kubernetes.reading.values import LARGEST_OBJECT, MALFORMED, Json, Unreadable, moment
 from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
@@ -175,7 +175,7 @@ class _Export:
 def objects_in(path: Path) -> Iterator[Object]:
     """Those of a JSON List that can be read. Loading it reports the others."""
     with Source(path, path.name).open_text() as file:
-        for document in json_stream.documents(file):
+        for document in json_stream.documents(file, "items", LARGEST_OBJECT):
             with suppress(*MALFORMED):
                 if isinstance(document, Document) and (item := slim(document.value, None, watched=False)):
                     yield item
@@ -201,7 +201,7 @@ def _read(documents: Iterable[Document | Broken], source: Source, facts: Facts) 
 
 def _read_json(source: Source, facts: Facts) -> None:
     with source.open_text() as file:
-        _read(json_stream.documents(file), source, facts)
+        _read(json_stream.documents(file, "items", LARGEST_OBJECT), source, facts)
 
 
 def _read_yaml(source: Source, facts: Facts) -> None:

@@ -11,7 +11,8 @@ from waitlens.ingest.clock import epoch
 Json = Mapping[str, Any]
 
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError)  # from a wrong structure
-LONGEST_MESSAGE = 400
+LARGEST_OBJECT = 16 * 2**20  # characters; etcd itself refuses objects over 1.5 MiB
+_LONGEST_MESSAGE = 400
 _LARGEST = 2**62
 
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([numkKMGTPE]|[KMGTPE]i|)")
@@ -63,7 +64,7 @@ def whole(value: Any, default: int | None = None) -> int | None:
 
 
 def message(value: object) -> str:
-    return _QUOTING.split((text(value) or "")[:LONGEST_MESSAGE], maxsplit=1)[0].rstrip(" :")
+    return _QUOTING.split((text(value) or "")[:_LONGEST_MESSAGE], maxsplit=1)[0].rstrip(" :")
 
 
 def is_true(value: object) -> bool:

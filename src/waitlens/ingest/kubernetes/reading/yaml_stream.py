@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from waitlens.ingest.kubernetes.reading.documents import Broken, Document
+from waitlens.ingest.json_stream import Broken, Document
 
 DEEPEST = 200
 MOST_ALIASED_VALUES = 1_000_000  # that the aliases of one object may stand for

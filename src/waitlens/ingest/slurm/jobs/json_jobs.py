@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from waitlens.ingest import json_stream
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
 from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, job_id, with_gpus
-from waitlens.ingest.slurm.jobs.json_stream import JOB_LIST, JobStream
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.source import Source
 
+_LARGEST_JOB = 256 * 2**20  # characters, with all its steps
 _NO_VALUE = 0xFFFFFFFE  # and anything above it
 _ACCOUNTING = re.compile(r'"allocation_nodes"\s*:|"time"\s*:\s*\{[^}]*"(?:submission|eligible)"')
 _LIVE = re.compile(r'"(?:accrue_time|state_reason|tres_req_str)"\s*:')
@@ -62,13 +63,15 @@ def read(source: Source, facts: Facts) -> None:
 
 def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
     with source.open_text() as file:
-        for line, job in JobStream(file, facts).jobs(is_wrapped=bool(JOB_LIST.search(source.head))):
-            if _at(job, "time.submission"):
-                yield line, _accounted(job)
-            elif _at(job, "submit_time"):
-                yield line, as_of_now(_live(job))
-            else:
-                facts.reject(line, "the job has no submission time; export it again, unedited")
+        for found in json_stream.documents(file, "jobs", _LARGEST_JOB):
+            if isinstance(found, json_stream.Broken):
+                facts.reject(found.line, f"{found.reason}; export it again")
+            elif _at(found.value, "time.submission"):
+                yield found.line, _accounted(found.value)
+            elif _at(found.value, "submit_time"):
+                yield found.line, as_of_now(_live(found.value))
+            elif _at(found.value, "jobs") != []:  # what held the list comes last, emptied
+                facts.reject(found.line, "the job has no submission time; export it again, unedited")
 
 
 def _at(job: Any, path: str) -> Any:

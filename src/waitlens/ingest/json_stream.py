@@ -1,42 +1,56 @@
-"""JSON values one at a time, however they are laid out, with the items of a List one by one."""
+"""JSON values one at a time, however they are laid out: a month of jobs or pods does not fit in memory."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
-
-from waitlens.ingest.kubernetes.reading.documents import LARGEST_OBJECT, Broken, Document
+from typing import Any, NamedTuple, TextIO
 
 STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 
 _CHUNK = 2**20
 _SPACE = re.compile(r"\s*")
 _LEADING_STAMP = re.compile(rf"\[?({STAMP})\]?[ \t]+")
+_ASIDE = re.compile(r"[A-Za-z]+: |```")  # a command's warning, or a fence from a ticket
 _NEXT_VALUE = re.compile(r"\n(?=[^\s}\]])")
-_LIST_START = re.compile(r'\{(?:[^{\[]|\{[^{}]*\})*?"items"')  # "items" as a key of the outermost object
-_decode = json.JSONDecoder().raw_decode
+_decode = json.JSONDecoder(strict=False).raw_decode
+
+
+class Document(NamedTuple):
+    """A value. One that holds a list comes as the list's items, and then as itself without them."""
+
+    line: int
+    value: Any
+    within: dict[str, Any] | None = None  # what holds the list, as far as it has been read
+    stamp: str | None = None  # a time written before it on its line
+
+
+class Broken(NamedTuple):
+    line: int
+    reason: str
 
 
 class _Unreadable(Exception):
     pass
 
 
-def documents(file: TextIO) -> Iterator[Document | Broken]:
-    """After a fault, reading goes on at the next line that is not indented."""
-    scanner = _Scanner(file)
+def documents(file: TextIO, list_key: str, largest: int) -> Iterator[Document | Broken]:
+    """After a fault, or a value of over `largest` characters, reading goes on at the next unindented line."""
+    scanner = _Scanner(file, largest)
     while scanner.peek():
         try:
-            yield from _top_level(scanner)
+            yield from _top_level(scanner, list_key)
         except _Unreadable as fault:
             yield Broken(scanner.line(), str(fault))
             scanner.skip_value()
 
 
-def _top_level(scanner: "_Scanner") -> Iterator[Document]:
+def _top_level(scanner: "_Scanner", list_key: str) -> Iterator[Document]:
     stamp, line = scanner.stamp(), scanner.line()
-    if scanner.peek() == "[":
+    if scanner.at_aside():
+        scanner.skip_value()
+    elif scanner.peek() == "[":
         yield from _items(scanner, {})
-    elif scanner.peek() != "{" or scanner.at_plain_line():
+    elif scanner.peek() != "{" or scanner.at_line_without(list_key):  # several times quicker
         yield Document(line, scanner.value(), stamp=stamp)
     else:
         top: dict[str, Any] = {}
@@ -44,7 +58,7 @@ def _top_level(scanner: "_Scanner") -> Iterator[Document]:
         for _ in scanner.elements("}"):
             key = str(scanner.value())
             scanner.expect(":")
-            if key == "items" and scanner.peek() == "[":
+            if key == list_key and scanner.peek() == "[":
                 top[key] = []
                 yield from _items(scanner, top)
             else:
@@ -62,9 +76,9 @@ def _items(scanner: "_Scanner", within: dict[str, Any]) -> Iterator[Document]:
 class _Scanner:
     """A window on the text that slides forward."""
 
-    def __init__(self, file: TextIO) -> None:
+    def __init__(self, file: TextIO, largest: int) -> None:
         self._file, self._text, self._at = file, "", 0
-        self._line, self._counted = 1, 0
+        self._line, self._counted, self._largest = 1, 0, largest
 
     def line(self) -> int:
         self._line += self._text.count("\n", self._counted, self._at)
@@ -98,11 +112,15 @@ class _Scanner:
             self._at = match.end()
         return match[1] if match else None
 
-    def at_plain_line(self) -> bool:
-        """Whether this line looks like one whole object that is no List."""
+    def at_aside(self) -> bool:
+        return bool(_ASIDE.match(self._text, self._at))
+
+    def at_line_without(self, key: str) -> bool:
+        """Whether this line looks like one whole object that has no such key."""
         end = self._text.find("\n", self._at, self._at + _CHUNK // 4)
         line = self._text[self._at : max(end, 0)].rstrip()
-        return len(line) > 1 and not _LIST_START.match(line)
+        is_whole = line.endswith("}") or (line and self._text.startswith("{", end + 1))
+        return bool(is_whole) and f'"{key}"' not in line
 
     def value(self) -> Any:
         self.peek()
@@ -115,8 +133,8 @@ class _Scanner:
                     raise _Unreadable("not valid JSON") from None
             except (RecursionError, ValueError):
                 raise _Unreadable("the JSON is nested too deeply, or a number is too long") from None
-            if len(self._text) - self._at > LARGEST_OBJECT:
-                raise _Unreadable(f"one object is larger than {LARGEST_OBJECT // 2**20} MiB")
+            if len(self._text) - self._at > self._largest:
+                raise _Unreadable(f"one object is larger than {self._largest // 2**20} MiB")
             if not self._read_on():
                 raise _Unreadable("the file is cut short")
 
@@ -129,7 +147,7 @@ class _Scanner:
         self._at = match.end()
 
     def _read_on(self) -> bool:
-        if more := self._file.read(_CHUNK):
+        if more := self._file.read(max(_CHUNK, len(self._text) - self._at)):
             self.line()
             self._text, self._at, self._counted = self._text[self._at :] + more, 0, 0
         return bool(more)
