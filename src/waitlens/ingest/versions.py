@@ -17,7 +17,7 @@ def versions(snapshots: Iterable[tuple[int, Sequence[D]]], identity: Callable[[D
     current: dict[Hashable, D] = {}
     for number, (time, records) in enumerate(sorted(snapshots, key=lambda snapshot: snapshot[0])):
         seen = {identity(record): record for record in records}
-        for key in [key for key in current if key not in seen or not _same(current[key], seen[key])]:
+        for key in [key for key in current if key not in seen or not says_the_same(current[key], seen[key])]:
             done.append(replace(current.pop(key), valid_until=time))
         for key, record in seen.items():
             if key not in current:
@@ -25,7 +25,7 @@ def versions(snapshots: Iterable[tuple[int, Sequence[D]]], identity: Callable[[D
     return [record for record in done if record.valid_from != record.valid_until] + list(current.values())
 
 
-def _same(one: Dated, other: Dated) -> bool:
+def says_the_same(one: Dated, other: Dated) -> bool:
     kind: type = type(one)
     substance = _substance(kind)
     return substance(one) == substance(other)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice, product
 
-MOST_CLAUSES = 64  # leaving clauses out can only admit more nodes
+_MOST_CLAUSES = 64  # leaving clauses out can only admit more nodes
 
 
 def of_labels(labels: Mapping[str, object]) -> list[str]:
@@ -14,7 +14,7 @@ def any_of(terms: Sequence[Sequence[str]]) -> list[str]:
     """The clauses that hold where all clauses of at least one term do."""
     if len(terms) <= 1:
         return list(terms[0]) if terms else []
-    picks = islice(product(*terms), MOST_CLAUSES)
+    picks = islice(product(*terms), _MOST_CLAUSES)
     return sorted(
         {"|".join(sorted({part for clause in pick for part in clause.split("|")})) for pick in picks}
     )

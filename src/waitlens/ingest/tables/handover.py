@@ -10,7 +10,7 @@ from waitlens.model.records import Attempt, Note
 
 RELATIVE_TIMES = "Times count from the start of the trace, and are shown as from 1970-01-01."
 JOB_NOTE, SITE_NOTE = "job_event", "site_event"
-POOL = "pool"
+POOL = {"event": "node", "node": "pool", "is_pool": True}
 _PAST_TIMES = ("submitted_at", "started_at", "ended_at", "released_at")
 
 
@@ -44,13 +44,5 @@ def add_site_event(facts: Facts, line: int | None, event: dict[str, Any]) -> Non
 
 
 def add_pool(facts: Facts, gpus: int = 0, cpus: float | None = None) -> None:
-    pool = {
-        "event": "node",
-        "time": facts.covered_from,
-        "node": POOL,
-        "is_pool": True,
-        "gpus": gpus,
-        "cpus": cpus,
-    }
-    add_site_event(facts, None, pool)
+    add_site_event(facts, None, POOL | {"time": facts.covered_from, "gpus": gpus, "cpus": cpus})
     facts.provides.add("nodes")

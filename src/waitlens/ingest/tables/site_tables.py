@@ -77,7 +77,7 @@ def read_quotas(table: Table) -> None:
         changes = days.drop_nulls(name).filter(pl.col(name).ne_missing(pl.col(name).shift()))
         for line, time, gpus in changes.select("line", "day", name).iter_rows():
             tenant = table.mapping[name].title
-            pool = {"event": "node", "node": POOL, "is_pool": True, "gpus": int(gpus)}
+            pool = POOL | {"gpus": int(gpus)}
             quota = {
                 "event": "rule",
                 "rule": tenant,

@@ -21,7 +21,6 @@ _NO_VALUE = (
 _RULING = r"^[-=+:]+$"  # the line below the titles of a printed table
 _SAMPLE_ROWS = 1000
 _LARGEST = 1e12
-QUOTED_LENGTH = 40
 
 
 class Table:

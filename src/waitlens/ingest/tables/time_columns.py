@@ -8,9 +8,10 @@ import polars as pl
 
 from waitlens.ingest.tables import times
 from waitlens.ingest.tables.handover import RELATIVE_TIMES
-from waitlens.ingest.tables.table import QUOTED_LENGTH, Table, without
+from waitlens.ingest.tables.table import Table, without
 from waitlens.model.errors import WaitlensError
 
+_QUOTED_LENGTH = 40
 _NOT_YET = r"^((0|-1)([.,]0+)?|(0000-00-00|0001-01-01|1970-01-01).*)$"  # what programs write for no time
 _DIGITS_OF_A_DAY = r"^(19|20)\d\d[01]\d[0-3]\d"
 
@@ -43,10 +44,8 @@ def read_times(
         else:
             start = origin.replace(tzinfo=origin.tzinfo or zone).timestamp() if origin else 0
             seconds = numbers[name] / times.PER_SECOND[counting]
-            counted, not_yet = (
-                (without(seconds, seconds > 2**32) + start).floor().cast(pl.Int64, strict=False),
-                seconds < 0,
-            )
+            counted = (without(seconds, seconds > 2**32) + start).floor().cast(pl.Int64, strict=False)
+            not_yet = seconds < 0
         found[name] = without(epochs.fill_null(counted), not_yet)
         lost = table.text(name).is_not_null() & found[name].is_null() & ~not_yet.fill_null(False)
         table.unreadable(name, lost, "a time such as 2026-03-04 10:00:00", essential=name != "deadline")
@@ -80,7 +79,7 @@ def _counting(table: Table, numbers: pl.Series, unit: str | None, origin: dateti
 
 def _ambiguous(table: Table, unclear: times.AmbiguousDate) -> WaitlensError:
     return WaitlensError(
-        f"{table.source.label}, line {table.lines[unclear.row]}: the date {unclear.text[:QUOTED_LENGTH]} is "
+        f"{table.source.label}, line {table.lines[unclear.row]}: the date {unclear.text[:_QUOTED_LENGTH]} is "
         "ambiguous, and the others do not show whether the day or the month comes first. "
         "Give --date-order dmy or --date-order mdy."
     )

@@ -12,7 +12,7 @@ from waitlens.ingest.kubernetes.objects import Config
 from waitlens.ingest.versions import versions
 from waitlens.model.records import Event, Limit, Outage, Setting
 
-PASS_SECONDS = 10  # kube-scheduler's longest back-off for a pod that may fit again
+_PASS_SECONDS = 10  # kube-scheduler's longest back-off for a pod that may fit again
 _WHOM = {"Never": "never", "Any": "any"}  # the rest evict lower priorities
 _VOLCANO_DEFAULTS = {
     "actions": ["enqueue", "allocate", "backfill"],
@@ -43,7 +43,7 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     }
     for kind, make in makers.items():
         yield from cluster.dated(kind, partial(make, cluster), attrgetter("key"), began)
-    common = {"pass_seconds": PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
+    common = {"pass_seconds": _PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
     yield from _settings("cluster", "", common | own)
     sightings = [

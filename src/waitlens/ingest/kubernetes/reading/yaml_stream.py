@@ -11,8 +11,8 @@ import yaml
 
 from waitlens.ingest.json_stream import Broken, Document
 
-DEEPEST = 200
-MOST_ALIASED_VALUES = 1_000_000  # that the aliases of one object may stand for
+_DEEPEST = 200
+_MOST_ALIASED_VALUES = 1_000_000  # that the aliases of one object may stand for
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
@@ -102,8 +102,8 @@ class _Builder:
         return value
 
     def _collection(self, start: Any, depth: int) -> Any:
-        if depth > DEEPEST:
-            raise _Refused(f"the YAML is nested more than {DEEPEST} deep")
+        if depth > _DEEPEST:
+            raise _Refused(f"the YAML is nested more than {_DEEPEST} deep")
         if type(start) is yaml.SequenceStartEvent:
             return [self._value(event, depth) for event in self._until(yaml.SequenceEndEvent)]
         pairs = {
@@ -121,8 +121,8 @@ class _Builder:
         value, size = self._anchors[anchor]
         self._values += size
         self._aliased += size
-        if self._aliased > MOST_ALIASED_VALUES:
-            raise _Refused(f"the YAML aliases of one object stand for over {MOST_ALIASED_VALUES:,} values")
+        if self._aliased > _MOST_ALIASED_VALUES:
+            raise _Refused(f"the YAML aliases of one object stand for over {_MOST_ALIASED_VALUES:,} values")
         return value
 
 

@@ -30,20 +30,8 @@ _COVERAGE_OF = {
 }
 # The order of a job's events within one second, where they come from different files.
 _LIFE = (
-    "submitted",
-    "held",
-    "approval_requested",
-    "",
-    "bound",
-    "allocated",
-    "preparing",
-    "process_started",
-    "first_step",
-    "preempted",
-    "cancelled",
-    "ended",
-    "released",
-    "requeued",
+    *("submitted", "held", "approval_requested", "any other", "bound", "allocated", "preparing"),
+    *("process_started", "first_step", "preempted", "cancelled", "ended", "released", "requeued"),
 )
 _RANK = {kind: rank for rank, kind in enumerate(_LIFE)}
 
@@ -96,7 +84,7 @@ def _in_order(events: list[Happening]) -> list[Happening]:
 
     def place(event: Happening) -> tuple[int, int, int]:
         by_life = len(sources[event["time"]]) > 1 or event["time"] == first
-        return event["time"], _RANK.get(event["event"], _RANK[""]) if by_life else 0, event["line"]
+        return event["time"], _RANK.get(event["event"], _RANK["any other"]) if by_life else 0, event["line"]
 
     return sorted(events, key=place)
 

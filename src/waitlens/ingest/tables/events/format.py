@@ -6,10 +6,10 @@ from waitlens.model.vocabulary import CAUSES, COVERAGE, SEGMENT_OF, WAIT_SEGMENT
 
 _TYPES = {
     "time": "time until begin_at deadline starts_at expires_at since",
-    "count": ("nodes gpus memory_mb time_limit checkpoint_seconds min_gpus array_limit precedence"),
+    "count": "nodes gpus memory_mb time_limit checkpoint_seconds min_gpus array_limit precedence",
     "amount": "cpus amount borrowing_limit lending_limit",
     "number": "priority value",
-    "flag": ("members_share_nodes flexible exclusive interruptible backfilled is_pool maintenance automatic"),
+    "flag": "members_share_nodes flexible exclusive interruptible backfilled is_pool maintenance automatic",
     "names": (
         "other_queues requires tolerates flavors depends_on node_names blockers queues features taints "
         "tenants owners covers"
@@ -82,7 +82,7 @@ JOB_KINDS = {
     "resubmitted": _of_job("other_job"),
     "note": _of_job(),
 }
-SITE_KINDS = {
+_SITE_KINDS = {
     "node": _kind("node", NODE),
     "node_removed": _kind("time node"),
     "node_down": _kind("time node", "reason until", state=("down", "drained", "cordoned")),
@@ -103,4 +103,4 @@ SITE_KINDS = {
     ),
     "export": _kind("time", "since cluster", covers=tuple(COVERAGE)),
 }
-KINDS = JOB_KINDS | SITE_KINDS
+KINDS = JOB_KINDS | _SITE_KINDS

@@ -46,10 +46,8 @@ def _next_pass(event: Happening, last: Pass | None) -> Pass:
         or last.attempt.state == "preempted"
     ):
         last.end_for_requeue(event)
-        request, uid = (
-            {name: getattr(last.attempt, name) for name in REQUEST_FIELDS} | request,
-            last.attempt.uid,
-        )
+        request = {name: getattr(last.attempt, name) for name in REQUEST_FIELDS} | request
+        uid = last.attempt.uid
     attempt = Attempt(
         **origin(event), job_id=event["job"], uid=uid, submitted_at=event["time"], state="pending", **request
     )

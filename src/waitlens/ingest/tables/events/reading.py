@@ -122,9 +122,8 @@ def _read_table(source: Source, facts: Facts) -> None:
 def _cells(table: Table, name: str) -> pl.Series:
     if TYPE_OF.get(name) in ("count", "amount", "number"):
         return table.number(name).cast(pl.String).fill_null(table.text(name))
-    return (
-        table.written(name) if name in ("to", "cause") else table.label(name)
-    )  # "none" and "unknown" are values
+    takes_any_word = name in ("to", "cause")  # such as "none" and "unknown"
+    return table.written(name) if takes_any_word else table.label(name)
 
 
 def _keep(source: Source, written: Numbered, facts: Facts) -> None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from waitlens.ingest.tables.events.checking import Happening
 from waitlens.ingest.tables.events.format import NODE, RESERVATION, RULE
 from waitlens.ingest.tables.events.passes import origin
+from waitlens.ingest.versions import says_the_same
 from waitlens.model.records import Dated, Event, Limit, Node, Outage, Record, Reservation, Setting
 
 D = TypeVar("D", bound=Dated)
@@ -56,22 +57,10 @@ def _versions(
             while named:
                 _close(named.popitem()[1], time)
             continue
-        record.valid_from, record.valid_until, record.observed_at = (
-            time,
-            event.get("until"),
-            time or event["observed_at"],
-        )
+        record.valid_from, record.valid_until = time, event.get("until")
+        record.observed_at = time or event["observed_at"]
         if last := named.get(identity(record)):
-            if (
-                replace(
-                    record,
-                    valid_from=last.valid_from,
-                    observed_at=last.observed_at,
-                    source_id=last.source_id,
-                    line=last.line,
-                )
-                == last
-            ):
+            if says_the_same(record, last) and record.valid_until == last.valid_until:
                 continue
             _close(last, time)
         named[identity(record)] = record
