@@ -281,6 +281,8 @@ def test_a_wrong_map_is_refused_with_the_way_out(read, column_map, said):
         "step,loss,time\n1,2.5,1773396000\n",
         "timestamp,node,gpu,util\n1773396000,a1,0,97\n",
         "name,cpu_milli,memory_mib,num_gpu,gpu_milli\npod-0,4000,64,1,1000\n",
+        "Tracked = billing,cpu,mem,node\n",
+        "1 " * 30,
         "date,visits,sales,total\n2026-03-13,1,2,3\n",
         b"PK\x03\x04 not a workbook",
         "",

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
@@ -17,6 +18,7 @@ Accepts = Callable[[Sequence[str]], bool]
 HEADER_WITHIN = 60  # rows of titles and comments
 _WIDEST_HEADER = 20_000
 _ROWS_PER_BATCH = 50_000
+_SETTING = re.compile(r"\s*\w+\s*=")  # TRES=cpu,mem,node
 _SLURM_TITLES = {"JobID", "JobIDRaw", "JOBID", "NodeName", "NODELIST", "HOSTNAMES"}
 
 
@@ -39,7 +41,7 @@ def text_header(source: Source, accepts: Accepts) -> Header | None:
                 continue
             if delimiter == "|" and (source.options.columns or _SLURM_TITLES.intersection(titles)):
                 return None
-            if accepts(titles):
+            if accepts(titles) and not _SETTING.match(line):
                 return Header(titles, start + 1 + sum(title.count("\n") for title in titles), delimiter)
             given = source.options.columns or ()
             if len(given) == len(titles) and accepts(given):

@@ -14,7 +14,7 @@ _FIELDS = (
     *("job", "submit", "wait", "run", "allocated", "cpu_time", "used_memory", "requested", "time_limit"),
     *("memory", "status", "user", "group", "program", "queue", "partition", "preceding", "think_time"),
 )
-_RECORD = re.compile(r"\s*\d+(\s+-?\d+(\.\d*)?){17}(\s.*)?")
+_RECORD = re.compile(r"\s*\d+(\s+-?\d+(\.\d*)?){17}\s*")
 _HEADER = re.compile(r"^\s*;\s*(\w+):[ \t]*(.*?)\s*$", re.MULTILINE)
 _STATES = {0: "failed", 1: "completed", 5: "cancelled"}
 _PARTIAL_RUNS = [2, 3, 4]  # pieces of a job that has a summary line too
@@ -23,7 +23,8 @@ _PARTIAL_RUNS = [2, 3, 4]  # pieces of a job that has a summary line too
 def _claims(source: Source) -> bool:
     lines = [line for line in source.head.splitlines()[:2000] if line.strip()]
     records = [line for line in lines if not line.lstrip().startswith(";")][:20]
-    return 2 * sum(bool(_RECORD.fullmatch(line)) for line in records) >= max(len(records), 1)
+    fits = _RECORD.match if _header(source) else _RECORD.fullmatch  # some traces add fields of their own
+    return 2 * sum(bool(fits(line)) for line in records) >= max(len(records), 1)
 
 
 def _header(source: Source) -> dict[str, str]:
