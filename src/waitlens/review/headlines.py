@@ -76,7 +76,8 @@ def _worth(action: Data | None) -> int:
         return 0
     if effect["verdict"] == "better":
         return int(effect["mean_after"] <= (1 - _LARGE_GAIN) * effect["mean_before"])
-    return -1 if effect["verdict"] == "worse" or not effect["winners"] else 0
+    gains = effect["winners"] or action["stage"] == "preparation"  # whose gain is in held GPUs, not in waits
+    return -1 if effect["verdict"] == "worse" or not gains else 0
 
 
 def _replayed(effect: Data, doubtful: bool) -> str:

@@ -53,9 +53,12 @@ class Trial:
         if not (scenario := self.scenario):
             return None
         gain, verdict = scenario["gain_hours"], scenario["verdict"]
+        brief = scenario["summary"]
+        if "max_preparation" in scenario["changes"]:
+            brief += " Preparation is not part of the wait, so the jobs' own quicker start comes on top."
         return {
-            "summary": " ".join([scenario["summary"], *self.remarks]),
-            "brief": scenario["summary"],
+            "summary": " ".join([brief, *self.remarks]),
+            "brief": brief,
             "gain_hours": gain["value"],
             "low": gain["low"],
             "high": gain["high"],
@@ -137,8 +140,6 @@ class Trials:
             yield f"That saves {count(round(gain), 'job-hour')} of waiting{where}."
         if scenario["verdict"] == "noise" and low < 0 < high:
             yield f"The draws range from {_job_hours(-low)} more of waiting to {_job_hours(high)} less."
-        if "max_preparation" in scenario["changes"]:
-            yield "Preparation is not part of the wait, so the jobs' own quicker start comes on top."
         if _moved(before := baseline["wait"]["p99"], after := scenario["wait"]["p99"]):
             yield f"The p99 wait goes from {duration(before)} to {duration(after)}."
         if (

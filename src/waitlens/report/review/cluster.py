@@ -44,10 +44,7 @@ def over_time(review: Data) -> Iterator[Block]:
     yield Paragraph(f"Each point stands for {duration(trends['step_seconds'])}.{marks}", "muted")
     yield from plots.over_time(review)
     if unknown := [words for key, words in _TRENDS.items() if trends["series"][key] is None]:
-        yield Paragraph(
-            f"The sources do not give {either(unknown)}.",
-            "muted",
-        )
+        yield Paragraph(f"The sources do not give {either(unknown)}.", "muted")
 
 
 def idle(review: Data) -> Iterator[Block]:

@@ -38,7 +38,7 @@ def over_time(review: Data) -> Iterator[Plot]:
     """A chart whose measures are unknown, or zero throughout, is left out."""
     trends = review["over_time"]
     times = [at[:19] for at in trends["at"]]
-    shown = _steps_shown(trends)
+    shown = _steps_shown(review)
     for title, kind, labels in _CHARTS:
         series = {
             label: trends["series"][key][:shown] for key, label in labels.items() if trends["series"][key]
@@ -50,12 +50,11 @@ def over_time(review: Data) -> Iterator[Plot]:
             yield Plot(title.format(unit=review["unit"]) + against, figure, half=True)
 
 
-def _steps_shown(trends: Data) -> int:
+def _steps_shown(review: Data) -> int:
     """An export of some months' submissions may end with as many months of a few stragglers."""
-    arrivals = trends["series"]["arrivals"]
-    last = max((step for step, jobs in enumerate(arrivals, 1) if jobs), default=len(arrivals))
-    stragglers = trends["step_seconds"] >= 86_400 and last < len(arrivals) * 2 / 3
-    return last if stragglers else len(arrivals)
+    times, coverage = review["over_time"]["at"], review["coverage"]
+    last = max((coverage["all_jobs"] or coverage)["to"], coverage["last_submission"])
+    return sum(at <= last for at in times)
 
 
 def _chart(times: list[str], series: dict[str, list[float | None]], kind: str) -> Figure:

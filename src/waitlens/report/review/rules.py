@@ -93,7 +93,7 @@ def sharing(review: Data) -> Iterator[Block]:
             ],
         )
         yield from _borrowing(review)
-    elif "limits" not in missing and review["idle"]["missing"] != ["jobs"]:
+    elif "limits" not in missing and review["coverage"]["all_jobs"]:
         yield Paragraph(f"No shared {unit} quota or guarantee was in force.")
     if review["reservations"]:
         yield Table(
