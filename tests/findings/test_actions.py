@@ -73,6 +73,18 @@ def test_replays_stop_at_their_budget(recorded, monkeypatch):
     assert result["capacity"]["summary"].startswith("The data cannot tell.")
 
 
+def test_a_deep_backlog_is_left_to_the_replay_command(found, monkeypatch):
+    monkeypatch.setattr(trials, "_MOST_BACKLOG", 2)
+    monkeypatch.setattr(trials, "MOST_JOBS", 4)
+    history = Chronicle().nodes("a")
+    history.job("holder", 0, 0, on=["a"])
+    for turn in range(4):
+        history.job(f"waits{turn}", turn + 1)
+    result = planned(found(history.export(HOUR)))
+    assert result["replay"] is None
+    assert "A backlog of 3 jobs takes too long" in result["capacity"]["summary"]
+
+
 def test_sustained_demand_is_sized_with_a_failure_margin(found, monkeypatch):
     monkeypatch.setattr(trials, "MOST_JOBS", 20)
     result = planned(found(crowded(8)), target_wait=600)

@@ -92,8 +92,6 @@ def connect(path: Path) -> duckdb.DuckDBPyConnection:
     """
     check_is_duckdb(path)
     db = duckdb.connect(config={**CONFIG, "temp_directory": _spill_folder()})
-    # Where DuckDB underestimates one side of an ASOF join, it would pair every row with every other.
-    db.execute("set asof_loop_join_threshold = 0")
     try:
         db.execute(f"attach {quoted(str(path.absolute()))} as store (read_only); use store")
     except duckdb.Error as error:

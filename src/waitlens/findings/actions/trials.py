@@ -21,6 +21,7 @@ MOST_JOBS: Final = 3_000
 _MOST_POOL_JOBS: Final = 8_000  # without nodes to place them on, jobs are cheaper
 # A deep backlog makes each job many times dearer, so the number of jobs alone is no bound.
 _MOST_CPU_SECONDS: Final = 30
+_MOST_BACKLOG: Final = 2_000  # beyond which a single draw can take minutes
 _FEW_JOBS: Final = 1_000  # they can afford more draws
 _CAPACITY_RUNS: Final = 7
 _MOST_NAMED: Final = 4
@@ -114,9 +115,8 @@ class Trials:
         return Experiment(self._search.store, *self.window, draws=self._draws)
 
     def run(self, changes: Changes, label: str) -> Trial:
-        if _cpu_seconds() - self._began > _MOST_CPU_SECONDS:
-            refusal = f"Not replayed. A review stops replaying after {_MOST_CPU_SECONDS} s of CPU time."
-            return Trial(changes, refusal=refusal, out_of_time=True)
+        if why := self._too_dear():
+            return Trial(changes, refusal=f"Not replayed. {why}", out_of_time=True)
         self._advance(0, label)
         try:
             self.report = self._experiment.report({label: changes}, lambda part: self._advance(part, label))
@@ -131,6 +131,22 @@ class Trials:
             return Trial(changes, refusal="Not replayed. The replay's baseline already has this change.")
         remarks = tuple(self._remarks(scenario, self.report))
         return Trial(changes, scenario, None, remarks, self.report["baseline"]["wait"]["mean"])
+
+    @cached_property
+    def _backlog(self) -> int:
+        """The jobs that wait as the window opens or closes, whichever are more."""
+        waiting = (f"count(*) filter (submitted_at < {at:d} and waited_until > {at:d})" for at in self.window)
+        query = (
+            f"select greatest({', '.join(waiting)}) as jobs from internal.attempts where cluster = $cluster"
+        )
+        return int(self._search.row(query)["jobs"])
+
+    def _too_dear(self) -> str | None:
+        if self._backlog > _MOST_BACKLOG:
+            return f"A backlog of {self._backlog:,} jobs takes too long for a review: use waitlens replay."
+        if _cpu_seconds() - self._began > _MOST_CPU_SECONDS:
+            return f"A review stops replaying after {_MOST_CPU_SECONDS} s of CPU time."
+        return None
 
     def _remarks(self, scenario: Row, report: Row) -> Iterator[str]:
         baseline = report["baseline"]
