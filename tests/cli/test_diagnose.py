@@ -30,6 +30,14 @@ def test_a_page_never_replaces_the_store(lens):
     assert lens.json("diagnose", job)["job"]["id"] == job
 
 
+def test_a_key_names_its_cluster_and_an_id_does_not(lens):
+    for cluster in ("ash", "oak"):
+        lens.run("ingest", FIXTURES / "cases" / "04-requeued.sacct", "--tz", "UTC", "--cluster", cluster)
+    [[job, key]] = lens.rows("select job_id, job_key from jobs where cluster = 'oak'")
+    assert lens.json("diagnose", key)["cluster"] == "oak"
+    assert "Choose one with --cluster" in lens.attempt("diagnose", job).err
+
+
 def test_an_unwritable_page_is_a_sentence(recording, tmp_path):
     result = recording("slurm-planted").attempt(
         "diagnose", "5200", "--html", tmp_path / "missing" / "job.html"

@@ -200,6 +200,29 @@ def test_a_long_error_keeps_its_root(recording):
     assert summary.endswith("503 Service Unavailable).")
 
 
+def test_a_job_that_was_moved_does_not_blame_the_scheduler(recording):
+    oddities = recording("slurm-oddities")
+    answer = oddities.json("diagnose", "5217")
+    assert answer["responsibility"]["party"] == "unknown"
+    assert "judged by its last request" in answer["warnings"][0]
+    assert "edited (partition set to pod4) by vision1" in oddities.run("diagnose", "5217")
+
+
+def test_one_full_queue_is_not_called_everyone(recording):
+    answer = recording("slurm-oddities").json("diagnose", "5213")
+    assert (answer["job"]["id"], answer["crowd"]["scope"]) == ("5213_1", "queue")
+
+
+def test_the_pause_after_a_requeue_points_to_the_requeue(recording):
+    assert "why it was requeued" in actions(recording("slurm-oddities").json("diagnose", "5211"), "do")
+
+
+def test_a_job_that_runs_is_not_still_held(lens):
+    lens.run("ingest", FIXTURES / "cases" / "16-kueue-admission-check.yaml")
+    answer = lens.json("diagnose", "job-train-a")
+    assert (answer["now"], "It was held for the approval" in answer["verdict"]["summary"]) == (None, True)
+
+
 def test_a_job_whose_times_run_backwards_is_not_called_prompt(lens, tmp_path):
     export = tmp_path / "sacct.txt"
     export.write_text(

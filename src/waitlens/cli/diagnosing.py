@@ -40,18 +40,20 @@ def run(
     from waitlens.diagnosis.lookup import find_job
     from waitlens.report.diagnosis_terminal import show
     from waitlens.report.terminal import note, print_json, progress
-    from waitlens.store.open import NoStoreError, open_store
+    from waitlens.store.open import NoStoreError, only, open_clusters
     from waitlens.store.redacted import redacted
 
     settings = load_settings(settings_file)
     try:
-        store = open_store(db, cluster)
+        stores = open_clusters(db, cluster)
     except NoStoreError:
         from waitlens.cli.collect import collect_for_job
 
         if not collect_for_job(db, job, cluster, settings_file):
             raise
-        store = open_store(db, cluster)
+        stores = open_clusters(db, cluster)
+    keyed = [store for store in stores if "@" in job and job.startswith(f"{store.cluster}/")]
+    store = only(keyed or stores)
     if not html:  # the queries are small, and sharing them out costs more than it gains
         store.db.execute("set threads = 1")
     match, other = find_job(store, job), find_job(store, against) if against else None

@@ -89,6 +89,10 @@ def _limit(delay: Delay) -> Advice:
         yield Futile("Waiting", "the request is over the limit even when nothing else runs")
     elif delay.is_array_throttle:
         yield Do(OWNER, "Let more of the array's tasks run at once.")
+    elif delay.is_requeue_delay:
+        yield Do(
+            PLATFORM, "Find out why it was requeued. If that is routine, shorten the pause that follows."
+        )
     elif hit and hit.lent:
         yield Do(PLATFORM, f"Let {rule} reclaim what it lends, or cap its lending.")
     elif hit or delay.cause == "quota":

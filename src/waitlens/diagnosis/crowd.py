@@ -72,8 +72,14 @@ def _figures(delay: Delay, began: int, ended: int, slow: int) -> dict[str, Any]:
 
 def _scope(figures: dict[str, Any]) -> str:
     groups: dict[str, dict[str, int]] = figures["groups"]
+    elsewhere = {key: groups["everyone"][key] - groups["queue"][key] for key in ("jobs", "slow")}
+    is_local = elsewhere["jobs"] >= _FEW and 2 * elsewhere["slow"] <= elsewhere["jobs"]
     for name, group in groups.items():
-        if group["slow"] >= _FEW and 2 * group["slow"] > group["jobs"]:
+        if (
+            group["slow"] >= _FEW
+            and 2 * group["slow"] > group["jobs"]
+            and not (name == "everyone" and is_local)
+        ):
             return name
     if not groups["everyone"]["jobs"]:
         return "alone"

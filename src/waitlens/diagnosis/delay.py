@@ -50,7 +50,16 @@ class Delay:
     @property
     def unseen_obstacles(self) -> list[str]:
         """What could have kept out a job that seems to fit, for all that the sources say."""
-        return [obstacle for assumption, obstacle in _UNSEEN.items() if assumption in self.assumes]
+        unseen = [obstacle for assumption, obstacle in _UNSEEN.items() if assumption in self.assumes]
+        return [*unseen, "what it asked for before an edit"] if self.was_edited else unseen
+
+    @property
+    def was_edited(self) -> bool:
+        """Its request changed while it stood in line, and schedulers keep only the last."""
+        edits = (event.happened_at for event in self.life.events if event.kind == "edited")
+        is_judged = self.segment in ("admission", "matching") and self.focus.evidence == "derived"
+        began, ended = self.stretches[0].began_at, self.life.attempts[-1].waited_until
+        return is_judged and any(began < at <= ended for at in edits)
 
     @property
     def is_ongoing(self) -> bool:
@@ -110,6 +119,12 @@ class Delay:
     def is_array_throttle(self) -> bool:
         throttled = self.cause == "policy" and not self.rule and self.life.attempts[-1].array_limit
         return bool(throttled and self.blockers.count)
+
+    @property
+    def is_requeue_delay(self) -> bool:
+        attempts = self.life.attempts[1:]
+        follows_requeue = any(attempt.submitted_at == self.focus.began_at for attempt in attempts)
+        return self.cause == "policy" and not self.rule and not self.is_array_throttle and follows_requeue
 
     @property
     def failed_parent(self) -> Job | None:

@@ -90,7 +90,7 @@ def _circumstances(life: Life, delay: Delay | None, settings: Settings) -> Diagn
         "crowd": crowd(delay, shortest) if delay else None,
         "responsibility": responsibility(delay) if delay else None,
         "caveats": evidence.caveats(life, delay),
-        "warnings": [event.detail for event in life.clock_faults if event.detail],
+        "warnings": evidence.warnings(life, delay),
         "findings": for_job(life.store, life.job_no, settings),
         "history": history(life),
         "manual_actions": [_without(asdict(event), "attempt_no") for event in life.manual_actions],

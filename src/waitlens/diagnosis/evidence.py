@@ -117,6 +117,14 @@ def first_block(life: Life, min_seconds: int) -> dict[str, Any] | None:
     return None
 
 
+def warnings(life: Life, delay: Delay | None) -> list[str]:
+    """Faults in the job's own records."""
+    told = [event.detail for event in life.clock_faults if event.detail]
+    if delay and delay.was_edited:
+        told.append("It was edited while it waited, and its whole wait is judged by its last request.")
+    return told
+
+
 def caveats(life: Life, delay: Delay | None) -> dict[str, Any]:
     """What the answer assumes, which segments nobody saw, and which sources would tell."""
     assumes = _assumes(delay) if delay else []

@@ -152,8 +152,14 @@ class Life:
     def ongoing(self) -> Stretch | None:
         """The delay that the job was still in when it was last seen."""
         last = self.stretches[-1] if self.stretches else None
-        is_waiting = self.job.state in ("pending", "running") and not self.attempts[-1].first_step_at
-        return last if last and last.cause and is_waiting else None
+        if last is None or last.cause is None:
+            return None
+        is_starting = self.job.state == "running" and not self.attempts[-1].first_step_at
+        return (
+            last
+            if self.job.state == "pending" or (is_starting and last.segment not in WAIT_SEGMENTS)
+            else None
+        )
 
     def _read(self, kind: type[Row], table: str, order: str) -> list[Row]:
         columns = ", ".join(field.name for field in fields(kind))

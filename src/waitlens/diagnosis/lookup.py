@@ -1,5 +1,6 @@
 """Finds the job that a user means."""
 
+import shlex
 from dataclasses import dataclass
 
 from waitlens.model.errors import WaitlensError
@@ -40,7 +41,8 @@ def find_job(store: Store, wanted: str) -> Match:
         if not found:
             continue
         if spelling == _BY_ARRAY:
-            return Match(max(found, key=lambda row: row[2])[0], array_tasks=len(found))
+            job_no, _, _ = min(found, key=lambda row: (-row[2], len(row[1]), row[1]))
+            return Match(job_no, array_tasks=len(found))
         ids = list(dict.fromkeys(job_id for _, job_id, _ in found))
         if len(ids) > 1:
             raise WaitlensError(
@@ -84,7 +86,7 @@ def _not_found(store: Store, wanted: str) -> str:
     hint = f" Nearest ids: {', '.join(job_id for (job_id,) in near)}." if near else ""
     return (
         f"No job {wanted} in {store.path}.{hint} `waitlens jobs` lists those that are there, "
-        "and `waitlens collect PLATFORM --job ID` fetches one that is not."
+        f"and on the cluster `waitlens collect PLATFORM --job {shlex.quote(wanted)}` fetches this one."
     )
 
 

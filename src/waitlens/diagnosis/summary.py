@@ -89,7 +89,7 @@ def _nothing_held_it(life: Life) -> str:
     if life.clock_faults:
         return f"Asked for {shape(life)}. Its recorded times run backwards, so its wait is not known."
     if job.started_at is None:
-        return f"{_waited(life)} That is too short to have a cause."
+        return f"{_waited(life)} No one cause held it for long."
     for_long = " for long" if job.wait_seconds >= _NOTICEABLE else ""
     unseen = life.unseen_segments
     caveat = f", as far as the sources go: none covers its {either(unseen)}" if unseen else ""

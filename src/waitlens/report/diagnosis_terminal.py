@@ -168,9 +168,10 @@ def _what_ifs(diagnosis: Data) -> Lines:
 
 def _story(diagnosis: Data) -> Lines:
     phases, history = words.phases(diagnosis), diagnosis["history"]
+    delays = [phase for phase in phases if phase["cause"] and phase["seconds"] >= _NOTICEABLE]
     if len(phases) > _PHASES:
         yield "History", words.cause_totals(diagnosis)
-    elif sum(1 for phase in phases if phase["cause"] and phase["seconds"] >= _NOTICEABLE) > 1:
+    elif len(delays) > 1 or any(phase["segment"] == "suspended" for phase in phases):
         for phase in phases:
             attempt = f", attempt {phase['attempt']}" if diagnosis["job"]["attempts"] > 1 else ""
             began = words.when(phase["began_at"], diagnosis)

@@ -88,15 +88,14 @@ def absent(job: Data, segment: str) -> str:
 
 
 def action(event: Data) -> str:
-    did = _ACTIONS.get(event["kind"], event["kind"].replace("_", " "))
-    did += (
-        f" to {event['value']:,.0f}"
-        if event["kind"] == "priority_changed" and event["value"] is not None
-        else ""
-    )
-    did += (
-        f" in place of {event['other_job']}" if event["kind"] == "resubmitted" and event["other_job"] else ""
-    )
+    kind = event["kind"]
+    did = _ACTIONS.get(kind, kind.replace("_", " "))
+    if kind == "priority_changed" and event["value"] is not None:
+        did += f" to {event['value']:,.0f}"
+    if kind == "edited" and event["detail"]:
+        did += f" ({shortened(event['detail'], 60)})"
+    if kind == "resubmitted" and event["other_job"]:
+        did += f" in place of {event['other_job']}"
     return f"{did} by {event['actor']}" if event["actor"] else str(did)
 
 

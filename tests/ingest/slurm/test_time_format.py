@@ -14,6 +14,10 @@ PLANTED = FIXTURES / "slurm-planted"
 ISO = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 
 
+def notes(path):
+    return read_file(path).rows("key", "body", kind=Note)
+
+
 def respelled(path, folder, spelling):
     copy = folder / path.name
     copy.write_text(ISO.sub(lambda time: f"{datetime.fromisoformat(time[0]):{spelling}}", path.read_text()))
@@ -24,11 +28,14 @@ def respelled(path, folder, spelling):
 def test_a_site_s_own_format_gives_the_same_times(tmp_path, spelling):
     jobs, events = PLANTED / "alt" / "sacct-p.txt", PLANTED / "logs" / "sacctmgr-event.txt"
     assert read_file(respelled(jobs, tmp_path, spelling)).waits == read_file(jobs).waits
-    own, usual = (
-        read_file(path).facts.frame(Note) for path in (respelled(events, tmp_path, spelling), events)
-    )
-    assert len(own) == 1
-    assert own.equals(usual)
+    assert notes(respelled(events, tmp_path, spelling)) == notes(events) != []
+
+
+@pytest.mark.parametrize("spelling", ["%F %T", "%d.%m.%Y %T"])
+def test_a_space_in_a_time_does_not_cut_it_in_scontrol(tmp_path, spelling):
+    reserved, jobs = (PLANTED / "alt" / "midrun" / f"scontrol-{name}.txt" for name in ("reservations", "job"))
+    assert notes(respelled(reserved, tmp_path, spelling)) == notes(reserved)
+    assert read_file(respelled(jobs, tmp_path, spelling)).waits == read_file(jobs).waits
 
 
 def job(tmp_path, submit, start, end):

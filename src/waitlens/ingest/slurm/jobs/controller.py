@@ -7,7 +7,7 @@ from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
 from waitlens.ingest.slurm.jobs.reasons import read_reason
 
 _NOTHING = frozenset({"", "(null)", "N/A", "n/a"})
-_PAIR = re.compile(r"(?<!\S)([A-Za-z][\w/:]*)=(\S*)")
+PAIR = re.compile(r"(?<!\S)([A-Za-z][\w/:]*)=(\S*(?: \d\d:\d\d(?::\d\d)?)?)")  # a time may have a space
 
 
 def value(text: str | None) -> str | None:
@@ -19,7 +19,7 @@ def pairs(text: str, name_key: str, key_after_name: str) -> dict[str, str]:
     name = re.search(rf"(?s)\s{name_key}=(.*?)\s+(?={key_after_name}=)", text)
     if name:
         text = f"{text[: name.start()]} {text[name.end() :]}"
-    found = dict(reversed(_PAIR.findall(text)))  # comments and commands come last, and must not win
+    found = dict(reversed(PAIR.findall(text)))  # comments and commands come last, and must not win
     return found | {name_key: name[1]} if name else found
 
 

@@ -7,18 +7,19 @@ from contextlib import suppress
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm.jobs.controller import PAIR
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.node_states import States, is_future
 from waitlens.ingest.slurm.site.notes import Fields, Listing, note, plain, words
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
+from waitlens.model.errors import WaitlensError
 
 RESERVATIONS = "scontrol show reservations"
-_PAIR = re.compile(r"(?:^|\s)([A-Za-z][\w/:]*)=(\S*)")
 _REASON = re.compile(r"(?:^|\s)Reason=(.*?)(?: \[([^\[\]@]*)@([^\[\]]*)\]|$)", re.MULTILINE)
 _FREE_TEXT = re.compile(r"\s(?:Comment|Extra)=.*")
 _SETTING = re.compile(r"(\S+)\s+=\s*(.*)")
-_TAKEN_AT = re.compile(r"^Configuration data as of (\S+)", re.MULTILINE)
+_TAKEN_AT = re.compile(r"^Configuration data as of (.+)", re.MULTILINE)
 _NO_RESERVATIONS = "No reservations in the system"
 
 
@@ -55,7 +56,7 @@ def _fields(text: str) -> Fields:
     if reason := _REASON.search(text):
         fields = {"reason": reason[1].strip(), "actor": reason[2] or "", "since": reason[3] or ""}
         text = text[: reason.start()] + text[reason.end() :]
-    for name, value in _PAIR.findall(_FREE_TEXT.sub("", text)):
+    for name, value in PAIR.findall(_FREE_TEXT.sub("", text)):
         fields.setdefault(name.lower(), value)
     return fields
 
@@ -137,8 +138,8 @@ def _read_config(source: Source, facts: Facts) -> None:
             facts.reject(number, f"{error}. Run scontrol show config again")
     facts.cluster = listing.rows.get("clustername", {}).get("value") or None
     if taken := _TAKEN_AT.search(source.head):
-        with suppress(ValueError):  # under another SLURM_TIME_FORMAT, it is dated like any other file
-            facts.saw(moment(taken[1], source))
+        with suppress(ValueError, WaitlensError):  # then it is dated like any other file
+            facts.saw(moment(taken[1].strip(), source))
     listing.save(facts, facts.latest)
 
 
