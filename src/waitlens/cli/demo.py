@@ -26,8 +26,8 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
     from waitlens.diagnosis.lookup import telling_job
     from waitlens.model.settings import Settings
     from waitlens.pipeline.load import load
-    from waitlens.report.diagnosis_page import write_diagnosis
-    from waitlens.report.diagnosis_terminal import show
+    from waitlens.report.diagnosis.page import write_diagnosis
+    from waitlens.report.diagnosis.terminal import show
     from waitlens.report.terminal import console, heading, note, progress
     from waitlens.review.scope import whole_store
     from waitlens.store.open import open_store

@@ -38,7 +38,7 @@ def run(
     from waitlens.cli.settings_file import load_settings
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
-    from waitlens.report.diagnosis_terminal import show
+    from waitlens.report.diagnosis.terminal import show
     from waitlens.report.terminal import note, print_json, progress
     from waitlens.store.open import NoStoreError, only, open_clusters
     from waitlens.store.redacted import redacted
@@ -64,7 +64,7 @@ def run(
         diagnosis = diagnose(store, match, settings, against=other, what_if=what_if or page, lanes=page)
 
     if html:
-        from waitlens.report.diagnosis_page import write_diagnosis
+        from waitlens.report.diagnosis.page import write_diagnosis
 
         write_diagnosis(html, diagnosis)
     if as_json:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from waitlens.model.wording import duration
 from waitlens.report.blocks import Block, Heading, Paragraph, Plot
-from waitlens.report.diagnosis_lanes import swimlanes
+from waitlens.report.diagnosis.lanes import swimlanes
 from waitlens.report.review.words import Data
 
 

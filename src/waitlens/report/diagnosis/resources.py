@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from waitlens.model.wording import count
-from waitlens.report import diagnosis_words as words
 from waitlens.report import palette
-from waitlens.report.diagnosis_canvas import Box, Canvas, Lane, hover
-from waitlens.report.diagnosis_words import Data
+from waitlens.report.diagnosis import words
+from waitlens.report.diagnosis.canvas import Box, Canvas, Lane, hover
+from waitlens.report.diagnosis.words import Data
 
 _FREE, _OTHER = "#9cc7e6", "#d5dbe4"
 _SLOTS = 8  # a node's row is divided into this many strips

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from waitlens.report import diagnosis_words as words
-from waitlens.report.diagnosis_lanes import swimlanes
+from waitlens.report.diagnosis import words
+from waitlens.report.diagnosis.lanes import swimlanes
 from waitlens.report.page import write_page
 
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from waitlens.model.wording import duration
-from waitlens.report import diagnosis_words as words
-from waitlens.report.diagnosis_words import Data
+from waitlens.report.diagnosis import words
+from waitlens.report.diagnosis.words import Data
 from waitlens.report.palette import SEGMENT_COLOURS
 from waitlens.report.terminal import console, styled
 

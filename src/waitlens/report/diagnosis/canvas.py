@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from waitlens.report import palette
-from waitlens.report.diagnosis_words import Data, shortened
+from waitlens.report.diagnosis.words import Data, shortened
 from waitlens.report.page import Figure, plot_text
 
 _UNITS = ((3 * 86_400, 86_400, "d"), (3 * 3_600, 3_600, "h"), (300, 60, "m"), (0, 1, "s"))

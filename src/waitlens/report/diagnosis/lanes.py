@@ -6,11 +6,11 @@ from itertools import pairwise
 
 from waitlens.model.vocabulary import MANUAL_ACTIONS, SEGMENTS
 from waitlens.model.wording import count, duration, listing
-from waitlens.report import diagnosis_words as words
 from waitlens.report import palette
-from waitlens.report.diagnosis_canvas import Box, Canvas, Lane, hover
-from waitlens.report.diagnosis_resources import draw_nodes, draw_supply
-from waitlens.report.diagnosis_words import Data
+from waitlens.report.diagnosis import words
+from waitlens.report.diagnosis.canvas import Box, Canvas, Lane, hover
+from waitlens.report.diagnosis.resources import draw_nodes, draw_supply
+from waitlens.report.diagnosis.words import Data
 from waitlens.report.page import Figure, plot_text
 
 _ORDER = (*SEGMENTS[:5], "running", "suspended", "release")

@@ -1,0 +1,1 @@
+"""A diagnosis in the terminal, and as a page with swimlanes."""
