@@ -42,6 +42,17 @@ def test_starvation_is_being_passed_and_not_a_long_wait_in_line(found, run):
     assert "starvation" not in found.period(starvation={"overtakers": 5})
 
 
+def test_starvation_says_how_many_waits_did_not_end_in_a_start(found):
+    history = Chronicle().nodes("a")
+    for turn in range(5):
+        history.job(
+            f"later{turn}", max(turn * HOUR - 5, 0), turn * HOUR, (turn + 1) * HOUR, on=["a"], priority=2
+        )
+    history.job("waits", 1, priority=1)
+    summary = found(history.export(5 * HOUR)).period()["starvation"]["summary"]
+    assert summary.endswith("For 1 job, that wait did not end in a start.")
+
+
 def test_the_longest_of_a_finding_may_be_a_job_too_cheap_to_be_listed(found):
     history = Chronicle().nodes("a")
     for turn in range(60):

@@ -61,7 +61,7 @@ def test_jobs_without_start_times_are_not_said_never_to_have_started(lens, tmp_p
 def test_the_summary_says_what_each_action_did_in_replay(recording):
     out = " ".join(recording("slurm-busy").run("review", "--quarter", "2026Q4").split())
     assert re.search(
-        r"16 to 24 GPUs. Owner: platform team. Mean wait: falls from \d+s to \d+s in replay", out
+        r"16 to 24 GPUs. Owner: platform team. The replay's mean wait falls from \d+s to \d+s", out
     )
     assert "The sources list every job for only <0.1% of this period, within 2026-12-25 05:17 to" in out
 

@@ -90,7 +90,7 @@ def costliest_waits(search: Search, causes: Sequence[str], only: str = "true", *
         with chosen as (
             select attempt_no, job_no, job_id, tenant, owner, queue, qos, project, gpu_model, flavors, priority,
                 nodes, {search.size} as size, rule, seconds, seconds * size as cost,
-                waited_until - queued as since, waited_until as until, count(*) over () as total
+                waited_until - queued as since, waited_until as until, started_at, count(*) over () as total
             from {search.theirs("attempts")} join {given_to(search, causes)} using (attempt_no)
             where size > 0 and {only} order by cost desc, since, job_id limit {_MOST_EXAMINED}
         )

@@ -18,11 +18,12 @@ def find(search: Search) -> Finding | None:
         f"""select job_id, arg_max(rule, seconds) as rule, sum(seconds) as seconds, sum(seconds * size) as cost
             from {search.theirs("cause_seconds")} spent join {search.jobs} using (job_no)
             where spent.cause = 'reservation' and list_contains($names, rule) group by job_no, job_id""",
+        most="seconds",
         names=names,
     )
     shares = {row["name"]: row["idle_share"] for row in idle}
     return Finding(
-        f"{kept_out.jobs} waited for nodes that stood idle in {_reservations(names)}.",
+        f"{kept_out.jobs} waited {kept_out.longest} for nodes that stood idle in {_reservations(names)}.",
         f"Lend {_reservations(names[:1])} to other jobs while it is idle, or shorten it.",
         replace(kept_out, cost=sum(row["idle"] for row in idle)),
         lambda row: (

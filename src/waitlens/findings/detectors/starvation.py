@@ -24,9 +24,12 @@ def find(search: Search) -> Finding | None:
         return None
     starved, seconds = Affected.among(rows, most="queued"), sorted(row["queued"] for row in rows)
     patience = round_duration(seconds[len(seconds) // 2] / 2)
+    unstarted = len({row["job_no"] for row in rows if row["started_at"] is None})
     return Finding(
         f"{waits.at_least}{starved.jobs} waited {starved.longest} "
-        "while later arrivals kept taking the nodes.",
+        "while later arrivals kept taking the nodes."
+        + f" For {count(unstarted, 'job')}, that wait did not end in a start."
+        * bool(unstarted),
         f"Raise a job above the others once it has waited {duration(patience)} (ageing).",
         starved,
         _story,

@@ -118,9 +118,7 @@ def coverage(review: Data) -> Iterator[Block]:
         ("Nodes", _NODES[found["nodes"]]),
     ]
     if review["unexplained_share"] is not None:
-        facts.append(
-            ("Unexplained", f"{percent(review['unexplained_share'])} of all waiting has no known cause")
-        )
+        facts.append(("Unexplained", f"{percent(review['unexplained_share'])} of all waiting"))
     if found["jobs_without_gpus"]:
         facts.append(
             ("Without GPUs", f"{count(found['jobs_without_gpus'], 'job')}, which add to job-hours only")

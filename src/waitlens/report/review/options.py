@@ -32,22 +32,25 @@ def actions(review: Data) -> Iterator[Block]:
             [f"{action['rank']}. {action['change']}", action["owner"], outcome(review, action)]
             for action in review["actions"]
         ]
-        yield Table(["Change", "Owner", "Mean wait"], rows, shown=len(rows))
+        yield Table(["Change", "Owner", "Effect"], rows, shown=len(rows))
     for action in review["actions"]:
         yield Heading(f"{action['rank']}. {action['change']}", 3)
         yield Facts([(label, text) for label, text in _action(action).items() if text])
 
 
 def outcome(review: Data, action: Data) -> str:
-    """What the action's replay did to the mean wait, in a few words."""
+    """What the action's replay showed, in a few words."""
     if not (effect := action["effect"]):
-        return "not replayed"
+        return "Not replayed."
     if review["replay"]["poor"]:
-        return "not proven by replay"
+        return "Not proven: the replay is poor."
     if effect["noise"]:
-        return "no clear change in replay"
+        but = f", but it helps {effect['winners'][0]}" if effect["winners"] else ""
+        return f"No clear change in the replay's mean wait{but}."
     moved = "falls" if effect["verdict"] == "better" else "rises"
-    return f"{moved} from {time(effect['mean_before'])} to {time(effect['mean_after'])} in replay"
+    return (
+        f"The replay's mean wait {moved} from {time(effect['mean_before'])} to {time(effect['mean_after'])}."
+    )
 
 
 def _action(action: Data) -> dict[str, str | None]:

@@ -69,7 +69,7 @@ def _briefly(review: Data) -> Iterator[Block]:
             finding["title"] for finding in review["findings"] if finding["title"] not in headlined
         ],
         "Actions, in root-cause order": [
-            f"{action['change']} Owner: {action['owner']}. Mean wait: {options.outcome(review, action)}."
+            f"{action['change']} Owner: {action['owner']}. {options.outcome(review, action)}"
             for action in review["actions"]
         ],
         "Changes": [
