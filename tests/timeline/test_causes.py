@@ -174,3 +174,9 @@ def test_a_job_admitted_in_the_same_moment_is_no_blocker(recording):
     assert blockers(recording("kueue-planted"), "speech/tts-large-12") == [
         ["quota", "speech/tts-base-11", 528]
     ]
+
+
+def test_what_one_export_cannot_show_is_not_blamed_on_the_scheduler(lens):
+    lens.run("ingest", FIXTURES / "slurm-planted" / "logs" / "sacct.txt.gz", "--tz", "UTC")
+    behind_a_reservation_and_a_drain = "select cause from jobs where job_id in ('5224', '5259')"
+    assert lens.rows(behind_a_reservation_and_a_drain) == [["unknown"], ["unknown"]]

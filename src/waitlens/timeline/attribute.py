@@ -27,11 +27,9 @@ from waitlens.timeline.totals import add_up_jobs
 from waitlens.timeline.usage import charged
 from waitlens.timeline.victims import leaving_for, longest_grace
 from waitlens.timeline.wants import Wants
-from waitlens.timeline.weave import RETRY_SECONDS, Weaver
+from waitlens.timeline.weave import RETRY_SECONDS, Weaver, patience_for
 
 BATCH_ATTEMPTS = 50_000  # bounds memory
-_PATIENT_PASSES = 3  # a fit that lasts longer is no longer the scheduler's latency
-_LEAST_PATIENCE = 10
 
 
 def attribute(
@@ -40,7 +38,7 @@ def attribute(
     """Redo the days from `since` (None: all), and any earlier ones that the load has changed. Returns warnings."""
     since = redraw(store, LONG_AGO if since is None else since)
     site = Site(store)
-    patience = max(_PATIENT_PASSES * site.pass_seconds, _LEAST_PATIENCE)
+    patience = patience_for(site.pass_seconds)
     # A verdict depends on no more than this much of the time around it.
     margin = max(patience, RETRY_SECONDS) + 1
     first_day = (since - margin - longest_grace(site)) // DAY * DAY
@@ -57,7 +55,7 @@ def attribute(
 
 def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: int, patience: int) -> None:
     low, high = began - margin, ended + margin
-    eras, weaver = Eras(site), Weaver(site.pass_seconds, patience)
+    eras, weaver = Eras(site), Weaver(site.pass_seconds)
     changes = NodeChanges(site, low, high) if site.fleet.nodes else None
     prompt = [
         prompt_starts(site, changes, era, (low, high), weaver.number)

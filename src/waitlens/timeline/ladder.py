@@ -83,6 +83,10 @@ class Outlook(NamedTuple):
     jobs_hidden: bool
     ranks_known: bool  # priority at submission plus ageing is all that orders the queue
 
+    def is_partial(self) -> bool:
+        """Whether a job that seems to fit may be held by something that no source shows."""
+        return self.picture != "nodes" or not self.covered.issuperset(("limits", "reservations", "outages"))
+
     def blind_spot(self) -> str | None:
         """The assumption that says why nothing can be rebuilt, if so."""
         if self.jobs_hidden:

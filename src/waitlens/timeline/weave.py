@@ -14,6 +14,13 @@ from waitlens.timeline.tallies import Need
 
 RETRY_SECONDS: Final = 600  # the longest back-off of a controller that retries a refused job
 _LONGEST_COPY = 4  # changes; a job that waits through more refers to a shared track instead
+_PATIENT_PASSES = 3
+_LEAST_PATIENCE = 10
+
+
+def patience_for(pass_seconds: int) -> int:
+    """A fit that lasts longer is not the scheduler's latency."""
+    return max(_PATIENT_PASSES * pass_seconds, _LEAST_PATIENCE)
 
 
 class _Track(NamedTuple):
@@ -26,11 +33,12 @@ class _Track(NamedTuple):
 class Weaver:
     """Verdicts, lanes and tracks are numbered, which keeps the rows small."""
 
-    def __init__(self, pass_seconds: int, patience: int) -> None:
+    def __init__(self, pass_seconds: int) -> None:
         self.stretches: list[tuple[int, int, int, int, int | None, int | None, int | None]] = []
         self.verdicts: dict[Verdict, int] = {}
         self.lanes: dict[Lane, int] = {}
-        self._pass_seconds, self._patience = pass_seconds, patience
+        self._pass_seconds, self._patience = pass_seconds, patience_for(pass_seconds)
+        self._short_patience = max(pass_seconds, _LEAST_PATIENCE)
         self._judged: dict[tuple[int, str, Check | None], int] = {}
         self._latencies: set[int] = set()
         self._tracks: dict[tuple[Need, Hold | None, int], _Track] = {}
@@ -148,13 +156,14 @@ class Weaver:
         if last_life is not life or last_ended != began:
             verdict = deadline = None
         states = piece.states(began, ended)
+        patience = self._short_patience if piece.case.outlook.is_partial() else self._patience
         for (at, placed, broken), until in zip(
             states, [*(state[0] for state in states[1:]), ended], strict=True
         ):
             if placed != FITS or broken:
                 verdict, deadline = self._judge(piece.case, placed, broken), None
             elif verdict is None or (deadline is None and not retrying):
-                verdict, deadline = self._judge(piece.case, FITS_FIRST, None), at + self._patience
+                verdict, deadline = self._judge(piece.case, FITS_FIRST, None), at + patience
             elif deadline is None:
                 deadline = at + RETRY_SECONDS
             if deadline is None or at < deadline:
