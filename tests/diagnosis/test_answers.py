@@ -66,7 +66,9 @@ def test_manual_actions_say_by_whom(planted):
 
 
 def test_preemptors_and_lost_work_are_counted(planted):
-    preemptions = planted.json("diagnose", "5230")["preemptions"]
+    answer = planted.json("diagnose", "5230")
+    preemptions = answer["preemptions"]
+    assert actions(answer, "do").startswith("It lost its nodes to preemption")
     assert [one["by"] for one in preemptions["each"]] == ["5242", "5248", "5262"]
     assert preemptions["lost_seconds"] == sum(one["ran_seconds"] for one in preemptions["each"]) > 0
 
@@ -97,6 +99,8 @@ def test_one_export_alone_states_its_assumptions_and_what_is_missing(tmp_path):
     assert {"nodes", "limits"} <= {source["source"] for source in answer["caveats"]["missing_sources"]}
     reserved = lens.json("diagnose", "5224")  # the reservation that held it is not in this export
     assert reserved["responsibility"]["party"] == "unknown"
+    assert "or something that the sources lack held it" in reserved["verdict"]["summary"]
+    assert actions(reserved, "do").startswith("Load the missing sources")
     assert (
         "none covers its preparation, startup or release"
         in lens.json("diagnose", "5247")["verdict"]["summary"]

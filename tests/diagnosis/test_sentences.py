@@ -31,7 +31,7 @@ SAYS = {
         "starvation": "Too few GPUs were free: its nodes were busy with jobs",
         "stranded-by-cpu": "14 were free, but jobs 5249 and 5250 left too few CPUs beside them.",
         "warmup-megatron": "its process ran for 1m 10s before the first training step.",
-        "preemption-loop": "over 4 attempts. For 1m 57s of that, too few GPUs were free: its nodes were busy",
+        "preemption-loop": "over 4 attempts (3 preempted). For 1m 57s of that, too few GPUs were free",
         "array-throttle": "may run 2 tasks at a time, and jobs 5254_0, 5254_1, 5254_2 and 5254_3 went first.",
         "drain": "It would have fitted, but gpu06 was drained (ticket 4471).",
         "stranded-by-memory": "14 were free, but jobs 5268 and 5269 left too little memory beside them.",

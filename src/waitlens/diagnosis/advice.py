@@ -141,6 +141,9 @@ def _priority(delay: Delay) -> Advice:
 
 
 def _scheduler_latency(delay: Delay) -> Advice:
+    if delay.unseen_obstacles:
+        yield from _unknown(delay)
+        return
     yield Do(PLATFORM, "If this is common, run scheduler passes more often or let them look deeper.")
     yield Futile("More GPUs", "there was room for the job")
 
@@ -185,6 +188,10 @@ def _constraint(delay: Delay) -> Advice:
 
 
 def _capacity(delay: Delay) -> Advice:
+    if any(attempt.attempt < delay.focus.attempt for attempt in delay.life.preempted):
+        yield Do(
+            OWNER, "It lost its nodes to preemption: submit it where that cannot happen, or checkpoint often."
+        )
     yield from _smaller(delay)
     if (now := delay.moment) and now.free_elsewhere:
         idle = count(now.free_elsewhere, unit(delay.life))

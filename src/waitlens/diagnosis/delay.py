@@ -57,7 +57,7 @@ class Delay:
     def was_edited(self) -> bool:
         """Its request changed while it stood in line, and schedulers keep only the last."""
         edits = (event.happened_at for event in self.life.events if event.kind == "edited")
-        is_judged = self.segment in ("admission", "matching") and self.focus.evidence == "derived"
+        is_judged = self.segment in ("admission", "matching") and self.focus.evidence != "recorded"
         began, ended = self.stretches[0].began_at, self.life.attempts[-1].waited_until
         return is_judged and any(began < at <= ended for at in edits)
 
@@ -140,7 +140,7 @@ class Delay:
         if not (now := self.moment):
             return []
         nodes = now.nodes_by_verdict
-        lacking = [
+        lacking: list[str] = [
             verdict for verdict in ("cpus", "memory") if verdict in nodes and verdict != now.unit.lower()
         ]
         enough = sum(len(nodes.get(verdict, ())) for verdict in ("fits", *lacking)) >= now.members

@@ -128,6 +128,15 @@ class Life:
         return [event for event in self.events if event.kind in MANUAL_ACTIONS]
 
     @property
+    def preempted(self) -> list[Attempt]:
+        logged = {event.attempt_no for event in self.events if event.kind == "preempted"}
+        return [
+            one
+            for one in self.attempts
+            if one.state == "preempted" or one.preempted_by or one.attempt_no in logged
+        ]
+
+    @property
     def clock_faults(self) -> list[Event]:
         return [event for event in self.events if event.kind == "clock_fault"]
 

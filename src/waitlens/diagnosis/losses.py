@@ -10,8 +10,7 @@ def preemptions(life: Life) -> dict[str, Any] | None:
     recorded = {event.attempt_no: event.other_job for event in life.events if event.kind == "preempted"}
     each = [
         _preemption(attempt, attempt.preempted_by or recorded.get(attempt.attempt_no))
-        for attempt in life.attempts
-        if attempt.state == "preempted" or attempt.preempted_by or attempt.attempt_no in recorded
+        for attempt in life.preempted
     ]
     if not each:
         return None

@@ -33,10 +33,14 @@ def present(delay: Delay) -> str:
     return sentence(reason(delay)) if delay.segment in WAIT_SEGMENTS else _after_allocation(delay.life, delay)
 
 
+def _attempts(life: Life) -> str:
+    preempted = f" ({len(life.preempted)} preempted)" if life.preempted else ""
+    return f", over {len(life.attempts)} attempts{preempted}" if len(life.attempts) > 1 else ""
+
+
 def _waited(life: Life) -> str:
-    job, attempts = life.job, len(life.attempts)
-    wait = f"{duration(job.wait_seconds)} for {shape(life)}"
-    wait += f", over {attempts} attempts" if attempts > 1 else ""
+    job = life.job
+    wait = f"{duration(job.wait_seconds)} for {shape(life)}{_attempts(life)}"
     if job.state == "pending":
         return f"Still pending after {wait}."
     if job.started_at is None and life.attempts[-1].waited_until == job.ended_at:
@@ -63,9 +67,9 @@ def _explained(delay: Delay) -> str:
 
 
 def _got(life: Life) -> str:
-    wait, attempts = life.job.wait_seconds, len(life.attempts)
+    wait = life.job.wait_seconds
     when = f"after {duration(wait)}" if wait else "at once"
-    return f"Got {shape(life)} {when}" + (f", over {attempts} attempts" if attempts > 1 else "")
+    return f"Got {shape(life)} {when}{_attempts(life)}"
 
 
 def _after_allocation(life: Life, delay: Delay) -> str:

@@ -28,21 +28,20 @@ def _preemption(delay: Delay, tense: Tense) -> str:
     return f"it {tense('had', 'has')} preempted {jobs(delay.blockers)}, and {tense.was} waiting for {them} to leave"
 
 
-def _or_unseen(delay: Delay) -> str:
-    return f"; {either(delay.unseen_obstacles)} could also explain it" if delay.unseen_obstacles else ""
-
-
 def _priority(delay: Delay, tense: Tense) -> str:
     others, room = named(delay), f"there {tense.was} room for it"
     ahead = f"{jobs(others)} {tense.be(others.count)} ahead"
     if delay.rule:
         return f"{room}, but queue {delay.rule} is strictly ordered and {ahead}"
-    return f"{room}, but {ahead} of it and waiting for the same nodes{_or_unseen(delay)}"
+    doubt = f"; {either(delay.unseen_obstacles)} could also explain it" if delay.unseen_obstacles else ""
+    return f"{room}, but {ahead} of it and waiting for the same nodes{doubt}"
 
 
 def _scheduler_latency(delay: Delay, tense: Tense) -> str:
-    late = f"the scheduler {tense('had', 'has')} not come round to it"
-    return f"there {tense.was} room, but {late}{_or_unseen(delay)}"
+    if unseen := delay.unseen_obstacles:
+        hidden = f"something that the sources lack {tense('held', 'holds')} it, such as {either(unseen)}"
+        return f"it {tense('seemed', 'seems')} to fit: either the scheduler {tense.was} slow, or {hidden}"
+    return f"there {tense.was} room, but the scheduler {tense('had', 'has')} not come round to it"
 
 
 def _unreleased(delay: Delay, tense: Tense) -> str:
