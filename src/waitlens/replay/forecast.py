@@ -4,7 +4,7 @@ from datetime import datetime
 from math import inf
 from typing import Any, Final
 
-from waitlens.model.wording import duration
+from waitlens.model.wording import count, duration
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import History, read_history
 from waitlens.replay.job import UNLIMITED, Job
@@ -13,7 +13,10 @@ from waitlens.replay.runs import no_collection
 from waitlens.replay.scenario import Scenario
 from waitlens.store.open import Store
 
-_MOST_STARTS: Final = 2_000  # a job behind more is not worth a longer wait for the answer
+# A diagnosis should take about a second, which bounds the jobs read, and the looks at a waiting job.
+_MOST_JOBS: Final = 20_000
+_MOST_LOOKS: Final = 1_500_000
+_LOOKS_PER_STEP: Final = 500  # what a step costs besides
 _A_FEW_PASSES: Final = 180  # seconds
 _HOLDERS: Final = {"user_hold": "its owner holds it", "approval": "it is held for approval"}
 
@@ -25,9 +28,15 @@ def forecast(store: Store, job_no: int) -> dict[str, Any]:
            where job_no = $no order by attempt desc limit 1""",
         no=job_no,
     )
-    with no_collection():
-        history = read_history(store, seen_at, seen_at + 1, cautious=True)
-        outlook, starts_by, reason = _look_ahead(history, job_no, gate if eligible_at is None else None)
+    [(unfinished,)] = store.rows(
+        "select count(*) from internal.jobs where cluster = $cluster and state in ('pending', 'running')"
+    )
+    outlook, starts_by = "unknown", 0
+    reason: str | None = f"{unfinished:,} jobs wait or run, which is too many to look ahead"
+    if unfinished <= _MOST_JOBS:
+        with no_collection():
+            history = read_history(store, seen_at, seen_at + 1, cautious=True)
+            outlook, starts_by, reason = _look_ahead(history, job_no, gate if eligible_at is None else None)
     if outlook == "starts":
         when = datetime.fromtimestamp(starts_by, store.zone).strftime("%Y-%m-%d %H:%M")
         summary = (
@@ -53,19 +62,21 @@ def _look_ahead(history: History, job_no: int, gate: str | None) -> tuple[str, i
         why = "other users' jobs are hidden" if history.jobs_hidden else "no source gives the cluster's size"
         return "unknown", 0, why
     sim = Engine(Scenario(history.world, history.rules))
-    waits, began = sim.outcome.waits, sim.now
-    most = _MOST_STARTS + sum(spec.running is not None for spec in history.world.submissions)
+    waits, began, looks = sim.outcome.waits, sim.now, 0
 
     def settled() -> bool:
+        nonlocal looks
+        looks += _LOOKS_PER_STEP + len(sim.queue)
         job = sim.jobs.get(no)
         stuck = job is not None and (not job.shape.nodes or job.spec.eligible_at == inf)
-        return no in waits or stuck or len(waits) > most
+        return no in waits or stuck or looks > _MOST_LOOKS
 
     sim.run(until=settled)
     if no not in waits:
-        job = sim.jobs.get(no)
-        if job is None or len(waits) > most:
-            return "unknown", 0, "it is too far back in the queue" if job else "no source shows it waiting"
+        if (job := sim.jobs.get(no)) is None:
+            return "unknown", 0, "no source shows it waiting"
+        if looks > _MOST_LOOKS and not _exceeds_its_limit(sim, job):
+            return "unknown", 0, _too_far(sim, job, began)
         outlook, reason = _why_not(sim, job, gate)
         return outlook, 0, reason
     spec = history.world.submissions[no]
@@ -75,6 +86,22 @@ def _look_ahead(history: History, job_no: int, gate: str | None) -> tuple[str, i
     if sim.now - began > UNLIMITED / 2:
         return "unknown", 0, "the jobs in its way have no time limit"
     return "starts", -int(-sim.now // 60) * 60 if sim.now > began else int(began) + 60, None
+
+
+def _too_far(sim: Engine, job: Job, began: float) -> str:
+    ahead = sum(bool(other.shape.nodes & job.shape.nodes) and other.rank < job.rank for other in sim.queue)
+    behind = f", behind {count(ahead, 'job')}" if ahead else ""
+    return (
+        f"the queue is too long to follow to its start. If jobs run to their time limits, "
+        f"it still waits {duration(sim.now - began)} after it was last seen{behind}"
+    )
+
+
+def _exceeds_its_limit(sim: Engine, job: Job) -> bool:
+    if not sim.has(Quota) or job.granted:
+        return False
+    options = sim.policy(Quota).options(job)
+    return not any(all(check.can_ever_pass() for check in option.checks) for option in options)
 
 
 def _why_not(sim: Engine, job: Job, gate: str | None) -> tuple[str, str]:
@@ -87,10 +114,8 @@ def _why_not(sim: Engine, job: Job, gate: str | None) -> tuple[str, str]:
         if gate == "dependency" and job.spec.eligible_at == inf:
             return "held", "it waits for a dependency that no running or waiting job is known to meet"
         return "held", _HOLDERS.get(gate or "", reason)
-    if sim.has(Quota) and not job.granted:
-        options = sim.policy(Quota).options(job)
-        if not any(all(check.can_ever_pass() for check in option.checks) for option in options):
-            return "never", f"it asks for more than its limit, as {reason}"
+    if _exceeds_its_limit(sim, job):
+        return "never", f"it asks for more than its limit, as {reason}"
     if (job.shape.nodes & sim.up).bit_count() < job.shape.node_count:
         return "held", "it needs nodes that are down or drained"
     return ("held", reason) if job.refusal else ("unknown", reason)

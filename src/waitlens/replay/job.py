@@ -1,6 +1,7 @@
 """A job's state during one run."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Final, Literal
 
 from waitlens.cluster.fit import NodeSet
@@ -26,13 +27,24 @@ class Eviction:
     cancel: bool = False  # it does not come back
 
 
+@dataclass(slots=True)
+class Allowance:
+    """What is left of a limit that refused somebody. Passes leap over the jobs that ask for more of it."""
+
+    left: float = inf
+    nodes: NodeSet = 0  # that those jobs may use
+
+
+NO_LIMIT: Final = Allowance()
+
+
 class Job:
     """Policies read any of this. They may set `estimate` and `speed`, and `shape` while it holds nothing."""
 
     __slots__ = (
         *("spec", "shape", "state", "work", "speed", "estimate", "queued_at", "eligible_at", "rank", "holds"),
         *("granted", "refusal", "waited", "waiting_since", "starts", "started_at", "due", "placement"),
-        *("nodes", "eviction", "preemptions", "reruns"),
+        *("nodes", "eviction", "preemptions", "reruns", "allowance", "asks"),
     )
 
     def __init__(self, spec: Submission, shape: Shape, now: float) -> None:
@@ -48,6 +60,7 @@ class Job:
         self.holds = 1  # it queues when the last one is lifted
         self.granted = False  # it has its quota, and only lacks nodes
         self.refusal: str | None = None  # why it was last refused or held
+        self.allowance, self.asks = NO_LIMIT, 0.0  # of the limit that last refused it
         self.waited = 0.0  # before its latest start, over all attempts
         self.waiting_since = now
         self.starts = 0

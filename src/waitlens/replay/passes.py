@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.replay.clock import Clock
-from waitlens.replay.job import Job
+from waitlens.replay.job import NO_LIMIT, Job
 from waitlens.replay.policy import Standing
 from waitlens.replay.room import Placement, Room
 from waitlens.replay.scenario import Scenario
@@ -79,7 +79,7 @@ class Passes(Clock, ABC):
     def lift(self, job: Job) -> None:
         job.holds -= 1
         if not job.holds and job.state == "held":
-            job.state, job.refusal = "waiting", None
+            job.state, job.refusal, job.allowance = "waiting", None, NO_LIMIT
             self._stirred |= job.shape.nodes or -1
             if not job.starts:
                 job.eligible_at = (
@@ -140,8 +140,12 @@ class Passes(Clock, ABC):
                 job.refusal = why
                 self._refused |= job.shape.nodes
                 return why
-        job.refusal = None
+        job.refusal, job.allowance = None, NO_LIMIT
         return None
+
+    def reconsider(self, nodes: NodeSet) -> None:
+        """The next pass tries the jobs on these nodes again, whatever came free."""
+        self._refused |= nodes
 
     def usable(self, job: Job) -> NodeSet:
         nodes = job.shape.nodes & self.up
@@ -187,6 +191,8 @@ class Passes(Clock, ABC):
                 break
             job = queue[position]
             position += 1
+            if job.asks > job.allowance.left:
+                continue
             shape = job.shape
             if not shape.nodes & open_nodes:
                 if shape.mark:

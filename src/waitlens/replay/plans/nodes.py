@@ -117,7 +117,7 @@ class NodePlanner(Planner):
         """The last plan is reused while planning has cost more than the effort allows."""
         bookers = self._bookers
         kept = bisect_right(jobs, bookers[-1].rank, key=_RANK) if bookers and self._credit <= 0 else 0
-        self._is_fresh = not kept or jobs[0] not in bookers
+        self._is_fresh = not kept or _head(jobs, bookers) not in bookers
         if self._is_fresh:
             self._bookings, self._bookers, self._closed, self._gaps = [], [], {}, []
             return 0
@@ -248,6 +248,14 @@ class NodePlanner(Planner):
                         if missing <= 0:
                             return other.due, sum(bits[node] for node in chosen)
         return None
+
+
+def _head(jobs: list[Job], bookers: list[Job]) -> Job:
+    """The first that is not refused, since those book nothing."""
+    for job in jobs:
+        if not job.refusal:
+            return job
+    return bookers[0]
 
 
 def _first(nodes: NodeSet, count: int) -> NodeSet:

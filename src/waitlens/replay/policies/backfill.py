@@ -127,7 +127,7 @@ class Backfill(Policy):
         new_kinds = {job.shape.kind for job in arrived}
         too_long = [inf] * len(self.sim.shapes.kinds)  # within a cycle, room only shrinks
         for job in jobs:
-            if job.estimate >= too_long[job.shape.kind]:
+            if job.estimate >= too_long[job.shape.kind] or job.asks > job.allowance.left:
                 continue
             shape = job.shape
             kind, nodes = shape.kind, planner.roomy(shape)
@@ -152,7 +152,7 @@ class Backfill(Policy):
                 return True
             while self._booked < len(jobs) and (ahead := jobs[self._booked]).rank < job.rank:
                 self._booked += 1
-                if self._book(planner, ahead) & nodes:
+                if ahead.asks <= ahead.allowance.left and self._book(planner, ahead) & nodes:
                     nodes ^= nodes & planner.closed_to(job)
                     if nodes.bit_count() < job.shape.node_count:
                         return False

@@ -1,10 +1,11 @@
 """The recorded limits, with borrowing and lending."""
 
+from math import inf
 from typing import NamedTuple
 
-from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, applies, is_shared
+from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, Meter, applies, is_shared
 from waitlens.cluster.nodes import in_force
-from waitlens.replay.job import Job
+from waitlens.replay.job import Allowance, Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
 from waitlens.replay.world import World
@@ -30,6 +31,8 @@ class Quota(Policy):
     def begin(self) -> None:
         self.charged: dict[Job, list[Charge]] = {}
         self.flavors: dict[Job, str | None] = {}  # of the jobs that are charged
+        self._allowances: dict[Meter, Allowance] = {}
+        self._may_leap = not self.sim.hooks("on_refused")  # those have to see each refusal
         self._open_ledger()
         changes = {time for limit in self.sim.world.limits for time in (limit.valid_from, limit.valid_until)}
         for time in sorted(time for time in changes if time and time > self.sim.now):
@@ -41,6 +44,8 @@ class Quota(Policy):
         self._flavored = [limit for limit in limits if limit.flavor]
         self._known_ways: dict[Claimant, list[tuple[str | None, Claimant]]] = {}
         self._options: dict[Job, list[Option]] = {}
+        while self._allowances:
+            self._allowances.popitem()[1].left = inf
         charged, self.charged = self.charged, {}
         for job in charged:
             self._charge(job)
@@ -88,7 +93,13 @@ class Quota(Policy):
     def admit(self, job: Job) -> str | None:
         if job.granted or self.open_option(job):
             return None
-        limit = next(check for check in self.options(job)[0].checks if not check.passes()).meters[0].limit
+        first, *others = self.options(job)
+        (meter, *flavors), amount = next(check for check in first.checks if not check.passes())
+        if self._may_leap and not (others or flavors):
+            job.allowance = self._allowances.setdefault(meter, Allowance(meter.available()))
+            job.allowance.nodes |= job.shape.nodes
+            job.asks = float(amount)
+        limit = meter.limit
         return f"{limit.kind} {limit.name} allows {limit.amount:,.10g} {_NOUNS[limit.resource]}"
 
     def on_grant(self, job: Job) -> None:
@@ -111,6 +122,11 @@ class Quota(Policy):
     def shift(self, job: Job, sign: int) -> None:
         for meter, amount in self.charged.get(job, ()):
             meter.used += sign * amount
+            for each in meter.cohort or (meter,):
+                if allowance := self._allowances.get(each):
+                    allowance.left = each.available()
+                    if sign < 0:
+                        self.sim.reconsider(allowance.nodes)
 
     def on_end(self, job: Job) -> None:
         if not job.eviction:  # a victim keeps its quota until it has really left
