@@ -79,6 +79,7 @@ def test_the_printed_policy_is_the_baseline_and_can_be_edited(recording, tmp_pat
         ("quota.nlp.gpu=4", "Did you mean quota.nlp.gpus?"),
         ("quota.speach.gpus=4", "Did you mean speech?"),
         ("queue.pod11.tier=2", "Did you mean pod1?"),
+        ("qos.gold.preempts=iron,bronce", "Did you mean bronze?"),
         ("quota.nlp.gpus=-1", "must be at least 0"),
         ("grace=soon", "a duration such as 90s"),
         ("grace=nan", "a duration such as 90s"),
@@ -92,13 +93,45 @@ def test_a_wrong_key_or_value_is_refused_with_the_nearest_right_one(recording, s
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("order = fifo", "line 1"), ("[weight]\nages = 1", "weight.age?")]
+    ("text", "said"),
+    [
+        ("order = fifo", "line 1"),
+        ("[weight]\nages = 1", "line 2: There is no key weight.ages. Did you mean weight.age?"),
+        ("qos.gold.preempts = [\n'iron',\n]\ngrace = 'soon'\norder = 'fifo'\n", "line 4: grace=soon"),
+    ],
 )
 def test_a_wrong_policy_file_is_named(recording, tmp_path, text, said):
     (tmp_path / "p.toml").write_text(text)
     result = recording("slurm-planted").attempt("replay", "--policy", tmp_path / "p.toml")
     assert result.code == 1
     assert "p.toml" in result.err and said in result.err
+
+
+def test_preemption_can_be_tried_where_it_was_off_and_takes_the_grace_given(recording):
+    sweep = ("--set", "preemption=priority", "--sweep", "grace=0,1h", "--draws", 1)
+    prompt, patient = recording("slurm-busy").json("replay", *sweep)["scenarios"]
+    assert prompt["preemptions"] > 0 and prompt["lost_hours"] > 0
+    assert patient["lost_hours"] == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [
+        ("grace=60", "grace has no effect without a rule that preempts"),
+        ("half_life=1h", "half_life has no effect without order=recorded and a weight.fair_share"),
+        ("preemption=qos", "no QOS preempts another"),
+        ("preemption=tier", "every job is in one tier"),
+        ("ageing.after=4h", "No job waits the 4h of ageing.after"),
+        ("backfill=conservative", "The scenario's rules are the recorded ones"),
+    ],
+)
+def test_a_change_that_does_nothing_says_why(recording, setting, said):
+    assert said in " ".join(recording("slurm-busy").run("replay", "--set", setting, "--draws", 1).split())
+
+
+def test_the_waits_of_jobs_never_replace_the_store(recording):
+    lens = recording("slurm-planted")
+    assert "is a DuckDB file" in lens.attempt("replay", "--jobs-out", lens.db, "--draws", 1).err
 
 
 def test_no_key_is_a_prefix_of_another():

@@ -41,6 +41,14 @@ def test_a_job_over_its_quota_is_skipped_and_blocks_nobody():
     assert run.starts == {"a": 0, "b": 100, "c": 0}
 
 
+def test_quota_that_comes_free_on_other_nodes_lets_a_held_job_start():
+    machines = nodes(1, queues=["p"]) + nodes(1, prefix="m", queues=["q"])
+    jobs = [job("a", gpus=4, tenant="eval", queue="p"), job("b", at=1, gpus=2, tenant="eval", queue="q")]
+    assert replay(machines, jobs, limits=[quota("eval", 4)]).starts == {"a": 0, "b": 100}
+    raised = [quota("eval", 4, valid_until=50), quota("eval", 8, valid_from=50)]
+    assert replay(machines, jobs, limits=raised).starts == {"a": 0, "b": 50}
+
+
 def test_a_job_beyond_the_depth_of_a_pass_waits_for_the_full_pass():
     jobs = [job("a", gpus=5, tenant="eval"), job("b", at=1)]
     run = replay(nodes(), jobs, limits=[quota("eval", 4)], queue_depth=1, main_interval=60)

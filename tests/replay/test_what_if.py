@@ -32,8 +32,9 @@ def ask(question, lens, job_id):
         ("5212", "Give preempted jobs no grace time"),
         ("5241", "Give it top priority"),
         ("5206", "Ask for 8 GPUs, not 16, and run for longer"),
+        ("5230", "Protect it from preemption"),
+        ("5278", "Let QOS gold preempt copper"),
         ("5222", None),
-        ("5278", None),
     ],
 )
 def test_the_top_what_if_answers_the_planted_cause(recording, job_id, best):
@@ -51,6 +52,13 @@ def test_priority_does_not_cure_fragmentation(recording):
 def test_it_names_whom_a_change_would_delay(recording):
     [trial] = ask(what_if, recording("slurm-planted"), "5265")["helps"]
     assert [each["job"] for each in trial["delayed"]] == ["5267"]
+
+
+def test_a_victim_is_delayed_and_a_job_that_waits_either_way_is_not(recording):
+    [trial] = ask(what_if, recording("slurm-planted"), "5278")["helps"]
+    assert [each["job"] for each in trial["delayed"]] == ["5275"]
+    [trial] = ask(what_if, recording("kueue-planted"), "speech/s2s-train-30")["helps"]
+    assert trial["delayed"] == []
 
 
 def test_lent_quota_is_best_reclaimed(recording):
@@ -81,6 +89,15 @@ def test_a_pending_job_probably_starts_by_its_blockers_time_limit(recording):
 )
 def test_a_forecast_says_when_there_is_no_start_to_give(recording, job_id, summary):
     assert ask(forecast, recording("kueue-planted"), job_id)["summary"] == summary
+
+
+@pytest.mark.parametrize(
+    ("bound", "said"), [("_MOST_JOBS", "too many to look ahead"), ("_MOST_LOOKS", "too long to follow")]
+)
+def test_a_forecast_gives_up_on_a_large_backlog_and_says_so(recording, monkeypatch, bound, said):
+    monkeypatch.setattr(f"waitlens.replay.forecast.{bound}", 1)
+    answer = ask(forecast, recording("slurm-planted"), "5282")
+    assert answer["outlook"] == "unknown" and said in answer["summary"]
 
 
 def test_a_job_that_waits_beside_free_nodes_gets_no_forecast(lens):

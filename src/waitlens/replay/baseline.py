@@ -42,8 +42,25 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
         assumptions.append(_NO_SETTINGS)
     if changed := changed & values.keys():
         assumptions.append(f"The last value is used throughout for {', '.join(sorted(changed))}.")
+    _drop_idle_terms(values)
     values |= {f"quota.{name}.gpus": _whole(gpus) for name, gpus in gpu_quotas(site.limits).items()}
     return Baseline(Rules(values, KEYS), _spelled(not_modelled), assumptions)
+
+
+def evicts(rules: Rules) -> bool:
+    whom = [*rules.each("queue.*.reclaim").values(), *rules.each("queue.*.preempt_within").values()]
+    return rules["preemption"] != "none" or any(each != "never" for each in whom)
+
+
+def _drop_idle_terms(values: dict[str, Any]) -> None:
+    """Terms of preemption that say nothing in the baseline, and would silently overrule a scenario's."""
+    for term in ("preempt_mode", "grace", "preempt_exempt"):
+        own = [name for name in values if name.endswith(f".{term}")]
+        if all(values[name] == values.get(term, KEYS[term].default) for name in own):
+            for name in own:
+                del values[name]
+    if values.get("preempt_mode") == "off" and not evicts(Rules(values, KEYS)):
+        del values["preempt_mode"]
 
 
 def _take(setting: Setting, values: dict[str, Any]) -> bool:

@@ -135,4 +135,4 @@ def _moved(row: dict[str, Any]) -> float:
 def _change(row: dict[str, Any], judged: str) -> str:
     if judged == "worse" and row["no_longer_start"]:
         return f"{row['no_longer_start']:,} would no longer start"
-    return f"mean {duration(row['baseline']['mean'])} to {duration(row['scenario']['mean'])}"
+    return f"mean from {duration(row['baseline']['mean'])} to {duration(row['scenario']['mean'])}"

@@ -11,7 +11,7 @@ from waitlens.replay.engine import Engine
 from waitlens.replay.fidelity import fidelity
 from waitlens.replay.history import pool_assumption, read_history
 from waitlens.replay.outcome import Outcome
-from waitlens.replay.policy_file import check_names, checked
+from waitlens.replay.policy_file import check_names, checked, idle_keys
 from waitlens.replay.runs import Progress, affordable_draws, no_collection, run_all
 from waitlens.replay.scenario import Scenario
 from waitlens.replay.statistics import group, mean_waits
@@ -133,15 +133,19 @@ class Experiment:
         }
 
     def _describe(
-        self, name: str, changes: Asked, scenario: Scenario, outcomes: list[Outcome]
+        self, name: str, changes: dict[str, Any], scenario: Scenario, outcomes: list[Outcome]
     ) -> dict[str, Any]:
         shared = self._common["assumptions"]
+        compared = self._comparer.scenario(outcomes)
+        lacks = [each for each in scenario.lacks if each not in self._unchanged.lacks]
+        if compared["verdict"] == "same" and not lacks:
+            lacks = idle_keys(changes, [*scenario.policies, *self._unchanged.policies])
         return {
             "name": name,
             "changes": changes,
-            "lacks": [each for each in scenario.lacks if each not in self._unchanged.lacks],
+            "lacks": lacks,
             "assumptions": [each for each in _assumptions(scenario, outcomes) if each not in shared],
-            **self._comparer.scenario(outcomes),
+            **compared,
         }
 
     def _iso(self, time: int) -> str:

@@ -15,7 +15,7 @@ from waitlens.store.open import Store
 
 # A diagnosis should take about a second, which bounds the jobs read, and the looks at a waiting job.
 _MOST_JOBS: Final = 20_000
-_MOST_LOOKS: Final = 1_500_000
+_MOST_LOOKS: Final = 2_500_000
 _LOOKS_PER_STEP: Final = 500  # what a step costs besides
 _A_FEW_PASSES: Final = 180  # seconds
 _HOLDERS: Final = {"user_hold": "its owner holds it", "approval": "it is held for approval"}

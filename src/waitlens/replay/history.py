@@ -8,7 +8,7 @@ from waitlens.cluster.nodes import Fleet
 from waitlens.model.records import Node
 from waitlens.model.vocabulary import ASSUMPTIONS
 from waitlens.model.wording import count
-from waitlens.replay.baseline import read_baseline
+from waitlens.replay.baseline import evicts, read_baseline
 from waitlens.replay.keys import Rules
 from waitlens.replay.workload import Workload, WorkloadReader
 from waitlens.replay.world import World
@@ -33,7 +33,7 @@ def read_history(store: Store, began: int, ended: int, *, cautious: bool = False
     """The jobs submitted in [began, ended), and those that waited or ran at `began`."""
     site = load_site(store)
     rules, not_modelled, assumptions = read_baseline(site, began, ended)
-    workload = WorkloadReader(store, began, ended, evicts=_evicts(rules), cautious=cautious).read()
+    workload = WorkloadReader(store, began, ended, evicts=evicts(rules), cautious=cautious).read()
     world = World(workload.submissions, site.fleet, site.picture, began, store.zone)
     world.limits, world.reservations, world.outages = site.limits, site.reservations, site.outages
     world.assumptions = [*assumptions, *_missing_sources(site, ended - 1), *workload.assumptions]
@@ -49,11 +49,6 @@ def read_history(store: Store, began: int, ended: int, *, cautious: bool = False
         world.fleet, world.picture = Fleet([_pool_at_peak(store)]), "pool"
     hidden = bool(site.setting("jobs_hidden"))
     return History(world, rules, workload, not_modelled, site.picture != "none", hidden)
-
-
-def _evicts(rules: Rules) -> bool:
-    whom = [*rules.each("queue.*.reclaim").values(), *rules.each("queue.*.preempt_within").values()]
-    return rules["preemption"] != "none" or any(each != "never" for each in whom)
 
 
 def _missing_sources(site: Site, at: int) -> list[str]:

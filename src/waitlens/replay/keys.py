@@ -36,6 +36,7 @@ class Key:
     least: float | None = 0
     most: float | None = None
     names: str | None = None  # the field of a job that the `*` must be a value of, such as "queue"
+    lists: str | None = None  # the same, for each name in its value
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:

@@ -33,6 +33,7 @@ class Policy:
 
     keys: ClassVar[tuple[Key, ...]] = ()
     chosen_by: ClassVar[tuple[str, str] | None] = None  # ("order", "sjf") adds that choice to that key
+    switch: ClassVar[str | None] = None  # what turns it on, if its own keys do not
     needs: ClassVar[tuple[str, ...]] = ()  # fields of Submission; if no job has one, the report says so
     uses: ClassVar[tuple[type["Policy"], ...]] = ()  # switched on with it, and found by `sim.policy(kind)`
 

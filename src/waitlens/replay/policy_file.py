@@ -3,7 +3,9 @@
 import json
 import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import Any, Final
 from waitlens.model.errors import UsageError, WaitlensError
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies import POLICIES
+from waitlens.replay.policy import Policy
 from waitlens.replay.world import World, unknown_name
 
 Changes = dict[str, Any]
@@ -70,15 +73,27 @@ def _nearest_key(name: str) -> str:
 
 def check_names(changes: Changes, baseline: Rules, world: World) -> None:
     """Refuse a change for a queue, QOS or tenant that neither a job nor the recorded rules know."""
-    for name in changes.keys() - baseline.values.keys():
-        key = key_of(name)
-        if key and key.names and (found := key.pattern.fullmatch(name)):
-            known = world.names(key.names)
-            scope = name.partition(".")[0] + "."
-            if found[1] not in known and not any(
-                other.startswith(f"{scope}{found[1]}.") for other in baseline.values
-            ):
-                raise unknown_name(found[1], key.names, known)
+    for name, value in changes.items():
+        if not (key := key_of(name)) or (name in baseline.values and value == baseline[name]):
+            continue
+        named = [(each, key.lists) for each in value] if key.lists else []
+        if key.names and (found := key.pattern.fullmatch(name)):
+            named.append((found[1], key.names))
+        for each, field in named:
+            known, prefix = world.names(field), f"{name.partition('.')[0]}.{each}."
+            if each not in known and not any(other.startswith(prefix) for other in baseline.values):
+                raise unknown_name(each, field, known)
+
+
+def idle_keys(changes: Changes, active: list[type[Policy]]) -> list[str]:
+    """A sentence for each changed key that only a rule reads which is switched off."""
+    read = {key.name for policy in active for key in policy.keys}
+    switches = {key.name: each.switch for each in reversed(POLICIES) for key in each.keys if each.switch}
+    return [
+        f"{name} has no effect without {switches[key.name]}."
+        for name in changes
+        if (key := key_of(name)) and key.name in switches.keys() - read
+    ]
 
 
 def assignment(text: str, flag: str) -> tuple[str, str]:
@@ -100,7 +115,7 @@ def read_policy(path: Path) -> Changes:
             path = _recipe(path.stem)
         raw = path.read_bytes()
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return checked(dict(_flat(tomllib.loads(re.sub(r"\r\n?", "\n", text)))))
+        return _checked_lines(path, re.sub(r"\r\n?", "\n", text))
     except OSError as error:
         raise WaitlensError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -111,6 +126,29 @@ def read_policy(path: Path) -> Changes:
         ) from error
     except UsageError as error:
         raise WaitlensError(f"{path}: {error}") from error
+
+
+def _checked_lines(path: Path, text: str) -> Changes:
+    changes: Changes = {}
+    for name, value in _flat(tomllib.loads(text)):
+        try:
+            changes |= checked({name: value})
+        except UsageError as error:
+            raise WaitlensError(f"{path}, line {_line_of(name, text)}: {error}") from error
+    return changes
+
+
+def _line_of(name: str, text: str) -> int:
+    """tomllib keeps no positions, so this is the length of the shortest beginning that sets the key."""
+    lines = text.split("\n")
+
+    def is_set_by(number: int) -> bool:
+        for last in range(number, len(lines)):  # a value may go on over several lines
+            with suppress(tomllib.TOMLDecodeError):
+                return name in dict(_flat(tomllib.loads("\n".join(lines[:last]))))
+        return True
+
+    return bisect_left(range(len(lines)), True, key=is_set_by)
 
 
 def _recipe(name: str) -> Path:

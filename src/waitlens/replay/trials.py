@@ -26,11 +26,14 @@ class Case:
     world: World
     rules: Rules
     shapes: Shapes
+    started: bool  # in the record
     ran: bool  # its run time is known
     until: float  # the end of its recorded wait
     limits_hit: dict[str, str] = field(default_factory=dict)  # the kind of each, by name
     free: list[Amounts] = field(default_factory=list)  # on each node as it first waited
+    holders: set[str | None] = field(default_factory=set)  # the QOS of the jobs on its nodes then
     evicted: bool = False  # victims left for it
+    preempted: bool = False  # it was a victim
 
     def asking(self, **changes: Any) -> World:
         """The world with the job changed. Fields of its request may be named too."""
@@ -214,6 +217,24 @@ def _smaller(case: Case) -> Trials:
         yield Trial(f"Ask for {count(round(size * share), unit)}, not {size:g}, and run for longer", smaller)
 
 
+def _protect(case: Case) -> Trials:
+    if case.preempted and case.started:
+        yield Trial("Protect it from preemption", case.asking(interruptible=False))
+
+
+def _preempt(case: Case) -> Trials:
+    qos, rules = case.job.qos, case.rules
+    ranks, prey = rules.each("qos.*.priority"), rules.of("qos.*.preempts", qos)
+    rank = ranks.get(qos) or 0
+    lower = sorted(
+        name for name in case.holders if name and name not in prey and (ranks.get(name) or 0) < rank
+    )
+    if lower and rules["preemption"] in ("none", "qos"):
+        changes: dict[str, Any] = {f"qos.{name}.preempt_mode": "requeue" for name in lower}
+        changes |= {"preemption": "qos", f"qos.{qos}.preempts": (*prey, *lower)}
+        yield Trial(f"Let QOS {qos} preempt {listing(lower)}", case.world, changes)
+
+
 class Change(NamedTuple):
     name: str
     who: str
@@ -233,5 +254,7 @@ CHANGES: Final = (
     Change("smaller", "owner", _leaner, None),
     Change("split", "owner", _split, "its shape cannot be split evenly"),
     Change("priority", "platform", _priority, None),
+    Change("protect", "platform", _protect, None),
     Change("smaller", "owner", _smaller, "it cannot be halved"),
+    Change("preempt", "platform", _preempt, None),
 )

@@ -30,7 +30,8 @@ class Seen(NamedTuple):
     """Of one run, which stops soon after the job has started."""
 
     wait: float  # infinite if it never starts
-    waits: dict[int, float]  # of all jobs; so far, for those that had not started
+    settled: dict[int, float]  # the waits that were over
+    waits: dict[int, float]  # those, and the others so far
     stopped_at: float
 
 
@@ -52,8 +53,7 @@ def what_if(store: Store, job_no: int) -> dict[str, Any]:
     baseline, tried, answer["not_tried"] = _try_all(case)
     wait = median(seen.wait for seen in baseline)
     answer["baseline_wait"] = _rounded(wait)
-    started = history.workload.recorded[case.job.no] is not None
-    answer["caveat"] = _caveat(history, recorded, wait, started=started)
+    answer["caveat"] = _caveat(history, recorded, wait, started=case.started)
     answer["trusted"] = answer["caveat"] is None
     if answer["trusted"] and pending:
         answer["caveat"] = _STILL_PENDING
@@ -65,7 +65,8 @@ def _case(history: History, no: int, *, ran: bool, until: int) -> Case:
     """Its owner does not give up here, so that each change shows when it would have started."""
     world = history.world
     job = world.submissions[no] = world.submissions[no]._replace(withdrawn_at=None)
-    return Case(job, world, history.rules, Scenario(world, history.rules).shapes, ran, until)
+    started = history.workload.recorded[no] is not None
+    return Case(job, world, history.rules, Scenario(world, history.rules).shapes, started, ran, until)
 
 
 def _try_all(case: Case) -> tuple[list[Seen], list[dict[str, Any]], list[dict[str, str]]]:
@@ -113,14 +114,21 @@ def _watch(scenario: Scenario, case: Case, draw: int, horizon: float | None, _: 
         return sim.now >= max(job.started_at + aftermath, case.until if may_requeue else 0)
 
     outcome = sim.run(until=seen_enough)
-    waiting = {job.spec.no: job.waited + sim.now - job.waiting_since for job in sim.queue}
-    return Seen(outcome.waits.get(no, inf), outcome.waits | waiting, sim.now)
+    waiting = {
+        job.spec.no: job.waited + sim.now - job.waiting_since
+        for job in sim.jobs.values()
+        if job.state == "waiting" or (job.starts and job.state != "running")
+    }
+    started = {other: wait for other, wait in outcome.waits.items() if other not in waiting}
+    return Seen(outcome.waits.get(no, inf), started, outcome.waits | waiting, sim.now)
 
 
 def _note_obstacles(sim: Engine, case: Case) -> None:
     job = sim.jobs[case.job.no]
+    case.preempted = case.preempted or job.preemptions > 0
     if not case.free:
         usable = sim.usable(job)
+        case.holders = {other.spec.qos for other in sim.running if other.nodes & usable}
         case.free = [free if usable >> node & 1 else (0, 0, 0) for node, free in enumerate(sim.room.free)]
     if sim.outcome.preemptions and not case.evicted:
         case.evicted = any(other.eviction and other.eviction.by is job for other in sim.running)
@@ -136,8 +144,8 @@ def _compare(
     pairs = list(zip(baseline, runs, strict=True))
     saved = [0 if before.wait == after.wait else before.wait - after.wait for before, after in pairs]
     delays = {
-        no: median(after.waits.get(no, 0) - before.waits.get(no, inf) for before, after in pairs)
-        for no in baseline[0].waits
+        no: median(after.waits.get(no, 0) - before.settled.get(no, inf) for before, after in pairs)
+        for no in baseline[0].settled
         if no != case.job.no
     }
     delayed = sorted(

@@ -20,10 +20,12 @@ _STYLES = {"better": "green", "worse": "red", "poor": "red", "fair": "yellow"}
 def show(report: Data) -> None:
     out, scenarios = console(), report["scenarios"]
     out.print(styled(words.headline(report), "bold"))
+    if len(scenarios) == 1:
+        out.print(styled(words.changed(scenarios[0]), ""))
     grade = report["fidelity"]["grade"]
     warning = "Warning: " if grade == "poor" else ""
     out.print(styled(warning + report["fidelity"]["summary"], _STYLES.get(grade, "")))
-    for lack in dict.fromkeys(lack for scenario in scenarios for lack in scenario["lacks"]):
+    for lack in words.own_sentences(scenarios, "lacks"):
         out.print(styled(f"Warning: {lack}", "yellow"))
 
     heading(out, words.scope(report))
@@ -37,7 +39,7 @@ def show(report: Data) -> None:
     _bullets(
         out, "Never started", words.never_started(scenarios[0] if len(scenarios) == 1 else report["baseline"])
     )
-    own = (sentence for scenario in scenarios for sentence in scenario["assumptions"])
+    own = words.own_sentences(scenarios, "assumptions")
     unmodelled = [f"Not modelled: {listing(report['not_modelled'], _MOST_UNMODELLED)}."] * bool(
         report["not_modelled"]
     )

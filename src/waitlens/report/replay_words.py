@@ -2,12 +2,13 @@
 
 from typing import Any, Final
 
-from waitlens.model.wording import count, duration
+from waitlens.model.wording import count, duration, listing
 
 Data = dict[str, Any]
 
 QUANTILES: Final = ("median", "p90", "p99")
 VERDICTS: Final = {"better": "gains", "worse": "loses", "noise": "noise", "same": "same"}
+_MOST_KEYS: Final = 8
 
 
 def scope(report: Data) -> str:
@@ -23,9 +24,34 @@ def headline(report: Data) -> str:
         return str(scenarios[0]["summary"])
     better = [each for each in scenarios if each["verdict"] == "better" and not each["no_longer_start"]]
     if not better:
-        return f"None of the {len(scenarios)} scenarios shortens the mean wait beyond noise and starts every job."
+        but = ", except by never starting some jobs" * any(each["verdict"] == "better" for each in scenarios)
+        return f"None of the {len(scenarios)} scenarios shortens the mean wait beyond noise{but}."
     best = min(better, key=lambda each: each["wait"]["mean"])
     return f"{best['name']} gives the shortest mean wait. {best['summary']}"
+
+
+def changed(scenario: Data) -> str:
+    keys = [f"{key}={_typed(value)}" for key, value in scenario["changes"].items()]
+    return (
+        f"The scenario sets {listing(keys, _MOST_KEYS)}."
+        if keys
+        else "The scenario's rules are the recorded ones."
+    )
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(value)
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def own_sentences(scenarios: list[Data], field: str) -> list[str]:
+    """What they lack or assume, with their names unless it holds for all."""
+    names: dict[str, list[str]] = {}
+    for scenario in scenarios:
+        for sentence in scenario[field]:
+            names.setdefault(sentence, []).append(scenario["name"])
+    return [text if len(who) >= len(scenarios) else f"{listing(who)}: {text}" for text, who in names.items()]
 
 
 def measures(report: Data, run: Data) -> dict[str, str]:

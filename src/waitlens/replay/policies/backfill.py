@@ -195,6 +195,7 @@ class Easy(Backfill):
     """Only the first waiting job of each set of nodes has a booking."""
 
     chosen_by = ("backfill", "easy")
+    switch = "backfill"
     keys = (
         Key("backfill_interval", "seconds", 0, "Time between backfill cycles; 0 runs one after every event."),
         Key("backfill_depth", "integer", None, "Jobs that a backfill cycle tries.", least=1),
@@ -211,7 +212,9 @@ class Conservative(Backfill):
     """Every waiting job books its earliest slot."""
 
     chosen_by = ("backfill", "conservative")
+    switch = "backfill=conservative"
     keys = (
+        *Easy.keys,
         Key(
             "backfill_effort", "number", 1.5, "Fresh bookings per job started, beyond which plans are reused."
         ),

@@ -26,6 +26,7 @@ def _scoped(key: Key) -> tuple[Key, ...]:
 class Evictor(Policy):
     """Other policies say who may be evicted (`victims`, `spares`) and how they leave (`leave`)."""
 
+    switch = "a rule that preempts, such as preemption=priority"
     keys = (
         *_scoped(Key("preempt_mode", "choice", "requeue", "What becomes of a victim.", _MODES)),
         *_scoped(Key("grace", "seconds", 0, "How long a victim runs on after it is told to leave.")),

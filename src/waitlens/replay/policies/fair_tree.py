@@ -20,6 +20,7 @@ BILLED = ("gpus", "cpus", "memory_mb")
 class FairTree(Policy):
     """The factor is a rank, not a ratio: 1 for the first of n owners, and 1/n for the last."""
 
+    switch = "order=recorded and a weight.fair_share"
     keys = (
         Key("half_life", "seconds", 7 * 86_400, "Past use counts half after this long; 0 keeps it for ever."),
         *(

@@ -7,6 +7,7 @@ from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.evictor import Evictor
 from waitlens.replay.policy import Policy
+from waitlens.replay.world import World
 
 
 class Preemption(Policy):
@@ -42,7 +43,16 @@ class Preemption(Policy):
 
 class ByQos(Preemption):
     chosen_by = ("preemption", "qos")
-    keys = (Key("qos.*.preempts", "names", (), "The QOS names whose jobs it may evict.", names="qos"),)
+    switch = "preemption=qos"
+    keys = (
+        Key(
+            "qos.*.preempts", "names", (), "The QOS names whose jobs it may evict.", names="qos", lists="qos"
+        ),
+    )
+
+    @classmethod
+    def missing(cls, rules: Rules, world: World) -> str | None:
+        return None if rules.is_set(cls.keys[0]) else "no QOS preempts another (qos.NAME.preempts names them)"
 
     def class_of(self, job: Job) -> Hashable:
         return job.spec.qos
@@ -63,6 +73,11 @@ class ByRank(Preemption):
 
 class ByTier(ByRank):
     chosen_by = ("preemption", "tier")
+
+    @classmethod
+    def missing(cls, rules: Rules, world: World) -> str | None:
+        tiers = {rules.of("queue.*.tier", queue) for queue in {spec.queue for spec in world.submissions}}
+        return None if len(tiers) > 1 else "every job is in one tier (queue.NAME.tier sets one)"
 
     def class_of(self, job: Job) -> float:
         return float(self.rules.of("queue.*.tier", job.spec.queue))

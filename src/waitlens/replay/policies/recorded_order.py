@@ -26,6 +26,7 @@ class RecordedOrder(Policy):
     """Each factor lies between 0 and 1. Age moves in steps, once a `priority_period`."""
 
     chosen_by = ("order", "recorded")
+    switch = "order=recorded and a weight"
     keys = (
         *(Key(f"weight.{name}", "number", None, f"Priority for {what}.") for name, what in _WEIGHTS.items()),
         Key("max_age", "seconds", 7 * 86_400, "The wait at which age earns its full weight.", least=1),

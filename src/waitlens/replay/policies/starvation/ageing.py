@@ -1,5 +1,6 @@
 """A job that has waited past a threshold rises, level by level."""
 
+from waitlens.model.wording import duration
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.parts.levels import LEVEL, MOST_LEVELS
@@ -21,6 +22,8 @@ class Ageing(Policy):
     def begin(self) -> None:
         self._every = self.rules["ageing.every"] or self.rules["ageing.after"]
         self._levels: dict[Job, int] = {}
+        self._unused = f"No job waits the {duration(self.rules['ageing.after'])} of ageing.after."
+        self.sim.outcome.remarks.add(self._unused)
 
     def on_queue(self, job: Job) -> None:
         self._levels.pop(job, None)
@@ -29,6 +32,7 @@ class Ageing(Policy):
     def _rise(self, job: Job, since: float, level: int) -> None:
         if job.state == "waiting" and job.ready_since == since:
             self._levels[job] = level
+            self.sim.outcome.remarks.discard(self._unused)
             self.sim.rerank()
             if level < self.rules["ageing.levels"]:
                 at = since + self.rules["ageing.after"] + level * self._every
