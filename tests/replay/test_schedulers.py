@@ -230,3 +230,13 @@ def test_an_enqueued_job_that_can_never_fit_uses_up_the_budget_for_good():
         "wide": "it would not fit on its nodes even if they were empty",
         "small": "the cluster is overcommitted",
     }
+
+
+def test_an_arrival_that_takes_over_the_easy_booking_opens_the_other_nodes():
+    jobs = [
+        job("full", gpus=16, nodes=2),
+        job("wide", at=1, gpus=2, nodes=2),
+        job("cpu only", at=2, gpus=0, cpus=1, run=500),
+        job("urgent", at=50, gpus=2, priority=1),
+    ]
+    assert replay(nodes(2), jobs, backfill="easy").starts["cpu only"] == 50

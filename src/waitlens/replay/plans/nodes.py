@@ -25,7 +25,7 @@ _MOST_EXACT: Final = 1_000  # jobs; a replay this small always plans afresh
 _SECONDS_PER_JOB: Final = 1
 _PLANS_REUSED: Final = (
     "The queue was so deep that some backfill cycles reused a plan, and came less often. "
-    "That can halve the waits of planning afresh each time, which backfill_effort=1000 does slowly."
+    "Waits can then be several times too short or too long. backfill_effort=1000 plans afresh, slowly."
 )
 
 

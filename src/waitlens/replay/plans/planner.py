@@ -21,6 +21,7 @@ class Planner(ABC):
         self.waiting: list[Job] = []  # in order
         self.arrived: list[Job] = []  # since the last cycle
         self.freed: NodeSet = 0  # since the last cycle
+        self.last_booker: Job | None = None  # since every waiting job was last tried
         self.busy_until = -inf  # it has no cycle before then
         self._window = float(sim.rules["backfill_window"] or inf)
         self._resolution = float(sim.rules["backfill_resolution"])

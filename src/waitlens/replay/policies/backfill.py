@@ -118,8 +118,10 @@ class Backfill(Policy):
         if jobs := _up_to(planner.waiting, last):
             self._jobs, self._booked_for = jobs, 0
             self._booked = planner.open(jobs)
-            if unsettled or (freed and not self._booked):
-                freed = planner.island
+            # An arrival that goes ahead of a booking moves it, which may open nodes to anyone.
+            overtook = arrived and planner.last_booker and arrived[0].rank < planner.last_booker.rank
+            if unsettled or overtook or (freed and not self._booked):
+                freed, planner.last_booker = planner.island, None
             self._fill_in(planner, jobs if freed else _up_to(arrived, last), freed, arrived)
             planner.close()
 
@@ -167,6 +169,8 @@ class Backfill(Policy):
             return 0
         if nodes := planner.book(job):
             self._booked_for |= job.shape.nodes
+            if not planner.last_booker or planner.last_booker.rank < job.rank:
+                planner.last_booker = job
             if self.is_protected(planner.island, self._booked_for):
                 self._booked = len(self._jobs)
         return nodes
