@@ -185,7 +185,7 @@ def _alternatives(search: Search, trials: Trials, fixes: Changes, target: int) -
 
     off_peak, lowest = "Move the lowest priority off-peak", _lowest_class(search)
     if lowest is None or ended - began < DAY:
-        why = "No class of jobs ranks below the rest." if lowest is None else "Less than a day was replayed."
+        why = "No class ranks clearly below the rest." if lowest is None else "Less than a day was replayed."
         yield Option(off_peak, Trial({}, refusal=why))
     else:
         deferred = trials.run(
