@@ -16,12 +16,25 @@ def show_remarks(loaded: dict[str, Any]) -> None:
     """Skipped files, notes and warnings, on stderr."""
     if unknown := loaded["unknown_files"]:
         note(f"Skipped {count(len(unknown), 'file')} of no known format: {listing(unknown, 6)}.")
-    for text in loaded["notes"][:_MOST_NOTES]:
+    notes = _each_once(loaded["notes"], {file["path"] for file in loaded["files"]})
+    for text in notes[:_MOST_NOTES]:
         note(text)
-    if more := loaded["notes"][_MOST_NOTES:]:
+    if more := notes[_MOST_NOTES:]:
         note(f"And {count(len(more), 'more note')}, which --json lists.")
     for text in loaded["warnings"]:
         warn(text)
+
+
+def _each_once(notes: list[str], paths: set[str]) -> list[str]:
+    """A log per node would repeat its note a thousand times, and crowd out the others."""
+    alike = defaultdict(list)
+    for text in notes:
+        path, _, remark = text.partition(": ")
+        alike[remark if path in paths else text].append(text)
+    return [
+        f"{first} The same holds for {count(len(rest), 'more file')}." if rest else first
+        for first, *rest in alike.values()
+    ]
 
 
 def show_loaded(loaded: dict[str, Any], as_json: bool = False) -> None:

@@ -76,3 +76,12 @@ def test_a_log_without_years_runs_into_the_new_one(tmp_path, prefix):
     new_year = int(datetime(2027, 1, 1, tzinfo=UTC).timestamp())
     read = read_file(path, as_of=new_year + 3600)
     assert read.rows("happened_at", "kind", kind=Event) == [(new_year - 60, "held"), (new_year + 60, "held")]
+
+
+def test_the_assumed_year_is_announced_once_for_all_nodes(lens, tmp_path):
+    logs = [tmp_path / f"slurmd-gpu{number}.log" for number in range(3)]
+    for number, log in enumerate(logs):
+        log.write_text(f"Mar  1 09:00:00 gpu{number} slurmd[9]: epilog for job 7 ran for 90 seconds\n")
+    said = lens.attempt("ingest", *logs, "--tz", "UTC").err
+    assert said.count("Its times have no year") == 1
+    assert "The same holds for 2 more files." in said
