@@ -118,4 +118,5 @@ def test_a_replay_can_begin_from_the_recorded_state():
 def test_utilisation_and_fragmentation_are_averages_until_the_last_submission():
     outcome = replay(nodes(2), [job("a", gpus=2, run=50), job("b", at=100)]).outcome
     assert outcome.share(outcome.used) == 2 / 16 / 2
-    assert outcome.share(outcome.stranded) == 6 / 16 / 2
+    assert outcome.fragmentation == 6 / 16 / 2
+    assert replay(pool(16), [job("a", gpus=2), job("b", at=100)]).outcome.fragmentation is None

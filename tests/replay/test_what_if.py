@@ -72,6 +72,12 @@ def test_a_job_that_hardly_queued_is_not_replayed(recording):
     assert answer["helps"] == answer["no_help"] == []
 
 
+def test_a_wait_through_too_many_arrivals_is_not_replayed_and_says_so(recording, monkeypatch):
+    monkeypatch.setattr("waitlens.replay.what_if._MOST_ARRIVALS", 1)
+    out = recording("slurm-planted").run("diagnose", "5229", "--what-if")
+    assert "too many to replay for every change" in " ".join(out.split())
+
+
 def test_a_pending_job_probably_starts_by_its_blockers_time_limit(recording):
     answer = ask(forecast, recording("slurm-planted"), "5282")
     assert answer["summary"].startswith("Probably starts by 2026-12-25 06:21")

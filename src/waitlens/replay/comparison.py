@@ -76,7 +76,7 @@ class Comparer:
             "wait": waits.figures,
             "mean_range": [round(min(waits.means), 1), round(max(waits.means), 1)],
             "utilisation": _mean([outcome.share(outcome.used) for outcome in outcomes], 4),
-            "fragmentation": _mean([outcome.share(outcome.stranded) for outcome in outcomes], 4),
+            "fragmentation": _mean([outcome.fragmentation for outcome in outcomes], 4),
             "preemptions": _mean([outcome.preemptions for outcome in outcomes], 1),
             "lost_hours": _mean([outcome.lost_hours for outcome in outcomes], 2),
             "starved": _mean(starved, 1),

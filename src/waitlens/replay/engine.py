@@ -33,7 +33,9 @@ class Engine(Passes):
         super().__init__(scenario, self.random.random() * 86_400 if draw else 0)
         self.running: dict[Job, None] = {}  # in the order of their starts
         self.jobs: dict[int, Job] = {}  # submitted and not done, by `spec.no`
-        self.outcome = Outcome(per_unit=MILLI if self.shapes.unit else 1)
+        self.outcome = Outcome(
+            is_pool=self.world.picture == "pool", per_unit=MILLI if self.shapes.unit else 1
+        )
         self._arrivals = scenario.arrivals(self.random if draw else None)
         self._active_at = self.now
         self.checks_requests = True  # a job that can never fit does not queue

@@ -152,19 +152,6 @@ class Experiment:
         return datetime.fromtimestamp(time, self._zone).isoformat()
 
 
-def experiment(
-    store: Store,
-    changes: Asked,
-    began: int | None = None,
-    ended: int | None = None,
-    *,
-    draws: int | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    return Experiment(store, began, ended, draws=draws, seed=seed).report({"scenario": changes}, progress)
-
-
 def _draw(scenario: Scenario, seed: int, draw: int, progress: Progress | None) -> Outcome:
     return Engine(scenario, seed, draw).run(progress)
 

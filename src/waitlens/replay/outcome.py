@@ -25,6 +25,7 @@ class Outcome:
     stranded: float = 0
     seconds: float = 0
     size: int = 0
+    is_pool: bool = False
     per_unit: int = 1  # CPUs are counted in thousandths
 
     def close(self, left: Iterable[Job], size: int) -> None:
@@ -36,6 +37,11 @@ class Outcome:
     @property
     def lost_hours(self) -> float:
         return self.lost / self.per_unit / 3_600
+
+    @property
+    def fragmentation(self) -> float | None:
+        """Unknown in a pool, which has no nodes to be partly used."""
+        return None if self.is_pool else self.share(self.stranded)
 
     def share(self, amount: float) -> float | None:
         return amount / self.size / self.seconds if self.size and self.seconds else None

@@ -20,6 +20,11 @@ _TRUSTED_SHARE: Final = 0.35
 _LATER_ARRIVALS: Final = 600  # seconds after its recorded start
 _LEAST_AFTERMATH: Final = 300  # seconds after its start in which to see whom a change delays
 _MOST_DELAYED: Final = 5
+_MOST_ARRIVALS: Final = 40_000  # each costs about a millisecond over all the changes
+_TOO_MANY: Final = (
+    "{:,} jobs arrived while it waited, too many to replay for every change. "
+    "`waitlens replay --from TIME --to TIME --set KEY=VALUE` tries one."
+)
 _STILL_PENDING: Final = (
     "It is still pending, so waits past the export rest on guessed run times. "
     "The forecast lets every job run to its time limit instead."
@@ -46,6 +51,14 @@ def what_if(store: Store, job_no: int) -> dict[str, Any]:
     answer |= {"helps": [], "no_help": [], "not_tried": []}
     if (recorded if queued is None else queued) < _LEAST_SECONDS:
         return answer | {"summary": "It hardly queued, so there is nothing to replay."}
+
+    [(arrivals,)] = store.rows(
+        "select count(*) from internal.jobs where cluster = $cluster and submitted_at between $began and $until",
+        began=submitted_at,
+        until=until,
+    )
+    if arrivals > _MOST_ARRIVALS:
+        return answer | {"summary": _TOO_MANY.format(arrivals)}
 
     with no_collection():
         history = read_history(store, submitted_at, until + _LATER_ARRIVALS)

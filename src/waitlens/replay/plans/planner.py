@@ -26,6 +26,10 @@ class Planner(ABC):
         self._window = float(sim.rules["backfill_window"] or inf)
         self._resolution = float(sim.rules["backfill_resolution"])
 
+    def is_overtaken_by(self, arrival: Job) -> bool:
+        """One that goes ahead of a booking moves it, which may open nodes to anyone."""
+        return self.last_booker is not None and arrival.rank < self.last_booker.rank
+
     def _slot(self, start: float, job: Job) -> tuple[float, float]:
         """The start rounds down and the end rounds up."""
         if start < self.sim.now:

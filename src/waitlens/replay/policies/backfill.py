@@ -50,12 +50,14 @@ class Backfill(Policy):
         self._arrived[job] = None
 
     def on_start(self, job: Job) -> None:
-        if job in self._arrived:
+        if is_new := job in self._arrived:
             del self._arrived[job]
         elif planner := self._listed.pop(job, None):
             _remove(planner.waiting, job)
         if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
             planner.occupy(job)
+            if is_new and planner.is_overtaken_by(job):
+                self._unsettled |= planner.island
 
     def on_release(self, job: Job) -> None:
         if job.placement and (planner := self._planner_of.get(job.placement[0][0])):
@@ -118,9 +120,7 @@ class Backfill(Policy):
         if jobs := _up_to(planner.waiting, last):
             self._jobs, self._booked_for = jobs, 0
             self._booked = planner.open(jobs)
-            # An arrival that goes ahead of a booking moves it, which may open nodes to anyone.
-            overtook = arrived and planner.last_booker and arrived[0].rank < planner.last_booker.rank
-            if unsettled or overtook or (freed and not self._booked):
+            if unsettled or (freed and not self._booked) or (arrived and planner.is_overtaken_by(arrived[0])):
                 freed, planner.last_booker = planner.island, None
             self._fill_in(planner, jobs if freed else _up_to(arrived, last), freed, arrived)
             planner.close()

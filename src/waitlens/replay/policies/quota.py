@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, Meter, applies, is_shared
 from waitlens.cluster.nodes import in_force
+from waitlens.model.records import Limit
 from waitlens.replay.job import Allowance, Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
@@ -17,6 +18,8 @@ class Option(NamedTuple):
     flavor: str | None
     who: Claimant
     checks: tuple[Check, ...]
+    demand: Demand
+    charges: dict[str | None, list[Charge]]  # by the GPU model that it gets, filled in as jobs start
 
 
 class Quota(Policy):
@@ -25,8 +28,8 @@ class Quota(Policy):
         """Caps on time limits cost nothing while no job exceeds one."""
         if any(limit.resource != "seconds" or is_shared(limit) for limit in world.limits):
             return True
-        longest = max((spec.time_limit or 0 for spec in world.submissions), default=0)
-        return any(limit.amount < longest for limit in world.limits)
+        free = _free_seconds(world.limits)
+        return free < inf and any((spec.time_limit or 0) > free for spec in world.submissions)
 
     def begin(self) -> None:
         self.charged: dict[Job, list[Charge]] = {}
@@ -44,6 +47,8 @@ class Quota(Policy):
         self._flavored = [limit for limit in limits if limit.flavor]
         self._known_ways: dict[Claimant, list[tuple[str | None, Claimant]]] = {}
         self._options: dict[Job, list[Option]] = {}
+        self._alike: dict[tuple[object, ...], list[Option]] = {}  # shared by jobs that ask the same
+        self._free_seconds = _free_seconds(limits)
         while self._allowances:
             self._allowances.popitem()[1].left = inf
         charged, self.charged = self.charged, {}
@@ -52,22 +57,21 @@ class Quota(Policy):
         self.sim.stir()
 
     def options(self, job: Job) -> list[Option]:
-        if job not in self._options:
-            spec = job.spec
-            who = Claimant(
-                spec.tenant,
-                spec.owner,
-                spec.queue,
-                spec.qos,
-                spec.project,
-                spec.request.gpu_model,
-                spec.flavors,
-            )
-            demand = _demand(job)
-            self._options[job] = [
-                Option(flavor, way, self.ledger.checks(way, demand)) for flavor, way in self._ways(who)
+        if job in self._options:
+            return self._options[job]
+        spec = job.spec
+        labels = (spec.tenant, spec.owner, spec.queue, spec.qos, spec.project)
+        seconds = spec.time_limit or 0
+        key = (labels, spec.flavors, job.shape, seconds if seconds > self._free_seconds else 0)
+        if (options := self._alike.get(key)) is None:
+            request = spec.request
+            demand = Demand(request.gpus, request.cpus or 0, request.memory_mb or 0, request.nodes, seconds)
+            options = self._alike[key] = [
+                Option(flavor, who, self.ledger.checks(who, demand), demand, {})
+                for flavor, who in self._ways(Claimant(*labels, request.gpu_model, spec.flavors))
             ]
-        return self._options[job]
+        self._options[job] = options
+        return options
 
     def _ways(self, who: Claimant) -> list[tuple[str | None, Claimant]]:
         if who not in self._known_ways:
@@ -111,12 +115,15 @@ class Quota(Policy):
 
     def _charge(self, job: Job) -> None:
         options = self.options(job)
-        kept = [option for option in options if option.flavor and option.flavor == self.flavors.get(job)]
-        flavor, who, _ = kept[0] if kept else (len(options) > 1 and self.open_option(job)) or options[0]
-        if job.placement and (model := self.sim.world.fleet.nodes[job.placement[0][0]].gpu_model):
-            who = who._replace(gpu_model=model)
-        self.flavors[job] = flavor
-        self.charged[job] = self.ledger.charges(who, _demand(job))
+        option = options[0]
+        if len(options) > 1:
+            kept = (each for each in options if each.flavor == self.flavors.get(job))
+            option = next(kept, None) or self.open_option(job) or option
+        model = self.sim.world.fleet.nodes[job.placement[0][0]].gpu_model if job.placement else None
+        if model not in option.charges:
+            who = option.who._replace(gpu_model=model) if model else option.who
+            option.charges[model] = self.ledger.charges(who, option.demand)
+        self.flavors[job], self.charged[job] = option.flavor, option.charges[model]
         self.shift(job, 1)
 
     def shift(self, job: Job, sign: int) -> None:
@@ -140,9 +147,10 @@ class Quota(Policy):
             self._refund(job)
 
     def _refund(self, job: Job) -> None:
-        self.shift(job, -1)
-        for book in (self.charged, self.flavors, self._options):
-            book.pop(job, None)
+        if job in self.charged:
+            self.shift(job, -1)
+            del self.charged[job], self.flavors[job]
+        self._options.pop(job, None)
 
 
 _NOUNS = {
@@ -155,8 +163,7 @@ _NOUNS = {
 }
 
 
-def _demand(job: Job) -> Demand:
-    request = job.spec.request
-    return Demand(
-        request.gpus, request.cpus or 0, request.memory_mb or 0, request.nodes, job.spec.time_limit or 0
-    )
+def _free_seconds(limits: list[Limit]) -> float:
+    """The longest time limit that none of these counts or refuses."""
+    caps = (limit.amount if limit.per == "job" else 0 for limit in limits if limit.resource == "seconds")
+    return min(caps, default=inf)
