@@ -36,7 +36,7 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
     for name in commands:
         command = import_module(f"waitlens.cli.{name}").command
-        app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 
 
