@@ -99,7 +99,7 @@ def test_one_export_alone_states_its_assumptions_and_what_is_missing(tmp_path):
     assert {"nodes", "limits"} <= {source["source"] for source in answer["caveats"]["missing_sources"]}
     reserved = lens.json("diagnose", "5224")  # the reservation that held it is not in this export
     assert reserved["responsibility"]["party"] == "unknown"
-    assert "or something that the sources lack held it" in reserved["verdict"]["summary"]
+    assert "a limit, a reservation or a drained node could explain it" in reserved["verdict"]["summary"]
     assert actions(reserved, "do").startswith("Load the missing sources")
     assert (
         "none covers its preparation, startup or release"

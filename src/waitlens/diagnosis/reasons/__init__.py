@@ -1,6 +1,7 @@
 """Why a job waited, as one clause for each cause. A clause claims only what its evidence shows."""
 
 from waitlens.diagnosis.delay import Delay
+from waitlens.diagnosis.phrases import either
 from waitlens.diagnosis.reasons import resources, rules
 from waitlens.diagnosis.reasons.grammar import Tense, brief
 
@@ -24,4 +25,6 @@ def _unknown(delay: Delay, tense: Tense) -> str:
     for assumption, why in _WHY_UNKNOWN.items():
         if assumption in delay.focus.assumes:
             return f"the cause is unknown: {why}"
-    return f"the cause is unknown: {brief(delay.focus.detail or 'nothing in the sources explains it', 160)}"
+    why = brief(delay.focus.detail or "nothing in the sources explains it", 160)
+    suspects = f"; {either(delay.unseen_obstacles)} could explain it" if delay.unseen_obstacles else ""
+    return f"the cause is unknown: {why}{suspects}"
