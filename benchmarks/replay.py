@@ -12,11 +12,13 @@ import random
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from measure import WAITLENS, Targets, cost
 from workload import simulate, write_export
 
+from waitlens.cluster.limits import is_shared
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import read_history
 from waitlens.replay.runs import no_collection
@@ -25,6 +27,7 @@ from waitlens.store.open import open_store
 
 JOBS = 100_000
 RATES = {"easy": 10_000, "conservative": 3_000}
+RATE_UNDER_QUOTAS = 3_000  # every pass has to step over the jobs that a quota holds
 SWF_JOBS, SWF_NODES, SWF_CORES = 20_000, 200, 8
 # AccaSim still uses a name that Python 3.10 removed.
 PEER = """
@@ -43,12 +46,16 @@ def measure_engine(db: Path, targets: Targets) -> None:
     [(first, last)] = store.rows("select min(submitted_at), max(submitted_at) from internal.jobs")
     history = read_history(store, first, last + 1)
     jobs = len(history.world.submissions)
-    for backfill, target in RATES.items():
+    unlimited = replace(history.world, limits=[])
+    runs = [(unlimited, backfill, "no quotas", target) for backfill, target in RATES.items()]
+    if any(map(is_shared, history.world.limits)):
+        runs += [(history.world, backfill, "with quotas", RATE_UNDER_QUOTAS) for backfill in RATES]
+    for world, backfill, quotas, target in runs:
         began = time.process_time()
         with no_collection():
-            Engine(Scenario(history.world, history.rules | {"backfill": backfill})).run()
+            Engine(Scenario(world, history.rules | {"backfill": backfill})).run()
         rate = jobs / (time.process_time() - began)
-        work = f"Replay {jobs:,} jobs on nodes, {backfill} backfill"
+        work = f"Replay {jobs:,} jobs on nodes, {backfill} backfill, {quotas}"
         targets.report(work, f"{rate:,.0f} jobs/s", f"{target:,}", rate >= target)
 
     [(worst,)] = store.rows("select job_id from internal.jobs order by wait_seconds desc, job_id limit 1")

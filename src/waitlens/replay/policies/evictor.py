@@ -154,7 +154,7 @@ class Evictor(Policy):
 
 
 def fewest(
-    candidates: Iterable[Job], shift: Callable[[Job, int], None], fits: Callable[[], object]
+    candidates: Iterable[Job], shift: Callable[[Job, int], object], fits: Callable[[], object]
 ) -> list[Job]:
     """Take candidates away until it fits, then put back each one that it can do without.
 
