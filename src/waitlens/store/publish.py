@@ -33,8 +33,6 @@ _FOR_WRITING = {
     "disabled_compression_methods": "fsst,alprd",  # trying them costs a sixth of the writing, and saves little
     "checkpoint_threshold": "1TB",  # once, at the end
 }
-# Old clients can open this version. A draft is thrown away after a crash, so it needs no log.
-_ATTACH = "attach {} as store (storage_version 'v1.0.0', recovery_mode 'no_wal_writes'); use store"
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -75,8 +73,10 @@ def upgrade(path: Path) -> None:
 def _connect(copy: Path, path: Path) -> duckdb.DuckDBPyConnection:
     is_new = not copy.exists()
     db = duckdb.connect(config={**_FOR_WRITING, "temp_directory": str(copy.with_name("spilled"))})
+    options = "recovery_mode 'no_wal_writes'"  # a crash throws the draft away, so it needs no log
+    options += ", storage_version 'v1.0.0'" if is_new else ""  # for old clients; the file keeps it
     try:
-        return db.execute(_ATTACH.format(quoted(str(copy))))
+        return db.execute(f"attach {quoted(str(copy))} as store ({options}); use store")
     except duckdb.Error as error:
         db.close()
         if is_new:
