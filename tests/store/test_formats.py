@@ -87,7 +87,7 @@ def test_a_cut_store_is_called_damaged(copy, kept_bytes):
 
 
 def test_the_file_has_the_storage_version_of_duckdb_1_0(copy):
-    copy.run("ingest", FIXTURES / "slurm-planted" / "logs" / "slurm.conf.gz")  # a later load must keep it
+    copy.run("ingest", FIXTURES / "slurm-planted" / "logs" / "slurm.conf")  # a later load must keep it
     assert struct.unpack_from("<4sQ", copy.db.read_bytes(), 8) == (b"DUCK", 64)
 
 
