@@ -7,7 +7,17 @@ from typing import Any, Final
 from waitlens.model.wording import count, duration
 from waitlens.replay.fidelity import group_label
 from waitlens.replay.outcome import Outcome
-from waitlens.replay.statistics import Groups, Waits, gains, unstarted, verdict, waits_of, without
+from waitlens.replay.statistics import (
+    Column,
+    Groups,
+    Waits,
+    column,
+    gains,
+    unstarted,
+    verdict,
+    waits_of,
+    without,
+)
 from waitlens.replay.world import Submission
 
 _MOST_NAMED: Final = 20
@@ -22,7 +32,8 @@ class Comparer:
         self._numbers = [spec.no for spec in jobs]
         self._unstarted = unstarted(self._numbers, baseline)
         self._started = without(self._numbers, self._unstarted)
-        self._waits = waits_of(self._started, baseline)
+        self._before = self._columns(baseline)
+        self._waits = waits_of(self._started, self._before)
         self.starved_after = round(max(self._waits.figures["p99"], _LEAST_STARVED_SECONDS))
 
     def baseline(self) -> dict[str, Any]:
@@ -31,11 +42,12 @@ class Comparer:
     def scenario(self, outcomes: list[Outcome]) -> dict[str, Any]:
         left_out = unstarted(self._numbers, outcomes)
         both = without(self._started, left_out)
-        before = self._waits if len(both) == len(self._started) else waits_of(both, self._baseline)
-        after = waits_of(both, outcomes)
+        before = self._waits if len(both) == len(self._started) else waits_of(both, self._before)
+        columns = self._columns(outcomes)
+        after = waits_of(both, columns)
         hours = [seconds * len(both) / 3_600 for seconds in gains(before, after)]
         groups = {
-            dimension: self._rows(named, outcomes, left_out) for dimension, named in self._groups.items()
+            dimension: self._rows(named, columns, left_out) for dimension, named in self._groups.items()
         }
         stranded = len(self._started) - len(both)
         return {
@@ -53,14 +65,17 @@ class Comparer:
             "groups": groups,
         }
 
+    def _columns(self, outcomes: list[Outcome]) -> list[Column]:
+        return [column(outcome.waits, max(self._numbers, default=0) + 1) for outcome in outcomes]
+
     def _rows(
-        self, named: dict[str, list[int]], outcomes: list[Outcome], left_out: set[int]
+        self, named: dict[str, list[int]], columns: list[Column], left_out: set[int]
     ) -> list[dict[str, Any]]:
         rows = []
         for name, members in named.items():
             started = without(members, self._unstarted)
             jobs = without(started, left_out)
-            before, after = waits_of(jobs, self._baseline), waits_of(jobs, outcomes)
+            before, after = waits_of(jobs, self._before), waits_of(jobs, columns)
             if started:
                 row = {"name": name, "jobs": len(jobs), "no_longer_start": len(started) - len(jobs)}
                 judged = verdict(before, after) if jobs else "worse"

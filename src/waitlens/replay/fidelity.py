@@ -1,12 +1,13 @@
 """How well the baseline matches history, overall and by group."""
 
+from array import array
 from itertools import filterfalse
 from math import fsum
 from operator import sub
 from typing import Any, Final
 
 from waitlens.model.wording import count, duration, listing
-from waitlens.replay.statistics import Groups, without
+from waitlens.replay.statistics import Groups, column, without
 
 _SLACK_SECONDS: Final = 10  # added to both sides of a ratio, so that 1 s against 3 s is no failure
 # The factor by which the mean wait may be off. A real scheduler repeats itself to 1.33.
@@ -24,11 +25,12 @@ def fidelity(recorded: list[float | None], replayed: dict[int, float], groups: G
         summary = "The record has no start times, so the baseline cannot be checked against history."
         return {"grade": "unknown", "summary": summary, "ratio": None, "error_per_job": None, "groups": {}}
     missed = set(filterfalse(replayed.__contains__, jobs))
+    real, ours = array("d", (wait or 0 for wait in recorded)), column(replayed, len(recorded))
 
     def match(members: list[int]) -> dict[str, Any]:
         ran = without(members, never_ran)
         both = without(ran, missed)
-        return _match(list(map(recorded.__getitem__, both)), list(map(replayed.__getitem__, both)), len(ran))
+        return _match(list(map(real.__getitem__, both)), list(map(ours.__getitem__, both)), len(ran))
 
     overall = match(jobs)
     by_group = {
@@ -40,7 +42,7 @@ def fidelity(recorded: list[float | None], replayed: dict[int, float], groups: G
     return {**overall, "summary": _summary(overall, by_group), "groups": by_group}
 
 
-def _match(real: list[Any], ours: list[float], ran: int) -> dict[str, Any]:
+def _match(real: list[float], ours: list[float], ran: int) -> dict[str, Any]:
     """The waits of the jobs that started on both sides, and how many really ran."""
     size = len(real) or 1
     real_mean, our_mean = fsum(real) / size, fsum(ours) / size

@@ -1,8 +1,9 @@
 """Waits over draws and groups, and whether a difference is more than noise."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import filterfalse
+from itertools import filterfalse, repeat
 from math import fsum
 from typing import Any, Final, NamedTuple
 
@@ -10,6 +11,7 @@ from waitlens.replay.outcome import Outcome
 from waitlens.replay.world import Submission
 
 Groups = dict[str, dict[str, list[int]]]  # by dimension and name, the `no` of its jobs
+Column = Sequence[float]  # waits by `no`, packed, since picking a million out of a dict is slow
 
 _MOST_PRIORITIES: Final = 8
 _SIZES: Final = (
@@ -48,9 +50,13 @@ def describe(unordered: Iterable[float]) -> dict[str, float]:
     return {"mean": fsum(waits) / len(waits), **quantiles, "max": waits[-1]}
 
 
-def waits_of(jobs: list[int], outcomes: list[Outcome]) -> Waits:
-    """Every job must have started in every draw."""
-    draws = [describe(map(outcome.waits.__getitem__, jobs)) for outcome in outcomes]
+def column(waits: dict[int, float], size: int) -> Column:
+    return array("d", map(waits.get, range(size), repeat(0.0)))
+
+
+def waits_of(jobs: list[int], columns: list[Column]) -> Waits:
+    """One column for each draw, in all of which every job must have started."""
+    draws = [describe(map(each.__getitem__, jobs)) for each in columns]
     figures = {name: round(fsum(draw[name] for draw in draws) / len(draws), 1) for name in draws[0]}
     return Waits(figures, [draw["mean"] for draw in draws])
 
