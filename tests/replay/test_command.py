@@ -32,6 +32,11 @@ def test_the_baselines_of_the_planted_recordings_start_their_jobs_on_time(record
     assert error(waits(recording(name), tmp_path, "--draws", 1)) <= most
 
 
+def test_the_match_with_history_says_which_jobs_it_cannot_count(recording):
+    summary = recording("volcano-planted").json("replay", "--draws", 1)["fidelity"]["summary"]
+    assert re.search(r"leaves out \d jobs? which only the replay starts", summary)
+
+
 def test_turning_backfill_off_costs_what_it_cost_the_real_twin(recording):
     report = recording("slurm-busy").json("replay", "--set", "backfill=none", "--draws", 5)
     [scenario] = report["scenarios"]
@@ -132,6 +137,11 @@ def test_a_change_that_does_nothing_says_why(recording, setting, said):
 def test_the_waits_of_jobs_never_replace_the_store(recording):
     lens = recording("slurm-planted")
     assert "is a DuckDB file" in lens.attempt("replay", "--jobs-out", lens.db, "--draws", 1).err
+
+
+@pytest.mark.parametrize("typed", ["low, iron", '["low", "iron"]'])
+def test_a_list_may_be_typed_plainly_or_as_in_a_file(typed):
+    assert KEYS["qos.*.preempts"].parse(typed) == ("low", "iron")
 
 
 def test_no_key_is_a_prefix_of_another():

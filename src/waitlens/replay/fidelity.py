@@ -39,7 +39,7 @@ def fidelity(recorded: list[float | None], replayed: dict[int, float], groups: G
         ]
         for dimension, named in groups.items()
     }
-    return {**overall, "summary": _summary(overall, by_group), "groups": by_group}
+    return {**overall, "summary": _summary(overall, by_group, len(never_ran - missed)), "groups": by_group}
 
 
 def _match(real: list[float], ours: list[float], ran: int) -> dict[str, Any]:
@@ -67,12 +67,14 @@ def _grade(real: float, ours: float, error: float) -> str:
     return "fair" if factor <= _FAIR and error <= _FAIR_ERROR * real else "poor"
 
 
-def _summary(overall: dict[str, Any], groups: dict[str, list[dict[str, Any]]]) -> str:
+def _summary(overall: dict[str, Any], groups: dict[str, list[dict[str, Any]]], only_replayed: int) -> str:
     how = {"good": "well", "fair": "roughly", "poor": "poorly"}[overall["grade"]]
     text = (
         f"The baseline matches history {how}: a mean wait of {duration(overall['baseline_mean'])} against "
         f"{duration(overall['recorded_mean'])} recorded, and {duration(overall['error_per_job'])} of error per job."
     )
+    if only_replayed:
+        text += f" That leaves out {count(only_replayed, 'job')} which only the replay starts."
     if overall["not_started"]:
         text += f" It never starts {count(overall['not_started'], 'job')} that really ran."
     if overall["grade"] == "poor":

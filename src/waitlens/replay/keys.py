@@ -1,7 +1,9 @@
 """A key of the policy file: its type, its default and its help."""
 
 import re
+import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from difflib import get_close_matches
@@ -84,6 +86,9 @@ class Key:
 
 
 def _names(given: object) -> tuple[str, ...]:
+    if isinstance(given, str) and given.lstrip().startswith("["):  # as a policy file spells it
+        with suppress(tomllib.TOMLDecodeError):  # else a pattern, such as [ab]*
+            given = tomllib.loads(f"names = {given}")["names"]
     if isinstance(given, str):
         return tuple(name.strip() for name in given.split(",") if name.strip())
     if isinstance(given, list | tuple) and all(isinstance(name, str | int) for name in given):
