@@ -150,7 +150,7 @@ def test_jobs_of_another_platform_do_not_join_a_cluster_silently(lens, tmp_path)
 
 
 def test_no_room_for_a_files_records_fails_the_load_rather_than_skips_the_file(lens, export, monkeypatch):
-    monkeypatch.setattr(facts, "_ROWS_IN_MEMORY", 0)
+    monkeypatch.setattr(facts, "_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(
         Path, "write_bytes", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
     )
@@ -159,7 +159,7 @@ def test_no_room_for_a_files_records_fails_the_load_rather_than_skips_the_file(l
 
 def test_records_that_overflow_to_disk_all_arrive(tmp_path, monkeypatch):
     monkeypatch.setattr(facts, "_ROWS_PER_FRAME", 2)
-    monkeypatch.setattr(facts, "_ROWS_IN_MEMORY", 3)
+    monkeypatch.setattr(facts, "_BYTES_IN_MEMORY", 200)
     lens = loaded(
         tmp_path, file(*(attempt(str(n), n, name="late" if n > 7 else None) for n in range(9)), at=9)
     )

@@ -22,7 +22,7 @@ _DTYPES: dict[object, pl.DataType] = {
     list[str]: pl.List(pl.String),
 }
 _ROWS_PER_FRAME = 20_000  # records become columns in batches, to bound memory
-_ROWS_IN_MEMORY = 100_000  # of one kind, where there is a folder for the rest
+_BYTES_IN_MEMORY = 400 * 2**20  # of one kind, where there is a folder for the rest
 
 
 def schema_of(kind: type[Record]) -> dict[str, pl.DataType]:
@@ -121,7 +121,9 @@ class Facts:
         self.on_batch(frame["line"][-1] or 0 if "line" in frame.columns else 0)
         frames = self._frames[kind]
         frames.append(frame)
-        if self.overflow and (self._files[kind] or sum(map(len, frames)) > _ROWS_IN_MEMORY):
+        if self.overflow and (
+            self._files[kind] or sum(each.estimated_size() for each in frames) > _BYTES_IN_MEMORY
+        ):
             for waiting in self._frames.pop(kind):
                 self._files[kind].append(self.overflow / f"{uuid4()}.arrows")
                 self._files[kind][-1].write_bytes(waiting.write_ipc_stream(None).getbuffer())

@@ -96,7 +96,10 @@ def _attribute_period(site: Site, wants: Wants, began: int, ended: int, margin: 
 def _lives(store: Store, low: int, high: int, prompt: list[pl.DataFrame]) -> list[Life]:
     none = pl.DataFrame(schema={"attempt_no": pl.Int64})
     with registered(store.db, "prompt", pl.concat([none, *(found.select("attempt_no") for found in prompt)])):
-        return read_lives(store, f"{_has_causes(low, high)} and attempt_no not in (select * from prompt)")
+        # In two steps, so that the wide rows of earlier periods are not read.
+        chosen = f"""select attempt_no from internal.attempts anti join prompt using (attempt_no)
+                     where cluster = $cluster and {_has_causes(low, high)}"""
+        return read_lives(store, f"attempt_no in ({chosen})")
 
 
 def _has_causes(low: int, high: int) -> str:

@@ -1,6 +1,7 @@
 """Every change to what is free on a node in a period, prepared in columns for the sweep."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from waitlens.timeline.usage import holdings_query
 _FREE = ("gpus", "cpus", "memory")
 _UNRELEASED = tuple(f"unreleased_{name}" for name in _FREE)
 _COLUMNS = (*_FREE, *_UNRELEASED, "unavailable", "present")
+_ROWS_IN_CACHE = 2_000  # as Python objects, which the sweep then finds in the processor's cache
 
 
 class NodeChanges:
@@ -53,17 +55,9 @@ class NodeChanges:
 
     def __iter__(self) -> Iterator[tuple[int, int, NodeState]]:
         """Time, node and its new state, in time order."""
-        states = self._states
         troubled = (pl.sum_horizontal(*_UNRELEASED, "unavailable") > 0) | (pl.col("present") == 0)
-        troubles: list[Trouble | None] = [None] * states.height
-        rows = (
-            states.with_row_index().filter(troubled).select("index", *_UNRELEASED, "unavailable", "present")
-        )
-        for index, gpus, cpus, memory, unavailable, present in rows.iter_rows():
-            troubles[index] = Trouble((gpus, cpus, memory), unavailable > 0, not present)
-        gpus, cpus, memory = (states[name].to_list() for name in _FREE)
-        new_states = zip(gpus, cpus, memory, troubles, strict=True)
-        return zip(states["at"].to_list(), states["node"].to_list(), new_states, strict=True)
+        slices = self._states.with_columns(troubled=troubled).iter_slices(_ROWS_IN_CACHE)
+        return chain.from_iterable(map(_changes, slices))
 
     def gains(self) -> pl.DataFrame:
         """Node and time of everything that can make a node more useful to a waiting job."""
@@ -90,6 +84,19 @@ class NodeChanges:
         for node, gpus, cpus, memory in seen.group_by("node", "gpus").min().iter_rows():
             least[node].append((gpus, cpus, memory))
         return least
+
+
+def _changes(states: pl.DataFrame) -> Iterator[tuple[int, int, NodeState]]:
+    troubles: list[Trouble | None] = [None] * states.height
+    if states["troubled"].any():
+        rows = (
+            states.with_row_index().filter("troubled").select("index", *_UNRELEASED, "unavailable", "present")
+        )
+        for index, gpus, cpus, memory, unavailable, present in rows.iter_rows():
+            troubles[index] = Trouble((gpus, cpus, memory), unavailable > 0, not present)
+    gpus, cpus, memory = (states[name].to_list() for name in _FREE)
+    new_states = zip(gpus, cpus, memory, troubles, strict=True)
+    return zip(states["at"].to_list(), states["node"].to_list(), new_states, strict=True)
 
 
 def _holdings(site: Site, began: int, ended: int) -> pl.DataFrame:

@@ -16,7 +16,12 @@ _AWAY, _BACK = -1, -2
 
 def rank(pieces: list[Piece]) -> list[Piece]:
     """`pieces` come oldest first, which settles ties. A prompt or an infeasible job is ahead of nobody."""
-    competing = (piece for piece in pieces if piece.lane and not piece.is_prompt and not _infeasible(piece))
+    doubtful = {need for need in {piece.need for piece in pieces} if "infeasible" in need.history.values}
+    competing = (
+        piece
+        for piece in pieces
+        if piece.lane and not piece.is_prompt and not (piece.need in doubtful and _infeasible(piece))
+    )
     return sorted(competing, key=attrgetter("rank"))
 
 
