@@ -11,7 +11,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.slurm.jobs.columns import ANCHORS, FREE_TEXT, SHAPES, STEP_ID, USED
 from waitlens.ingest.source import Source
 
-_BLOCK = 8 * 2**20
+_BLOCK = 2 * 2**20  # larger buffers are not reused, and cost a page fault per page
 _CELL = r"[^|\n]*+"
 _ANY_TEXT = r"[^|]*+(?:\|[^|]*+)*?"
 _MOST_SPARE_PIPES = 60  # bounds the search for which column holds them

@@ -17,7 +17,7 @@ from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
-_FEWEST_ROWS, _MOST_BLOCKS = 20_000, 8  # of a batch
+_FEWEST_ROWS, _MOST_BLOCKS = 60_000, 48  # of a batch
 _MOST_PREAMBLE = 20  # lines of prompt and warnings that a pasted file may begin with
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\b\d{10}\b")
 _ONLY_SACCT = frozenset(
