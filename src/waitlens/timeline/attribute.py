@@ -29,7 +29,7 @@ from waitlens.timeline.victims import leaving_for, longest_grace
 from waitlens.timeline.wants import Wants
 from waitlens.timeline.weave import RETRY_SECONDS, Weaver, patience_for
 
-BATCH_ATTEMPTS = 50_000  # bounds memory
+BATCH_ATTEMPTS = 120_000  # bounds memory
 
 
 def attribute(
