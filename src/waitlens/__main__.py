@@ -1,3 +1,3 @@
-from waitlens.cli import main
+from waitlens.cli import program
 
-main()
+program()

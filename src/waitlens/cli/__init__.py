@@ -12,6 +12,12 @@ from waitlens.model.errors import WaitlensError
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
 
+def program() -> NoReturn:
+    """The installed command. Only a plain diagnose comes back from `main`, and it has nothing to tidy up."""
+    main()
+    os._exit(0)  # taking the interpreter apart would add a twentieth to its time
+
+
 def main() -> None:
     gc.set_threshold(200_000)  # collecting cycles during imports costs a fifth of a short command
     atexit.register(gc.freeze)  # and as much again on the way out

@@ -54,8 +54,8 @@ def run(
         stores = open_clusters(db, cluster)
     keyed = [store for store in stores if "@" in job and job.startswith(f"{store.cluster}/")]
     store = only(keyed or stores)
-    if not html:  # the queries are small, and sharing them out costs more than it gains
-        store.db.execute("set threads = 1")
+    if not html:  # the queries are small, and sharing them out or packing their rows costs more than it gains
+        store.db.execute("set threads = 1; set disabled_optimizers = 'compressed_materialization'")
     match, other = find_job(store, job), find_job(store, against) if against else None
     if redact:
         store = redacted(store)
