@@ -7,9 +7,7 @@ The peer is Python's own `json`, which only parses the same objects.
 
 import heapq
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,9 +16,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from measure import WAITLENS, Cost, Targets, cost
+
 Json = dict[str, Any]
 NODES, BEGAN = 256, 1_780_000_000
-MOST_MEGABYTES, MOST_GROWTH = 2048, 12
 
 
 def iso(seconds: int) -> str:
@@ -105,17 +104,6 @@ def write_export(folder: Path, pods: int, form: str) -> None:
                 file.write(json.dumps(change) + "\n")
 
 
-def load(folder: Path, db: Path) -> tuple[float, float]:
-    """CPU seconds and peak megabytes."""
-    argv = [sys.executable, "-m", "waitlens", "ingest", str(folder), "--db", str(db)]
-    process = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit("The load failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def parse_only(path: Path) -> float:
     began = time.process_time()
     with path.open() as file:
@@ -125,23 +113,26 @@ def parse_only(path: Path) -> float:
     return time.process_time() - began
 
 
+def measure(pods: int, form: str) -> tuple[Cost, float]:
+    """The load, and the CPU seconds of its peer."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "export")
+        folder.mkdir()
+        write_export(folder, pods, form)
+        load = cost(*WAITLENS, "ingest", folder, "--db", Path(scratch, "waitlens.duckdb"))
+        return load, parse_only(folder / "pods.json")
+
+
 def main() -> None:
-    full, holds = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000, True
-    print("form      pods  file MB  CPU s  json alone s  peak MB")
+    pods, targets = int(sys.argv[1]) if sys.argv[1:] else 100_000, Targets()
+    print("| Work | Measured | Target | |\n|---|---|---|---|", flush=True)
     for form in ("list", "watch"):
-        seconds = []
-        for pods in (full // 10, full):
-            with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch, "export")
-                folder.mkdir()
-                write_export(folder, pods, form)
-                cpu, peak = load(folder, Path(scratch, "waitlens.duckdb"))
-                size, peer = (folder / "pods.json").stat().st_size / 2**20, parse_only(folder / "pods.json")
-            print(f"{form:5} {pods:8,} {size:8.0f} {cpu:6.1f} {peer:13.1f} {peak:8.0f}", flush=True)
-            seconds.append(cpu)
-            holds &= peak <= MOST_MEGABYTES
-        holds &= seconds[1] <= MOST_GROWTH * seconds[0]
-    sys.exit(0 if holds else 1)
+        (tenth, _), (full, peer) = measure(pods // 10, form), measure(pods, form)
+        figure = f"{full.seconds:.0f} s (`json` alone {peer:.0f} s), {full.megabytes:,.0f} MB"
+        targets.report(f"Ingest {pods:,} pods as a {form}", figure, "2 GB", full.megabytes <= 2048)
+        growth = full.seconds / tenth.seconds
+        targets.report("Ten times the pods", f"{growth:.1f} times the time", "12 times", growth <= 12)
+    sys.exit(1 if targets.missed else 0)
 
 
 if __name__ == "__main__":
