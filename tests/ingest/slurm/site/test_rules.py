@@ -137,3 +137,26 @@ def test_titles_and_empty_rows_are_passed_over(site):
 def test_a_job_table_with_names_and_priorities_is_no_list_of_qos(site):
     site.add("jobs", "job_id|name|priority|submit_time|start_time\n1|a|5|1790000000|1790000009\n")
     assert not site.sources()[0].format.startswith("sacctmgr")
+
+
+def test_one_transaction_changes_several_associations(site):
+    for name, text in {"slurm.conf": CONF, "assoc": ASSOCIATIONS, "tres": TRES}.items():
+        site.add(name, text)
+    info = "grp_tres = if (id_assoc=4, '1001=2', grp_tres), grp_tres = if (id_assoc=5, '1=9,1001=2', grp_tres)"
+    row = f"1970-01-02T00:00:00|Modify Associations|root|(id_assoc=3 || id_assoc=4 || id_assoc=5)|{info}\n"
+    site.add("changes", f"Time|Action|Actor|Where|Info\n{row}")
+    assert site.rows(Event, "detail") == [
+        ("GrpTRES=gres/gpu=2 for ann",),
+        ("GrpTRES=cpu=9,gres/gpu=2 for bob",),
+    ]
+
+
+@pytest.mark.parametrize(("second", "changed"), [("1001=2", [("wide",), ("small",)]), ("1=9,1001=2", [])])
+def test_one_transaction_changes_several_qos(site, second, changed):
+    site.add("qos", QOS)
+    site.add("tres", TRES)
+    info = f"grp_tres = if (id=2, '1001=2', grp_tres), grp_tres = if (id=4, '{second}', grp_tres)"
+    row = f"1970-01-02T00:00:00|Modify QOS|root|(name='wide' || name='small')|{info}\n"
+    site.add("changes", f"Time|Action|Actor|Where|Info\n{row}")
+    assert site.rows(Event, "rule") == changed
+    assert any("which got which" in remark for remark in site.assembled().remarks) == (not changed)

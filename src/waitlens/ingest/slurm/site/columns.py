@@ -49,6 +49,8 @@ class Header:
         }
 
     def _cells(self, line: str) -> list[str]:
+        if "where" in self.names:  # of a transaction: (id_assoc=9 || id_assoc=10)
+            line = line.replace(" || ", " OR ")
         cells = (line.rstrip().removesuffix("|") if self.text.endswith("|") else line).split("|")
         extra = len(cells) - len(self.names)
         free = next((index for index, name in enumerate(self.names) if name in _FREE_TEXT), None)

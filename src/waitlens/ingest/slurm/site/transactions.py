@@ -1,6 +1,7 @@
 """`sacctmgr show transactions`: who changed which limit, and when."""
 
 import re
+from collections import defaultdict
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
@@ -28,9 +29,8 @@ COLUMNS = {
 }
 _KINDS = {"QOS": "qos", "Associations": "assoc"}
 _ASSIGNMENT = re.compile(r"`?(\w+)`? ?= ?(?:'([^']*)'|(-?\d+|NULL)\b)")
-# A list of resources is set row by row: grp_tres = if (id_assoc=9, '1001=6', if (id_assoc=10, ...
-_CHOICE = re.compile(r"(\w+) ?= ?((?:if ?\(\w+=\d+, ?'[^']*', ?)+)\w+\)+")
-_BRANCH = re.compile(r"(\w+)=(\d+), ?'([^']*)'")
+# A list of resources is set once for each row that changes: grp_tres = if (id_assoc=9, '1001=6', grp_tres)
+_CHOICE = re.compile(r"(\w+) ?= ?if ?\(\w+=(\d+), ?'([^']*)', ?\w+\)")
 _TARGET = re.compile(r"(?:id_assoc|name)='?([^'\s()|]+)")
 _VALUE = re.compile(r"\d{0,18}|,?(?:\d+=-?\d{1,20},?)+")
 
@@ -51,7 +51,7 @@ def _read(source: Source, facts: Facts) -> None:
         if any(row[name].endswith("+") for name in ("where", "info")):
             raise ValueError("fixed width cut the change short")
         said = {"at": at, "actor": row.get("actor"), "cluster": row.get("cluster"), "added": verb == "Add"}
-        changes = _changes(row)
+        changes = _changes(_KINDS[what], row)
         for target, fields in changes.items():
             note(facts, "transaction", _KINDS[what], line, target=target, **said, **fields)
         return bool(changes)
@@ -62,21 +62,28 @@ def _read(source: Source, facts: Facts) -> None:
         facts.covered_from = None if from_the_beginning else min(times, default=None)
 
 
-def _changes(row: Fields) -> dict[str, dict[str, object]]:
+def _changes(kind: str, row: Fields) -> dict[str, dict[str, object]]:
     """By QOS name or association id: the limits that were set, and for a new association whose it is."""
     assigned = {name: text or bare for name, text, bare in _ASSIGNMENT.findall(_CHOICE.sub("", row["info"]))}
+    chosen: dict[str, dict[str, str]] = defaultdict(dict)  # by column, then by id
+    for column, number, value in _CHOICE.findall(row["info"]):
+        chosen[column][number] = value
+    targets = _TARGET.findall(row["where"]) or [row["where"]]
     changes: dict[str, dict[str, object]] = {}
-    for target in _TARGET.findall(row["where"]) or [row["where"]]:
-        values = dict(assigned)
-        for column, branches in _CHOICE.findall(row["info"]):
-            options = _BRANCH.findall(branches)
+    for target in targets:
+        values, unmatched = dict(assigned), False
+        for column in chosen.keys() & COLUMNS.keys():
+            by_id = chosen[column]
+            if kind == "assoc":
+                values |= {column: by_id[target]} if target in by_id else {}
             # A QOS is named in Where but numbered here, so its value is known only if all get the same.
-            mine = {value for key, number, value in options if key != "id_assoc" or number == target}
-            if len(mine) == 1:
-                values[column] = mine.pop()
-        limits = {COLUMNS[name]: _value(value) for name, value in values.items() if name in COLUMNS}
-        if limits:
-            changes[target] = {"fields": limits}
+            elif len(by_id) == len(targets) and len(set(by_id.values())) == 1:
+                values[column] = next(iter(by_id.values()))
+            else:
+                unmatched = True
+        limits = {title: _value(values[name]) for name, title in COLUMNS.items() if name in values}
+        if limits or unmatched:
+            changes[target] = {"fields": limits, "unmatched": unmatched}
             if "acct" in values:
                 key = association_key(values["acct"], values.get("user", ""), values.get("partition", ""))
                 changes[target] |= {"association": key, "parent": values.get("parent_acct")}
