@@ -160,3 +160,12 @@ def test_one_transaction_changes_several_qos(site, second, changed):
     site.add("changes", f"Time|Action|Actor|Where|Info\n{row}")
     assert site.rows(Event, "rule") == changed
     assert any("which got which" in remark for remark in site.assembled().remarks) == (not changed)
+
+
+def test_a_transaction_of_another_cluster_changes_nothing_here(site):
+    for name, text in {"slurm.conf": CONF, "assoc": ASSOCIATIONS, "tres": TRES}.items():
+        site.add(name, text)
+    rows = change(1, 16).replace("|ann|", "|ann|oak|") + change(2, 1).replace("|ann|", "|ann|elm|")
+    site.add("changes", f"Time|Action|Actor|Cluster|Where|Info\n{rows}")
+    site.add("overlapping", f"Time|Action|Actor|Where|Info\n{change(1, 16)}")
+    assert site.rows(Event, "detail") == [("GrpTRES=gres/gpu=16",)]

@@ -7,6 +7,7 @@ _ASSOCIATION_COLUMNS = (
     "GrpTRESMins,GrpTRESRunMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins"
 )
 _RESERVATION_COLUMNS = "Cluster,ID,Name,NodeName,Associations,Flags,TRES,Start,End"
+_TRANSACTION_COLUMNS = "Time,Action,Actor,Cluster,Where,Info"  # each cluster numbers its own associations
 _FILES = {
     "nodes": ("scontrol-nodes.txt", "scontrol-partitions.txt"),
     "settings": ("scontrol-config.txt",),
@@ -37,7 +38,7 @@ def site_commands(since: str) -> dict[str, list[str]]:
         "sacctmgr-qos.txt": [*show, "qos"],
         "sacctmgr-assoc.txt": [*show, "assoc", f"format={_ASSOCIATION_COLUMNS}"],
         "sacctmgr-tres.txt": [*show, "tres"],
-        "sacctmgr-transactions.txt": [*show, "transactions", start],
+        "sacctmgr-transactions.txt": [*show, "transactions", start, f"format={_TRANSACTION_COLUMNS}"],
         "sacctmgr-event.txt": [*show, "event", start],
         "sacctmgr-reservation.txt": [*show, "reservation", start, f"format={_RESERVATION_COLUMNS}"],
     }

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from waitlens.ingest.slurm.site.assembly.accounts import without_inherited
 from waitlens.ingest.slurm.site.assembly.history import LATEST, Entry, History, Table
@@ -24,6 +25,16 @@ class _Change:
     entry: Entry
 
 
+def _transactions(notes: Iterable[Note], cluster: str | None) -> list[tuple[Note, dict[str, Any]]]:
+    """Those of this cluster, each once: exports overlap."""
+    found = {}
+    for note in notes:
+        body = json.loads(note.body)
+        if body.pop("cluster") in (None, "", cluster) or not cluster:
+            found[note.key, json.dumps(body)] = note, body
+    return list(found.values())
+
+
 class Rules:
     """A change logs only its new value. The one before it comes from an earlier change or export."""
 
@@ -37,11 +48,7 @@ class Rules:
         self.problems: set[str] = set()  # why the history is not whole
         self.forgotten: set[str] = set()  # rules with a value that is lost
 
-        # Exports overlap, so the same transaction may have been read several times.
-        bodies = [(note, json.loads(note.body)) for note in {(n.key, n.body): n for n in notes}.values()]
-        bodies = [
-            (note, body) for note, body in bodies if not cluster or body["cluster"] in (None, "", cluster)
-        ]
+        bodies = _transactions(notes, cluster)
         keys = {body["target"]: body["association"] for _, body in bodies if "association" in body}
         for time in history.changes("assoc") if bodies else ():
             keys |= {row.get("id"): key for key, row in history.at("assoc", time).items()}
