@@ -117,3 +117,20 @@ def test_every_kind_of_coverage_has_its_command():
     commands = {what: FAMILY.how_to_get(what, "2026-12-01T00:00:00") for what in COVERAGE}
     assert all(commands.values())
     assert commands["outages"] == "sacctmgr -P show event Start=2026-12-01T00:00:00 > sacctmgr-event.txt"
+
+
+def upcoming(began, ended, flags):
+    return f"ReservationName=r StartTime={minute(began)} EndTime={minute(ended)}\n   Nodes=g1 Flags={flags}\n"
+
+
+def test_an_earlier_occurrence_of_a_reservation_leaves_the_next_in_place(site):
+    site.add("now", upcoming(40, 50, "MAINT,DAILY"), at=1200)
+    site.add("past", f"Name|NodeName|TimeStart|TimeEnd\nr|g1|{minute(2)}|{minute(7)}\n", at=1201)
+    assert site.rows(Reservation, "began_at", "ended_at") == [(120, 420), (2400, 3000)]
+
+
+@pytest.mark.parametrize(("first_start", "flags"), [(30, "MAINT"), (10, "TIME_FLOAT")])
+def test_a_reservation_that_moved_never_took_its_old_period(site, first_start, flags):
+    site.add("first", upcoming(first_start, first_start + 5, flags), at=60)
+    site.add("second", upcoming(40, 45, flags), at=1200)
+    assert site.rows(Reservation, "began_at", "ended_at") == [(2400, 2700)]

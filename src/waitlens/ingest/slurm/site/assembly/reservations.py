@@ -50,8 +50,7 @@ def _users(ids: list[str], by_id: dict[str, tuple[str, str]], accounts: Accounts
 def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: int) -> None:
     began_at, created_at = body["began_at"], time if body.get("verb") == "Created" else None
     if began_at not in periods:
-        # A reservation that has not begun can be moved; its old period never happened.
-        for start in [start for start, known in periods.items() if start > time > known.seen_at]:
+        for start in _moved(periods, body, time):
             created_at = created_at or periods[start].record.created_at
             del periods[start]
         record = Reservation(source_id=note.source_id, line=note.line, name=note.key, began_at=began_at)
@@ -73,6 +72,15 @@ def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: i
         record.owners = [name for name in body["owners"] if not name.startswith("-")] or None
     if "flags" in body:
         record.maintenance, record.automatic = "MAINT" in body["flags"], "MAGNETIC" in body["flags"]
+
+
+def _moved(periods: dict[int, _Known], body: dict[str, Any], time: int) -> list[int]:
+    """The starts that never came to pass, now that the reservation is seen with another."""
+    if "TIME_FLOAT" in body.get("flags", ()):  # it stays ahead of the clock
+        return list(periods)
+    if body["ended_at"] and body["ended_at"] <= time:  # an earlier occurrence says nothing of the next
+        return []
+    return [start for start, known in periods.items() if start > time > known.seen_at]
 
 
 def _delete(periods: Iterable[_Known], time: int) -> None:
