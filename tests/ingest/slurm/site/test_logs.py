@@ -134,3 +134,9 @@ def test_a_reservation_that_moved_never_took_its_old_period(site, first_start, f
     site.add("first", upcoming(first_start, first_start + 5, flags), at=60)
     site.add("second", upcoming(40, 45, flags), at=1200)
     assert site.rows(Reservation, "began_at", "ended_at") == [(2400, 2700)]
+
+
+def test_the_log_does_not_cover_the_repeats_of_a_reservation(site):
+    site.add("now", upcoming(40, 50, "DAILY"))
+    site.add("slurmctld.log", log((1, "slurmctld version 22.05.8 started on cluster oak")))
+    assert "reservations" not in site.assembled().provides

@@ -122,8 +122,9 @@ def _vouch(archive: Archive, history: History, config: Config, rules: Rules, fac
         facts.provides.add("settings")
     if not config.enforces_limits or (listed == {"qos", "assoc"} and history.changes("assoc")):
         facts.provides.add("limits")
-    # What the controller has forgotten by the time that it is asked, its log has told.
-    if {controller_log.NAME, scontrol.RESERVATIONS} <= {source.format for source in archive.sources()}:
+    # What the controller has forgotten by the time that it is asked, its log has told, but for repeats.
+    logged = {controller_log.NAME, scontrol.RESERVATIONS} <= {source.format for source in archive.sources()}
+    if logged and not reservations.any_recurs(archive.notes("reservation")):
         facts.provides.add("reservations")
     if listed and not config.enforces_limits:
         facts.remarks.append(

@@ -11,6 +11,7 @@ from waitlens.ingest.slurm.site.assembly.accounts import Accounts
 from waitlens.model.records import Note, Reservation
 
 KINDS = ("reservation", "reservations_left")
+_RECURRING = {"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
 
 
 @dataclass
@@ -37,6 +38,10 @@ def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None)
             _sight(by_name[note.key], note, body, time)
     for _, periods in sorted(by_name.items()):
         yield from _in_sequence([known.record for _, known in sorted(periods.items())])
+
+
+def any_recurs(notes: Iterable[Note]) -> bool:
+    return any(_RECURRING.intersection(json.loads(note.body).get("flags", ())) for note in notes)
 
 
 def _users(ids: list[str], by_id: dict[str, tuple[str, str]], accounts: Accounts) -> dict[str, list[str]]:
