@@ -169,3 +169,12 @@ def test_a_transaction_of_another_cluster_changes_nothing_here(site):
     site.add("changes", f"Time|Action|Actor|Cluster|Where|Info\n{rows}")
     site.add("overlapping", f"Time|Action|Actor|Where|Info\n{change(1, 16)}")
     assert site.rows(Event, "detail") == [("GrpTRES=gres/gpu=16",)]
+
+
+def test_percentages_are_not_taken_for_amounts(site):
+    site.add("slurm.conf", CONF)
+    site.add("assoc", ASSOCIATIONS)
+    site.add("qos", "Name|Flags|GrpTRES|GrpJobs\nhalf|DenyOnLimit,Relative|gres/gpu=50|9\n")
+    assert site.rows(Limit, "resource", "amount", name="half") == [("jobs", 9)]
+    assert "limits" not in site.assembled().provides
+    assert "half are percentages" in site.assembled().remarks[0]

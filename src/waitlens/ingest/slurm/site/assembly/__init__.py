@@ -116,11 +116,19 @@ def _visibility(archive: Archive, config: Config, facts: Facts) -> Iterator[Sett
         facts.provides.add("all_jobs")
 
 
+def _gaps_in_limits(history: History) -> Iterator[str]:
+    """Limits that are listed but cannot be applied."""
+    if relative := [name for name, entry in history.at("qos", LATEST).items() if limits.percentages(entry)]:
+        yield f"The resource limits of QOS {listing(relative)} are percentages (Flags=Relative), and are not applied."
+
+
 def _vouch(archive: Archive, history: History, config: Config, rules: Rules, facts: Facts) -> None:
     listed = {note.key for note in archive.notes("limits_listed")}
     if config.is_whole:
         facts.provides.add("settings")
-    if not config.enforces_limits or (listed == {"qos", "assoc"} and history.changes("assoc")):
+    gaps = list(_gaps_in_limits(history)) if config.enforces_limits else []
+    facts.remarks += gaps
+    if not config.enforces_limits or (listed == {"qos", "assoc"} and history.changes("assoc") and not gaps):
         facts.provides.add("limits")
     # What the controller has forgotten by the time that it is asked, its log has told, but for repeats.
     logged = {controller_log.NAME, scontrol.RESERVATIONS} <= {source.format for source in archive.sources()}

@@ -49,6 +49,12 @@ def identity(limit: Limit) -> Hashable:
     return limit.name, limit.kind, limit.resource, limit.per, limit.gpu_model, limit.qos, whose
 
 
+def percentages(qos: Entry) -> list[str]:
+    """Its limits that are a share of the cluster or partition, not an amount. These are not applied."""
+    relative = "relative" in words(qos.get("flags").lower())
+    return qos.having(field for field in _SHARED_BY if "tres" in field) if relative else []
+
+
 def _of_entry(entry: Entry, fields: tuple[str, ...] = tuple(_SHARED_BY), **scope: Any) -> Iterator[Limit]:
     for field in entry.having(fields):
         per = _SHARED_BY[field]
@@ -104,13 +110,14 @@ def _of_qos(qos: Table, partitions: Table, associations: Table) -> Iterator[Limi
         name for names in {entry.get("qos") for entry in associations.values()} for name in words(names)
     }
     for name, entry in qos.items():
+        fields = tuple(field for field in _SHARED_BY if field not in percentages(entry))
         if queues := attached.get(name):
             yield from _of_entry(
-                entry, name=name, kind="partition QOS", queues=queues, precedence=_PARTITION_QOS
+                entry, fields, name=name, kind="partition QOS", queues=queues, precedence=_PARTITION_QOS
             )
         if not queues or not offered or name in offered:
             level = _OVERRIDING_QOS if "overpartqos" in entry.get("flags").lower() else _JOB_QOS
-            yield from _of_entry(entry, name=name, kind="QOS", qos=name, precedence=level)
+            yield from _of_entry(entry, fields, name=name, kind="QOS", qos=name, precedence=level)
 
 
 def _of_associations(accounts: Accounts) -> Iterator[Limit]:
