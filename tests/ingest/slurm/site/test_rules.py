@@ -178,3 +178,12 @@ def test_percentages_are_not_taken_for_amounts(site):
     assert site.rows(Limit, "resource", "amount", name="half") == [("jobs", 9)]
     assert "limits" not in site.assembled().provides
     assert "half are percentages" in site.assembled().remarks[0]
+
+
+def test_a_parents_limit_is_not_known_without_the_tree(site):
+    site.add("qos", QOS)
+    site.add("assoc", "Account|User|GrpTRES\nroot||\nlab||gres/gpu=16\nteam||gres/gpu=8\nteam|ann|\n")
+    assert "limits" not in site.assembled().provides
+    assert "share the limits of lab." in site.assembled().remarks[0]
+    site.add("tree", "Account|User|ParentName\nroot||\nlab||root\nteam||lab\nteam|ann|\n")
+    assert "limits" in site.assembled().provides

@@ -120,6 +120,11 @@ def _gaps_in_limits(history: History) -> Iterator[str]:
     """Limits that are listed but cannot be applied."""
     if relative := [name for name, entry in history.at("qos", LATEST).items() if limits.percentages(entry)]:
         yield f"The resource limits of QOS {listing(relative)} are percentages (Flags=Relative), and are not applied."
+    if parents := Accounts(history.at("assoc", LATEST)).capped_without_members():
+        yield (
+            f"Nothing says which accounts share the limits of {listing(parents)}. "
+            "Export the associations with the ParentName column."
+        )
 
 
 def _vouch(archive: Archive, history: History, config: Config, rules: Rules, facts: Facts) -> None:

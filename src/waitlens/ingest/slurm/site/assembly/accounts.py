@@ -33,6 +33,17 @@ class Accounts:
         """The account and all below it."""
         return self._below[account]
 
+    def capped_without_members(self) -> list[str]:
+        """Accounts with a group limit and no users, where no export says which accounts lie below them."""
+        if any("parentname" in entry.fields for entry in self.associations.values()):
+            return []
+        used = {"root"} | {account for account, user, _, _ in self.rows() if user}
+        return [
+            account
+            for account, _, _, entry in self.rows()
+            if account not in used and entry.having(("grptres", "grpjobs"))
+        ]
+
     def rows(self) -> Iterator[tuple[str, str, str, Entry]]:
         """Account, user (empty for the account's own row), partition and fields."""
         for key, entry in self.associations.items():
