@@ -105,3 +105,8 @@ def test_nodes_whose_gpus_are_unknown_are_not_taken_to_have_none(site):
     assert site.rows(Node, "name") == []
     assert "no GRES column" in site.assembled().remarks[0]
     assert site.rows(Outage, "queue", "state") == [("gpu", "stopped")]
+
+
+def test_an_indent_parts_a_continued_line_from_the_one_before(site):
+    site.add("slurm.conf", "  NodeName=g1 Feature=ib\\\n    Gres=gpu:4\n")
+    assert site.rows(Node, "features", "gpus") == [(["ib"], 4)]

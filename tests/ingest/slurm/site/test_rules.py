@@ -107,15 +107,21 @@ def test_defaults_are_filled_in_and_the_rest_is_listed(site):
     assert settings(site, "unmodelled") == {"bf_max_job_user": "5"}
 
 
-def test_billing_weights_are_per_megabyte(site):
-    site.add("slurm.conf", 'PartitionName=gpu TRESBillingWeights="CPU=1.0,Mem=0.25G,GRES/gpu=16"\n')
+@pytest.mark.parametrize("weights", ["CPU=1.0,Mem=0.25G,GRES/gpu=16", "cpu=1e-3,mem=.25GB,gres/gpu=16."])
+def test_billing_weights_are_per_megabyte(site, weights):
+    site.add("slurm.conf", f'PartitionName=gpu TRESBillingWeights="{weights}"\n')
     found = settings(site, "queue")
     assert (found["billing.gpus"], found["billing.memory_mb"]) == (16, 0.25 / 1024)
 
 
 @pytest.mark.parametrize(
     ("private", "second_user", "hidden", "proven"),
-    [("jobs", "ann", True, False), ("jobs", "bob", False, False), ("usage", "ann", False, True)],
+    [
+        ("jobs", "ann", True, False),
+        ("all", "ann", True, False),
+        ("jobs", "bob", False, False),
+        ("usage", "ann", False, True),
+    ],
 )
 def test_private_data(site, private, second_user, hidden, proven):
     site.add("slurm.conf", f"{CONF}PrivateData={private}\n")
@@ -187,3 +193,9 @@ def test_a_parents_limit_is_not_known_without_the_tree(site):
     assert "share the limits of lab." in site.assembled().remarks[0]
     site.add("tree", "Account|User|ParentName\nroot||\nlab||root\nteam||lab\nteam|ann|\n")
     assert "limits" in site.assembled().provides
+
+
+def test_the_old_spelling_of_enforced_limits(site):
+    site.add("slurm.conf", "ClusterName=oak\nAccountingStorageEnforce=2\n")
+    site.add("qos", QOS)
+    assert site.rows(Limit, "amount", name="wide") == [(32,)]

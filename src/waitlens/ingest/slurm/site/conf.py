@@ -30,14 +30,14 @@ def _statements(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, int, Fi
     """Each statement's first line, its length in lines, and its fields: None if it is no statement."""
     text, length = "", 0
     for number, line in lines:
-        text, length = text + _COMMENT.sub("", line).strip(), length + 1
+        text, length = text + _COMMENT.sub("", line).rstrip(), length + 1
         if text.endswith("\\"):
             text = text[:-1]
             continue
-        yield number - length + 1, length, _fields(text)
+        yield number - length + 1, length, _fields(text.strip())
         text, length = "", 0
     if length:
-        yield number - length + 1, length, _fields(text)
+        yield number - length + 1, length, _fields(text.strip())
 
 
 def _fields(text: str) -> Fields | None:

@@ -101,7 +101,7 @@ def _settings(history: History, rules: Rules) -> list[Setting]:
 def _visibility(archive: Archive, config: Config, facts: Facts) -> Iterator[Setting]:
     """PrivateData hides other users' jobs from most accounts, but not from an operator's."""
     told = list(archive.notes("visibility"))
-    private = config.table.get("privatedata") if "jobs" in config.flags("PrivateData") else None
+    private = config.table.get("privatedata") if config.hides_jobs else None
     if told:
         hidden, source_id, line = json.loads(told[-1].body)["hidden"], told[-1].source_id, told[-1].line
     elif private:

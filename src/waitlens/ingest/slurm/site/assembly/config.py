@@ -7,6 +7,7 @@ from waitlens.ingest.slurm.site.assembly.history import Table
 from waitlens.ingest.slurm.site.notes import words
 
 _DEFAULTS = {name.lower(): value for name, value in parameters.MODELLED.items()}
+_ENFORCING = {"limits", "2", "safe", "all"}  # 2 is the old spelling of limits
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,11 @@ class Config:
 
     @property
     def enforces_limits(self) -> bool:
-        return not self.is_whole or bool(self.flags("AccountingStorageEnforce") & {"limits", "safe", "all"})
+        return not self.is_whole or bool(self.flags("AccountingStorageEnforce") & _ENFORCING)
+
+    @property
+    def hides_jobs(self) -> bool:
+        return bool(self.flags("PrivateData") & {"jobs", "job", "all"})
 
     @property
     def counts_memory(self) -> bool:
