@@ -110,3 +110,10 @@ def test_nodes_whose_gpus_are_unknown_are_not_taken_to_have_none(site):
 def test_an_indent_parts_a_continued_line_from_the_one_before(site):
     site.add("slurm.conf", "  NodeName=g1 Feature=ib\\\n    Gres=gpu:4\n")
     assert site.rows(Node, "features", "gpus") == [(["ib"], 4)]
+
+
+def test_gres_that_sinfo_cut_short_is_not_one_gpu(site):
+    rows = "g1 idle gpu:a100_80gb:8(S:0-\ng2 idle gpu:nvidia_h100_80gb\ng3 idle gpu:4\n"
+    site.add("sinfo.txt", f"NODELIST STATE GRES\n{rows}")
+    assert site.rows(Node, "name", "gpus") == [("g1", 8), ("g3", 4)]
+    assert site.rows(Rejected, "line") == [(3,)]

@@ -88,6 +88,8 @@ def _read_table(source: Source, facts: Facts) -> None:
 def _add_nodes(nodes: Listing, states: States, line: int, row: Fields, since: int | None) -> None:
     # "64+" is the least of several different nodes, and says nothing certain about any.
     said = {name: plain(row[title]) for title, name in _AS_NODE_FIELD.items() if title in row}
+    if "gres" in said:
+        said["gres"] = _whole_gres(said["gres"])
     fields = parameters.checked({name: value for name, value in said.items() if not value.endswith("+")})
     state = row.get("STATE", "drained" if "TIMESTAMP" in row else "")  # -R lists only nodes that are out
     for name in [] if is_future(state) else hostlist.expand(row.get("NODELIST") or row.get("HOSTNAMES", "")):
@@ -97,6 +99,14 @@ def _add_nodes(nodes: Listing, states: States, line: int, row: Fields, since: in
             node["partitions"] = ",".join(sorted({*known, row["PARTITION"].rstrip("*")}))
         nodes.add(name, line, node)
         states.add_node(name, line, state, row.get("REASON", ""), row.get("USER", ""), since)
+
+
+def _whole_gres(text: str) -> str:
+    """sinfo cuts a value at its column's width and leaves no mark. Raises ValueError if a count was lost."""
+    text = re.sub(r"\([^()]*$", "", text)
+    if re.search(r"(?:^|,)gpu:(?!\d+$)[^:,()]*:?$", text):
+        raise ValueError("the GRES column was cut before its number of GPUs")
+    return text
 
 
 def _is_json(source: Source) -> bool:
