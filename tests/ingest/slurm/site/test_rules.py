@@ -148,7 +148,9 @@ def test_a_job_table_with_names_and_priorities_is_no_list_of_qos(site):
 def test_one_transaction_changes_several_associations(site):
     for name, text in {"slurm.conf": CONF, "assoc": ASSOCIATIONS, "tres": TRES}.items():
         site.add(name, text)
-    info = "grp_tres = if (id_assoc=4, '1001=2', grp_tres), grp_tres = if (id_assoc=5, '1=9,1001=2', grp_tres)"
+    info = (
+        "grp_tres = if (id_assoc=4, '1001=2', grp_tres), grp_tres = if (id_assoc=5, '1=9,1001=2', grp_tres)"
+    )
     row = f"1970-01-02T00:00:00|Modify Associations|root|(id_assoc=3 || id_assoc=4 || id_assoc=5)|{info}\n"
     site.add("changes", f"Time|Action|Actor|Where|Info\n{row}")
     assert site.rows(Event, "detail") == [

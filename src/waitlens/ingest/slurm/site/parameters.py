@@ -102,7 +102,9 @@ def weights(value: str) -> dict[str, float]:
     """Weights per CPU, GPU or megabyte: `CPU=1.0,Mem=0.25G` is 0.25 per gigabyte. Raises ValueError."""
     found = {}
     for name, weight in tres.pairs(value).items():
-        if not (match := re.fullmatch(r"(-?(?:\d+\.?\d*|\.\d+)(?:E-\d{1,2})?)(?:([KMGTP])B?)?", weight.upper())):
+        if not (
+            match := re.fullmatch(r"(-?(?:\d+\.?\d*|\.\d+)(?:E-\d{1,2})?)(?:([KMGTP])B?)?", weight.upper())
+        ):
             raise ValueError("a weight is not like 2.0 or 0.25G")
         found[name] = float(match[1]) / 1024 ** ("KMGTP".index(match[2] or "M") - 1)
     return found

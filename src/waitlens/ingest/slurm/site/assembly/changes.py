@@ -58,7 +58,9 @@ class Rules:
                 self.problems.add("associations are named by an id that no export of them shows")
                 continue
             if body.get("unmatched"):
-                self.problems.add("several QOS were given different values at once, without saying which got which")
+                self.problems.add(
+                    "several QOS were given different values at once, without saying which got which"
+                )
                 if not body["fields"]:
                     continue
             fields = (_NEVER_SET if body["added"] else {}) | self._spelled(body["fields"])
