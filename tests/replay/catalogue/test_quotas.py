@@ -20,6 +20,11 @@ def test_a_tenant_borrows_and_lends_no_more_than_it_may():
         assert replay(nodes(), JOBS, {key: 4}, limits=LIMITS, borrow="idle").starts["extra"] == 1
 
 
+def test_what_a_tenant_does_not_lend_is_not_kept_from_itself():
+    jobs = [job("large", gpus=6, tenant="nlp")]
+    assert replay(nodes(), jobs, {"quota.nlp.lend": 0}, limits=LIMITS, borrow="idle").starts == {"large": 0}
+
+
 def test_a_job_within_its_quota_goes_before_a_borrower():
     jobs = [job("other", gpus=4, run=50), *JOBS]
     assert replay(nodes(), jobs, limits=LIMITS, borrow="idle").starts["lender"] == 50

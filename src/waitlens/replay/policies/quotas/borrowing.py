@@ -66,16 +66,17 @@ class Borrowing(Policy):
         return -LEVEL if self._borrows(job) else 0
 
     def admit(self, job: Job) -> str | None:
-        if self._keeping and self._borrows(job) and job.shape.size > self._tally.free - self._kept():
+        if self._keeping and self._borrows(job) and job.shape.size > self._tally.free - self._kept_from(job):
             return "it would borrow GPUs that are not lent"
         return None
 
-    def _kept(self) -> float:
-        """The idle GPUs that their owners do not lend."""
+    def _kept_from(self, job: Job) -> float:
+        """The idle GPUs that other quotas than its own do not lend."""
+        own = {check.meters[0].limit.name for check in self._quota.options(job)[0].checks}
         meters = (meter for charges in self._quota.charged.values() for meter, _ in charges)
         used = {meter.limit.name: meter.used for meter in meters if _bends(meter.limit)}
         kept = {limit.name: _own_share(limit) - (limit.lending_limit or 0) for limit in self._keeping}
-        return sum(max(0, gpus - used.get(name, 0)) for name, gpus in kept.items())
+        return sum(max(0, gpus - used.get(name, 0)) for name, gpus in kept.items() if name not in own)
 
     def on_start(self, job: Job) -> None:
         if any(_bends(meter.limit) for meter, _ in self._quota.charged.get(job, ())):
