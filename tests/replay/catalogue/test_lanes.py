@@ -25,6 +25,15 @@ def test_a_guarantee_for_each_lane():
     assert run.starts == {"long1": 0, "short": 5, "long2": 100}
 
 
+def test_nothing_is_kept_for_a_lane_that_lacks_time_limits():
+    jobs = [job(name, gpus=4)._replace(time_limit=None) for name in "ab"]
+    run = replay(nodes(), jobs, {"lane.short.shortest": 0.4, "lane.short.guarantee": 0.25})
+    assert run.starts == {"a": 0, "b": 0}
+    assert run.scenario.lacks == [
+        "Lane short (a time limit, which no job has) has no job, so its keys do nothing."
+    ]
+
+
 def test_a_cap_for_each_lane():
     jobs = [job("long1", gpus=4), job("long2", gpus=4), job("short", at=5, gpus=2, run=10)]
     run = replay(nodes(), jobs, {"lane.long.min_time": 60, "lane.long.cap": 0.5})

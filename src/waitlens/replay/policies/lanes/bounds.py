@@ -21,8 +21,10 @@ class Guarantees(Ceiling[Lane]):
 
     def begin(self) -> None:
         super().begin()
-        given = self.rules.each("lane.*.guarantee")
-        self._shares: dict[Lane, float] = {lane: share for lane, share in given.items() if share}
+        given, with_jobs = self.rules.each("lane.*.guarantee"), self.sim.world.names("lane")
+        self._shares: dict[Lane, float] = {
+            lane: share for lane, share in given.items() if share and lane in with_jobs
+        }
 
     def group(self, job: Job) -> Lane:
         """Lanes without a guarantee share what is left."""

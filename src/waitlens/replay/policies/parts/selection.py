@@ -1,6 +1,6 @@
 """The conditions by which a class or a lane picks its jobs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from math import ceil, inf
 from typing import Any, Final, NamedTuple
@@ -94,8 +94,10 @@ def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[C
     if (share := given("largest")) is not None:
         least_size = max(least_size or 0, -_cut([-size(spec) for spec in world.submissions], share))
     if (share := given("shortest")) is not None:
-        cut = _cut([spec.time_limit for spec in world.submissions if spec.time_limit], share)
-        most_time = cut if most_time is None else min(cut, most_time)
+        if limits := [spec.time_limit for spec in world.submissions if spec.time_limit]:
+            most_time = min(_cut(limits, share), inf if most_time is None else most_time)
+        else:
+            yield Condition("a time limit, which no job has", lambda spec: False)
     yield from _within(size, least_size, given("max_size"), lambda amount: count(amount, unit))
     yield from _within(time, given("min_time"), most_time, lambda limit: f"{duration(limit)} of time limit")
     if given("all"):
@@ -131,7 +133,7 @@ def _within(
         yield Condition(f"at most {spell(most)}", lambda spec: measure(spec) <= most)
 
 
-def _cut(values: list[float], share: float) -> float:
+def _cut(values: Sequence[float], share: float) -> float:
     """The value that this share of them does not exceed."""
     return sorted(values)[max(ceil(share * len(values)) - 1, 0)] if values else 0
 
