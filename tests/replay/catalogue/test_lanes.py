@@ -2,6 +2,8 @@ from zoneinfo import ZoneInfo
 
 from scenarios import job, nodes, quota, replay
 
+from waitlens.model.records import Outage
+
 HOUR = 3_600
 SHORT = {"lane.short.max_time": 20, "lane.short.max_size": 2}
 
@@ -32,6 +34,13 @@ def test_nothing_is_kept_for_a_lane_that_lacks_time_limits():
     assert run.scenario.lacks == [
         "Lane short (a time limit, which no job has) has no job, so its keys do nothing."
     ]
+
+
+def test_a_job_on_a_drained_node_takes_no_room_beside_a_guarantee():
+    jobs = [job("old", gpus=8, run=1000), job("long", at=20, gpus=6), job("short", at=30, gpus=2, run=10)]
+    drained = [Outage(node="n1", began_at=10)]
+    run = replay(nodes(2), jobs, SHORT | {"lane.short.guarantee": 0.25}, outages=drained)
+    assert run.starts == {"old": 0, "long": 20, "short": 30}
 
 
 def test_a_cap_for_each_lane():

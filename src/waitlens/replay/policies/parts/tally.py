@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from waitlens.cluster.fit import indexes
 from waitlens.replay.job import Job
 
 if TYPE_CHECKING:
@@ -16,17 +17,25 @@ class Tally:
         self.held: Counter[Hashable] = Counter()
         self._entries: dict[Job, tuple[Hashable, int]] = {}
         self._up, self._size = 0, 0
+        self._draining: list[int] = []  # nodes that still had jobs when they went out
 
     @property
     def size(self) -> int:
         """Of the nodes that are up."""
-        if self._up != self._sim.up:
-            self._up, self._size = self._sim.up, self._sim.room.size(self._sim.up)
+        if self._up != (up := self._sim.up):
+            room, out = self._sim.room, self._sim.world.fleet.everything & ~up
+            self._up, self._size = up, room.size(up)
+            self._draining = [node for node in indexes(out) if room.free[node] != room.capacity[node]]
         return self._size
 
     @property
     def free(self) -> int:
-        return self.size - self._sim.room.used
+        """On the nodes that are up."""
+        room = self._sim.room
+        free = self.size - room.used
+        for node in self._draining:
+            free += room.capacity[node][room.unit] - room.free[node][room.unit]
+        return free
 
     def add(self, job: Job, group: Hashable) -> None:
         self._entries[job] = group, job.shape.size
