@@ -57,6 +57,12 @@ def test_scale_the_load():
     assert same.waits["19"] == 0 and heavier.waits["19"] > 300
 
 
+def test_copies_of_an_array_do_not_use_up_its_throttle():
+    jobs = [job(f"7_{task}", array_id="7", array_limit=1) for task in range(2)]
+    starts = replay(nodes(), jobs, load=2).starts
+    assert starts == {"7_0": 0, "7_0 (copy 1)": 0, "7_1": 100, "7_1 (copy 1)": 100}
+
+
 def test_shrink_a_class():
     assert replay(nodes(), JOBS).ends == {"hog": 100, "other": 200}
     assert replay(nodes(), JOBS, HOG | {"class.hog.shrink": 0.5}).ends == {"hog": 200, "other": 101}

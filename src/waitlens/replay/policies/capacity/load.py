@@ -29,4 +29,8 @@ class ScaleLoad(Policy):
 
 
 def _copy(spec: Submission, no: int, copy: int) -> Submission:
-    return spec._replace(no=no, job_id=f"{spec.job_id} (copy {copy})")
+    """Copies of an array's tasks form another array, so that they do not use up its throttle."""
+    suffix = f" (copy {copy})"
+    return spec._replace(
+        no=no, job_id=spec.job_id + suffix, array_id=spec.array_id and spec.array_id + suffix
+    )
