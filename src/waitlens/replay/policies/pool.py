@@ -14,6 +14,11 @@ class Pool(Policy):
     )
 
     @classmethod
+    def missing(cls, rules: Rules, world: World) -> str | None:
+        bounds_a_job = rules["pool.cpus"] or any(spec.request.gpus for spec in world.submissions)
+        return None if bounds_a_job else "no job asks for a GPU (set pool.cpus instead)"
+
+    @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
         present = [node for node in world.fleet.nodes if node.valid_until is None]
         gpus = rules["pool.gpus"] or sum(node.gpus for node in present)
