@@ -66,7 +66,7 @@ def test_a_class_gives_deadlines_and_elasticity():
         ({"inherit_priority": True}, "no job has a dependency"),
         ({"checkpoint_time": 5}, "no job has a checkpoint interval"),
         ({"preempt_interruptible_only": True}, "class.NAME.interruptible"),
-        ({"progressive.enabled": True}, "no job is elastic"),
+        ({"progressive.enabled": True}, "no GPU job is elastic"),
         (
             {"placement": "topology"},
             "placement=topology was left out: no source puts the nodes in several racks",

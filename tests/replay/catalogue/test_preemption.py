@@ -73,6 +73,17 @@ def test_progressive_preemption():
     assert (requeued.ends["victim"], shrunk.ends["victim"]) == (1350, 250 + 750 * 2)
 
 
+def test_a_shrunk_victim_is_as_slow_when_it_runs_again():
+    jobs = [VICTIM._replace(min_gpus=4, reruns=((0, 100),)), job("urgent", at=250, gpus=4, priority=9)]
+    assert run(PROGRESSIVE, jobs).spells["victim"][-1] == (1750, 1950, ["n1"])
+
+
+def test_the_report_says_that_jobs_without_gpus_do_not_shrink():
+    rules = PROGRESSIVE | {"class.any.all": True, "class.any.elastic": 0.5}
+    [lack] = replay(nodes(gpus=0, cpus=4), [job("a", gpus=0, cpus=4)], rules).scenario.lacks
+    assert lack.startswith("No victim shrinks")
+
+
 def test_a_victim_that_cannot_shrink_waits_for_its_nodes_and_then_migrates():
     def spells(urgent_runs):
         jobs = [

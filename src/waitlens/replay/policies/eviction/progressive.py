@@ -40,8 +40,8 @@ class Progressive(Terms):
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
         world.assumptions.append("Any victim can be suspended and moved, and its GPUs are free meanwhile.")
-        if not any(spec.min_gpus for spec in world.submissions):
-            world.lacks.append("No victim shrinks: no job is elastic (class.NAME.elastic makes it so).")
+        if not any(spec.min_gpus and spec.request.gpus for spec in world.submissions):
+            world.lacks.append("No victim shrinks: no GPU job is elastic (class.NAME.elastic makes it so).")
 
     def begin(self) -> None:
         super().begin()
@@ -72,6 +72,7 @@ class Progressive(Terms):
         self._shrinking.add(job)
         job.spec, job.shape = spec._replace(request=smaller.request), shape
         job.work, job.estimate = job.work * slower, min(job.estimate * slower, UNLIMITED)
+        job.reruns = tuple((delay, run * slower) for delay, run in job.reruns)
         return True
 
     def tier(self, job: Job) -> float:
