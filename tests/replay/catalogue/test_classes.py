@@ -99,6 +99,11 @@ def test_terms_of_preemption_say_when_nothing_preempts():
             {"class.x.all": True, "class.x.boost": 1, "class.x.boost_until": "soon"},
             "class.x.boost_until takes a time",
         ),
+        (
+            {"class.x.all": True, "class.x.boost": 1}
+            | {"class.x.boost_from": "2026-03-01", "class.x.boost_until": "2026-03-01"},
+            "Set class.x.boost_until later",
+        ),
         ({"lane.x.qos": "low", "lane.x.order": "sjf"}, "shares level 0"),
         ({"lane.x.all": True, "lane.x.preempts": "x"}, "may only preempt lower lanes"),
         (
@@ -129,6 +134,7 @@ def test_rules_that_make_no_sense_are_refused(rules, message):
         ("20:00-06:00", "03-02 03:00", "03-01 20:00", "03-02 06:00"),
         ("20:00-06:00", "03-02 06:00", "03-02 20:00", "03-03 06:00"),
         ("20:00-06:00", "03-28 21:00", "03-28 20:00", "03-29 06:00"),  # the clocks go forward
+        ("Fri 24:00-00:00", "03-04 12:00", "03-07 00:00", "03-08 00:00"),
         ("Sat-Sun", "03-04 12:00", "03-07 00:00", "03-09 00:00"),
         ("Mon-Fri 18:00-24:00, sat", "03-06 12:00", "03-06 18:00", "03-08 00:00"),
     ],

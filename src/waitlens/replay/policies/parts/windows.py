@@ -55,7 +55,7 @@ def _spans(key: str, text: str) -> Iterator[tuple[int, timedelta, timedelta]]:
         )
     first, last = (_DAYS.index(found[1]), _DAYS.index(found[2] or found[1])) if found[1] else (0, 6)
     opens, closes = (timedelta(hours=int(found[at] or 0), minutes=int(found[at + 1] or 0)) for at in (3, 5))
-    if closes <= opens:
+    while closes <= opens:
         closes += timedelta(days=1)
     return (((first + step) % 7, opens, closes) for step in range((last - first) % 7 + 1))
 

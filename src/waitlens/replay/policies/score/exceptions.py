@@ -2,6 +2,7 @@
 
 from math import inf
 
+from waitlens.model.errors import UsageError
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.parts.levels import LEVEL, MOST_LEVELS
@@ -32,10 +33,19 @@ class Exceptions(Policy):
             return "no class has a boost"
         return None if max(ends) > world.began else "every boost expires before the replay begins"
 
+    @classmethod
+    def prepare(cls, rules: Rules, world: World) -> None:
+        for name, (began, ended) in _periods(rules, world).items():
+            if ended <= began:
+                raise UsageError(
+                    f"The boost of class {name} would never apply. "
+                    f"Set class.{name}.boost_until later than boost_from; a date alone means its 00:00."
+                )
+
     def begin(self) -> None:
         self._boosts: dict[str, int | None] = {}
         for name, (began, ended) in _periods(self.rules, self.sim.world).items():
-            if ended > max(began, self.sim.now):
+            if ended > self.sim.now:
                 self.sim.at(began, self._set, name, self.rules.of("class.*.boost", name))
                 self.sim.at(ended, self._set, name, None)
 
