@@ -123,6 +123,7 @@ def test_preemption_can_be_tried_where_it_was_off_and_takes_the_grace_given(reco
     ("setting", "said"),
     [
         ("grace=60", "grace has no effect without a rule that preempts"),
+        ("topology.wait=1m", "topology.wait has no effect without placement=topology"),
         ("half_life=1h", "half_life has no effect without order=recorded and a weight.fair_share"),
         ("preemption=qos", "no QOS preempts another"),
         ("preemption=tier", "every job is in one tier"),

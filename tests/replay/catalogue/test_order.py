@@ -1,5 +1,7 @@
 from scenarios import job, nodes, replay
 
+from waitlens.replay.policy_file import idle_keys
+
 FULL = job("running", gpus=8)
 
 
@@ -34,6 +36,11 @@ def test_weighted_shares():
     assert started_first(replay(nodes(), jobs), "eval") == 0
     run = replay(nodes(), jobs, {"order": "shares", "tenant.nlp.shares": 3})
     assert (started_first(run, "nlp"), started_first(run, "eval")) == (6, 2)
+
+
+def test_shares_are_not_called_idle_under_the_order_that_reads_them():
+    changes = {"order": "shares", "tenant.nlp.shares": 3}
+    assert idle_keys(changes, replay(nodes(), [job("a", tenant="nlp")], changes).scenario.policies) == []
 
 
 def test_dominant_resource_fairness():

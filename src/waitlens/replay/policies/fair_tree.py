@@ -15,6 +15,7 @@ Branch = Member | str  # an owner, or a tenant with all that is under it
 
 _ROOT = ""
 BILLED = ("gpus", "cpus", "memory_mb")
+SHARES = Key("tenant.*.shares", "number", 1, "The tenant's shares among its siblings.", names="tenant")
 
 
 class FairTree(Policy):
@@ -31,7 +32,7 @@ class FairTree(Policy):
             Key(f"queue.*.billing.{unit}", "number", None, f"billing.{unit} in this queue.", names="queue")
             for unit in BILLED
         ),
-        Key("tenant.*.shares", "number", 1, "The tenant's shares among its siblings.", names="tenant"),
+        SHARES,
         Key("tenant.*.parent", "text", None, "The tenant above it in the tree.", names="tenant"),
         Key("owner.*.shares", "number", 1, "The shares of TENANT/OWNER within its tenant."),
     )

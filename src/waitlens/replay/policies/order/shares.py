@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from waitlens.replay.job import Job
+from waitlens.replay.policies.fair_tree import SHARES
 from waitlens.replay.policy import Policy
 
 
@@ -10,6 +11,7 @@ class WeightedShares(Policy):
     """Only what is held now counts. `weight.fair_share` is the order that remembers past use."""
 
     chosen_by = ("order", "shares")
+    keys = (SHARES,)
     needs = ("tenant",)
 
     def begin(self) -> None:

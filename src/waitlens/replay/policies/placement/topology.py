@@ -10,6 +10,8 @@ from waitlens.replay.policy import Policy
 from waitlens.replay.shapes import Shape
 from waitlens.replay.world import World
 
+_LABEL = Key("topology.label", "text", None, "The node label that names a node's rack or switch.")
+
 
 class _Racked(Policy):
     @classmethod
@@ -26,10 +28,8 @@ class Topology(_Racked):
     """The fullest rack that has room for the whole job, or else the emptiest racks."""
 
     chosen_by = ("placement", "topology")
-    keys = (
-        Key("topology.label", "text", None, "The node label that names a node's rack or switch."),
-        Key("topology.wait", "seconds", 0, "How long a job holds out for a single rack."),
-    )
+    switch = "placement=topology"
+    keys = (_LABEL, Key("topology.wait", "seconds", 0, "How long a job holds out for a single rack."))
 
     def begin(self) -> None:
         super().begin()
@@ -79,7 +79,12 @@ class CrossRack(_Racked):
             least=1,
             most=100,
         ),
+        _LABEL,
     )
+
+    @classmethod
+    def applies(cls, rules: Rules, world: World) -> bool:
+        return bool(rules["topology.slowdown"] > 1)
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
