@@ -82,3 +82,8 @@ def test_sprio_tells_what_a_priority_is_made_of():
         8000,
         "QOS 8000",
     )
+
+
+def test_a_stray_pipe_in_squeues_headings_is_no_delimiter(read):
+    found = read(f"JOBID  STATE    SUBMIT_TIME  START_TIME  |\n1      PENDING  {NINE}   N/A\n")
+    assert found.rows("job_id", "state") == [("1", "pending")]

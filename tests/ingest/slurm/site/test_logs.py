@@ -140,3 +140,8 @@ def test_the_log_does_not_cover_the_repeats_of_a_reservation(site):
     site.add("now", upcoming(40, 50, "DAILY"))
     site.add("slurmctld.log", log((1, "slurmctld version 22.05.8 started on cluster oak")))
     assert "reservations" not in site.assembled().provides
+
+
+def test_a_damaged_priority_leaves_the_submission(site):
+    site.add("slurmctld.log", log((1, "_slurm_rpc_submit_batch_job: JobId=7 InitPrio=٣ usec=9")))
+    assert site.rows(Event, "job_id", "kind", "value") == [("7", "submitted", None)]

@@ -44,7 +44,7 @@ def read(source: Source, facts: Facts) -> None:
 
 
 def _cells(source: Source, header: str, facts: Facts) -> Iterator[tuple[int, dict[str, str]]]:
-    if "|" not in header:
+    if "JOBID" not in map(str.strip, header.split("|")) or "|" not in header:
         for number, cells in aligned.rows(source, header, facts):
             yield number, {_COLUMNS.get(heading, heading): text for heading, text in cells.items()}
         return

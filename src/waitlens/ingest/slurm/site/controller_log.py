@@ -22,7 +22,7 @@ _TELLING = re.compile(
     r"slurmctld version|_slurm_rpc_(?:submit|allocate|kill|update)|sched: Allocate |_job_complete: |update_node: "
 )
 _CLUSTER = re.compile(r"slurmctld version \S+ started on cluster ([\w.-]+)")
-_SUBMITTED = r"_slurm_rpc_submit_batch_(?:het_|pack_)?job:? JobId=(\d+)(?: InitPrio=(\d+))?"
+_SUBMITTED = r"_slurm_rpc_submit_batch_(?:het_|pack_)?job:? JobId=([0-9]+)(?: InitPrio=([0-9]+))?"
 # 5254_4(5271) is known to users as 5254_4, and the unstarted rest of an array, 5254_*, as 5254.
 _JOB = r"(?:JobI[dD]=|job_id |job )(?P<job>\d+(?:[_+]\d+)?)\S*"
 _UID = r"uid[ =](?P<uid>\d+)"
