@@ -14,6 +14,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
 def program() -> NoReturn:
     """The installed command. Only a plain diagnose comes back from `main`, and it has nothing to tidy up."""
+    # Polars would hand freed memory back at once, and fault it in again for the next batch.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:0,dirty_decay_ms:10000")
     main()
     os._exit(0)  # taking the interpreter apart would add a twentieth to its time
 

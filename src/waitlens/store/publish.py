@@ -28,7 +28,7 @@ from waitlens.store.open import (
 _FOR_WRITING = {
     **CONFIG,
     "memory_limit": "700MB",  # beyond this DuckDB works on disk
-    "threads": min(4, os.cpu_count() or 1),  # each one holds its own buffers
+    "threads": 1,  # more add a tenth to the work, and most of a load cannot use them
     "write_buffer_row_group_count": 1,  # wide rows take far more room before they are compressed
     "disabled_compression_methods": "fsst,alprd",  # trying them costs a sixth of the writing, and saves little
     "checkpoint_threshold": "1TB",  # once, at the end
