@@ -1,4 +1,4 @@
-"""The work of `waitlens diagnose`, apart from typer: importing that would take a third of an on-call's wait."""
+"""The work of `waitlens diagnose`, apart from typer: importing that would add about a tenth to a diagnosis."""
 
 import os
 from contextlib import nullcontext

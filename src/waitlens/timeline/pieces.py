@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import repeat
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.cluster.limits import Check
@@ -42,12 +41,6 @@ class Piece:
 
     def states(self, began: int, ended: int, with_nodes: bool = True) -> list[State]:
         """What the nodes and the limits said, at each change of either."""
-        if with_nodes and not self.hold:
-            history = self.need.history
-            first, last = history.span(began, ended)
-            return list(
-                zip([began, *history.times[first + 1 : last]], history.values[first:last], repeat(None))
-            )
         placed = self.need.history.between(began, ended) if with_nodes else [(began, UNSEEN)]
         broken = self.hold.history.between(began, ended) if self.hold else [(began, None)]
         answer, check = placed[0][1], broken[0][1]

@@ -58,7 +58,7 @@ class Weaver:
     def weave_unopposed(self, pieces: list[Piece]) -> None:
         """The times at which no job was ahead."""
         for piece in pieces:
-            retrying = piece.began < (piece.life.admitted_at or LONG_AGO)
+            retrying = piece.case.unadmitted
             if retrying and not piece.case.strict_queue:
                 piece.first = ((piece.began, piece.ended),)
             elif len(piece.first) > 1:
