@@ -19,11 +19,11 @@ from measure import WAITLENS, Targets, cost
 from workload import simulate, write_export
 
 from waitlens.cluster.limits import is_shared
+from waitlens.pipeline.opening import open_store
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import read_history
 from waitlens.replay.runs import no_collection
 from waitlens.replay.scenario import Scenario
-from waitlens.store.open import open_store
 
 JOBS = 100_000
 RATES = {"easy": 10_000, "conservative": 3_000}

@@ -7,6 +7,7 @@ import duckdb
 import typer
 
 from waitlens.cli.app import build_app
+from waitlens.model.ceilings import CEILINGS
 from waitlens.store import schema
 from waitlens.store.comments import described_macros, described_views
 
@@ -31,7 +32,7 @@ nothing else on standard output; progress and warnings go to standard error.
 | 0 | Done, perhaps with warnings. |
 | 1 | The input or the store is at fault. The message names the file and the way out. |
 | 2 | Wrong usage. |
-| 3 | `check` found something. |
+| 3 | `check` found something, or the store is too old to tell. |
 """
 
 
@@ -59,6 +60,14 @@ def commands_page() -> str:
         usage = " ".join(["waitlens", name, *arguments])
         parts.append(f"## `{usage}`\n\n{_about(command.help)}\n\n{_table(('Takes', 'Meaning'), rows)}")
     return "\n".join(parts)
+
+
+def limits_page() -> str:
+    rows = [(each.shown, each.way_out) for each in CEILINGS]
+    about = "# Limits on input\n\nEach holds for one file. A refusal names the limit.\n"
+    return "\n".join(
+        [_GENERATED.format("src/waitlens/model/ceilings.py"), about, _table(("At most", "Way out"), rows)]
+    )
 
 
 def _about(text: str) -> str:
@@ -89,7 +98,7 @@ def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:], ""])
 
 
-PAGES = {"schema.md": schema_page, "commands.md": commands_page}
+PAGES = {"schema.md": schema_page, "commands.md": commands_page, "limits.md": limits_page}
 
 if __name__ == "__main__":
     for file_name, page in PAGES.items():

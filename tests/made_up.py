@@ -54,7 +54,8 @@ def _read(source, facts):
     for line, (kind, values) in enumerate(content["made_up"], 1):
         facts.add(getattr(records, kind)(**values | {"line": line}))
         facts.used += 1
-    facts.latest, facts.covered_from = content["latest"], content["covered_from"]
+    facts.saw_clock(content["latest"])
+    facts.covered_from = content["covered_from"]
     facts.provides, facts.cluster = set(content["provides"]), content["cluster"]
 
 

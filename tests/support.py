@@ -12,6 +12,8 @@ from waitlens.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "fixtures"
+MISHAPS = FIXTURES / "mishaps"
+PROGRAM = (sys.executable, "-m", "waitlens")  # for what only a process of its own shows
 
 
 @dataclass

@@ -19,9 +19,10 @@ from waitlens.diagnosis.diagnose import diagnose
 from waitlens.model.errors import UsageError, WaitlensError
 from waitlens.model.settings import Settings
 from waitlens.pipeline.load import load
+from waitlens.pipeline.opening import open_clusters
 from waitlens.store.comments import view_names
 from waitlens.store.open import only
-from waitlens.store.query import answering, open_views
+from waitlens.store.query import answering, show_only
 
 __all__ = ["Connection", "WaitlensError", "connect", "ingest"]
 
@@ -30,8 +31,9 @@ class Connection:
     """A store as it was when opened. It only reads, and is in no load's way."""
 
     def __init__(self, db: str | PathLike[str], cluster: str | None = None) -> None:
-        self._stores = open_views(Path(db), cluster)
+        self._stores = open_clusters(Path(db), cluster)
         self._db = self._stores[0].db
+        show_only(self._db, self._stores, cluster is not None)
 
     @property
     def clusters(self) -> list[str]:

@@ -39,7 +39,7 @@ def test_the_file_is_optional(tmp_path, monkeypatch):
 
 
 def test_a_named_file_must_exist(tmp_path):
-    with pytest.raises(WaitlensError, match=r"missing\.toml: No such file"):
+    with pytest.raises(WaitlensError, match=r"missing\.toml cannot be opened: No such file"):
         load_settings(tmp_path / "missing.toml")
 
 

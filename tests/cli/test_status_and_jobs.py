@@ -19,7 +19,9 @@ def test_one_export_says_what_is_missing_and_how_to_fetch_it(lens):
         "yes",
         "no",
     )
-    assert cluster["sources"] == [{"format": "sacct", "files": 1, "used": 84, "skipped": 154, "rejected": 0}]
+    assert cluster["sources"] == [
+        {"format": "sacct", "files": 1, "used": 84, "skipped": 154, "rejected": 0, "lost_values": 0}
+    ]
     [command] = coverage["outages"]["commands"]
     assert "show event" in command
     assert "2026-12-25T05:32:12" in command

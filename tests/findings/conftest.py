@@ -2,7 +2,7 @@ import pytest
 
 from waitlens.findings import for_job, for_period
 from waitlens.model.settings import Settings
-from waitlens.store.open import open_store
+from waitlens.pipeline.opening import open_store
 
 
 class Found:

@@ -57,7 +57,7 @@ def test_a_file_that_cannot_be_read_is_named_and_makes_no_store(lens, tmp_path, 
         path.write_bytes(content)
     result = lens.attempt("ingest", path)
     assert (result.code, said in result.err, str(path) in result.err) == (1, True, True)
-    assert set(tmp_path.iterdir()) <= {path}
+    assert not lens.db.exists()
 
 
 def test_a_cut_file_in_a_folder_does_not_stop_the_rest(lens, export):
@@ -86,14 +86,12 @@ def test_unreadable_rows_are_a_warning(lens, export):
     assert lens.rows("select source, line from rejected_rows") == [[str(export), 3]]
 
 
-def test_a_number_that_would_overflow_costs_only_its_row(tmp_path):
+def test_a_number_that_would_overflow_costs_only_itself(tmp_path):
     lens = loaded(
         tmp_path, file(attempt("1", 0, started=0, ended=60, gpus=9 * 10**18), attempt("2", 0), at=60)
     )
-    assert lens.rows("select job_id from jobs") == [["2"]]
-    assert lens.rows("select line, used, rejected, reason like 'Its gpus%' from rejected_rows, sources") == [
-        [1, 1, 1, True]
-    ]
+    assert lens.rows("select job_id, gpus from jobs order by 1") == [["1", None], ["2", 0]]
+    assert lens.rows("select line, field, used, rejected from lost_values, sources") == [[1, "gpus", 2, 0]]
 
 
 def test_the_zone_is_announced_kept_and_can_be_corrected(lens, export, monkeypatch):
@@ -146,7 +144,9 @@ def test_jobs_of_another_platform_do_not_join_a_cluster_silently(lens, tmp_path)
     table = tmp_path / "jobs.csv"
     table.write_text(f"job_id,submit_time,start_time,end_time,gpus\n7,{T0},{T0 + 5},{T0 + 9},1\n")
     loaded(tmp_path, file(attempt("1", 0), at=60, provides=["jobs"]))
-    assert "These tables files joined default" in lens.attempt("ingest", table).err
+    refused = lens.attempt("ingest", table)
+    assert (refused.code, "give --cluster default if they are one" in refused.err) == (1, True)
+    assert lens.json("ingest", table, "--cluster", "default")["clusters"][0]["jobs"] == 2
 
 
 def test_no_room_for_a_files_records_fails_the_load_rather_than_skips_the_file(lens, export, monkeypatch):

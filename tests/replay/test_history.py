@@ -2,8 +2,8 @@
 
 import pytest
 
+from waitlens.pipeline.opening import open_store
 from waitlens.replay.experiment import Experiment
-from waitlens.store.open import open_store
 
 HEADER = "JobID|User|State|Submit|Eligible|Start|End|Timelimit|ReqTRES|AllocTRES|NodeList|Reason"
 CONF = "ClusterName=c\nSlurmctldHost=h\nSchedulerType=sched/builtin\nNodeName=n1 CPUs=8 Gres=gpu:8\n"

@@ -1,9 +1,9 @@
 import pytest
 from support import FIXTURES
 
+from waitlens.pipeline.opening import open_store
 from waitlens.replay.forecast import forecast
 from waitlens.replay.what_if import what_if
-from waitlens.store.open import open_store
 
 
 def ask(question, lens, job_id):

@@ -1,19 +1,11 @@
-import pytest
-
-from waitlens.model.errors import WaitlensError
 from waitlens.model.vocabulary import CAUSES
-from waitlens.report.page import render_page, write_page
+from waitlens.report.page import render_page
 from waitlens.report.palette import CAUSE_STYLES
 
 
 def test_embedded_data_cannot_close_its_script():
     page = render_page("base.html", {"a": {"data": [{"name": "</script><img src=x>"}]}})
     assert "<img src=x" not in page
-
-
-def test_an_unwritable_path_is_named(tmp_path):
-    with pytest.raises(WaitlensError, match=r"Cannot write .*missing.page\.html: No such file"):
-        write_page(tmp_path / "missing" / "page.html", "base.html", {})
 
 
 def test_every_cause_looks_different():

@@ -1,4 +1,5 @@
-from waitlens.report.terminal import console, printable, table
+from waitlens.model.cells import printable
+from waitlens.report.terminal import console, table
 
 
 def test_markup_and_control_characters_stay_text(capsys):

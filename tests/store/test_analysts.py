@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 from datetime import datetime
 
 import polars as pl
@@ -107,17 +106,12 @@ def test_no_csv_cell_is_a_formula_and_numbers_stay_numbers(berlin, tmp_path):
         assert (rows[0]["priority"], rows[0]["submitted_at"]) == ("-5.0", "2025-12-31T23:00:00+01:00")
 
 
-def test_export_partitions_by_cluster_and_local_month_and_replaces_only_its_own(berlin, tmp_path):
-    berlin.run("export", tmp_path)
-    ours = tmp_path / "jobs" / "cluster=a%2Fb"
-    shutil.copytree(ours / "month=2025-12", ours / "month=1999-01")
-    shutil.copytree(ours / "month=2025-12", tmp_path / "jobs" / "cluster=other" / "month=2025-12")
+def test_export_partitions_by_cluster_and_local_month(berlin, tmp_path):
     assert berlin.json("export", tmp_path)["rows"]["jobs"] == 7
     jobs = pl.read_parquet(tmp_path / "jobs", hive_partitioning=True)
     assert sorted(jobs.group_by("cluster", "month").len().rows()) == [
         ("a/b", "2025-12", 1),
         ("a/b", "2026-01", 6),
-        ("other", "2025-12", 1),
     ]
 
 

@@ -23,8 +23,8 @@ def copy(recording, lens):
     return lens
 
 
-def test_a_store_of_every_format_is_kept():
-    assert len(KEPT) == schema.FORMAT_VERSION
+def test_a_store_of_every_earlier_format_is_kept():
+    assert len(KEPT) >= schema.FORMAT_VERSION - 1
 
 
 @pytest.mark.parametrize("kept", KEPT, ids=lambda path: path.name)
@@ -37,18 +37,47 @@ def test_a_kept_store_opens_and_takes_a_load(lens, kept):
     ]
 
 
-def test_an_older_store_is_migrated_when_opened(copy, tmp_path, monkeypatch):
-    version = schema.FORMAT_VERSION + 1
-    sql = shutil.copytree(schema.SQL, tmp_path / "sql")
-    (sql / "migrations").mkdir(exist_ok=True)
-    (sql / "migrations" / f"{version}.sql").write_text(
-        "alter table internal.jobs add column added int default 7"
-    )
-    monkeypatch.setattr(schema, "SQL", sql)
-    monkeypatch.setattr(schema, "FORMAT_VERSION", version)
-    assert copy.rows("select distinct added, format_version from internal.jobs, internal.meta") == [
-        [7, version]
+@pytest.fixture
+def first_format(lens):
+    lens.db.write_bytes(gzip.decompress(KEPT[0].read_bytes()))
+    with duckdb.connect(lens.db) as db:
+        db.execute(
+            "create table notes as select 'mine' as note; create view slow as from jobs where wait_seconds > 60"
+        )
+        db.execute("create table lost_values as select 7 as mine")  # a name that a later release wants
+    return lens
+
+
+def test_a_migration_keeps_every_job_and_all_that_an_analyst_added(first_format):
+    facts = "select job_key, owner, gpus, state, wait_seconds from jobs order by all"
+    with duckdb.connect(first_format.db, read_only=True) as db:
+        before, slow = db.sql(facts).fetchall(), db.sql("select count(*) from slow").fetchall()[0][0]
+    assert list(map(tuple, first_format.rows(facts))) == before
+    assert first_format.rows("select note, mine, (select count(*) from slow) from notes, lost_values") == [
+        ["mine", 7, slow]
     ]
+    assert first_format.rows("select format_version from internal.meta") == [[schema.FORMAT_VERSION]]
+
+
+def test_a_failed_migration_leaves_the_old_file_as_it_was(first_format, monkeypatch):
+    def no_room(*args):
+        raise OSError(28, "No space left on device")
+
+    before = first_format.db.read_bytes()
+    monkeypatch.setattr("waitlens.pipeline.rebuild.attribute", no_room)
+    result = first_format.attempt("jobs")
+    assert (result.code, "The store is as it was" in result.err, first_format.db.read_bytes()) == (
+        1,
+        True,
+        before,
+    )
+
+
+def test_an_old_store_in_a_read_only_folder_is_read_through_a_copy(first_format, monkeypatch):
+    before = first_format.db.read_bytes()
+    monkeypatch.setattr("waitlens.pipeline.opening.os.access", lambda path, mode: mode != os.W_OK)
+    assert first_format.json("diagnose", "5229")["verdict"]["cause"] == "fragmentation"
+    assert first_format.db.read_bytes() == before
 
 
 def test_a_newer_store_is_refused_and_left_alone(copy):

@@ -48,6 +48,10 @@ def another_process(code, path):
             process.kill()
 
 
+def left_beside(lens):
+    return [path for path in lens.db.parent.iterdir() if path != lens.db and path.suffix != ".lock"]
+
+
 def test_a_killed_load_changes_nothing_and_the_next_tidies_up(lens, more):
     half_done = """
 from pathlib import Path
@@ -56,10 +60,10 @@ loading = draft(Path(path))
 loading.__enter__().db.execute("delete from internal.jobs; checkpoint")"""
     with another_process(half_done, lens.db):
         assert lens.rows(JOBS) == [[["1"]]]
-    assert len(list(lens.db.parent.iterdir())) > 1
+    assert left_beside(lens)
     lens.run("ingest", more)
     assert lens.rows(JOBS) == [[["1", "2"]]]
-    assert list(lens.db.parent.iterdir()) == [lens.db]
+    assert left_beside(lens) == []
 
 
 @pytest.mark.parametrize("room", [-100_000, 100], ids=["while copying", "while writing"])
@@ -77,7 +81,7 @@ def test_a_full_disk_changes_nothing(lens, more, room):
         f"waitlens: Cannot write {lens.db}: File too large. The store is as it was."
     )
     assert lens.db.read_bytes() == before
-    assert list(lens.db.parent.iterdir()) == [lens.db]
+    assert left_beside(lens) == []
 
 
 def test_two_loads_take_turns(lens, more):
@@ -112,7 +116,7 @@ def test_a_writer_is_named_and_what_it_wrote_survives(lens, more):
     lens.run("ingest", more)
     assert lens.rows(f"select ({JOBS}), (from teams)") == [[["1", "2"], 7]]
     assert lens.db.stat().st_mode & 0o777 == 0o440
-    assert list(lens.db.parent.iterdir()) == [lens.db]
+    assert left_beside(lens) == []
 
 
 def test_a_linked_store_stays_linked(lens, more, tmp_path):

@@ -1,11 +1,16 @@
 import json
 import re
+import unicodedata
 
 import pytest
 from event_log import HOUR, EventLog
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from waitlens.store.open import open_store
-from waitlens.store.redacted import mirrored_tables, redacted, shown_as
+from waitlens.ingest.tables.events.format import KINDS, TYPE_OF
+from waitlens.pipeline.opening import open_store
+from waitlens.store.pseudonyms import Pseudonyms
+from waitlens.store.redacted import redacted
 
 NAMES = re.compile("agneta|bertil|moonshot|skunkworks")
 
@@ -33,14 +38,6 @@ def seen(lens, query):
         return store.rows(query)
 
 
-def test_every_text_column_is_known_to_be_safe_or_is_replaced(cluster):
-    tables = mirrored_tables(open_store(cluster.db).db)
-    texts = [
-        (table, column) for table in tables for column, kind in tables[table].items() if "VARCHAR" in kind
-    ]
-    assert len(texts) > 100 and [pair for pair in texts if not shown_as(*pair)] == []
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -59,7 +56,9 @@ def test_no_output_holds_a_name(cluster, command, tmp_path, monkeypatch):
     def everything(*flags):
         result = cluster.attempt(*command, *flags)
         assert result.code in (0, 3), result.err
-        files = (path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".toml")
+        files = (
+            path for path in tmp_path.rglob("*") if path.is_file() and path.suffix not in (".toml", ".json")
+        )
         return result.out + result.err + "".join(path.read_text() for path in files)
 
     monkeypatch.chdir(tmp_path)
@@ -113,3 +112,115 @@ def test_redacting_a_recording_hides_its_names_and_changes_no_number(recording, 
         owner for [owner] in lens.rows("select distinct owner from jobs") if owner not in (None, "root")
     }
     assert (names | people) & set(re.findall(r"[\w-]+", text)) == set()
+
+
+SPELLINGS = ["{0}.{1}", "{0}-{1}", "{0}_{1}2", "{1}", "lab{0}{1}", "x-{0}", "{1}{0}", "{0}@corp.example"]
+
+
+@settings(max_examples=4)
+@given(
+    first=st.sampled_from(["agneta", "Åsgeir", "zoë"]),
+    last=st.sampled_from(["quarrie", "Vanterpool"]),
+    choose=st.randoms(use_true_random=False),
+)
+def test_a_name_planted_in_every_text_field_is_in_no_output(tmp_path_factory, first, last, choose):
+    def planted():
+        spelling = choose.choice(SPELLINGS).format(first, last)
+        return choose.choice([str, str.upper, str.title, str.lower])(spelling)
+
+    def texts(kind, *skipped):
+        fields = (name for name in KINDS[kind].fields if name not in (*skipped, "job", *KINDS[kind].choices))
+        made = {"text": planted, "names": lambda: [planted()]}
+        return {
+            name: made[TYPE_OF.get(name, "text")]() for name in fields if TYPE_OF.get(name, "text") in made
+        }
+
+    folder, log, node = tmp_path_factory.mktemp(last), EventLog(nodes=[]), planted()
+    person = f"{first}.{last}@corp.example"
+    log.add("node", **texts("node") | {"node": node, "gpus": 8, "queues": None, "taints": None})
+    log.add("rule", 0, **texts("rule"), resource="gpus", amount=8)
+    log.add("reservation", 0, **texts("reservation"))
+    log.add("setting", 0, **texts("setting"), scope="unmodelled", to=[planted()])
+    log.add("node_down", 5, **texts("node_down") | {"node": node})
+    log.add("node_up", 50, node=node)
+    log.job("1", 0, 60, HOUR, on=[node], gpus=8, owner=person, tenant=planted(), queue=planted())
+    log.job(
+        f"{planted()}/x", 10, gpus=8, **texts("submitted", "depends_on", "reservation") | {"owner": person}
+    )
+    log.job(
+        "3", 20, HOUR, gpus=8, on=[node], parts=[{"count": 1, "gpus": 8, "queue": planted()}], uid=planted()
+    )
+    for kind in ("skipped", "approval_requested", "approved", "note", "preempted"):
+        log.add(kind, 30, job="3", **texts(kind, "uid"))
+    log.add("export", 2 * HOUR, cluster=planted())
+    lens = log.load(folder, until=2 * HOUR)
+
+    out = tmp_path_factory.mktemp("out")
+    tables = lens.json(
+        "sql", "select table_catalog, table_schema, table_name from information_schema.tables", "--redact"
+    )
+    catalogs = [
+        "duckdb_functions() where not internal",
+        "duckdb_views() where not internal",
+        "duckdb_databases()",
+    ]
+    everything = " union all ".join(
+        f"select t::text as shown from (from {relation}) t"
+        for relation in (*(".".join(row.values()) for row in tables), *catalogs)
+    )
+    commands = [
+        ("status",),
+        ("status", "--json"),
+        ("jobs", "--json"),
+        ("check", "--json"),
+        ("diagnose", "3", "--json", "--html", out / "job.html"),
+        ("review", "--json", "--no-replay", "--markdown", out / "review.md"),
+        ("replay", "--json", "--draws", "1", "--jobs-out", out / "jobs.csv"),
+        ("export", out / "export", "--csv"),
+        ("sql", everything, "--csv"),
+    ]
+    results = [lens.attempt(*command, "--redact") for command in commands]
+    assert [result.err for result in results if result.code not in (0, 3)] == []
+    printed = [result.out for result in results] + [
+        path.read_text() for path in out.rglob("*") if path.is_file()
+    ]
+    plain = unicodedata.normalize("NFKD", " ".join(printed).encode().decode()).casefold()
+    names = {
+        spelling
+        for name in (first, last)
+        for spelling in (name, json.dumps(name)[1:-1], json.dumps(name.upper())[1:-1])
+    }
+    assert [name for name in names if unicodedata.normalize("NFKD", name).casefold() in plain] == []
+
+
+@pytest.mark.parametrize(
+    "query", ["select owner from store.jobs", "from store.internal.meta", "select _person('a')"]
+)
+def test_a_redacted_query_cannot_reach_the_file_or_its_secret(cluster, query):
+    assert cluster.attempt("sql", query, "--redact").code == 1
+
+
+@pytest.mark.parametrize(
+    ("label", "kept"),
+    [
+        ("user-alice", "user-*"),
+        ("Alice_lab", "*_lab"),
+        ("alice2", "*2"),
+        ("bob-smith", "*"),
+        ("bsmith-ws", "*-ws"),
+        ("BobsTeam", "BobsTeam"),
+        ("teamBob", "team*"),
+        ("张伟的组", "*的组"),
+        ("nlp", "nlp"),
+        ("kube-system", "kube-system"),
+    ],
+)
+def test_a_name_is_found_however_it_is_spelled(label, kept):
+    people = [
+        "alice@corp.example",
+        "bob.smith",
+        "张伟",
+        "nlp1",
+        "system:serviceaccount:kube-system:job-controller",
+    ]
+    assert re.sub("person-[0-9a-f]{8}", "*", Pseudonyms("secret", people).label(label)) == kept

@@ -9,7 +9,7 @@ from support import FIXTURES
 
 from waitlens.cluster.limits import Check, Meter
 from waitlens.model.records import Limit
-from waitlens.store.open import open_store
+from waitlens.pipeline.opening import open_store
 from waitlens.timeline.holds import holding
 from waitlens.timeline.moment import moment, supply
 

@@ -8,7 +8,7 @@ import pytest
 from histories import PASS, RandomHistory
 from support import Lens
 
-from waitlens.store.open import open_store
+from waitlens.pipeline.opening import open_store
 from waitlens.timeline import attribute, story, weave
 
 PATIENCE = 10

@@ -1,23 +1,27 @@
 """The command line. Each command is a thin module that imports its work only when it runs."""
 
 import atexit
+import errno
 import gc
 import os
+import re
 import sys
 from typing import NoReturn
 
-from waitlens.cli.diagnosing import run_if_plain
+from waitlens.cli import process
+from waitlens.model.cells import printable
 from waitlens.model.errors import WaitlensError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
 
-def program() -> NoReturn:
-    """The installed command. Only a plain diagnose comes back from `main`, and it has nothing to tidy up."""
-    # Polars would hand freed memory back at once, and fault it in again for the next batch.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "oversize_threshold:0,dirty_decay_ms:10000")
+def program() -> None:
+    """The installed command."""
+    process.use_few_threads()
+    if process.address_space_limit() and process.aborts_in_a_child():
+        _fail(_out_of_memory())
+    process.end_as_on_ctrl_c()
     main()
-    os._exit(0)  # taking the interpreter apart would add a twentieth to its time
 
 
 def main() -> None:
@@ -25,7 +29,9 @@ def main() -> None:
     atexit.register(gc.freeze)  # and as much again on the way out
     try:
         try:
-            _run(sys.argv[1:])
+            from waitlens.cli import app
+
+            app.run(sys.argv[1:])
         finally:
             sys.stdout.flush()
     except WaitlensError as error:
@@ -36,33 +42,54 @@ def main() -> None:
         _discard_output()
         sys.exit(_PIPE_CLOSED)
     except MemoryError:
-        _fail("Out of memory. The store is as it was. Try a shorter period, or a machine with more memory.")
+        _fail(_out_of_memory())
     except OSError as error:
+        if error.errno == errno.ENOMEM:
+            _fail(_out_of_memory())
         if not error.filename:
             _discard_output()
         _fail(
             f"Cannot {f'use {error.filename}' if error.filename else 'write the output'}: {error.strerror}."
         )
-    except Exception as error:
+    except SystemExit:
+        raise
+    except BaseException as error:  # a panic in Polars is no Exception
+        _explain_shortage(error)
         _explain_database_error(error)
         raise
 
 
-def _run(words: list[str]) -> None:
-    if not run_if_plain(words):
-        from waitlens.cli import app
+def _out_of_memory() -> str:
+    limit = process.address_space_limit()
+    if limit is None:
+        return "Out of memory. The store is as it was. Try a shorter period, or a machine with more memory."
+    return (
+        f"Out of memory: `ulimit -v` allows {limit / 2**30:.1f} GiB of address space here. The store is as it "
+        "was. Raise that limit, work on a compute node, or try a shorter period."
+    )
 
-        app.run(words)
+
+def _explain_shortage(error: BaseException) -> None:
+    """Each library has its own words for being refused memory or a thread."""
+    # Polars swallows the error of a library that could not be mapped, and later misses its names.
+    lacks_library = isinstance(error, ImportError | NameError) and process.address_space_limit()
+    if lacks_library or re.search(
+        "(?i)out of memory|failed to allocate|bad_alloc|cannot allocate", str(error)
+    ):
+        _fail(_out_of_memory())
+    if re.search("(?i)(spawn|start new|launch|create).*thread|Resource temporarily unavailable", str(error)):
+        _fail(
+            "Cannot start a thread: the limit on memory (`ulimit -v`) or on threads (`ulimit -u`) is used up. "
+            "The store is as it was. Raise it, or end other programs of yours."
+        )
 
 
-def _explain_database_error(error: Exception) -> None:
+def _explain_database_error(error: BaseException) -> None:
     """Those that are no fault of the program. DuckDB finds damage only when it reads the damaged block."""
     import duckdb
 
     if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
         sys.exit(_INTERRUPTED)
-    if isinstance(error, duckdb.OutOfMemoryException):
-        _fail("Out of memory. Try a shorter period, or a machine with more memory.")
     if isinstance(error, duckdb.IOException | duckdb.SerializationException) or "Corrupt database" in str(
         error
     ):
@@ -72,8 +99,6 @@ def _explain_database_error(error: Exception) -> None:
 
 
 def _fail(message: str, code: int = 1) -> NoReturn:
-    from waitlens.report.terminal import printable
-
     print("waitlens: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     sys.exit(code)
 

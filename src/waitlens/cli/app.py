@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 COMMANDS = (
-    *("demo", "ingest", "collect", "status", "jobs", "diagnose"),
+    *("demo", "ingest", "collect", "forget", "status", "jobs", "diagnose"),
     *("replay", "review", "compare", "check", "sql", "export"),
 )
 

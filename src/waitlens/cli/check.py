@@ -23,17 +23,19 @@ def command(
     cluster: Cluster = None,
     settings_file: SettingsFile = None,
 ) -> None:
-    """List pending jobs that are past the thresholds in waitlens.toml, and exit with 3 if there are any.
+    """List pending jobs that are past the thresholds in waitlens.toml.
+
+    It exits with 3 if there are any, or if the store is too old to know.
 
     Example: waitlens check --prometheus waitlens.prom
     """
     from waitlens.cli.settings_file import load_settings
+    from waitlens.files.writing import write_text
+    from waitlens.pipeline.opening import open_store
     from waitlens.report import check as report
     from waitlens.report.blocks_terminal import print_report
-    from waitlens.report.files import write_text
     from waitlens.report.terminal import print_json, warn
     from waitlens.review.check import check
-    from waitlens.store.open import open_store
     from waitlens.store.redacted import redacted, redacted_settings
 
     settings, store = load_settings(settings_file), open_store(db, cluster)
@@ -43,12 +45,13 @@ def command(
             settings = redacted_settings(store, settings)
         found = check(store, settings.check, now=int(time.time()))
     if prometheus:
-        write_text(prometheus, report.prometheus(found))
+        # The node exporter must read it, and it names no job or person.
+        write_text(prometheus, report.prometheus(found), made_from=None)
     if as_json:
         print_json(found)
     else:
         print_report(report.report(found))
     for warning in report.warnings(found):
         warn(warning)
-    if found["overdue"]:
+    if found["overdue"] or found["stale"]:
         raise typer.Exit(FOUND_SOMETHING)

@@ -90,16 +90,20 @@ def _collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Load
     settings = load_settings(settings_file)
     with progress("Collecting") as advance:
         run = collect(order, lambda typed: advance(0, f"Collecting {typed.rpartition(' > ')[2][:40]}"))
-        if run.folder is None or not run.manifest.files:
-            discard(order, run)
-            raise WaitlensError(" ".join(["Nothing was collected.", *run.failures, *run.warnings]))
-        # A new store gets all that the folder holds, since this run only added what the folder lacked.
-        paths = [order.out if order.out and not order.db.exists() else run.folder]
+        keeps_files = False
         try:
-            loaded = load(order.db, paths, cluster=order.cluster, settings=settings, progress=advance)
-        except WaitlensError as error:
-            raise WaitlensError(f"{error} The collected files are kept in {run.folder}.") from error
-    discard(order, run)
+            if run.folder is None or not run.manifest.files:
+                raise WaitlensError(" ".join(["Nothing was collected.", *run.failures, *run.warnings]))
+            # A new store gets all that the folder holds, since this run only added what the folder lacked.
+            paths = [order.out if order.out and not order.db.exists() else run.folder]
+            try:
+                loaded = load(order.db, paths, cluster=order.cluster, settings=settings, progress=advance)
+            except WaitlensError as error:
+                keeps_files = True  # a watch cannot be repeated, and the scheduler forgets
+                raise WaitlensError(f"{error} The collected files are kept in {run.folder}.") from error
+        finally:
+            if not keeps_files:
+                discard(order, run)
     loaded.warnings += run.warnings
     loaded.notes += [f"The raw files are in {run.folder}."] if order.out else []
     return loaded, run.failures

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
+from waitlens.cli.output import save
 
 Before = Annotated[str, typer.Option("--before", metavar="A..B", help="From A up to B, or a quarter.")]
 After = Annotated[str, typer.Option("--after", metavar="C..D", help="From C up to D, or a quarter.")]
@@ -26,12 +27,12 @@ def command(
     """
     from waitlens.cli.periods import typed_period
     from waitlens.cli.settings_file import load_settings
+    from waitlens.pipeline.opening import open_store
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.compare import report
-    from waitlens.report.terminal import note, print_json
+    from waitlens.report.terminal import print_json
     from waitlens.review.compare import compare
     from waitlens.review.scope import whole_store
-    from waitlens.store.open import open_store
     from waitlens.store.redacted import redacted
 
     settings, store = load_settings(settings_file), open_store(db, cluster)
@@ -47,7 +48,6 @@ def command(
     else:
         print_report(report(comparison))
     if html:
-        from waitlens.report.blocks_html import write_html
+        from waitlens.report.blocks_html import page
 
-        write_html(html, report(comparison))
-        note(f"Wrote {html}")
+        save(html, page(report(comparison)), store)

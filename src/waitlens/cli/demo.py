@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from waitlens.model.bundled import bundled
-from waitlens.model.errors import WaitlensError
 
 _RECORDING = "fixtures/slurm-planted/logs"
 _RECORDED_IN = "UTC"
@@ -21,43 +20,42 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
 
     It keeps a store of its own, and never touches yours.
     """
-    from waitlens.cli.review import write_review
+    from waitlens.cli.review import reviewed
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import telling_job
+    from waitlens.files.owned import OwnedFolder
     from waitlens.model.settings import Settings
     from waitlens.pipeline.load import load
-    from waitlens.report.diagnosis.page import write_diagnosis
+    from waitlens.pipeline.opening import open_store
+    from waitlens.report import blocks_html
+    from waitlens.report.diagnosis.page import page
     from waitlens.report.diagnosis.terminal import show
+    from waitlens.report.review import outline
     from waitlens.report.terminal import console, heading, note, progress
     from waitlens.review.scope import whole_store
-    from waitlens.store.open import open_store
 
-    db = folder / "demo.duckdb"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        db.unlink(missing_ok=True)
-    except OSError as error:
-        raise WaitlensError(
-            f"Cannot write in {folder}: {error.strerror}. Choose another folder with --out."
-        ) from None
-
+    db, owned, settings = folder / "demo.duckdb", OwnedFolder(folder, "demo"), Settings()
     if own_db:
         note(f"The demo leaves {own_db} alone, and uses {db}.")
     note("Loading a recording of a real Slurm on emulated GPU nodes.")
-    with progress("Loading") as advance:
-        load(db, [bundled(_RECORDING)], zone=_RECORDED_IN, progress=advance)
-    store, settings = open_store(db), Settings()
-    diagnosis = diagnose(store, telling_job(store), settings, what_if=True, lanes=True)
-    pages = {"this diagnosis": folder / "diagnosis.html", "the queue review": folder / "review.html"}
-    write_diagnosis(pages["this diagnosis"], diagnosis)
-    write_review(whole_store(store, settings), pages["the queue review"])
+    with owned.staging() as staged:
+        with progress("Loading") as advance:
+            load(staged / db.name, [bundled(_RECORDING)], zone=_RECORDED_IN, progress=advance)
+        store = open_store(staged / db.name)
+        with store.db:
+            diagnosis = diagnose(store, telling_job(store), settings, what_if=True, lanes=True)
+            review = outline.full(reviewed(whole_store(store, settings), lanes=True))
+        (staged / "diagnosis.html").write_text(page(diagnosis), encoding="utf-8")
+        (staged / "review.html").write_text(blocks_html.page(review), encoding="utf-8")
+        owned.publish(staged, (), bundled(_RECORDING))
 
+    pages = {"this diagnosis": folder / "diagnosis.html", "the queue review": folder / "review.html"}
     out, on_store = console(), f"--db {shlex.quote(str(db))}"
     heading(out, f"$ waitlens diagnose {diagnosis['job']['id']} --what-if")
     show(diagnosis)
     heading(out, "Open in a browser")
-    for what, page in pages.items():
-        out.print(f"  {page}  ({what})", soft_wrap=True)
+    for what, path in pages.items():
+        out.print(f"  {path}  ({what})", soft_wrap=True)
     heading(out, "Try next")
     for words in ("jobs", "diagnose JOB", "replay --set backfill=none"):
         out.print(f"  waitlens {words} {on_store}", soft_wrap=True)

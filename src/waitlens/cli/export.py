@@ -19,15 +19,20 @@ def command(
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write the views as Parquet, partitioned by cluster and month."""
+    from waitlens.pipeline.opening import open_clusters
     from waitlens.report.rows import show_rows
     from waitlens.report.terminal import note, print_json, progress
     from waitlens.store.export import export
     from waitlens.store.open import closing_at_once
-    from waitlens.store.query import open_views
+    from waitlens.store.query import show_only
+    from waitlens.store.redacted import redact_all
 
-    stores = open_views(db, cluster, redact)
+    stores = open_clusters(db, cluster)
+    if redact:
+        redact_all(stores[0].db, stores)
+    show_only(stores[0].db, stores, cluster is not None)
     with closing_at_once(stores[0].db), progress("Exporting") as advance:
-        counts = export(stores, folder, as_csv, advance)
+        counts = export(stores, folder, as_csv, redact, advance)
     if as_json:
         print_json({"schema_version": 1, "folder": str(folder), "rows": counts})
     else:

@@ -43,10 +43,10 @@ def command(
     Example: waitlens jobs --pending --tenant nlp
     """
     from waitlens.cli.bounds import bounds
+    from waitlens.pipeline.opening import open_store
     from waitlens.report.jobs import show_jobs
     from waitlens.report.terminal import print_json
     from waitlens.store.job_list import Wanted, describe_jobs, find_jobs
-    from waitlens.store.open import open_store
     from waitlens.store.redacted import redacted
 
     if pending and state:

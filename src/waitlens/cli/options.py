@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from waitlens.cli.defaults import DEFAULT_DB as DEFAULT_DB
+DEFAULT_DB = Path("waitlens.duckdb")
 
 Db = Annotated[Path, typer.Option("--db", envvar="WAITLENS_DB", metavar="FILE", help="The store.")]
 Cluster = Annotated[

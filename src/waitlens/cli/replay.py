@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact
+from waitlens.cli.output import save
 from waitlens.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -66,11 +67,11 @@ def command(
     Example: waitlens replay --set backfill=easy --set quota.eval.gpus=24
     """
     from waitlens.cli.bounds import bounds
+    from waitlens.pipeline.opening import open_store
     from waitlens.replay.experiment import Experiment
     from waitlens.replay.policy_file import assignment, checked
     from waitlens.report.replay_terminal import show
-    from waitlens.report.terminal import note, print_json, progress
-    from waitlens.store.open import open_store
+    from waitlens.report.terminal import print_json, progress
     from waitlens.store.redacted import redacted
 
     common = checked(dict(assignment(text, "--set") for text in sets or ()))
@@ -95,15 +96,13 @@ def command(
 
     (print_json if as_json else show)(report)
     if jobs_out:
-        from waitlens.report.replay_jobs import write_jobs
+        from waitlens.report.replay_jobs import jobs_csv
 
-        write_jobs(jobs_out, experiment.job_waits(), len(scenarios))
-        note(f"Wrote {jobs_out}")
+        save(jobs_out, jobs_csv(experiment.job_waits(), len(scenarios)), store)
     if html:
-        from waitlens.report.replay_page import write_replay
+        from waitlens.report.replay_page import page
 
-        write_replay(html, report, store.cluster)
-        note(f"Wrote {html}")
+        save(html, page(report, store.cluster), store)
 
 
 def _scenarios(policies: list[Path], common: dict[str, Any], sweeps: list[str]) -> dict[str, dict[str, Any]]:

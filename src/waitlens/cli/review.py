@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
+from waitlens.cli.output import save
 from waitlens.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -40,12 +41,13 @@ def command(
     """
     from waitlens.cli.periods import between
     from waitlens.cli.settings_file import load_settings
+    from waitlens.pipeline.opening import open_store
+    from waitlens.report import blocks_html, blocks_markdown
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.review import outline
     from waitlens.report.terminal import note, print_json
     from waitlens.review import period
     from waitlens.review.scope import whole_store
-    from waitlens.store.open import open_store
     from waitlens.store.redacted import redacted, redacted_settings
 
     if quarter and (began or ended):
@@ -57,7 +59,13 @@ def command(
             settings = redacted_settings(store, settings)
         scope = whole_store(store, settings)
         chosen = period.quarter(quarter, store.zone) if quarter else between(scope, began, ended)
-        document = write_review(scope.during(chosen), html, markdown, replays=not no_replay)
+        document = reviewed(scope.during(chosen), replays=not no_replay, lanes=bool(html))
+    if html:
+        save(html, blocks_html.page(outline.full(document)), store)
+    if markdown:
+        save(markdown, blocks_markdown.markdown(outline.full(document)), store)
+    for wait in document["worst_waits"]:
+        wait.pop("swimlanes", None)
     if as_json:
         print_json(document)
     else:
@@ -66,27 +74,11 @@ def command(
             note("This is a summary. --html FILE or --markdown FILE writes the whole review.")
 
 
-def write_review(
-    scope: "Scope", html: Path | None, markdown: Path | None = None, *, replays: bool = True
-) -> dict[str, Any]:
-    """Writes the files that are named, and returns the review."""
+def reviewed(scope: "Scope", *, replays: bool = True, lanes: bool) -> dict[str, Any]:
     from waitlens.pipeline import gaps
-    from waitlens.report import blocks_html, blocks_markdown
-    from waitlens.report.files import write_text
-    from waitlens.report.review import outline
-    from waitlens.report.terminal import note, progress
+    from waitlens.report.terminal import progress
     from waitlens.review.review import review
 
     how_to_get = partial(gaps.how_to_get, scope.store, since=scope.seen.began)
     with progress("Reviewing") as advance:
-        document = review(scope, how_to_get, replays=replays, lanes=bool(html), progress=advance)
-    report = outline.full(document)
-    if html:
-        blocks_html.write_html(html, report)
-        note(f"Wrote {html}")
-    if markdown:
-        write_text(markdown, blocks_markdown.markdown(report))
-        note(f"Wrote {markdown}")
-    for wait in document["worst_waits"]:
-        wait.pop("swimlanes", None)
-    return document
+        return review(scope, how_to_get, replays=replays, lanes=lanes, progress=advance)

@@ -1,6 +1,5 @@
 """Reads and validates waitlens.toml."""
 
-import codecs
 import math
 import re
 from collections.abc import Callable
@@ -8,7 +7,6 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
-from waitlens.model.errors import WaitlensError
 from waitlens.model.settings import Change, CheckSettings, ReviewSettings, Settings
 
 DEFAULT_FILE = Path("waitlens.toml")
@@ -29,53 +27,15 @@ def load_settings(path: Path | None) -> Settings:
     """The named file, else ./waitlens.toml if there is one, else the defaults."""
     if path is None and not DEFAULT_FILE.exists():
         return Settings()
-    import tomllib
+    from waitlens.files.toml_file import TomlFile
 
-    path = path or DEFAULT_FILE
-    text = _read(path)
+    file = TomlFile(path or DEFAULT_FILE, 'Text and durations go in straight quotes, as in "4h".')
     try:
-        settings: Settings = _SETTINGS(tomllib.loads(text), ())
-    except tomllib.TOMLDecodeError as error:
-        raise WaitlensError(
-            f'{path} is not valid TOML: {error}. Text and durations go in straight quotes, as in "4h".'
-        ) from None
+        settings: Settings = _SETTINGS(file.values, ())
     except _Wrong as wrong:
         name = ".".join(key for key in wrong.where if isinstance(key, str))
-        raise WaitlensError(f"{path}, line {_line_of(wrong.where, text)}: {name} {wrong.problem}") from None
+        raise file.fault(wrong.where, f"{name} {wrong.problem}") from None
     return settings
-
-
-def _read(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise WaitlensError(f"Cannot read the settings in {path}: {error.strerror}.") from None
-    try:
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise WaitlensError(f"{path}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
-
-
-def _line_of(where: Where, text: str) -> int:
-    """tomllib keeps no positions, so find the shortest beginning of the file that holds the value."""
-    import tomllib
-
-    lines = text.split("\n")
-    complete = 0
-    for length in range(1, len(lines) + 1):
-        try:
-            found: Any = tomllib.loads("\n".join(lines[:length]))
-            for key in where:
-                found = found[key]
-        except tomllib.TOMLDecodeError:
-            continue  # inside a value of several lines
-        except LookupError:
-            complete = length
-        else:
-            break
-    return complete + 1
 
 
 def _table(build: Callable[..., Any], required: tuple[str, ...] = (), /, **keys: Parse) -> Parse:

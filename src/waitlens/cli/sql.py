@@ -26,13 +26,21 @@ def command(
 
     Example: waitlens sql "select cause, count(*) from jobs group by all"
     """
+    from waitlens.pipeline.opening import open_file
     from waitlens.report import rows
-    from waitlens.store.query import ask, open_views, seal
+    from waitlens.store.open import clusters_of
+    from waitlens.store.query import ask, seal, show_only
+    from waitlens.store.redacted import leave_the_file, redact_all
 
     if as_csv and as_json:
         raise UsageError("Give --csv or --json, not both.")
     show = rows.print_csv_rows if as_csv else rows.print_json_rows if as_json else rows.show_rows
-    with _stopped_by_ctrl_c(), open_views(db, cluster, redact)[0].db as connection:
+    with _stopped_by_ctrl_c(), open_file(db) as connection:
+        stores = clusters_of(connection, db, cluster)
+        if redact:
+            redact_all(connection, stores)
+            leave_the_file(connection)
+        show_only(connection, stores, cluster is not None)
         seal(connection)
         answer = ask(connection, sys.stdin.read() if query == "-" else query)
         show(answer.columns, answer.rows)

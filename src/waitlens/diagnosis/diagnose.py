@@ -28,7 +28,7 @@ _NAMESAKES = 10
 _JOB_FIELDS = (
     *("job_key", "name", "tenant", "owner", "queue", "qos", "priority", "state", "ended_by"),
     *("gpus", "gpu_model", "nodes", "cpus", "memory_mb", "time_limit"),
-    *("submitted_at", "started_at", "ended_at", "wait_seconds"),
+    *("submitted_at", "started_at", "ended_at", "wait_seconds", "wait_is_lower_bound"),
 )
 
 

@@ -45,6 +45,7 @@ class Job:
     preparation_seconds: int | None
     startup_seconds: int | None
     release_seconds: int | None
+    wait_is_lower_bound: bool
 
     @property
     def segments(self) -> dict[str, int | None]:

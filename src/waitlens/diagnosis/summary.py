@@ -40,7 +40,7 @@ def _attempts(life: Life) -> str:
 
 def _waited(life: Life) -> str:
     job = life.job
-    wait = f"{duration(job.wait_seconds)} for {shape(life)}{_attempts(life)}"
+    wait = f"{'at least ' * job.wait_is_lower_bound}{duration(job.wait_seconds)} for {shape(life)}{_attempts(life)}"
     if job.state == "pending":
         return f"Still pending after {wait}."
     if job.started_at is None and life.attempts[-1].waited_until == job.ended_at:
@@ -93,6 +93,8 @@ def _nothing_held_it(life: Life) -> str:
     if life.clock_faults:
         return f"Asked for {shape(life)}. Its recorded times run backwards, so its wait is not known."
     if job.started_at is None:
+        if job.wait_is_lower_bound and job.state == "pending":
+            return f"{_waited(life)} Its export is undated: load it with --as-of for the whole wait."
         return f"{_waited(life)} No one cause held it for long."
     for_long = " for long" if job.wait_seconds >= _NOTICEABLE else ""
     unseen = life.unseen_segments

@@ -122,9 +122,9 @@ def started(
         try:
             yield process
         finally:
-            if process.poll() is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
 
 def _as_typed(argv: Sequence[str], env: Environment | None) -> str:

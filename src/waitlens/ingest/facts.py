@@ -1,18 +1,17 @@
 """The records that a reader or an assembler hands over."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import get_args, get_type_hints
 from uuid import uuid4
 
 import polars as pl
 
-from waitlens.ingest.plausible import absurd_rows
-from waitlens.model.records import Record, Rejected
+from waitlens.ingest import plausible
+from waitlens.ingest.plausible import DAY
+from waitlens.model.records import NOTE_TIME, Attempt, Event, Note, Record, Rejected, column_types
 
 _DTYPES: dict[object, pl.DataType] = {
     int: pl.Int64(),
@@ -22,16 +21,14 @@ _DTYPES: dict[object, pl.DataType] = {
     list[str]: pl.List(pl.String),
 }
 _ROWS_PER_FRAME = 20_000  # records become columns in batches, to bound memory
+_SAME_EXPORT = 60  # seconds that writing an export may take
+_ESSENTIAL = ("submitted_at", "started_at", "began_at", "happened_at")  # without these, a record says nothing
+_SIZES = ("nodes", "gpus")
 _BYTES_IN_MEMORY = 400 * 2**20  # of one kind, where there is a folder for the rest
 
 
 def schema_of(kind: type[Record]) -> dict[str, pl.DataType]:
-    def dtype(hint: object) -> pl.DataType:
-        if isinstance(hint, UnionType):
-            [hint] = (option for option in get_args(hint) if option is not NoneType)
-        return _DTYPES[hint]
-
-    return {name: dtype(hint) for name, hint in get_type_hints(kind).items()}
+    return {name: _DTYPES[hint] for name, hint in column_types(kind).items()}
 
 
 @dataclass
@@ -44,11 +41,16 @@ class Facts:
     rejected: int = 0
     provides: set[str] = field(default_factory=set)  # keys of vocabulary.COVERAGE
     covered_from: int | None = None  # start of the period that it vouches for; None: no bound
-    latest: int | None = None  # the latest past time in it, never a forecast: the default for --as-of
+    lost_values: int = 0  # unreadable values of rows that were used
+    lines_before: int = 0  # where this is not the first of a file's joined exports
     cluster: str | None = None  # the cluster's name, if the file reveals it
     remarks: list[str] = field(default_factory=list)  # told to the user: a chosen mapping, a warning
     overflow: Path | None = None  # a folder in which a large source's records wait to be saved
     on_batch: Callable[[int], None] = lambda line: None  # told how far the reader has come
+    _times_by_day: Counter[int] = field(default_factory=Counter)
+    _latest_by_day: dict[int, int] = field(default_factory=dict)
+    _clock_readings: set[int] = field(default_factory=set)
+    _refused: set[tuple[int, int | None]] = field(default_factory=set)
     _files: dict[type[Record], list[Path]] = field(default_factory=lambda: defaultdict(list))
     _rows: dict[type[Record], list[Record]] = field(default_factory=lambda: defaultdict(list))
     _frames: dict[type[Record], list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
@@ -73,10 +75,66 @@ class Facts:
         self.rejected += 1
         self.add(Rejected(line=line, reason=reason))
 
+    def lose(self, line: int | None, name: str, reason: str) -> None:
+        """One value could not be read. The rest of its row is used."""
+        self.lost_values += 1
+        self.add(Rejected(line=line, field=name, reason=reason))
+
     def saw(self, time: int | None) -> None:
         """Note a time that had passed when the source was taken."""
-        if time is not None and (self.latest is None or time > self.latest):
-            self.latest = time
+        if time is not None:
+            day = time // DAY
+            self._times_by_day[day] += 1
+            self._latest_by_day[day] = max(time, self._latest_by_day.get(day, time))
+
+    def saw_all(self, *columns: pl.Series) -> None:
+        times = pl.concat(column.cast(pl.Int64) for column in columns).drop_nulls().to_frame("at")
+        for day, number, latest in (
+            times.group_by(day=pl.col("at") // DAY).agg(pl.len(), pl.max("at")).iter_rows()
+        ):
+            self.saw(latest)
+            self._times_by_day[day] += number - 1
+
+    def saw_clock(self, time: int | None) -> None:
+        """Note what the clock showed as the source was taken, as a running job's elapsed time tells."""
+        self.saw(time)
+        self._clock_readings.update([] if time is None else [time])
+
+    @property
+    def latest(self) -> int | None:
+        """The latest past time in it, never a forecast: the default for --as-of."""
+        return max(self._latest_by_day.values(), default=None)
+
+    @property
+    def knows_its_time(self) -> bool:
+        """Otherwise it was taken at `latest` or at any time after."""
+        latest = self.latest or 0
+        return any(0 <= latest - time <= _SAME_EXPORT for time in self._clock_readings)
+
+    def drop_stray_dates(self, now: int) -> None:
+        """Once the whole source is read, since only the rest of it shows which dates cannot be."""
+        if not (found := plausible.strays(self._times_by_day, now)):
+            return
+        kept: set[int] = set()
+        for kind in self.kinds() & {Attempt, Event, Note}:
+            frames, self._files[kind], self._frames[kind] = list(self.batches(kind)), [], []
+            for frame in frames:
+                wrong = (
+                    plausible.stray_times(frame, found)
+                    if kind is Attempt
+                    else _strays_in(frame, found.impossible)
+                )
+                frame = self._without(kind, frame, wrong, "is far from every other date in the file")
+                self._hold(kind, frame)
+                kept.update(frame["submitted_at"] // DAY if kind is Attempt else found.remote)
+        for day in found.impossible | (set() if kept & found.remote else found.remote):
+            del self._latest_by_day[day], self._times_by_day[day]
+        if (
+            self.covered_from is not None
+            and self.covered_from // DAY in found.impossible | found.remote - kept
+        ):
+            self.covered_from = min(self._latest_by_day) * DAY
+        self.finish()
 
     def frame(self, kind: type[Record]) -> pl.DataFrame:
         """All records of one kind, with every column."""
@@ -104,21 +162,46 @@ class Facts:
             filled = {name: values for name, values in columns.items() if values.count(None) < len(rows)}
             self._keep(kind, pl.DataFrame(filled, schema={name: schema[name] for name in filled}))
 
-    def _without_absurd(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if not (absurd := absurd_rows(frame)):
+    def _without(
+        self, kind: type[Record], frame: pl.DataFrame, wrong: dict[str, pl.Series], why: str
+    ) -> pl.DataFrame:
+        """A wrong value costs its row only if the row means nothing without it."""
+        if not wrong:
             return frame
-        for index, column in absurd.items():
-            row = frame.row(index, named=True)
-            reason = f"Its {column} is beyond any real value. Correct it, or export it again."
-            self.add(Rejected(source_id=row.get("source_id") or 0, line=row.get("line"), reason=reason))
-        self.used, self.rejected = max(self.used - len(absurd), 0), self.rejected + len(absurd)
-        return frame.remove(pl.int_range(pl.len()).is_in(list(absurd)))
+        fatal = [name for name in wrong if name in _ESSENTIAL or kind is not Attempt]
+        lost = pl.select(
+            pl.any_horizontal(pl.repeat(False, frame.height), *(wrong[name] for name in fatal))
+        ).to_series()
+        for name, rows in wrong.items():
+            for index in (rows if name in fatal else rows & ~lost).arg_true():
+                row = frame.row(index, named=True)
+                place = row.get("source_id") or 0, row.get("line")
+                if name not in fatal or place not in self._refused:
+                    self._refuse(
+                        *place, name, f"Its {name} {why}. Correct it, or export it again.", name in fatal
+                    )
+            if name not in fatal:
+                frame = _blanked(frame, name, rows)
+        return frame.filter(~lost)
+
+    def _refuse(self, source_id: int, line: int | None, name: str, reason: str, whole_row: bool) -> None:
+        line = line and line - self.lines_before
+        self.add(Rejected(source_id=source_id, line=line, field=None if whole_row else name, reason=reason))
+        if whole_row:
+            self._refused.add((source_id, line and line + self.lines_before))
+            self.used, self.rejected = max(self.used - 1, 0), self.rejected + 1
+        else:
+            self.lost_values += 1
 
     def _keep(self, kind: type[Record], frame: pl.DataFrame) -> None:
-        frame = self._without_absurd(frame)
+        self.on_batch(frame["line"][-1] or 0 if frame.height and "line" in frame.columns else 0)
+        if self.lines_before and "line" in frame.columns:
+            frame = frame.with_columns(pl.col("line") + self.lines_before)
+        self._hold(kind, self._without(kind, frame, plausible.too_large(frame), "is beyond any real value"))
+
+    def _hold(self, kind: type[Record], frame: pl.DataFrame) -> None:
         if not frame.height:
             return
-        self.on_batch(frame["line"][-1] or 0 if "line" in frame.columns else 0)
         frames = self._frames[kind]
         frames.append(frame)
         if self.overflow and (
@@ -127,3 +210,20 @@ class Facts:
             for waiting in self._frames.pop(kind):
                 self._files[kind].append(self.overflow / f"{uuid4()}.arrows")
                 self._files[kind][-1].write_bytes(waiting.write_ipc_stream(None).getbuffer())
+
+
+def _blanked(attempts: pl.DataFrame, name: str, rows: pl.Series) -> pl.DataFrame:
+    attempts = attempts.with_columns(pl.when(~rows).then(name))
+    if name not in _SIZES:
+        return attempts
+    before = pl.col("size_unknown") if "size_unknown" in attempts.columns else None
+    return attempts.with_columns(size_unknown=pl.when(rows).then(True).otherwise(before))
+
+
+def _strays_in(frame: pl.DataFrame, days: frozenset[int]) -> dict[str, pl.Series]:
+    """Of events or notes. In a note, any number that is as long as a time may be one."""
+    if "body" not in frame.columns:
+        return {"happened_at": (frame["happened_at"] // DAY).is_in(list(days))}
+    named = frame["body"].str.extract_all(rf"{NOTE_TIME}|[:,\[]\d{{10,12}}\b")
+    day = pl.element().str.extract(r"(-?\d+)$").cast(pl.Int64, strict=False) // DAY
+    return {"time": named.list.eval(day.is_in(list(days))).list.any()}

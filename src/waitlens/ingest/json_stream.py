@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TextIO
 
+from waitlens.model import ceilings
+
 STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 
+_INVALID, _CUT = "It is not valid JSON. Export it again.", "The file is cut short. Export it again."
 _CHUNK = 2**20
 _SPACE = re.compile(r"\s*")
 _LEADING_STAMP = re.compile(rf"\[?({STAMP})\]?[ \t]+")
-_ASIDE = re.compile(r"[A-Za-z]+: |```")  # a command's warning, or a fence from a ticket
+_ASIDE = re.compile(r"[A-Za-z]+: ")  # a command's warning
 _NEXT_VALUE = re.compile(r"\n(?=[^\s}\]])")
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -26,16 +29,16 @@ class Document(NamedTuple):
 
 class Broken(NamedTuple):
     line: int
-    reason: str
+    reason: str  # with the way out
 
 
 class _Unreadable(Exception):
     pass
 
 
-def documents(file: TextIO, list_key: str, largest: int) -> Iterator[Document | Broken]:
-    """After a fault, or a value of over `largest` characters, reading goes on at the next unindented line."""
-    scanner = _Scanner(file, largest)
+def documents(file: TextIO, list_key: str) -> Iterator[Document | Broken]:
+    """After a fault, reading goes on at the next unindented line."""
+    scanner = _Scanner(file)
     while scanner.peek():
         try:
             yield from _top_level(scanner, list_key)
@@ -76,9 +79,9 @@ def _items(scanner: "_Scanner", within: dict[str, Any]) -> Iterator[Document]:
 class _Scanner:
     """A window on the text that slides forward."""
 
-    def __init__(self, file: TextIO, largest: int) -> None:
+    def __init__(self, file: TextIO) -> None:
         self._file, self._text, self._at = file, "", 0
-        self._line, self._counted, self._largest = 1, 0, largest
+        self._line, self._counted = 1, 0
 
     def line(self) -> int:
         self._line += self._text.count("\n", self._counted, self._at)
@@ -95,7 +98,7 @@ class _Scanner:
 
     def expect(self, character: str) -> None:
         if (found := self.peek()) != character:
-            raise _Unreadable("not valid JSON" if found else "the file is cut short")
+            raise _Unreadable(_INVALID if found else _CUT)
         self._at += 1
 
     def elements(self, closer: str) -> Iterator[None]:
@@ -130,13 +133,15 @@ class _Scanner:
                 return value
             except json.JSONDecodeError as error:
                 if error.pos < len(self._text) - 16 and not error.msg.startswith("Unterminated"):
-                    raise _Unreadable("not valid JSON") from None
-            except (RecursionError, ValueError):
-                raise _Unreadable("the JSON is nested too deeply, or a number is too long") from None
-            if len(self._text) - self._at > self._largest:
-                raise _Unreadable(f"one object is larger than {self._largest // 2**20} MiB")
+                    raise _Unreadable(_INVALID) from None
+            except RecursionError:
+                raise _Unreadable(ceilings.NESTING.refusal("It")) from None
+            except ValueError:  # a number of thousands of digits
+                raise _Unreadable(_INVALID) from None
+            if len(self._text) - self._at > ceilings.OBJECT.most:
+                raise _Unreadable(ceilings.OBJECT.refusal("It"))
             if not self._read_on():
-                raise _Unreadable("the file is cut short")
+                raise _Unreadable(_CUT)
 
     def skip_value(self) -> None:
         while not (match := _NEXT_VALUE.search(self._text, self._at)):

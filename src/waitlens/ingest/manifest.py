@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from waitlens.files.unpacking import unpacked_name
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
@@ -47,7 +48,7 @@ def stamp_of(path: Path) -> Stamp | None:
     manifest = manifest_in(path.parent)
     if manifest is None:
         return None
-    taken_at = manifest.true_at if path.name == NAME else manifest.files.get(path.name.removesuffix(".gz"))
+    taken_at = manifest.true_at if path.name == NAME else manifest.files.get(unpacked_name(path.name))
     return Stamp(taken_at, manifest.zone, manifest.cluster) if taken_at else None
 
 
@@ -78,13 +79,11 @@ def reader(platform: str) -> Reader:
         claims=lambda source: source.head[:100].split()[:3] == opening,
         read=_read,
         reveal_zone=lambda source: _load(source).zone,
-        uses_zone=False,
     )
 
 
 def _load(source: Source) -> Manifest:
-    with source.open_text() as file:
-        manifest = _parse(file.read())
+    manifest = _parse(source.whole_text())
     if manifest is None:
         raise WaitlensError(f"{source.label} is damaged. Collect again, or delete it and give --tz.")
     return manifest
@@ -94,10 +93,10 @@ def _read(source: Source, facts: Facts) -> None:
     manifest = _load(source)
     facts.used += 1
     facts.cluster = manifest.cluster
-    facts.saw(manifest.true_at)
+    facts.saw_clock(manifest.true_at)
     if manifest.jobs_hidden is not None:
         facts.add(Note(kind="visibility", key="jobs", body=json.dumps({"hidden": manifest.jobs_hidden})))
-    present = {path.name.removesuffix(".gz") for path in source.path.parent.iterdir()}
+    present = {unpacked_name(path.name) for path in source.path.parent.iterdir()}
     if missing := sorted(set(manifest.files) - present):
         facts.remarks.append(f"{missing[0]} was collected but is not beside it, so jobs may be missing.")
     elif manifest.jobs_from is not None:

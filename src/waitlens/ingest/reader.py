@@ -17,10 +17,10 @@ class Reader:
 
     name: str
     about: str  # one line, for the manual
-    claims: Callable[[Source], bool]  # cheap: looks at `source.head` only
+    claims: Callable[[Source], bool]  # cheap: of a text, it looks at `source.head` only
     read: Callable[[Source, Facts], None]
     reveal_zone: Callable[[Source], str | None] | None = None  # an IANA name or "+02:00"
-    uses_zone: bool = True  # its times carry no offset
+    header: Callable[[Source], str | None] | None = None  # the line that names its columns, if it has one
     uses_name: bool = False  # the file's name says something, so equal content under another name is new
 
 
@@ -62,3 +62,4 @@ class Family:
     # For a key of vocabulary.COVERAGE: the command that fetches it, or None if the platform has none.
     # The second argument is the start of the period as local ISO 8601 time.
     how_to_get: Callable[[str, str], str | None] | None = None
+    is_one_scheduler: bool = False  # so its jobs and those of another such family are of two clusters

@@ -5,6 +5,11 @@ A list that is None is unknown; one that is empty is known to be empty.
 """
 
 from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import get_args, get_type_hints
+
+# How a time stands in a note's body, so that it can be checked, and moved when its zone is corrected.
+NOTE_TIME = r'"(?:at|time|since|until|deadline|\w+_at)": (-?\d+)'
 
 
 @dataclass(slots=True, kw_only=True)
@@ -27,7 +32,7 @@ class Attempt(Record):
     job_id: str
     submitted_at: int  # when this attempt entered the queue
     state: str  # one of vocabulary.STATES
-    uid: str | None = None
+    uid: str | None = None  # one that is made up ends in "@" and the first submission, then perhaps ".N"
     alias: str | None = None  # another id by which logs know the job
     array_id: str | None = None
     array_limit: int | None = None  # tasks of the array that may run at once
@@ -63,6 +68,7 @@ class Attempt(Record):
     gpus: int | None = None
     cpus: float | None = None
     memory_mb: int | None = None
+    size_unknown: bool | None = None  # the source has a size, but it could not be read
     members_share_nodes: bool | None = None  # members are pods: several may land on one node
     flexible: bool | None = None  # `nodes` is only a minimum
     exclusive: bool | None = None
@@ -258,4 +264,13 @@ class Note(Record):
 class Rejected(Record):
     """Input that could not be read."""
 
+    field: str | None = None  # only this value was lost; None: the whole row
     reason: str  # what is wrong and the way out; never the row's own text, which may hold secrets
+
+
+def column_types(kind: type[Record]) -> dict[str, object]:
+    def required(hint: object) -> object:
+        options = get_args(hint) if isinstance(hint, UnionType) else (hint,)
+        return next(option for option in options if option is not NoneType)
+
+    return {name: required(hint) for name, hint in get_type_hints(kind).items()}

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -18,8 +17,9 @@ from waitlens.ingest.manifest import Manifest, manifest_in
 from waitlens.model.errors import UsageError, WaitlensError
 from waitlens.model.wording import listing
 from waitlens.model.zones import zone_named
+from waitlens.pipeline.opening import open_file
 from waitlens.pipeline.zones import machine_zone
-from waitlens.store.open import open_clusters
+from waitlens.store.open import clusters_of
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -62,7 +62,7 @@ def collect(order: Order, show: Callable[[str], None]) -> Collection:
         run.failures += [] if order.watch else ["Interrupted. Run the same command again to go on."]
     except OSError as error:
         run.failures.append(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.")
-    except WaitlensError:
+    except BaseException:
         discard(order, run)
         raise
     return run
@@ -116,9 +116,8 @@ def _known(order: Order, cluster: str | None) -> Known:
 def _in_store(db: Path, cluster: str | None) -> Known:
     if not db.exists():
         return Known()
-    stores = open_clusters(db)
-    with closing(stores[0].db):
-        store = next((store for store in stores if store.cluster == cluster), None)
+    with open_file(db) as connection:
+        store = next((store for store in clusters_of(connection, db) if store.cluster == cluster), None)
         if store is None:
             return Known()
         periods = store.rows(

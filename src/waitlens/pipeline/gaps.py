@@ -26,7 +26,8 @@ def status(store: Store) -> dict[str, Any]:
         "explained": _explained(store),
         "coverage": [_coverage(store, what, first) for what in COVERAGE],
         "sources": store.dicts("""
-            select format, count(*) as files, sum(used) as used, sum(skipped) as skipped, sum(rejected) as rejected
+            select format, count(*) as files, sum(used) as used, sum(skipped) as skipped, sum(rejected) as rejected,
+                sum(lost_values) as lost_values
             from internal.sources where cluster = $cluster group by format order by used desc, format
         """),
         "unlisted_jobs": _unlisted(store),

@@ -12,6 +12,7 @@ from waitlens.model.zones import typed_time, zone_named
 from waitlens.pipeline import readings, zones
 from waitlens.pipeline.inputs import Found, Input
 from waitlens.pipeline.readings import DEFAULT_CLUSTER, Reading
+from waitlens.store.sources import Zone
 
 _AS_OF_SLACK = 600  # the files of one export are not taken in the same second
 
@@ -21,7 +22,8 @@ class Batch:
     """The files of one cluster."""
 
     cluster: str
-    zone: str
+    zone: Zone
+    earlier_zone: Zone | None
     readings: list[Reading]
     named: bool  # by the user
     renames_default: bool  # the store's only cluster had no name, and this is it
@@ -33,7 +35,7 @@ class Intake:
     zone: str | None  # these three are what the user gave
     cluster: str | None
     as_of: str | int | None
-    stored_zones: dict[str, str]  # by cluster
+    stored_zones: dict[str, Zone]  # by cluster
     scratch: Path
     progress: Callable[[float, str], None]
     notes: list[str] = field(default_factory=list)
@@ -44,35 +46,29 @@ class Intake:
         stored = self.stored_zones
         likely = self.cluster or (next(iter(stored)) if len(stored) == 1 else "")
         guess, _ = self._zone_for(found.inputs, stored.get(likely))
-        clusters = readings.by_cluster(
-            self._read(found.inputs, guess, list(found.faults)), self.cluster, stored
-        )
+        read = self._read(found.inputs, guess.name, list(found.faults))
+        clusters = readings.by_cluster(read, self.cluster, stored)
         may_rename = not self.cluster and list(stored) == [DEFAULT_CLUSTER] and len(clusters) == 1
         return [
-            self._settle(
-                Batch(name, guess, theirs, bool(self.cluster), may_rename and name != DEFAULT_CLUSTER)
-            )
+            self._settle(name, theirs, guess, renames_default=may_rename and name != DEFAULT_CLUSTER)
             for name, theirs in clusters.items()
         ]
 
-    def _settle(self, batch: Batch) -> Batch:
-        inputs = [each.input for each in batch.readings]
-        stored = self.stored_zones.get(DEFAULT_CLUSTER if batch.renames_default else batch.cluster)
-        zone, remark = self._zone_for(inputs, stored)
-        if zone != batch.zone:
-            for each in batch.readings:
-                each.facts = self._read_one(each.input, zone).facts
-        readings.date(batch.readings, self._as_of(zone))
-        if remark and any(found.reader.uses_zone and not found.stamp for found in inputs):
+    def _settle(self, cluster: str, read: list[Reading], guess: Zone, renames_default: bool) -> Batch:
+        stored = self.stored_zones.get(DEFAULT_CLUSTER if renames_default else cluster)
+        zone, remark = self._zone_for([each.input for each in read], stored)
+        for each in read:
+            if each.read_in and zone.name != guess.name:
+                again = self._read_one(each.input, zone.name)
+                each.facts, each.read_in = again.facts, again.read_in
+        readings.date(read, self._as_of(zone.name))
+        if remark and any(each.read_in and not each.input.stamp for each in read):
             self.notes.append(remark)
-        if stored and zone != stored:
-            self.notes.append(
-                f"The zone of {batch.cluster} is now {zone}. Earlier files stay read as {stored} until loaded again."
-            )
-        elif stored and not self.zone:
-            self._doubt_zone(batch, zone)
-        self._doubt_as_of(batch, zone)
-        return replace(batch, zone=zone)
+        batch = Batch(cluster, zone, stored, read, bool(self.cluster), renames_default)
+        if zone == stored and not self.zone:
+            self._doubt_zone(batch, zone.name)
+        self._doubt_as_of(batch, zone.name)
+        return batch
 
     def _read(self, inputs: list[Input], zone: str, faults: list[WaitlensError]) -> list[Reading]:
         """One useless file in a folder does not stop the rest."""
@@ -84,7 +80,7 @@ class Intake:
             try:
                 read.append(self._read_one(found, zone, advance))
             except WaitlensError as error:
-                if found.named:
+                if found.place.named:
                     raise
                 faults.append(error)
         if not read:
@@ -102,30 +98,32 @@ class Intake:
         if found.stamp:
             zone = self.zone or found.stamp.zone
             as_of = found.stamp.taken_at if as_of is None else as_of
-        return readings.read(
-            found, replace(self.options, zone=zone_named(zone), as_of=as_of), self.scratch, advance
-        )
+        return readings.read(found, replace(self.options, as_of=as_of), zone, self.scratch, advance)
 
     def _as_of(self, zone: str) -> int | None:
         if isinstance(self.as_of, str):
             return typed_time(self.as_of, zone_named(zone), "--as-of")
         return self.as_of
 
-    def _zone_for(self, inputs: list[Input], stored: str | None) -> tuple[str, str | None]:
+    def _zone_for(self, inputs: list[Input], stored: Zone | None) -> tuple[Zone, str | None]:
         """The cluster's zone, and what to tell the user if it is a guess."""
-        if known := self.zone or stored:
-            return known, None
+        if self.zone:
+            return Zone(self.zone, "user"), None
+        if stored and stored.source != "machine":
+            return stored, None
         if revealed := zones.revealed_zone(inputs):
             zone, file = revealed
-            return zone, f"Times without an offset are read as {zone}, as {file} reveals."
-        zone = zones.machine_zone()
-        return zone, (
+            return Zone(zone, "files"), f"Times without an offset are read as {zone}, as {file} reveals."
+        zone = stored.name if stored else zones.machine_zone()
+        return Zone(zone, "machine"), (
             f"Times without an offset are read as {zone}, this machine's zone. "
-            "If the cluster's is another, load the files again with --tz."
+            "If the cluster's is another, load any of its files with --tz."
         )
 
     def _doubt_zone(self, batch: Batch, zone: str) -> None:
         unstamped = [each for each in batch.readings if not each.input.stamp]
+        if not any(each.read_in for each in unstamped):
+            return
         if revealed := zones.revealed_zone([each.input for each in unstamped]):
             other, file = revealed
             times = [

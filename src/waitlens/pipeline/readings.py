@@ -1,5 +1,6 @@
 """Reads the files of a load, and decides when each was taken and whose cluster it describes."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from waitlens.model.errors import UsageError, WaitlensError
 from waitlens.model.records import Attempt, Event, JobFact, Record, Rejected
 from waitlens.model.wording import listing
 from waitlens.pipeline.inputs import Input, reading
+from waitlens.pipeline.zones import WatchedZone
 
 DEFAULT_CLUSTER = "default"
 
@@ -23,8 +25,10 @@ class Reading:
 
     input: Input
     facts: Facts
+    read_in: str | None  # the zone of its times that carry none; None if it has no such time
     observed_at: int = 0
-    undated: bool = False
+    dated_by: str = ""  # as in store/sql/sources.sql
+    names_cluster: bool = False
     lines: pl.Series | None = None  # where the file holds several clusters: the lines about this one
     first_part: bool = True  # of such a file; it carries the counts and the rejected rows
 
@@ -37,27 +41,39 @@ class Reading:
 
 
 def read(
-    found: Input, options: Options, scratch: Path, progress: Callable[[float], None] = lambda share: None
+    found: Input,
+    options: Options,
+    zone: str,
+    scratch: Path,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Reading:
-    facts = Facts(overflow=scratch, on_batch=lambda line: progress(min(line / found.lines, 1)))
+    facts = Facts(overflow=scratch, lines_before=found.lines_before)
+    facts.on_batch = lambda line: progress(min(line / found.lines, 1))
+    watched = WatchedZone(zone)
     with reading(found.source):
-        found.reader.read(replace(found.source, options=options), facts)
+        found.reader.read(found.source.under(replace(options, zone=watched)), facts)
         facts.finish()
+        facts.drop_stray_dates(int(time.time()))
     facts.cluster = (found.stamp and found.stamp.cluster) or facts.cluster
-    if found.named and facts.rejected and not facts.used:
-        line, reason = facts.frame(Rejected).select("line", "reason").row(0)
+    if found.place.named and facts.rejected and not facts.used:
+        line, reason = facts.frame(Rejected).filter(pl.col("field").is_null()).select("line", "reason").row(0)
         where = f"line {line}" if line else "the first fault"
         raise WaitlensError(f"No row of {found.source.label} could be read; {where}: {reason}")
-    return Reading(found, facts)
+    return Reading(found, facts, zone if watched.was_used else None)
 
 
 def date(readings: Sequence[Reading], as_of: int | None) -> None:
     latest = max((each.facts.latest for each in readings if each.facts.latest is not None), default=None)
     for each in readings:
-        stamped = each.input.stamp.taken_at if each.input.stamp else None
-        known = next((time for time in (as_of, stamped, each.facts.latest, latest) if time is not None), None)
-        each.undated = known is None
-        each.observed_at = int(each.input.source.path.stat().st_mtime) if known is None else known
+        evidence = {
+            "user": as_of,
+            "collect": each.input.stamp.taken_at if each.input.stamp else None,
+            "clock" if each.facts.knows_its_time else "latest": each.facts.latest,
+            "neighbours": latest,
+            # Copying changes this, so it only orders files that hold no time at all, such as two slurm.conf.
+            "file": int(each.input.source.path.stat().st_mtime),
+        }
+        each.dated_by, each.observed_at = next((by, at) for by, at in evidence.items() if at is not None)
 
 
 def by_cluster(
@@ -69,6 +85,7 @@ def by_cluster(
     revealed = [(name, part) for name, part in parts if name]
     clusters = defaultdict(list)
     for name, part in parts:
+        part.names_cluster = name is not None
         clusters[name or _of_neighbours(part, revealed) or fallback].append(part)
     return dict(clusters)
 
@@ -90,8 +107,8 @@ def _of_neighbours(part: Reading, revealed: Sequence[tuple[str, Reading]]) -> st
     """The one name revealed in the nearest folder that reveals any."""
     if len(names := {name for name, _ in revealed}) < 2:
         return next(iter(names), None)
-    for folder in part.input.source.path.absolute().parents:
-        near = {name for name, other in revealed if other.input.source.path.absolute().is_relative_to(folder)}
+    for folder in (part.input.folder, *part.input.folder.parents):
+        near = {name for name, other in revealed if other.input.folder.is_relative_to(folder)}
         if len(near) == 1:
             return near.pop()
         if near:

@@ -1,10 +1,12 @@
 """Saves what was read, and what the assemblers make of it."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
+from waitlens.files import privacy
 from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.reader import Family
 from waitlens.model.errors import WaitlensError
@@ -12,18 +14,14 @@ from waitlens.model.records import Attempt, Dated, Event, Note, Record
 from waitlens.pipeline.archive import StoredArchive
 from waitlens.pipeline.intake import Batch
 from waitlens.pipeline.readings import Reading
-from waitlens.store import records
+from waitlens.store import records, sources
 from waitlens.store.open import Store
 
 _ROWS_PER_INSERT = 20_000
-_NEWEST = "coalesce(max(observed_at) filter (not undated), max(observed_at))"
 
 
 def save(store: Store, batch: Batch, incremental: bool) -> None:
-    """Also brings the cluster's zone and `as_of` up to date."""
-    stored = store.rows("select zone from internal.clusters where cluster = $cluster")
-    if not stored:
-        store.rows("insert into internal.clusters (cluster) values ($cluster)")
+    load_no = sources.next_load(store.db)
     by_id = {_source_id(store, each): each for each in batch.readings}
 
     def batches(kind: type[Record]) -> Iterator[pl.DataFrame]:
@@ -32,23 +30,19 @@ def save(store: Store, batch: Batch, incremental: bool) -> None:
                 frame = frame.with_columns(source_id=pl.lit(source_id, pl.Int64))
                 yield _observed(frame, each.observed_at) if issubclass(kind, Dated) else frame
 
-    sources = pl.DataFrame([_source_row(*pair) for pair in by_id.items()], infer_schema_length=None)
-    sources = sources.cast({"covered_from": pl.Int64, "latest": pl.Int64, "provides": pl.List(pl.String)})
-    records.replace_sources(store, sources, new_zone=stored != [(batch.zone,)])
-    records.save_loaded(store, lambda kind: _joined(batches(kind)), incremental)
-    [(store.as_of,)] = store.rows(
-        f"""update internal.clusters
-        set zone = $zone, as_of = (select {_NEWEST} from internal.sources where cluster = $cluster)
-        where cluster = $cluster returning as_of""",
-        zone=batch.zone,
+    load = {"load_no": load_no, "zone": batch.zone.name, "zone_from": batch.zone.source}
+    rows = pl.DataFrame([_source_row(*pair) | load for pair in by_id.items()], infer_schema_length=None)
+    rows = rows.cast({"covered_from": pl.Int64, "latest": pl.Int64, "provides": pl.List(pl.String)})
+    records.replace_sources(
+        store, rows, new_zone=not batch.earlier_zone or batch.earlier_zone.name != batch.zone.name
     )
+    records.save_loaded(store, lambda kind: _joined(batches(kind)), incremental)
 
 
-def assemble(store: Store, family: Family, scratch: Path) -> list[str]:
-    """Returns the assembler's remarks."""
-    if not family.assemble:
-        return []
+def assemble(store: Store, family: Family, scratch: Path) -> Facts:
     facts = Facts(overflow=scratch)
+    if not family.assemble:
+        return facts
     try:
         family.assemble(StoredArchive(store, family.name), facts)
         facts.finish()
@@ -57,11 +51,7 @@ def assemble(store: Store, family: Family, scratch: Path) -> list[str]:
             f"The {family.name} files of {store.cluster} do not fit together ({type(error).__name__}). Nothing "
             "was loaded. Load them one at a time to find the odd one, and please report this."
         ) from error
-    [(newest, covered_from)] = store.rows(
-        f"""select {_NEWEST}, if(bool_or('jobs' in provides and covered_from is null), null, min(covered_from))
-        from internal.sources where cluster = $cluster and family = $family""",
-        family=family.name,
-    )
+    newest = sources.newest_of(store, family.name)
 
     def batches(kind: type[Record]) -> Iterator[pl.DataFrame]:
         for frame in facts.batches(kind):
@@ -69,25 +59,26 @@ def assemble(store: Store, family: Family, scratch: Path) -> list[str]:
             yield _observed(frame, newest) if "observed_at" in schema_of(kind) else frame
 
     records.save_assembled(store, family.name, batches)
-    store.rows("delete from internal.assemblies where cluster = $cluster and family = $f", f=family.name)
-    store.db.execute(
-        "insert into internal.assemblies values (?, ?, ?, ?, ?)",
-        [store.cluster, family.name, newest, facts.covered_from or covered_from, sorted(facts.provides)],
-    )
-    return facts.remarks
+    sources.save_assembly(store, family.name, facts.covered_from, sorted(facts.provides))
+    return facts
 
 
 def _source_id(store: Store, each: Reading) -> int:
     """An unchanged list of nodes or limits, taken again later, is news: they were still so then."""
     kinds = each.facts.kinds()
     is_state = any(issubclass(kind, (Note, Dated)) for kind in kinds) and not kinds & {Attempt, Event}
-    sighting = f"@{each.observed_at}" if is_state and not each.undated else ""
+    sighting = f"@{each.observed_at}" if is_state and each.dated_by != "file" else ""
     return records.source_id(store.cluster, each.input.digest + sighting)
 
 
 def _source_row(source_id: int, each: Reading) -> dict[str, object]:
     facts = each.facts
-    counts = {"used": facts.used, "skipped": facts.skipped, "rejected": facts.rejected}
+    counts = {
+        "used": facts.used,
+        "skipped": facts.skipped,
+        "rejected": facts.rejected,
+        "lost_values": facts.lost_values,
+    }
     return {
         "source_id": source_id,
         "path": each.input.source.label,
@@ -98,7 +89,11 @@ def _source_row(source_id: int, each: Reading) -> dict[str, object]:
         "covered_from": facts.covered_from,
         "provides": sorted(facts.provides),
         "latest": facts.latest,
-        "undated": each.undated,
+        "origin": each.input.place.origin and os.fsencode(each.input.place.origin).decode(errors="replace"),
+        "dated_by": each.dated_by,
+        "read_in": each.read_in,
+        "readers": privacy.OWNER if each.input.stamp else each.input.place.readers,
+        "names_cluster": each.names_cluster,
         **(counts if each.first_part else dict.fromkeys(counts, 0)),
     }
 

@@ -3,12 +3,37 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 
 from waitlens.model.errors import UsageError
 from waitlens.model.zones import zone_named
 from waitlens.pipeline.inputs import Input, reading
+
+
+class WatchedZone(tzinfo):
+    """Notes whether a reader needed it. One format has times with and without offsets, so only reading tells."""
+
+    def __init__(self, name: str) -> None:
+        self._zone, self.was_used = zone_named(name), False
+
+    def utcoffset(self, moment: datetime | None) -> timedelta | None:
+        self.was_used = True
+        return self._zone.utcoffset(moment)
+
+    def dst(self, moment: datetime | None) -> timedelta | None:
+        return self._zone.dst(moment)
+
+    def tzname(self, moment: datetime | None) -> str | None:
+        return self._zone.tzname(moment)
+
+    def fromutc(self, moment: datetime) -> datetime:
+        return self._zone.fromutc(moment.replace(tzinfo=self._zone)).replace(tzinfo=self)
+
+
+def read_again(time: int, old: str, new: str) -> int:
+    """The instant at which the clocks of `new` showed what those of `old` did at `time`."""
+    return int(datetime.fromtimestamp(time, zone_named(old)).replace(tzinfo=zone_named(new)).timestamp())
 
 
 def checked_zone(name: str) -> tzinfo:

@@ -2,17 +2,16 @@
 
 import json
 import re
-import tomllib
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from textwrap import wrap
 from typing import Any, Final
 
-from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.files.toml_file import TomlFile
+from waitlens.model import ceilings
+from waitlens.model.errors import UsageError
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies import POLICIES
 from waitlens.replay.policy import Policy
@@ -110,45 +109,16 @@ def recipes() -> dict[str, Path]:
 
 def read_policy(path: Path) -> Changes:
     """A file, or where there is none of that name, a recipe."""
-    try:
-        if str(path) == path.stem and not path.is_file():
-            path = _recipe(path.stem)
-        raw = path.read_bytes()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return _checked_lines(path, re.sub(r"\r\n?", "\n", text))
-    except OSError as error:
-        raise WaitlensError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise WaitlensError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise WaitlensError(
-            f"{path} is not valid TOML: {error}. `waitlens replay --show-policy` prints a file to start from."
-        ) from error
-    except UsageError as error:
-        raise WaitlensError(f"{path}: {error}") from error
-
-
-def _checked_lines(path: Path, text: str) -> Changes:
+    if str(path) == path.stem and not path.is_file():
+        path = _recipe(path.stem)
+    file = TomlFile(path, "`waitlens replay --show-policy` prints a file to start from.")
     changes: Changes = {}
-    for name, value in _flat(tomllib.loads(text)):
+    for where, value in _flat(file.values):
         try:
-            changes |= checked({name: value})
+            changes |= checked({".".join(where): value})
         except UsageError as error:
-            raise WaitlensError(f"{path}, line {_line_of(name, text)}: {error}") from error
+            raise file.fault(where, str(error)) from error
     return changes
-
-
-def _line_of(name: str, text: str) -> int:
-    """tomllib keeps no positions, so this is the length of the shortest beginning that sets the key."""
-    lines = text.split("\n")
-
-    def is_set_by(number: int) -> bool:
-        for last in range(number, len(lines)):  # a value may go on over several lines
-            with suppress(tomllib.TOMLDecodeError):
-                return name in dict(_flat(tomllib.loads("\n".join(lines[:last]))))
-        return True
-
-    return bisect_left(range(len(lines)), True, key=is_set_by)
 
 
 def _recipe(name: str) -> Path:
@@ -157,12 +127,13 @@ def _recipe(name: str) -> Path:
     return recipes()[name]
 
 
-def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def _flat(table: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
     for name, value in table.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
+            ceilings.NESTING.check(len(above), "The policy")
+            yield from _flat(value, (*above, name))
         else:
-            yield prefix + name, value
+            yield (*above, name), value
 
 
 def as_toml(rules: Rules, remarks: list[str]) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import compress
 
+from waitlens.model.cells import printable
 from waitlens.report import blocks as b
-from waitlens.report.terminal import printable
 
 # What could start markup, a link or a mention inside a line, and what could at its beginning.
 _INLINE = re.compile(r"[\\`*\[\]>|&~$@#]|<(?!\d)|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

@@ -21,15 +21,17 @@ def report(found: Data) -> Report:
             job["job"],
             " / ".join(filter(None, [job["tenant"], job["owner"]])) or DASH,
             job["queue"] or DASH,
-            duration(job["queued_seconds"]),
+            ("at least " if job["wait_is_lower_bound"] else "") + duration(job["queued_seconds"]),
             duration(job["threshold_seconds"]),
             name(job["cause"]) + (f" ({job['rule']})" if job["rule"] else ""),
         ]
         for job in overdue
     ]
     table = Table(["Job", "Owner", "Queue", ">Queued", ">Threshold", "Cause"], rows, _SHOWN)
+    if found["stale"] and not overdue:
+        title = f"Cannot tell: the newest list of jobs is from {duration(found['age_seconds'])} ago, and had {pending}."
     return Report(
-        title if found["pending"] else "No job is pending.",
+        title if found["pending"] or found["stale"] else "No job is pending.",
         f"The queue{of_cluster(found)}, as of {moment(found['as_of'])}",
         [table] if rows else [],
     )
@@ -46,7 +48,7 @@ def warnings(found: Data) -> list[str]:
     if found["stale"]:
         said.append(
             f"The store is stale: its newest list of jobs is {duration(found['age_seconds'])} old. "
-            "Run `waitlens collect` before `waitlens check`."
+            "Run `waitlens collect` before `waitlens check`, or load a new export with --as-of."
         )
     return said
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from waitlens.model.cells import printable
 from waitlens.model.wording import count, duration
-from waitlens.report.terminal import console, printable, table
+from waitlens.report.terminal import console, table
 
 # What a narrow terminal goes without, in this order.
 _DISPENSABLE = ("Submitted", "Owner", "Name", "Tenant", "Queue")
@@ -34,17 +35,17 @@ def show_jobs(document: dict[str, Any]) -> None:
 
 
 def _cells(job: dict[str, Any]) -> dict[str, str]:
-    name = job["name"] or ""
+    name, at_least = job["name"] or "", "at least " if job["wait_is_lower_bound"] else ""
     cells = {
         "Job": job["id"],
         "Name": name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}...",
         "Tenant": job["tenant"],
         "Owner": job["owner"],
         "Queue": job["queue"],
-        "GPUs": f"{job['gpus']:,}",
+        "GPUs": "unknown" if job["gpus"] is None else f"{job['gpus']:,}",
         "State": job["state"],
         "Submitted": job["submitted_at"][:16].replace("T", " "),
-        "Waited": "unknown" if job["wait_seconds"] is None else duration(job["wait_seconds"]),
+        "Waited": "unknown" if job["wait_seconds"] is None else at_least + duration(job["wait_seconds"]),
         "Cause": job["cause"],
     }
     return {column: printable(text or "") for column, text in cells.items()}

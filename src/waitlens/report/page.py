@@ -6,17 +6,15 @@ import html
 import re
 from collections.abc import Mapping
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from waitlens.model.bundled import bundled
+from waitlens.model.cells import printable
 from waitlens.model.wording import count, duration, listing
 from waitlens.report import palette
-from waitlens.report.files import write_text
-from waitlens.report.terminal import printable
 
 Figure = dict[str, Any]  # plotly's {"data": [...], "layout": {...}}; the layout's height sizes the plot
 
@@ -44,12 +42,8 @@ def plot_text(value: object) -> str:
     return html.escape(printable(value), quote=False).replace("%{", "%&#123;")
 
 
-def write_page(path: Path, template: str, figures: Mapping[str, Figure], **context: object) -> None:
-    """Each figure is drawn in the template's `<div class="plot" data-figure="NAME">`."""
-    write_text(path, render_page(template, figures, **context))
-
-
 def render_page(template: str, figures: Mapping[str, Figure], **context: object) -> str:
+    """Each figure is drawn in the template's `<div class="plot" data-figure="NAME">`."""
     folder = bundled("report_templates")
     environment = Environment(
         loader=FileSystemLoader(folder),

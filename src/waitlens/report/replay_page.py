@@ -1,11 +1,9 @@
 """A replay as a page."""
 
-from pathlib import Path
-
 from waitlens.model.wording import duration
 from waitlens.report import palette
 from waitlens.report import replay_words as words
-from waitlens.report.page import Figure, plot_text, write_page
+from waitlens.report.page import Figure, plot_text, render_page
 from waitlens.report.replay_words import Data
 
 _MOST_PLOTTED = 8  # groups of one dimension
@@ -14,13 +12,13 @@ _COLOURS = {"better": palette.ACCENT, "worse": palette.ALERT}
 _NEUTRAL = "#a9b0ba"
 
 
-def write_replay(path: Path, report: Data, cluster: str) -> None:
+def page(report: Data, cluster: str) -> str:
     runs = [{"name": "baseline", "verdict": None, **report["baseline"]}, *report["scenarios"]]
     figures = {"runs": _runs(runs)}
     if len(runs) == 2 and (groups := _groups(runs[1]["groups"])):
         figures["groups"] = groups
-    write_page(
-        path, "replay.html", figures, report=report, runs=runs, cluster=cluster, words=words, drawn=figures
+    return render_page(
+        "replay.html", figures, report=report, runs=runs, cluster=cluster, words=words, drawn=figures
     )
 
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from waitlens.model.cells import disarmed
+from waitlens.model.cells import disarmed, printable
 from waitlens.model.wording import count
-from waitlens.report.terminal import console, note, printable, styled, table
+from waitlens.report.terminal import console, note, styled, table
 
 Rows = Iterable[Sequence[Any]]
 
@@ -59,6 +59,8 @@ def print_csv_rows(columns: Sequence[str], rows: Rows) -> None:
         return printable(disarmed(value)) if on_terminal else disarmed(value)
 
     on_terminal = sys.stdout.isatty()
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
     writer = csv.writer(sys.stdout)
     writer.writerow(map(cell, columns))
     writer.writerows(map(cell, row) for row in rows)

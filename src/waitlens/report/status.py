@@ -61,6 +61,8 @@ def _show_sources(out: Console, cluster: dict[str, Any]) -> None:
     out.print(lines_table(cluster["sources"]))
     if any(source["rejected"] for source in cluster["sources"]):
         out.print('To see why rows were rejected: waitlens sql "from rejected_rows"')
+    if lost := sum(source["lost_values"] for source in cluster["sources"]):
+        out.print(f'{count(lost, "value")} could not be read: waitlens sql "from lost_values"')
     if (unlisted := cluster["unlisted_jobs"])["count"]:
         out.print(
             f"Logs mention {count(unlisted['count'], 'job')} that no export lists "

@@ -1,7 +1,6 @@
 """What every terminal report shares: consoles on which users' text stays text, JSON and progress."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,13 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-# Control characters, line separators, and the marks that reverse the direction of text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(value: object) -> str:
-    """One line that cannot steer the terminal: control characters are spelled out, as in Python."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+from waitlens.model.cells import printable
 
 
 def styled(value: object, style: str = "") -> Text:

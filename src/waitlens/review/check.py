@@ -12,7 +12,8 @@ Data = dict[str, Any]
 # Only the present attempt counts, and not the time that its owner held it back.
 _PENDING = """
     with pending as (
-        select j.job_id, j.tenant, j.owner, j.queue, j.job_type, j.gpus, attempt_no, waited_until
+        select j.job_id, j.tenant, j.owner, j.queue, j.job_type, j.gpus, attempt_no, waited_until,
+            wait_is_lower_bound
         from internal.jobs j join internal.attempts a on a.job_no = j.job_no and a.attempt = j.attempts
         where j.cluster = $cluster and j.state = 'pending'
     ), causes as (
@@ -24,14 +25,17 @@ _PENDING = """
             arg_max((cause, rule), (of_cause, seconds, cause, rule)) as verdict
         from (select *, sum(seconds) over (partition by attempt_no, cause) as of_cause from causes) group by attempt_no
     )
-    select job_id as job, tenant, owner, queue, job_type, gpus, waited_until,
+    select job_id as job, tenant, owner, queue, job_type, gpus, waited_until, wait_is_lower_bound,
         coalesce(queued_seconds, 0) as queued_seconds, verdict[1] as cause, verdict[2] as rule
     from pending left join verdicts using (attempt_no) order by queued_seconds desc, length(job), job"""
 
 
 def check(store: Store, settings: CheckSettings, now: int) -> Data:
     """Waits are as the newest list of jobs had them: nothing says that a job is still pending since."""
-    [(newest,)] = store.rows("select max(observed_at) from internal.jobs where cluster = $cluster")
+    # An export of a few chosen jobs says nothing of the others.
+    [(newest,)] = store.rows("""select coalesce(
+        (select max(ended_at) - 1 from internal.coverage where cluster = $cluster and what = 'jobs'),
+        (select max(observed_at) from internal.jobs where cluster = $cluster))""")
     as_of = newest or store.as_of
     every = store.dicts(_PENDING)
     pending = [job for job in every if as_of - job.pop("waited_until") <= settings.stale_after]

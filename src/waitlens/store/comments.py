@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from waitlens.store.open import quoted
-from waitlens.store.schema import SQL
+from waitlens.store.schema import SQL, analysts_names, define_views
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,10 @@ def view_names() -> list[str]:
 
 
 def described_views(db: duckdb.DuckDBPyConnection) -> list[Described]:
-    return [_describe(db, name, name, texts) for name, texts in _comments()["views"].items()]
+    taken = analysts_names(db)
+    return [
+        _describe(db, name, name, texts) for name, texts in _comments()["views"].items() if name not in taken
+    ]
 
 
 def described_macros(db: duckdb.DuckDBPyConnection) -> list[Described]:
@@ -44,7 +47,10 @@ def _comments() -> dict[str, Any]:
     return tomllib.loads((SQL / "comments.toml").read_text(encoding="utf-8"))
 
 
-def write_comments(db: duckdb.DuckDBPyConnection) -> None:
+def write_views(db: duckdb.DuckDBPyConnection) -> None:
+    ours = sorted(set(view_names()) - analysts_names(db))
+    db.execute("delete from internal.published; insert into internal.published select unnest(?)", [ours])
+    define_views(db)
     statements = []
     for view in described_views(db):
         statements.append(f"comment on view {view.name} is {quoted(view.about)}")

@@ -1,15 +1,16 @@
 """Writes the public views as files for other tools."""
 
-import shutil
 from collections.abc import Callable, Sequence
+from glob import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import duckdb
 
-from waitlens.model.cells import DISARMED, FORMULA_START
+from waitlens.files.owned import OwnedFolder
+from waitlens.model.cells import DISARMED, FORMULA_START, disarmed
 from waitlens.model.errors import WaitlensError
+from waitlens.model.wording import listing
 from waitlens.store.comments import Described, described_views
 from waitlens.store.open import Store, quoted
 from waitlens.store.query import zone_in_sql
@@ -27,33 +28,59 @@ _MONTH_OF = {
 
 
 def export(
-    stores: Sequence[Store], folder: Path, as_csv: bool, progress: Callable[[float, str], None]
+    stores: Sequence[Store], path: Path, as_csv: bool, redacted: bool, progress: Callable[[float, str], None]
 ) -> dict[str, int]:
     """Returns the rows written, by view. An earlier export of these clusters is replaced only at the end."""
     db, counts = stores[0].db, {}
-    views = described_views(db)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".exporting-", dir=folder.absolute()) as name:
-            staged = Path(name)
-            for done, view in enumerate(views):
-                progress(done / len(views), f"Writing {view.name}")
-                if as_csv:
-                    counts[view.name] = _write_csv(db, view, staged)
-                else:
-                    counts[view.name] = sum(_write_parquet(store, view.name, staged) for store in stores)
-            for made in list(staged.glob("*.csv" if as_csv else "*/*")):
-                _move(made, folder / made.relative_to(staged))
-    except OSError as error:
-        raise WaitlensError(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
-    except duckdb.IOException as error:
-        raise WaitlensError(f"Cannot write to {folder}: {error}. Name another folder.") from None
+    views, folder = described_views(db), OwnedFolder(path, "export")
+    ours = [store.cluster for store in stores]
+    others = [name for name in folder.about.get("clusters", ()) if name not in ours]
+    kind = f"{'redacted' if redacted else 'unredacted'} {'CSV' if as_csv else 'Parquet'}"
+    _check_is_of_one_kind(folder, views, others, kind)
+    with folder.staging() as staged:
+        for done, view in enumerate(views):
+            progress(done / len(views), f"Writing {view.name}")
+            if as_csv:
+                counts[view.name] = _write_csv(db, view, staged, path, others)
+            else:
+                counts[view.name] = sum(_write_parquet(store, view.name, staged) for store in stores)
+        kept = set(map(_partition, others))
+        outdated = [name for name in folder.files if kept.isdisjoint(Path(name).parts)]
+        folder.publish(staged, outdated, stores[0].path, clusters=[*others, *ours], kind=kind)
     return counts
+
+
+def _check_is_of_one_kind(folder: OwnedFolder, views: list[Described], others: list[str], kind: str) -> None:
+    """What stays in the folder must not hold names beside redacted data, or mix into the new tables."""
+    if others and folder.about["kind"] != kind:
+        raise WaitlensError(
+            f"{folder.path} holds {listing(others)} as {folder.about['kind']}, and this export is {kind}. "
+            "Nothing was written. Export every cluster in the same way, or name another folder."
+        )
+    for view in views:
+        for path in (
+            *folder.path.glob(f"{view.name}/cluster=*/**/*.parquet"),
+            folder.path / f"{view.name}.csv",
+        ):
+            if str(path.relative_to(folder.path)) not in folder.files and _looks_exported(path, view):
+                raise folder.in_the_way(path, "it is of an export that waitlens has no record of")
+
+
+def _looks_exported(path: Path, view: Described) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        titles = ",".join(name for name, *_ in view.columns[:3])
+        return file.read(100).startswith((b"PAR1", titles.encode()))
+
+
+def _partition(cluster: str) -> str:
+    return f"cluster={quote(cluster, safe='')}"
 
 
 def _write_parquet(store: Store, view: str, staged: Path) -> int:
     # The folder's name holds the cluster, as Hive's layout has it, so the files do not.
-    folder = staged / view / f"cluster={quote(store.cluster, safe='')}"
+    folder = staged / view / _partition(store.cluster)
     folder.mkdir(parents=True)
     store.db.execute(f"set TimeZone = {quoted(zone_in_sql(store.zone))}")
     rows = f"from {view} exported where cluster = {quoted(store.cluster)}"
@@ -65,9 +92,18 @@ def _write_parquet(store: Store, view: str, staged: Path) -> int:
     return _copy(store.db, query, folder, "format parquet, partition_by (month)")
 
 
-def _write_csv(db: duckdb.DuckDBPyConnection, view: Described, staged: Path) -> int:
+def _write_csv(
+    db: duckdb.DuckDBPyConnection, view: Described, staged: Path, folder: Path, others: list[str]
+) -> int:
+    """The rows of the `others`, clusters of an earlier export, are carried over."""
     cells = ", ".join(f'{_cell(name, kind)} as "{name}"' for name, kind, _ in view.columns)
-    return _copy(db, f"select {cells} from {view.name}", staged / f"{view.name}.csv", "format csv, header")
+    query, earlier = f"select {cells} from {view.name}", folder / f"{view.name}.csv"
+    if others and earlier.exists():
+        query += f""" union all by name
+            from read_csv({quoted(escape(str(earlier)))}, header = true, all_varchar = true, delim = ',',
+                allow_quoted_nulls = false)
+            where cluster in ({", ".join(quoted(disarmed(name)) for name in others)})"""
+    return _copy(db, query, staged / earlier.name, "format csv, header")
 
 
 def _cell(name: str, kind: str) -> str:
@@ -80,12 +116,8 @@ def _cell(name: str, kind: str) -> str:
 
 
 def _copy(db: duckdb.DuckDBPyConnection, query: str, path: Path, options: str) -> int:
-    [(rows,)] = db.execute(f"copy ({query}) to {quoted(str(path))} ({options})").fetchall()
+    try:
+        [(rows,)] = db.execute(f"copy ({query}) to {quoted(str(path))} ({options})").fetchall()
+    except duckdb.IOException as error:
+        raise OSError(0, str(error)) from None
     return int(rows)
-
-
-def _move(made: Path, target: Path) -> None:
-    target.parent.mkdir(exist_ok=True)
-    if made.is_dir() and target.is_dir():
-        shutil.rmtree(target)
-    made.replace(target)

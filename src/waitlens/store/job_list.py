@@ -10,8 +10,9 @@ from waitlens.store.open import Store
 
 ORDERS = {"wait": "wait_seconds desc nulls last, submitted_at", "newest": "submitted_at desc"}
 
-_COLUMNS = """job_key, job_id as id, name, tenant, owner, queue, gpus, nodes, state, submitted_at, started_at,
-    wait_seconds, queued_seconds, cause"""
+_COLUMNS = """job_key, job_id as id, name, tenant, owner, queue, if(size_unknown, null, gpus) as gpus,
+    nodes, state, submitted_at, started_at,
+    wait_seconds, queued_seconds, cause, wait_is_lower_bound"""
 _TESTS = {
     "began": "submitted_at >= $began",
     "ended": "submitted_at < $ended",

@@ -5,6 +5,7 @@ from dataclasses import fields
 from waitlens.model.records import Attempt
 from waitlens.model.vocabulary import SEGMENT_OF
 from waitlens.store.open import Store
+from waitlens.store.quiet_gaps import close_quiet_gaps
 from waitlens.store.schema import script
 
 _STEPS = ("attempts", "links", "times", "holdings", "jobs", "events")
@@ -27,10 +28,16 @@ class Merge:
         if self.incremental:
             self._mark("site_marks", -1)
 
+    def redo_everything(self) -> None:
+        """For a change that is not that of a few jobs."""
+        self.incremental = False
+        self._set(everything=True)
+
     def finish(self) -> int | None:
         """Returns the earliest time at which anything changed, or None for all time."""
         self._set(as_of=self._store.as_of)
         self._run("coverage")
+        close_quiet_gaps(self._store)
         if self.incremental:
             self._touch_related()
             self._mark("job_marks", -1)

@@ -7,20 +7,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import duckdb
 
+from waitlens.files.writing import is_duckdb
 from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.machine import THREADS
 from waitlens.model.wording import listing
 from waitlens.model.zones import zone_named
 from waitlens.store import schema
+
+Row = TypeVar("Row", bound=NamedTuple)
 
 CONFIG: dict[str, Any] = {
     # DuckDB would otherwise fetch an extension from the network when a query mentions one.
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "asof_loop_join_threshold": 0,  # it guesses that a subquery has few rows, and then compares every pair
+    "threads": THREADS,
+    "async_threads": 1,  # four for each core by default, to read from networks
 }
 
 
@@ -44,15 +50,15 @@ class Store:
             parameters["cluster"] = self.cluster
         return self.db.execute(sql, parameters).fetchall()
 
+    def read(self, kind: type[Row], relation: str, **parameters: object) -> list[Row]:
+        """One `kind`, a NamedTuple, for each row. Its fields name the columns."""
+        columns = ", ".join(f'"{name}"' for name in kind._fields)
+        return list(map(kind._make, self.rows(f"select {columns} from {relation}", **parameters)))
+
     def dicts(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
         rows = self.rows(sql, **parameters)
         names = [column[0] for column in self.db.description]
         return [dict(zip(names, row, strict=True)) for row in rows]
-
-
-def open_store(path: Path, cluster: str | None = None) -> Store:
-    """The named cluster, or the only one."""
-    return only(open_clusters(path, cluster))
 
 
 def only(stores: list[Store]) -> Store:
@@ -62,26 +68,15 @@ def only(stores: list[Store]) -> Store:
     return stores[0]
 
 
-def open_clusters(path: Path, cluster: str | None = None) -> list[Store]:
-    """The named cluster, or all of them, on one connection."""
-    db = connect(path)
-    if schema.version_of(db, path) < schema.FORMAT_VERSION:
-        from waitlens.store.publish import upgrade
-
-        db.close()
-        upgrade(path)
-        db = connect(path)
-    stores = _clusters_of(db, path)
-    if chosen := [store for store in stores if cluster in (None, store.cluster)]:
-        return chosen
-    db.close()
-    names = listing([store.cluster for store in stores], 12)
-    raise WaitlensError(f"{path} has no cluster named {cluster}. It holds {names}.")
-
-
-def _clusters_of(db: duckdb.DuckDBPyConnection, path: Path) -> list[Store]:
+def clusters_of(db: duckdb.DuckDBPyConnection, path: Path, cluster: str | None = None) -> list[Store]:
+    """The named cluster, or all of them."""
     rows = db.execute("select cluster, zone, as_of from internal.clusters order by cluster").fetchall()
-    return [Store(db, path, name, zone_named(zone), as_of) for name, zone, as_of in rows]
+    stores = [Store(db, path, name, zone_named(zone), as_of) for name, zone, as_of in rows]
+    chosen = [store for store in stores if cluster in (None, store.cluster)]
+    if cluster is not None and not chosen:
+        names = listing([store.cluster for store in stores], 12) or "none"
+        raise WaitlensError(f"{path} has no cluster named {cluster}. It holds {names}.")
+    return chosen
 
 
 def connect(path: Path) -> duckdb.DuckDBPyConnection:
@@ -119,8 +114,7 @@ def _spill_folder() -> str:
 
 def check_is_duckdb(path: Path) -> None:
     try:
-        with path.open("rb") as file:
-            magic = file.read(12)[8:]
+        is_store = is_duckdb(path)
     except FileNotFoundError:
         raise NoStoreError(
             f"There is no store at {path}. Make one with `waitlens ingest PATH...` or `waitlens collect`, "
@@ -128,7 +122,7 @@ def check_is_duckdb(path: Path) -> None:
         ) from None
     except OSError as error:
         raise WaitlensError(f"Cannot open {path}: {error.strerror}. Name a store with --db.") from None
-    if magic != b"DUCK":
+    if not is_store:
         raise schema.not_a_store(path)
 
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 import duckdb
+from filelock import FileLock, Timeout
 
+from waitlens.files import privacy
 from waitlens.model.errors import WaitlensError
 from waitlens.store import schema
-from waitlens.store.comments import write_comments
+from waitlens.store.comments import write_views
 from waitlens.store.open import (
     CONFIG,
     check_is_duckdb,
@@ -33,6 +35,7 @@ _FOR_WRITING = {
     "disabled_compression_methods": "fsst,alprd",  # trying them costs a sixth of the writing, and saves little
     "checkpoint_threshold": "1TB",  # once, at the end
 }
+_OLD_CLIENTS = "storage_version 'v1.0.0'"  # the file keeps it
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -40,6 +43,9 @@ _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 class Draft:
     db: duckdb.DuckDBPyConnection
     scratch: Path  # a private folder, removed with the draft
+    was_migrated: bool  # all that is derived is still to be rebuilt
+    readers: int = privacy.ANYONE  # the permission bits that it may keep
+    scrubs: bool = False  # nothing that was deleted may linger in the file's free blocks
 
 
 @contextmanager
@@ -53,28 +59,32 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
             if current:
                 _copy(current, target, copy)
             with closing_at_once(_connect(copy, path)) as db:
-                _prepare(db, path, is_new=not current)
-                yield Draft(db, scratch)
+                yield (made := Draft(db, scratch, _prepare(db, path, is_new=not current)))
                 db.execute("checkpoint store")
-            _replace(target, copy)
+                if made.scrubs:
+                    copy = scratch / "scrubbed.duckdb"
+                    db.execute(f"attach {quoted(str(copy))} as scrubbed ({_OLD_CLIENTS})")
+                    db.execute("copy from database store to scrubbed; use scrubbed")
+                    write_views(db)
+                    db.execute("checkpoint scrubbed")
+            _replace(target, copy, made.readers)
     except OSError as error:
+        if error.errno == errno.ENOMEM:
+            raise MemoryError from None
         raise _not_written(path, error.strerror or str(error)) from None
     except duckdb.OutOfMemoryException:
         raise MemoryError from None
     except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        if "Failed to allocate" in str(error):
+            raise MemoryError from None
         raise _not_written(path, str(error).splitlines()[0].rsplit(": ", 1)[-1]) from None
-
-
-def upgrade(path: Path) -> None:
-    with draft(path):
-        pass
 
 
 def _connect(copy: Path, path: Path) -> duckdb.DuckDBPyConnection:
     is_new = not copy.exists()
     db = duckdb.connect(config={**_FOR_WRITING, "temp_directory": str(copy.with_name("spilled"))})
     options = "recovery_mode 'no_wal_writes'"  # a crash throws the draft away, so it needs no log
-    options += ", storage_version 'v1.0.0'" if is_new else ""  # for old clients; the file keeps it
+    options += f", {_OLD_CLIENTS}" if is_new else ""
     try:
         return db.execute(f"attach {quoted(str(copy))} as store ({options}); use store")
     except duckdb.Error as error:
@@ -84,14 +94,14 @@ def _connect(copy: Path, path: Path) -> duckdb.DuckDBPyConnection:
         raise why_unopened(path, error) from None
 
 
-def _prepare(db: duckdb.DuckDBPyConnection, path: Path, is_new: bool) -> None:
+def _prepare(db: duckdb.DuckDBPyConnection, path: Path, is_new: bool) -> bool:
     db.begin()
     if is_new:
         schema.create(db)
-    schema.migrate(db, path)
-    schema.define_views(db)
-    write_comments(db)
+    was_migrated = schema.migrate(db, path)
+    write_views(db)
     db.commit()
+    return was_migrated
 
 
 def _not_written(path: Path, why: str) -> WaitlensError:
@@ -104,27 +114,16 @@ def _not_written(path: Path, why: str) -> WaitlensError:
 @contextmanager
 def _turn(target: Path, waiting: Callable[[], None]) -> Iterator[None]:
     """One load at a time. The system frees the lock of a load that was killed."""
-    lock = target.with_name(f".{target.name}.lock")
-    while True:
-        with lock.open("a") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                waiting()
-                fcntl.flock(file, fcntl.LOCK_EX)
-            if _is_at(file.fileno(), lock):  # else the load before us removed it while we waited
-                try:
-                    yield
-                finally:
-                    lock.unlink(missing_ok=True)
-                return
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
+    lock = FileLock(target.with_name(f".{target.name}.lock"), mode=0o666)
     try:
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    except FileNotFoundError:
-        return False
+        lock.acquire(blocking=False)
+    except Timeout:
+        waiting()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
@@ -167,12 +166,9 @@ def _copy(current: BinaryIO, target: Path, copy: Path) -> None:
         shutil.copyfile(_log_of(target), _log_of(copy))
 
 
-def _replace(target: Path, copy: Path) -> None:
-    before = (target if target.exists() else copy).stat()
-    with suppress(PermissionError):
-        os.chown(copy, -1, before.st_gid)
+def _replace(target: Path, copy: Path, readers: int) -> None:
     # Read-only, so that a client's default of opening for writing cannot lock everybody else out.
-    copy.chmod(stat.S_IMODE(before.st_mode) & ~_WRITABLE)
+    privacy.restrict(copy, target, readers & ~_WRITABLE)
     _sync(copy)
     copy.replace(target)
     _log_of(target).unlink(missing_ok=True)

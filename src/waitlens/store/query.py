@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
-from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from waitlens.model.errors import UsageError, WaitlensError
-from waitlens.store.comments import view_names
-from waitlens.store.open import Store, open_clusters, quoted
-from waitlens.store.redacted import redacted
+from waitlens.store.comments import described_views, view_names
+from waitlens.store.open import Store, quoted
 
 
 @dataclass
@@ -22,21 +20,14 @@ class Answer:
     rows: Iterator[tuple[Any, ...]]
 
 
-def open_views(path: Path, cluster: str | None = None, redact: bool = False) -> list[Store]:
-    """The named cluster or all of them, on a connection whose views show no other."""
-    stores = open_clusters(path, cluster)
-    if redact:
-        redacted(stores[0])
-    db = stores[0].db
-    if cluster is not None:
-        [(catalog,)] = db.execute("select current_database()").fetchall()
-        for view in view_names():
-            db.execute(
-                f"create temp view {view} as from {catalog}.main.{view} where cluster = {quoted(cluster)}"
-            )
+def show_only(db: duckdb.DuckDBPyConnection, stores: Sequence[Store], chosen: bool) -> None:
+    """Sets the connection's zone, and if the one cluster was `chosen`, hides the others from the views."""
+    [(catalog,)] = db.execute("select current_database()").fetchall()
+    for view in described_views(db) if chosen else ():
+        rows = f"{catalog}.main.{view.name} where cluster = {quoted(stores[0].cluster)}"
+        db.execute(f"create temp view {view.name} as from {rows}")
     zones = {zone_in_sql(store.zone) for store in stores}
     db.execute(f"set TimeZone = {quoted(zones.pop() if len(zones) == 1 else 'UTC')}")
-    return stores
 
 
 def zone_in_sql(zone: tzinfo) -> str:

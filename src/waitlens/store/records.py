@@ -6,26 +6,12 @@ from hashlib import sha256
 import duckdb
 import polars as pl
 
-from waitlens.model import records
 from waitlens.model.records import Record
 from waitlens.store.frames import registered
 from waitlens.store.open import Store
-from waitlens.store.schema import script
+from waitlens.store.schema import RECORD_TABLES, script
 
-TABLES: dict[type[Record], str] = {
-    records.Attempt: "attempt_records",
-    records.Holding: "holding_records",
-    records.Span: "span_records",
-    records.Event: "event_records",
-    records.Node: "nodes",
-    records.Outage: "outages",
-    records.Reservation: "reservations",
-    records.Limit: "limits",
-    records.Setting: "settings",
-    records.Note: "notes",
-    records.Rejected: "rejected",
-}
-_JOB_TABLES = [table for table in TABLES.values() if table.endswith("_records")]
+_JOB_TABLES = [table for table in RECORD_TABLES.values() if table.endswith("_records")]
 
 Batches = Callable[[type[Record]], Iterable[pl.DataFrame]]
 
@@ -39,12 +25,15 @@ def _number(text: str) -> int:
     return int(sha256(text.encode()).hexdigest()[:13], 16)
 
 
-def rename_cluster(db: duckdb.DuckDBPyConnection, old: str, new: str) -> None:
-    tables = db.execute("""
+def _tables_by_cluster(db: duckdb.DuckDBPyConnection) -> list[tuple[str, list[str]]]:
+    return db.execute("""
         select table_name, list(column_name) from duckdb_columns() semi join duckdb_tables() using (table_oid)
         where schema_name = 'internal' group by all having 'cluster' in list(column_name)
     """).fetchall()
-    for table, columns in tables:
+
+
+def rename_cluster(db: duckdb.DuckDBPyConnection, old: str, new: str) -> None:
+    for table, columns in _tables_by_cluster(db):
         changes = ["cluster = $new"]
         if "source_id" in columns:
             changes.append(f"source_id = xor(source_id, {_number(old) ^ _number(new)})")
@@ -64,6 +53,18 @@ def replace_sources(store: Store, sources: pl.DataFrame, new_zone: bool) -> None
         theirs = "assembled_by is null and source_id in (from outdated)"
         _touch(store, theirs)
         _delete(store, theirs)
+
+
+def drop_sources(store: Store, source_ids: list[int]) -> None:
+    """With all that was assembled, which may have come from them."""
+    _delete(store, "cluster = $cluster and (assembled_by is not null or source_id in $ids)", ids=source_ids)
+    store.rows("delete from internal.sources where source_id in $ids", ids=source_ids)
+    store.rows("delete from internal.assemblies where cluster = $cluster")
+
+
+def drop_cluster(db: duckdb.DuckDBPyConnection, cluster: str) -> None:
+    for table, _ in _tables_by_cluster(db):
+        db.execute(f"delete from internal.{table} where cluster = ?", [cluster])
 
 
 def save_loaded(store: Store, batches: Batches, incremental: bool) -> None:
@@ -104,13 +105,13 @@ def _touch(store: Store, condition: str) -> None:
 
 
 def _delete(store: Store, condition: str, **parameters: object) -> None:
-    for table in TABLES.values():
+    for table in RECORD_TABLES.values():
         store.rows(f"delete from internal.{table} where {condition}", **parameters)
 
 
 def _insert(store: Store, batches: Batches, family: str | None) -> None:
     store.db.begin()  # in one transaction, full row groups go straight to the file
-    for kind, table in TABLES.items():
+    for kind, table in RECORD_TABLES.items():
         for batch in batches(kind):
             with registered(store.db, "incoming", batch):
                 store.rows(

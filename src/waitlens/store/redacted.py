@@ -5,7 +5,7 @@ The connection is switched to a database in memory, whose tables are views that 
 are read. The hash is keyed by the store's secret, so trying likely names against a shared report gives nothing.
 """
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from duckdb import DuckDBPyConnection
@@ -13,28 +13,25 @@ from duckdb import DuckDBPyConnection
 from waitlens.model.settings import Settings
 from waitlens.store import schema
 from waitlens.store.open import Store, quoted
+from waitlens.store.pseudonyms import Pseudonyms
 
-# How text is shown, with the columns that are shown so: "table.column", or a column of any table.
+# How text is shown, with the columns that are shown so: "table.column", or a column of any table. A column that
+# is not listed is a label: it keeps its text, but for people's names in it.
 _SHOWN_AS = {
-    "{}": "cluster state gpu_model held_gpu_model cause gate_cause reason_cause kind node node_names nodes "
-    "flavor flavors held_flavors parts segment evidence otherwise assumes zone family format provides "
-    "assembled_by what picture fingerprint rack resource per scope nodes.name machines.name "
-    "limit_kind limit_resource limit_per",
+    "{}": "state cause gate_cause reason_cause events.kind segment evidence otherwise assumes zone family format "
+    "provides assembled_by what picture fingerprint per scope limit_per zone_from dated_by read_in published.name",
     "_person({})": "owner owner_uid actor ended_by",
     "list_transform({}, lambda item: _person(item))": "owners",
-    "_job_name({})": "jobs.name attempts.name",
+    "_job_name({})": "jobs.name attempts.name uid",
     "_job_id({})": "job_id alias array_id preempted_by other_job",
     "list_transform({}, lambda item: _job_id(item))": "depends_on blockers",
-    "case when _is_number(job_id) then {0} else _job_name({0}) end": "job_key uid",
-    "_label({})": "tenant project job_type queue qos rule reservation cohort slot name",
-    "list_transform({}, lambda item: _label(item))": "tenants queues other_queues requires tolerates "
-    "features taints",
-    "case when scope = 'unmodelled' then _label({0}) else {0} end": "key",
-    "case when key in ('parent', 'preempts') then _label({0}) else {0} end": "value",
-    "case when regexp_full_match({0}, '[A-Za-z]+') then {0} end": "jobs.reason attempts.reason",
+    "if(_is_number(job_id) and not contains(split_part({0}, '@', -1), '/'), "
+    "_label(cluster) || substr({0}, length(cluster) + 1), _job_name({0}))": "job_key",
+    "case when scope = 'unmodelled' or starts_with({0}, 'flavor.') then _label({0}) else {0} end": "key",
+    "case when regexp_full_match({0}, '[A-Za-z]+') then _label({0}) end": "jobs.reason attempts.reason",
     "'source-' || source_id": "path",
     "'withheld'": "rejected.reason",
-    "null::text": "detail outages.reason sha256 secret",
+    "null::text": "detail outages.reason sha256 secret origin",
 }
 _BY_COLUMN = {column: shown for shown, columns in _SHOWN_AS.items() for column in columns.split()}
 
@@ -44,32 +41,40 @@ _PEOPLE = """
     union select unnest(owners) from store.internal.limits
     union select unnest(owners) from store.internal.reservations
     union select split_part(name, '/', -1) from store.internal.settings where scope = 'owner'"""
-_MOST_WORDS_IN_A_NAME = 9
 
 
 def redacted(store: Store) -> Store:
-    """Switches the store's connection to pseudonyms, for every cluster on it."""
-    db = store.db
-    [(secret,)] = store.rows("select secret from internal.meta")
+    redact_all(store.db, [store])
+    return store
+
+
+def redact_all(db: DuckDBPyConnection, stores: Sequence[Store]) -> None:
+    """Switches the connection to pseudonyms, for every cluster on it."""
     db.execute("use memory; create schema internal")
-    tables = mirrored_tables(db)
-    _define_pseudonyms(db, secret, _labels(db, tables))
+    tables, names = mirrored_tables(db), _pseudonyms(db)
+    _define_macros(db, names, _labels(db, tables))
     for table, columns in tables.items():
         shown = ", ".join(f'{_sql(table, column, kind)} as "{column}"' for column, kind in columns.items())
-        # The order of limits matters, and a view has no rowid of its own.
-        ordered = ", rowid" if table == "limits" else ""
-        db.execute(f'create view internal."{table}" as select {shown}{ordered} from store.internal."{table}"')
+        db.execute(f'create view internal."{table}" as select {shown} from store.internal."{table}"')
     schema.define_views(db)
-    return store
+    for store in stores:
+        store.cluster = names.label(store.cluster)
+
+
+def leave_the_file(db: DuckDBPyConnection) -> None:
+    """For a query of the user's own, which could read the file's tables, or the secret in the macros."""
+    for table in mirrored_tables(db):
+        db.execute(f"""
+            create table internal.copied as from internal."{table}"; drop view internal."{table}";
+            alter table internal.copied rename to "{table}" """)
+    for macro in ("_job_id", "_label", "_is_number", "_job_name", "_person", "_hash"):
+        db.execute(f"drop macro {macro}")
+    db.execute("detach store")
 
 
 def redacted_settings(store: Store, settings: Settings) -> Settings:
     """With the names of a redacted store's people replaced, in notes and in the names of queues."""
-    people = _people(store.db)
-
-    def hide(text: str) -> str:
-        return _replace_names(store.db, people, text)
-
+    hide = _pseudonyms(store.db).label
     check = replace(
         settings.check,
         queues={hide(name): seconds for name, seconds in settings.check.queues.items()},
@@ -95,29 +100,27 @@ def mirrored_tables(db: DuckDBPyConnection) -> dict[str, dict[str, str]]:
     return tables
 
 
-def shown_as(table: str, column: str) -> str | None:
-    """The SQL that shows a text column, with {} for the column. None if nobody has said that it is safe."""
-    return _BY_COLUMN.get(f"{table}.{column}") or _BY_COLUMN.get(column)
+def _pseudonyms(db: DuckDBPyConnection) -> Pseudonyms:
+    [(secret,)] = db.execute("select secret from store.internal.meta").fetchall()
+    return Pseudonyms(secret, (name for (name,) in db.execute(_PEOPLE).fetchall() if name))
 
 
 def _sql(table: str, column: str, kind: str) -> str:
-    template = (shown_as(table, column) or f"null::{kind}") if "VARCHAR" in kind else "{}"
-    return template.format(f'"{column}"')
+    as_label = "list_transform({}, lambda item: _label(item))" if kind.endswith("[]") else "_label({})"
+    template = _BY_COLUMN.get(f"{table}.{column}") or _BY_COLUMN.get(column, as_label)
+    return (template if "VARCHAR" in kind else "{}").format(f'"{column}"')
 
 
-def _define_pseudonyms(db: DuckDBPyConnection, secret: str, labels: list[str]) -> None:
-    """Teams and rules keep their names, except for a person's name inside one, as in "def-alice"."""
+def _define_macros(db: DuckDBPyConnection, names: Pseudonyms, labels: list[str]) -> None:
+    renamed = {label: names.label(label) for label in labels}
+    pairs = ", ".join(f"{quoted(old)}: {quoted(new)}" for old, new in renamed.items() if new != old)
     db.execute(f"""
-        create macro _hash(name, digits) as left(sha256({quoted(secret)} || name), digits);
+        create macro _hash(name, digits) as left(sha256({quoted(names.secret)} || name), digits);
         create macro _person(name) as case
             when name = 'root' then name
             else if(starts_with(name, 'uid '), 'uid ', 'person-') || _hash(name, 8) end;
         create macro _job_name(name) as 'job-' || _hash(name, 12);
-        create macro _is_number(id) as regexp_full_match(id, '[0-9][-0-9_+.,:%\\[\\]]*')""")
-    people = _people(db)
-    renamed = {label: _replace_names(db, people, label) for label in labels}
-    pairs = ", ".join(f"{quoted(old)}: {quoted(new)}" for old, new in renamed.items() if new != old)
-    db.execute(f"""
+        create macro _is_number(id) as regexp_full_match(id, '[0-9][-0-9_+.,:%\\[\\]]*');
         create macro _label(label) as {f"coalesce(map {{{pairs}}}[label], label)" if pairs else "label"};
         create macro _job_id(id) as case
             when _is_number(id) then id
@@ -128,30 +131,14 @@ def _define_pseudonyms(db: DuckDBPyConnection, secret: str, labels: list[str]) -
 
 def _labels(db: DuckDBPyConnection, tables: dict[str, dict[str, str]]) -> list[str]:
     """Every value that `_label` will be given."""
-    queries = ["select split_part(job_id, '/', 1) from store.internal.jobs where contains(job_id, '/')"]
+    queries = []
     for table, columns in tables.items():
         for column, kind in columns.items():
-            if "_label" in _sql(table, column, kind):
-                value = f'unnest("{column}")' if kind.endswith("[]") else f'"{column}"'
-                queries.append(f'select distinct {value} from store.internal."{table}"')
+            shown = _sql(table, column, kind)
+            value = f'unnest("{column}")' if kind.endswith("[]") else f'"{column}"'
+            values = f'select distinct {value} as label from store.internal."{table}"'
+            if "_job_id(" in shown:
+                queries.append(f"select split_part(label, '/', 1) from ({values}) where contains(label, '/')")
+            elif "_label(" in shown and column != "job_key":
+                queries.append(values)
     return [label for (label,) in db.execute(" union ".join(queries)).fetchall() if label]
-
-
-def _people(db: DuckDBPyConnection) -> set[str]:
-    """A mere number is left out, since inside a label it is seldom a person."""
-    return {name for (name,) in db.execute(_PEOPLE).fetchall() if name and not name.isdigit()}
-
-
-def _replace_names(db: DuckDBPyConnection, people: set[str], text: str) -> str:
-    words = list(re.finditer(r"[^\W_]+", text))
-    phrases = {
-        text[first.start() : last.end()]
-        for at, first in enumerate(words)
-        for last in words[at : at + _MOST_WORDS_IN_A_NAME]
-    }
-    found = sorted(people & phrases, key=len, reverse=True)
-    if not found:
-        return text
-    pseudonyms = dict(db.execute("select name, _person(name) from unnest(?) t(name)", [found]).fetchall())
-    whole_names = rf"(?<![^\W_])(?:{'|'.join(map(re.escape, found))})(?![^\W_])"
-    return re.sub(whole_names, lambda name: pseudonyms[name[0]], text)

@@ -30,6 +30,7 @@ from waitlens.timeline.wants import Wants
 from waitlens.timeline.weave import RETRY_SECONDS, Weaver, patience_for
 
 BATCH_ATTEMPTS = 120_000  # bounds memory
+_NODES_LIKE_AN_ATTEMPT = 16
 
 
 def attribute(
@@ -116,7 +117,7 @@ def _batches(store: Store, first_day: int) -> list[tuple[int, int]]:
     )
     days = store.rows(
         f"""select greatest(floor(submitted_at / {DAY})::bigint * {DAY}, {first_day}) as day,
-                   count(*) filter (submitted_at >= {first_day})
+                   coalesce(sum(1 + nodes // {_NODES_LIKE_AN_ATTEMPT}) filter (submitted_at >= {first_day}), 0)
             from internal.attempts where cluster = $cluster group by day order by day"""
     )
     starts: list[int] = []

@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import subprocess
 
 import pytest
 from kubernetes_export import at, change, listed, node, pod
+from support import PROGRAM
 
 from waitlens.ingest.kubernetes import watch
 
@@ -106,7 +108,7 @@ def test_a_dropped_watch_is_opened_again(lens, kubectl, tmp_path):
 def test_a_signal_ends_the_watch_and_loads_it(lens, kubectl):
     kubectl("pods.watch-1.sh", "cat pods.watch-1.out; sleep 1; kill -TERM $PPID; sleep 60")
     kubectl("pods.watch-1.out", change("ADDED", pod("late"), 0))
-    lens.run("collect", "kubernetes", "--watch")
+    subprocess.run([*PROGRAM, "collect", "kubernetes", "--watch", "--db", lens.db], check=True)
     assert lens.rows("select count(*) from jobs") == [[3]]
 
 

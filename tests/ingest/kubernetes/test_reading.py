@@ -25,7 +25,6 @@ LAYOUTS = {
     "indented watch": "\n".join(json.dumps({"type": "ADDED", "object": one}, indent=4) for one in PODS),
     "watch through ts": "".join(f"{at(9)} {json.dumps({'type': 'ADDED', 'object': one})}\n" for one in PODS),
     "yaml list": yaml.safe_dump(json.loads(listed(*PODS))),
-    "yaml from a ticket": f"```yaml\n{yaml.safe_dump_all(PODS)}```\n",
     "yaml documents": yaml.safe_dump_all(PODS),
 }
 
@@ -71,10 +70,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("apiVersion: v1\nkind: Pod\n" + BOMB, "stand for over 1,000,000 values"),
-        ("apiVersion: v1\nkind: Pod\nspec: " + "[" * 300 + "]" * 300, "nested more than 200 deep"),
-        ('{"apiVersion": "v1", "kind": "Pod", "spec": ' + "[" * 100_000, "nested too deeply"),
-        ("apiVersion: v1\nkind: Pod\nspec: 'open", "Not valid YAML"),
+        ("apiVersion: v1\nkind: Pod\n" + BOMB, "1,000,000 values behind"),
+        ("apiVersion: v1\nkind: Pod\nspec: " + "[" * 300 + "]" * 300, "200 levels"),
+        ('{"apiVersion": "v1", "kind": "Pod", "spec": ' + "[" * 100_000, "200 levels"),
+        ("apiVersion: v1\nkind: Pod\nspec: 'open", "not valid YAML"),
     ],
     ids=["aliases", "deep yaml", "deep json", "broken yaml"],
 )

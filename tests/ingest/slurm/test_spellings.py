@@ -17,7 +17,7 @@ def test_host_lists(text, names):
 
 @pytest.mark.parametrize("text", ["gpu[01-0+", "gpu[5-1]", "gpu[a]", "n[0-999999999999]", "a[1-999]b[1-999]"])
 def test_cut_or_absurd_host_lists_are_refused(text):
-    with pytest.raises(ValueError, match="node list"):
+    with pytest.raises(ValueError, match=r"node list|200,000 different nodes"):
         hostlist.expand(text)
 
 

@@ -145,7 +145,8 @@ def test_a_bad_line_is_rejected_and_an_unknown_field_is_not_stored(lens, load):
         at(0, "submitted", gpu=8, env="TOKEN=hunter2"), at(5, "alocated"), at(6, "ended", state="gone"), [1]
     )
     reasons = lens.rows("select line, reason from rejected_rows order by 1")
-    assert [line for line, _ in reasons] == [2, 3, 4]
+    assert [line for line, _ in reasons] == [2, 4]
+    assert lens.rows("select line, field from lost_values") == [[3, "state"]]
     assert "Did you mean allocated?" in reasons[0][1]
     assert "Did you mean gpus?" in said
     assert b"hunter2" not in lens.db.read_bytes()
@@ -172,7 +173,7 @@ def test_a_partly_bound_gang_holds_its_node(lens, load):
 
 @pytest.mark.parametrize("written", [True, "TRUE"])
 def test_a_setting_keeps_its_type(written):
-    event = checked(
+    event, _ = checked(
         {"event": "setting", "scope": "queue", "name": "train", "key": "strict", "to": written}, UTC
     )
     assert event["to"] is True

@@ -205,16 +205,15 @@ def test_each_bad_row_is_rejected_with_its_line_and_costs_no_other(read):
     bad = [
         FIRST.replace("10:20:00", "soon"),
         FIRST.replace("10:20:00", "09:00:00"),
-        FIRST.replace(",8,", ",eight,"),
         FIRST.replace("视觉", "a,b"),
         FIRST.replace("视觉", '"open'),
     ]
     facts = read(HEADER + "".join(bad) + FIRST + SECOND + FIRST[:45])
     assert rows(facts) == JOBS
-    said = ["not a time", "starts before", "not an amount", "9 cells", "never closed", "ends in the middle"]
-    assert [line for line, _ in rejected(facts)] == [2, 3, 4, 5, 6, 9]
+    said = ["not a time", "starts before", "9 cells", "never closed", "ends in the middle"]
+    assert [line for line, _ in rejected(facts)] == [2, 3, 4, 5, 8]
     assert all(words in reason for words, (_, reason) in zip(said, rejected(facts), strict=True))
-    assert facts.used + facts.skipped + facts.rejected == 9
+    assert facts.used + facts.skipped + facts.rejected == 8
 
 
 def test_the_chosen_columns_are_told(read):
@@ -265,7 +264,7 @@ def test_a_map_gives_titles_units_states_and_the_origin(read):
         ('[jobs]\ntenant = "tennant"', 'no column "tennant".*Did you mean tenant'),
         ('[units]\nrun_seconds = "weeks"', "Use one of ns"),
         ('[pool]\ngpus = "many"', "whole number"),
-        ("gpus: x", "map.toml is not TOML"),
+        ("gpus: x", "map.toml is not valid TOML"),
     ],
 )
 def test_a_wrong_map_is_refused_with_the_way_out(read, column_map, said):

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
+from waitlens.pipeline.opening import open_store
 from waitlens.replay.experiment import Experiment
 from waitlens.replay.keys import Rules
 from waitlens.replay.policies import POLICIES
 from waitlens.replay.policy_file import KEYS, as_toml, key_of, read_policy, recipes
-from waitlens.store.open import open_store
 
 MANUAL = (ROOT / "docs" / "policies.md").read_text()
 EXAMPLES = {

@@ -11,4 +11,5 @@ FAMILY = Family(
     readers=(manifest.reader("kubernetes"), *exports.READERS, pod_logs.READER),
     assemble=assemble,
     how_to_get=how_to_get,
+    is_one_scheduler=True,
 )

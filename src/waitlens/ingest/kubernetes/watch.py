@@ -4,13 +4,12 @@ import json
 import os
 import select
 import shlex
-import signal
 import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -19,7 +18,7 @@ from typing import IO, Any, TextIO, cast
 from waitlens.ingest.commands import Collection, started
 from waitlens.ingest.kubernetes.kinds import Kind
 from waitlens.ingest.kubernetes.reading.exports import STAMP_KEY
-from waitlens.ingest.kubernetes.reading.values import LARGEST_OBJECT
+from waitlens.model import ceilings
 from waitlens.model.wording import listing
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30  # seconds before a dropped watch is opened again
@@ -39,11 +38,10 @@ def watch(run: Collection, kinds: Sequence[Kind]) -> None:
     watches = _Watches(run, run.folder)
     threads = [threading.Thread(target=watches.follow, args=item) for item in commands.items()]
     try:
-        with _ended_by_signals():
-            for thread in threads:
-                thread.start()
-            while any(thread.is_alive() for thread in threads):
-                time.sleep(0.1)
+        for thread in threads:
+            thread.start()
+        while any(thread.is_alive() for thread in threads):
+            time.sleep(0.1)
     finally:
         watches.stop()
         for thread in threads:
@@ -124,7 +122,7 @@ def _changes(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     """kubectl prints a change on one line or, in some releases, indented over many."""
     pending = bytearray()
     for line in lines:
-        if line.startswith(b"{") or len(pending) > LARGEST_OBJECT:
+        if line.startswith(b"{") or len(pending) > ceilings.OBJECT.most:
             pending.clear()
         pending += line
         if not line[:1].isspace() and line.rstrip().endswith(b"}"):
@@ -138,19 +136,3 @@ def _write(file: TextIO, change: dict[str, Any]) -> None:
     stamp = datetime.now(UTC).isoformat(timespec="milliseconds")
     file.write(json.dumps({STAMP_KEY: stamp, **change}, separators=(",", ":")) + "\n")
     file.flush()  # the folder can be loaded while the watch goes on
-
-
-@contextmanager
-def _ended_by_signals() -> Iterator[None]:
-    """A service manager's SIGTERM, or a closed terminal, ends the watch as Ctrl-C does."""
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
-    usual = {number: signal.getsignal(number) for number in numbers}
-    for number, handler in usual.items():
-        if handler is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)

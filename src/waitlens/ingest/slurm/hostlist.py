@@ -1,11 +1,16 @@
 """Slurm's short lists of node names: `gpu[01-04,07],login1`."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import product
 from math import prod
 
-MOST_NAMES = 200_000  # beyond any cluster; a longer list is a typing mistake
+from waitlens.model import ceilings
+
+_Entry = tuple[list[str], list[list[tuple[range, int]]]]
+
 _NO_NODES = frozenset({"", "(null)", "None", "None assigned", "n/a", "N/A"})
 _ENTRY = re.compile(r"(?:[^,\[\]\s]|\[[^\[\]]*\])+")
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
@@ -13,22 +18,41 @@ _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
 
 
 def expand(text: str) -> list[str]:
-    """The names in order. Raises ValueError if the list is malformed or has more than MOST_NAMES."""
+    """The names in order. Raises ValueError if the list is malformed or names more nodes than any cluster has."""
+    entries = _entries(text)
+    ceilings.spend(ceilings.NODE_NAMES, _size(entries))
+    names: list[str] = []
+    for pieces, brackets in entries:
+        choices = [[piece] for piece in pieces]
+        choices[1::2] = [[str(n).zfill(width) for span, width in ranges for n in span] for ranges in brackets]
+        names.extend(map("".join, product(*choices)))
+    ceilings.meet_nodes(names)
+    return names
+
+
+def spend_on_repeats(lists: Iterable[tuple[str | None, int]]) -> None:
+    """For a column, of which each distinct list is expanded once and then copied to as many rows as have it."""
+    for text, rows in lists:
+        if text and rows > 1 and "[" in text:
+            with suppress(ValueError):
+                ceilings.spend(ceilings.NODE_NAMES, (rows - 1) * _size(_entries(text)))
+
+
+def _entries(text: str) -> list[_Entry]:
     text = text.strip()
     if text in _NO_NODES:
         return []
     if _ENTRY.sub("", text).strip(", \t"):
         raise ValueError("the node list has an unmatched bracket, so it was probably cut short")
-    names: list[str] = []
-    for entry in _ENTRY.findall(text):
-        pieces = _BRACKETS.split(entry)  # text, numbers, text, ...
-        brackets = [_ranges(numbers) for numbers in pieces[1::2]]
-        if len(names) + prod(sum(len(span) for span, _ in ranges) for ranges in brackets) > MOST_NAMES:
-            raise ValueError(f"the node list names more than {MOST_NAMES:,} nodes; check its ranges")
-        choices = [[piece] for piece in pieces]
-        choices[1::2] = [[str(n).zfill(width) for span, width in ranges for n in span] for ranges in brackets]
-        names.extend(map("".join, product(*choices)))
-    return names
+    split = map(_BRACKETS.split, _ENTRY.findall(text))  # text, numbers, text, ...
+    return [(pieces, [_ranges(numbers) for numbers in pieces[1::2]]) for pieces in split]
+
+
+def _size(entries: list[_Entry]) -> int:
+    size = sum(prod(sum(len(span) for span, _ in ranges) for ranges in brackets) for _, brackets in entries)
+    if size > ceilings.NODES.most:
+        raise ValueError(ceilings.NODES.refusal("the row").removesuffix("."))
+    return size
 
 
 def _ranges(numbers: str) -> list[tuple[range, int]]:

@@ -122,5 +122,4 @@ READER = Reader(
     "The job and task tables of Alibaba's 2020 GPU trace",
     lambda source: bool(_kind(source)),
     _read,
-    uses_zone=False,
 )

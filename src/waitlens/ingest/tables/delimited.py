@@ -9,9 +9,9 @@ from operator import itemgetter
 
 import polars as pl
 
-from waitlens.ingest.bounded import MIB
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
+from waitlens.model.ceilings import MIB
 
 Accepts = Callable[[Sequence[str]], bool]
 
@@ -60,7 +60,7 @@ def text_batches(
     width, pick = len(header.titles), itemgetter(*positions, -1)
     batch: list[tuple[object, ...]] = []
     for line, cells, is_ended in _text_rows(source, header, facts):
-        if not cells or (cells[0].startswith(("#", "```")) and len(cells) != width):
+        if not cells or (cells[0].startswith("#") and len(cells) != width):
             facts.skipped += 1
         elif 1 < len(cells) < width and not is_ended:
             facts.reject(line, "The file ends in the middle of this row. Export it again.")

@@ -1,16 +1,19 @@
 """Finds the header of a CSV, TSV, Parquet or xlsx table, and reads its cells as text."""
 
 import io
+import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import reduce
 
 import polars as pl
 
-from waitlens.ingest.bounded import MAX_DOCUMENT_BYTES, MIB
+from waitlens.files.archives import is_workbook
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.delimited import HEADER_WITHIN, Accepts, Header, text_batches, text_header
+from waitlens.model import ceilings
 from waitlens.model.errors import WaitlensError
 
 
@@ -18,12 +21,18 @@ def find_headers(source: Source, accepts: Accepts) -> list[Header]:
     """One header for a file, or one for each sheet of a workbook that has such a table."""
     if source.head_bytes.startswith(b"PAR1"):
         with _reading(source, "Parquet"):
-            titles = tuple(pl.read_parquet_schema(_whole(source)))
+            titles = tuple(pl.read_parquet_schema(source.whole_bytes()))
         return [Header(titles, 0)] if accepts(titles) else []
-    if source.head_bytes.startswith(b"PK\x03\x04"):
+    if is_workbook(source):
         return list(_sheet_headers(source, accepts))
     header = text_header(source, accepts)
     return [header] if header else []
+
+
+def header_line(source: Source, accepts: Accepts) -> str | None:
+    """Of a table that is text."""
+    header = None if source.head_bytes.startswith((b"PAR1", b"PK\x03\x04")) else text_header(source, accepts)
+    return source.head.split("\n", header.line)[header.line - 1] if header and header.line else None
 
 
 def read_cells(source: Source, header: Header, wanted: Collection[int], facts: Facts) -> pl.DataFrame:
@@ -36,7 +45,7 @@ def read_cells(source: Source, header: Header, wanted: Collection[int], facts: F
         rows = _numbered(sheet.select(pl.nth(positions)), positions).slice(header.line)
     else:
         with _reading(source, "Parquet"):
-            columns = pl.read_parquet(_whole(source), columns=[header.titles[at] for at in positions])
+            columns = pl.read_parquet(source.whole_bytes(), columns=[header.titles[at] for at in positions])
             rows = _numbered(
                 columns.select(_as_text(*column) for column in columns.schema.items()), positions
             )
@@ -64,29 +73,30 @@ def _reading(source: Source, kind: str) -> Iterator[None]:
         raise WaitlensError(f"{source.label} is damaged as {kind}. Export it again, or as CSV.") from error
 
 
-def _whole(source: Source) -> bytes:
-    source.check_fits_in_memory()
-    with source.open_bytes() as file:
-        return file.read()
-
-
 def _workbook(source: Source) -> bytes:
-    """Its bytes, or none if the archive is not a workbook."""
-    if b"xl/" not in source.head_bytes and b"[Content_Types].xml" not in source.head_bytes:
-        return b""
-    content = _whole(source)
+    content = source.whole_bytes()
     with _reading(source, "xlsx"), zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_DOCUMENT_BYTES:
-            limit = MAX_DOCUMENT_BYTES // MIB
-            raise WaitlensError(f"{source.label} unpacks to more than {limit:,} MiB. Save it as CSV.")
-        return content if "xl/workbook.xml" in archive.namelist() else b""
+        ceilings.DOCUMENT.check(sum(member.file_size for member in archive.infolist()), source.label)
+        for name in archive.namelist():
+            if name.startswith("xl/") and "sheet" in name:
+                ceilings.CELLS.check(_extent(archive.read(name)), source.label)
+    return content
+
+
+def _extent(sheet: bytes) -> int:
+    """The cells up to its last row and column, all of which the reader holds, empty or not."""
+    columns = set(re.findall(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)\d+"[^>/]*>', sheet))
+    rows = re.findall(rb'<(?:\w+:)?row\s[^>]*?\br="(\d+)"[^>/]*>', sheet)
+    width = max(
+        (reduce(lambda sum, letter: 26 * sum + letter - 64, column, 0) for column in columns), default=0
+    )
+    return width * max(map(int, rows), default=0)
 
 
 def _sheet_headers(source: Source, accepts: Accepts) -> Iterator[Header]:
     import fastexcel
 
-    if not (workbook := _workbook(source)):
-        return
+    workbook = _workbook(source)
     with _reading(source, "xlsx"):
         names = fastexcel.read_excel(workbook).sheet_names
     for name in names:

@@ -22,14 +22,15 @@ def add_attempts(facts: Facts, attempts: pl.DataFrame) -> None:
     facts.used += attempts.height
     facts.provides.add("jobs")
     times = [name for name in _PAST_TIMES if name in attempts.columns]
-    facts.saw(attempts.select(pl.max_horizontal(times).max()).item())
+    facts.saw_all(*attempts.select(times))
     cover_from(facts, attempts.select(pl.col("submitted_at").min()).item())
 
 
 def add_attempt(facts: Facts, attempt: Attempt) -> None:
     facts.add(attempt)
     facts.provides.add("jobs")
-    facts.saw(attempt.ended_at or attempt.started_at or attempt.submitted_at)
+    for time in (attempt.submitted_at, attempt.started_at, attempt.ended_at):
+        facts.saw(time)
     cover_from(facts, attempt.submitted_at)
 
 

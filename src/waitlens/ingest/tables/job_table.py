@@ -46,7 +46,12 @@ def read_jobs(table: Table, user: UserMap) -> None:
     if table.label("cluster").drop_nulls().n_unique() > 1:
         columns["cluster"] = table.label("cluster")
     _refuse_impossible(table, columns)
-    jobs = _identified(_with_outcome(table.sound_rows(pl.DataFrame(columns)), table.mapping))
+    rows = table.sound_rows(pl.DataFrame(columns))
+    running = rows.filter(
+        pl.col("state") == "running", pl.col("ended_at").is_null(), pl.col("run_seconds") > 0
+    )
+    facts.saw_clock(running.select((pl.col("started_at") + pl.col("run_seconds")).max()).item())
+    jobs = _identified(_with_outcome(rows, table.mapping))
     facts.remarks.insert(0, table.describe("jobs"))
     if not {"started_at", "wait_seconds"} & table.mapping.keys():
         facts.remarks.append("It has no start times, so it shows no waits; `waitlens replay` can use it.")
@@ -140,25 +145,30 @@ def _queue_is_the_wait(table: Table, waits: pl.Series) -> bool:
 def _request(table: Table) -> dict[str, pl.Series]:
     """Totals for the job. A share of a GPU counts as that GPU."""
     listed = each_distinct(table.text("resources"), _listed_resources, _RESOURCES).struct.unnest()
+    hostlist.spend_on_repeats(table.text("node_names").rename("list").value_counts().iter_rows())
     names = each_distinct(table.text("node_names"), _node_names, pl.List(pl.String))
     nodes = (
         table.amount("nodes", SHARES).fill_null(listed["nodes"]).replace(0, None).fill_null(names.list.len())
     )
 
     def total(name: str, per_node: str, sizes: dict[str, float]) -> pl.Series:
-        each = table.amount(per_node, sizes, essential=name == "gpus")
-        whole = table.amount(name, sizes, essential=name == "gpus")
+        each = table.amount(per_node, sizes)
+        whole = table.amount(name, sizes)
         return whole.fill_null((each.ceil() if name == "gpus" else each) * nodes.fill_null(1)).fill_null(
             listed[name]
         )
 
     priority = table.number("priority")
     table.unreadable("priority", priority.is_null() & table.text("priority").is_not_null(), "a number", False)
+    gpus = total("gpus", "gpus_per_node", SHARES).ceil()
     return {
+        "size_unknown": (gpus.is_null() & (table.lost("gpus") | table.lost("gpus_per_node"))).replace(
+            False, None
+        ),
         "nodes": nodes.ceil(),
         "node_names": names,
         "flexible": nodes.is_null(),  # it takes as few nodes as hold it
-        "gpus": total("gpus", "gpus_per_node", SHARES).ceil(),
+        "gpus": gpus,
         "cpus": total("cpus", "cpus_per_node", SHARES).replace(0, None),
         "memory_mb": total("memory_mb", "memory_per_node", MEGABYTES).round().replace(0, None),
         "gpu_model": table.text("gpu_model"),
@@ -244,8 +254,6 @@ def _with_outcome(jobs: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
         .when(started.is_null())
         .then(pl.lit("pending"))
         .otherwise(state.fill_null("running")),
-        # Without this, a job that is over at an unknown time would wait or hold its GPUs for ever.
-        ended_at=ended.fill_null(pl.when(finished).then(pl.coalesce(started, "submitted_at"))),
     )
 
 

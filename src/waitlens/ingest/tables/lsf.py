@@ -132,4 +132,4 @@ def _gpus(resources: str, hosts: int, slots: int) -> int:
     return int(found[1]) * {"task": slots, "job": 1}.get(found[2], hosts)
 
 
-READER = Reader("lsf", "LSF's lsb.acct", _claims, _read, uses_zone=False)
+READER = Reader("lsf", "LSF's lsb.acct", _claims, _read)

@@ -1,6 +1,5 @@
 """`--map FILE`: what the user says about a table's columns."""
 
-import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -8,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from waitlens.ingest.source import Source
+from waitlens.files.toml_file import TomlFile
 from waitlens.ingest.tables.names import JOB_TITLES, NODE_TITLES
 from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES
 from waitlens.ingest.tables.times import PER_SECOND
@@ -38,13 +37,8 @@ class UserMap:
 def load_map(path: Path | None) -> UserMap:
     if path is None:
         return UserMap()
-    source = Source(path, str(path))
     try:
-        return _validated(tomllib.loads("\n".join(text for _, text in source.lines())))
-    except tomllib.TOMLDecodeError as error:
-        raise WaitlensError(
-            f'{path} is not TOML: {error}. Write [jobs], then lines like job_id = "Run".'
-        ) from error
+        return _validated(TomlFile(path, 'Write [jobs], then lines like job_id = "Run".').values)
     except ValueError as error:
         raise WaitlensError(f"{path}: {error}") from error
 

@@ -165,4 +165,4 @@ def _counts(text: str) -> dict[str, int]:
     }
 
 
-READER = Reader("pbs", "PBS and Torque accounting logs", _claims, _read, uses_zone=False)
+READER = Reader("pbs", "PBS and Torque accounting logs", _claims, _read)

@@ -110,4 +110,4 @@ def _attempts(jobs: pl.DataFrame, origin: int, queue: pl.Expr) -> pl.DataFrame:
     )
 
 
-READER = Reader("swf", "Standard Workload Format traces", _claims, _read, _zone, uses_zone=False)
+READER = Reader("swf", "Standard Workload Format traces", _claims, _read, _zone)

@@ -12,7 +12,6 @@ from waitlens.ingest.tables.delimited import Header
 from waitlens.ingest.tables.grid import read_cells
 from waitlens.ingest.tables.map_file import UNITS
 from waitlens.ingest.tables.mapping import Mapping
-from waitlens.model.wording import count
 
 _NO_VALUE = (
     r"(?i)^(-+|—|–|/|#?n/?a|nan|nat|null|\(null\)|none|nil|unknown|unlimited|\\N|<na>|<none>"
@@ -30,6 +29,7 @@ class Table:
         self.source, self.header, self.mapping, self.facts = source, header, dict(mapping), facts
         self._cells = read_cells(source, header, [column.position for column in mapping.values()], facts)
         self.lines = self._cells["line"]
+        self._lost: dict[str, pl.Series] = {}
         cell = pl.exclude("line")
         self._values = self._cells.select(pl.when(~cell.str.contains(_NO_VALUE)).then(cell))
         self._faults = pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
@@ -134,17 +134,19 @@ class Table:
         )
         return values
 
+    def lost(self, name: str) -> pl.Series:
+        """The rows in which the field has been found unreadable."""
+        return self._lost.get(name, pl.repeat(False, self.lines.len(), eager=True))
+
     def unreadable(self, name: str, rows: pl.Series, what: str, essential: bool) -> None:
         if not rows.any():
             return
-        title = self.mapping[name].title
+        title, self._lost[name] = self.mapping[name].title, rows.fill_null(False)
         if essential:
             self.refuse(rows, f'"{title}" is not {what}. Mend the cell, or choose another column with --map.')
         else:
-            cells, first = count(int(rows.sum()), "cell"), self.lines.filter(rows)[0]
-            self.facts.remarks.append(
-                f'Left empty, as not {what}: {cells} of "{title}", first on line {first}.'
-            )
+            for line in self.lines.filter(rows):
+                self.facts.lose(line, title, f"It is not {what}, and was left empty.")
 
 
 def _normalized(texts: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:

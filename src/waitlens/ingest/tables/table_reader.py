@@ -6,7 +6,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.delimited import Header
-from waitlens.ingest.tables.grid import find_headers
+from waitlens.ingest.tables.grid import find_headers, header_line
 from waitlens.ingest.tables.job_table import describes_jobs, read_jobs
 from waitlens.ingest.tables.map_file import UserMap, load_map, nearest
 from waitlens.ingest.tables.mapping import Mapping, choose, key_of
@@ -38,6 +38,11 @@ def _claims(source: Source) -> bool:
     return bool(_headers(source, load_map(source.options.map_file)))
 
 
+def _header_line(source: Source) -> str | None:
+    user = load_map(source.options.map_file)
+    return header_line(source, lambda titles: _meaning(titles, user) is not None)
+
+
 def _read(source: Source, facts: Facts) -> None:
     user = load_map(source.options.map_file)
     for header in _headers(source, user):
@@ -49,7 +54,9 @@ def _read(source: Source, facts: Facts) -> None:
                 f"run_seconds. Name their columns under [jobs] in {source.options.map_file}."
             )
         table = Table(source, header, mapping, facts)
-        if kind == "jobs":
+        if table.lines.is_empty():
+            facts.remarks.append("It has no rows below its header.")
+        elif kind == "jobs":
             read_jobs(table, user)
         elif kind == "nodes":
             read_nodes(table)
@@ -67,4 +74,10 @@ def _check_map(source: Source, header: Header, given: dict[str, str]) -> None:
             )
 
 
-READER = Reader("table", "Tables of jobs, nodes or daily quotas: CSV, TSV, Parquet or xlsx", _claims, _read)
+READER = Reader(
+    "table",
+    "Tables of jobs, nodes or daily quotas: CSV, TSV, Parquet or xlsx",
+    _claims,
+    _read,
+    header=_header_line,
+)

@@ -11,6 +11,7 @@ from waitlens.ingest.tables.handover import RELATIVE_TIMES
 from waitlens.ingest.tables.table import Table, without
 from waitlens.model.errors import WaitlensError
 
+_ESSENTIAL = ("submitted_at", "started_at", "time", "day", "until", "starts_at")
 _QUOTED_LENGTH = 40
 _NOT_YET = r"^((0|-1)([.,]0+)?|(0000-00-00|0001-01-01|1970-01-01).*)$"  # what programs write for no time
 _DIGITS_OF_A_DAY = r"^(19|20)\d\d[01]\d[0-3]\d"
@@ -48,7 +49,7 @@ def read_times(
             not_yet = seconds < 0
         found[name] = without(epochs.fill_null(counted), not_yet)
         lost = table.text(name).is_not_null() & found[name].is_null() & ~not_yet.fill_null(False)
-        table.unreadable(name, lost, "a time such as 2026-03-04 10:00:00", essential=name != "deadline")
+        table.unreadable(name, lost, "a time such as 2026-03-04 10:00:00", essential=name in _ESSENTIAL)
     return found
 
 

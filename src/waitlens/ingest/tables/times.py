@@ -83,7 +83,9 @@ class Written:
         times = self._parts.join(days, "day", "left", maintain_order="left").select(
             "offset", wall=pl.when(hour <= 24, minute < 60, second <= 60).then(pl.col("midnight") + clock)
         )
-        return (times["wall"] - times["offset"]).fill_null(_localise(times["wall"], zone, not_before))
+        return (times["wall"] - times["offset"]).fill_null(
+            _localise(times["wall"].set(times["offset"].is_not_null(), None), zone, not_before)
+        )
 
 
 def _day_and_clock(texts: pl.Series) -> pl.DataFrame:

@@ -2,15 +2,15 @@
 -- unique in the store; `job_no` is that of the job's first attempt. Rows lie roughly in time order.
 
 -- The periods that some source vouches for, by key of vocabulary.COVERAGE. A null bound is open.
-create table internal.coverage (cluster text, what text, began_at bigint, ended_at bigint);
+create or replace table internal.coverage (cluster text, what text, began_at bigint, ended_at bigint);
 
 -- Descriptions come from the newest attempt. The columns from wait_seconds on are filled by the timeline.
-create table internal.jobs (
+create or replace table internal.jobs (
     cluster text, job_no bigint, job_key text, job_id text, name text, tenant text, owner text, project text,
     job_type text, queue text, qos text, priority double, gpus bigint, gpu_model text, nodes bigint,
     cpus double, memory_mb bigint, time_limit bigint, state text, reason text, ended_by text,
     submitted_at bigint, started_at bigint, ended_at bigint, observed_at bigint, attempts bigint,
-    run_seconds bigint, gpu_seconds double,
+    run_seconds bigint, gpu_seconds double, size_unknown boolean, end_unknown boolean, wait_is_lower_bound boolean,
     wait_seconds bigint, queued_seconds bigint, cause text, submission_seconds bigint,
     admission_seconds bigint, matching_seconds bigint, preparation_seconds bigint, startup_seconds bigint,
     release_seconds bigint
@@ -19,39 +19,30 @@ create table internal.jobs (
 -- Times are in order: submitted_at <= waited_until <= process_at <= first_step_at <= ran_until <= released_at.
 -- waited_until is its start, else its end, else when it was last seen; for a record with only a run time it
 -- equals submitted_at. ran_until is null if it never started, else its end or when it was last seen.
+-- An attempt that is over at an unknown time (`end_unknown`) ends as early as it can have.
 -- process_at, first_step_at and released_at are null where no source covers them. The held_ amounts are filled
 -- in for every attempt that started; gpus and nodes are never null.
-create table internal.attempts (
+create or replace table internal.attempts (
     cluster text, attempt_no bigint, job_no bigint, attempt bigint, waited_until bigint, ran_until bigint,
-    source_id bigint, line bigint, job_id text, submitted_at bigint, state text, uid text, alias text,
-    array_id text, array_limit bigint, observed_at bigint, requeued boolean, name text, tenant text,
-    owner text, owner_uid text, project text, job_type text, queue text, other_queues text[], qos text,
-    priority double, eligible_at bigint, gate_cause text, admitted_at bigint, started_at bigint,
-    process_at bigint, first_step_at bigint, ended_at bigint, released_at bigint, suspended_seconds bigint,
-    run_seconds bigint, time_limit bigint, nodes bigint, gpus bigint, cpus double, memory_mb bigint,
-    members_share_nodes boolean, flexible boolean, exclusive boolean, gpu_model text, requires text[],
-    tolerates text[], parts text, reservation text, flavors text[], depends_on text[], node_names text[],
-    held_gpus bigint, held_cpus double, held_memory_mb bigint, held_gpu_model text, held_flavors text[],
-    backfilled boolean, reason text, reason_cause text, preempted_by text, ended_by text, deadline bigint,
-    value double, checkpoint_seconds bigint, interruptible boolean, min_gpus bigint
+    end_unknown boolean, {attempt_columns}
 );
 
 -- One row per member. No time is null: what is still held is cut at the cluster's as_of, plus one second.
 -- An attempt that started on unknown nodes has one row with its totals and no node.
-create table internal.holdings (
+create or replace table internal.holdings (
     cluster text, attempt_no bigint, job_no bigint, node text, gpus bigint, cpus double, memory_mb bigint,
     began_at bigint, ended_at bigint, released_at bigint
 );
 
 -- Without duplicates. No time is null.
-create table internal.spans (
+create or replace table internal.spans (
     cluster text, attempt_no bigint, job_no bigint, source_id bigint, line bigint, began_at bigint,
     ended_at bigint, cause text, firm boolean, rule text, blockers text[], detail text
 );
 
 -- Without duplicates, and with actors named where a uid is known. An event of no known job has no job_no.
 -- An `inferred` one is in no source: a resubmission, which is on the new job and names the cancelled one.
-create table internal.events (
+create or replace table internal.events (
     cluster text, attempt_no bigint, job_no bigint, source_id bigint, line bigint, happened_at bigint,
     kind text, job_id text, actor text, node text, rule text, other_job text, value double, detail text,
     inferred boolean

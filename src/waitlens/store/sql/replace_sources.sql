@@ -1,8 +1,8 @@
 -- Adds the sources in `loaded`, and lists in `outdated` those whose records must go.
 
 -- A file that nothing dates adds nothing to a dated copy of itself.
-delete from loaded where undated and sha256 in (
-    select sha256 from internal.sources where is_ours(cluster) and not undated and source_id not in (
+delete from loaded where dated_by = 'file' and sha256 in (
+    select sha256 from internal.sources where is_ours(cluster) and dated_by <> 'file' and source_id not in (
         select source_id from loaded
     )
 );
@@ -11,7 +11,7 @@ delete from loaded where undated and sha256 in (
 create or replace temp table outdated as
 select distinct earlier.source_id
 from internal.sources earlier join loaded using (cluster, sha256)
-where earlier.source_id = loaded.source_id or earlier.undated
+where earlier.source_id = loaded.source_id or earlier.dated_by = 'file'
     or (earlier.path = loaded.path and (earlier.observed_at > loaded.observed_at or getvariable('new_zone')));
 
 delete from internal.sources where source_id in (from outdated);

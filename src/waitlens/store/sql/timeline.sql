@@ -1,38 +1,38 @@
 -- What the timeline derives. Rows never cross a UTC midnight, so a load redoes only the days that it changes.
 
 -- How the cluster was pictured. `picture` is nodes, inferred, pool or none.
-create table internal.pictures (cluster text, picture text, fingerprint text);
+create or replace table internal.pictures (cluster text, picture text, fingerprint text);
 
 -- The nodes that the ladder used: those of the sources, those inferred from jobs, or pools.
-create table internal.machines (
+create or replace table internal.machines (
     cluster text, source_id bigint, line bigint, valid_from bigint, valid_until bigint, observed_at bigint,
     name text, gpus bigint, cpus double, memory_mb bigint, gpu_model text, queues text[], features text[],
     taints text[], rack text, is_pool boolean, inferred boolean
 );
 
 -- Each set of nodes that some job could use. Here and in verdicts, `day` is the first on which it may be used.
-create table internal.pools (cluster text, pool_no bigint, nodes text[], day bigint);
+create or replace table internal.pools (cluster text, pool_no bigint, nodes text[], day bigint);
 
 -- All that a stretch says apart from its times. Millions of rows share a few of these.
-create table internal.verdicts (
+create or replace table internal.verdicts (
     cluster text, verdict_no bigint, segment text, cause text, evidence text, rule text, otherwise text,
     assumes text, detail text, blockers text[], source_id bigint, line bigint,
     limit_kind text, limit_resource text, limit_per text, day bigint
 );
 
 -- Stretches that have a cause. A row with a track_no stands for that track's rows within its bounds.
-create table internal.stretch_rows (
+create or replace table internal.stretch_rows (
     cluster text, job_no bigint, attempt_no bigint, began_at bigint, ended_at bigint, verdict_no bigint,
     pool_no bigint, track_no bigint
 );
 
 -- The verdicts over time that many waiting jobs of one shape share.
-create table internal.track_rows (cluster text, track_no bigint, began_at bigint, ended_at bigint, verdict_no bigint);
+create or replace table internal.track_rows (cluster text, track_no bigint, began_at bigint, ended_at bigint, verdict_no bigint);
 
 -- The highest-ranked waiting job that wanted some of a pool's nodes and was not held by a limit.
-create table internal.heads (cluster text, pool_no bigint, began_at bigint, ended_at bigint, attempt_no bigint);
+create or replace table internal.heads (cluster text, pool_no bigint, began_at bigint, ended_at bigint, attempt_no bigint);
 
 -- The stretches, added up. `day` is the start of the UTC day.
-create table internal.total_rows (
+create or replace table internal.total_rows (
     cluster text, job_no bigint, attempt_no bigint, day bigint, verdict_no bigint, seconds bigint
 );

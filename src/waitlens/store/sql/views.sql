@@ -1,24 +1,25 @@
 -- The public views of what the sources said. comments.toml describes them. Keep to SQL that DuckDB 1.0 knows.
 
 create or replace view jobs as
-select job_key, cluster, job_id, name, tenant, owner, project, job_type, queue, qos, priority, gpus, gpu_model,
-    nodes, cpus, memory_mb, time_limit as time_limit_seconds, state, reason, ended_by,
+select job_key, cluster, job_id, name, tenant, owner, project, job_type, queue, qos, priority,
+    case when not size_unknown then gpus end as gpus, gpu_model, nodes, cpus, memory_mb, time_limit as time_limit_seconds, state, reason, ended_by,
     to_timestamp(submitted_at) as submitted_at, to_timestamp(started_at) as started_at,
-    to_timestamp(ended_at) as ended_at, to_timestamp(observed_at) as observed_at, attempts, run_seconds,
+    to_timestamp(case when not end_unknown then ended_at end) as ended_at, to_timestamp(observed_at) as observed_at, attempts, run_seconds,
     gpu_seconds, wait_seconds, queued_seconds, cause, submission_seconds, admission_seconds, matching_seconds,
-    preparation_seconds, startup_seconds, release_seconds
+    preparation_seconds, startup_seconds, release_seconds, wait_is_lower_bound
 from internal.jobs;
 
 create or replace view attempts as
-select j.job_key, a.cluster, a.job_id, a.attempt, a.array_id, a.queue, a.qos, a.priority, a.gpus, a.nodes, a.state,
+select j.job_key, a.cluster, a.job_id, a.attempt, a.array_id, a.queue, a.qos, a.priority,
+    case when not a.size_unknown then a.gpus end as gpus, a.nodes, a.state,
     to_timestamp(a.submitted_at) as submitted_at, to_timestamp(a.eligible_at) as eligible_at,
     to_timestamp(a.admitted_at) as admitted_at, to_timestamp(a.started_at) as started_at,
     to_timestamp(a.process_at) as process_at, to_timestamp(a.first_step_at) as first_step_at,
-    to_timestamp(a.ended_at) as ended_at, to_timestamp(a.released_at) as released_at,
+    to_timestamp(case when not a.end_unknown then a.ended_at end) as ended_at, to_timestamp(a.released_at) as released_at,
     case when a.started_at is not null or a.run_seconds is null then a.waited_until - a.submitted_at end
         as wait_seconds,
     case when a.started_at is null then a.run_seconds
-        else greatest(a.ran_until - a.started_at - coalesce(a.suspended_seconds, 0), 0) end as run_seconds,
+        when not a.end_unknown then greatest(a.ran_until - a.started_at - coalesce(a.suspended_seconds, 0), 0) end as run_seconds,
     a.suspended_seconds, a.node_names, a.held_gpus, a.backfilled, a.preempted_by, s.path as source, a.line
 from internal.attempts a
 join internal.jobs j on j.job_no = a.job_no
@@ -97,9 +98,13 @@ from states where versions > 0 and next_moment is not null;
 
 create or replace view sources as
 select cluster, path as source, format, to_timestamp(covered_from) as covered_from,
-    to_timestamp(observed_at) as observed_at, provides, used, skipped, rejected, sha256
+    to_timestamp(observed_at) as observed_at, provides, used, skipped, rejected, sha256, lost_values
 from internal.sources;
 
 create or replace view rejected_rows as
 select r.cluster, s.path as source, r.line, r.reason
-from internal.rejected r left join internal.sources s on s.source_id = r.source_id;
+from internal.rejected r left join internal.sources s on s.source_id = r.source_id where r.field is null;
+
+create or replace view lost_values as
+select r.cluster, s.path as source, r.line, r.field, r.reason
+from internal.rejected r left join internal.sources s on s.source_id = r.source_id where r.field is not null;

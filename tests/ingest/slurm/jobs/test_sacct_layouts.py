@@ -10,6 +10,7 @@ from waitlens.ingest.slurm.jobs import delimited
 from waitlens.ingest.slurm.jobs.sacct import READER
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
+from waitlens.model.records import Rejected
 
 SPELLINGS = ["-epoch.txt", "-p.txt", "-X-minimal.txt", "-no-duplicates.txt", "-fixed-wide.txt", ".json"]
 
@@ -66,8 +67,6 @@ def test_a_row_may_straddle_two_blocks(read, monkeypatch):
         ("2|train|ada|COMPLETED|17415", "cut short"),
         ("garbage", "cut short"),
         (f"2|train|ada|COMPLETED|Monday|{NINE}|{NINE}|{NINE}|gpu01", "Submit is not a time"),
-        (f"2|train|ada|FINE|{NINE}|{NINE}|{NINE}|{NINE}|gpu01", "State is not"),
-        (f"2|train|ada|FAILED|{NINE}|{NINE}|{NINE}|{NINE}|gpu[01-", "unmatched bracket"),
         (f"2x|train|ada|FAILED|{NINE}|{NINE}|{NINE}|{NINE}|gpu01", "JobID is not"),
     ],
 )
@@ -77,6 +76,16 @@ def test_a_bad_row_is_rejected_with_its_line_and_spares_its_neighbours(read, row
     [(line, said)] = found.rejected
     assert (line, found.column("job_id")) == (3, ["1", "3"])
     assert reason in said
+
+
+@pytest.mark.parametrize(
+    ("cells", "field"),
+    [({"State": "FINE"}, "state"), ({"NodeList": "gpu[01-"}, "nodelist"), ({"End": "soon"}, "end")],
+)
+def test_an_unreadable_value_costs_only_itself(read, cells, field):
+    found = read(sacct(cells))
+    assert (found.column("job_id"), found.facts.rejected, found.facts.lost_values) == (["1"], 0, 1)
+    assert found.facts.frame(Rejected).select("line", "field").rows() == [(2, field)]
 
 
 def test_a_prompt_blank_lines_and_repeated_headers_are_skipped(read):

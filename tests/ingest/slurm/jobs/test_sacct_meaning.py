@@ -3,7 +3,6 @@ import json
 import pytest
 from slurm_jobs import NINE, PENDING, fixture, read_file, sacct
 
-from waitlens.ingest.slurm.jobs import arrays
 from waitlens.ingest.slurm.jobs.reasons import read_reason
 from waitlens.model.records import Event, Holding
 
@@ -37,10 +36,8 @@ def test_a_full_throttle_holds_an_arrays_pending_tasks():
     assert set(found.rows("array_id", "array_limit")) == {("701", 2)}
 
 
-def test_a_huge_array_is_listed_up_to_a_limit_and_says_so(read):
-    found = read(sacct(PENDING | {"JobID": "1_[0-999999999]"}))
-    assert len(found.waits) == arrays.MOST_TASKS
-    assert "1,000,000,000 unstarted tasks" in found.facts.remarks[0]
+def test_a_large_array_is_listed_in_full(read):
+    assert len(read(sacct(PENDING | {"JobID": "1_[1-30000]"})).waits) == 30_000
 
 
 def test_a_heterogeneous_job_is_one_job_with_unequal_parts():

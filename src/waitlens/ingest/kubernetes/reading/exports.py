@@ -21,7 +21,7 @@ from waitlens.ingest.kubernetes.objects import (
     to_note,
 )
 from waitlens.ingest.kubernetes.reading.slim import slim
-from waitlens.ingest.kubernetes.reading.values import LARGEST_OBJECT, MALFORMED, Json, Unreadable, moment
+from waitlens.ingest.kubernetes.reading.values import MALFORMED, Json, Unreadable, moment
 from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
@@ -64,9 +64,7 @@ class _Export:
 
     def take(self, document: Document | Broken) -> None:
         if isinstance(document, Broken):
-            self._facts.reject(
-                document.line, f"{document.reason[0].upper()}{document.reason[1:]}. {_WAY_OUT}"
-            )
+            self._facts.reject(document.line, document.reason)
             return
         try:
             self._unwrap(document)
@@ -76,6 +74,7 @@ class _Export:
 
     def finish(self, source: Source) -> None:
         facts = self._facts
+        facts.saw_clock(self._last_stamp)
         for document in self._kindless:
             facts.reject(document.line, f"This object has no kind. {_WAY_OUT}")
         for item in (*self._objects.values(), *self._configs.values()):
@@ -175,7 +174,7 @@ class _Export:
 def objects_in(path: Path) -> Iterator[Object]:
     """Those of a JSON List that can be read. Loading it reports the others."""
     with Source(path, path.name).open_text() as file:
-        for document in json_stream.documents(file, "items", LARGEST_OBJECT):
+        for document in json_stream.documents(file, "items"):
             with suppress(*MALFORMED):
                 if isinstance(document, Document) and (item := slim(document.value, None, watched=False)):
                     yield item
@@ -201,13 +200,13 @@ def _read(documents: Iterable[Document | Broken], source: Source, facts: Facts) 
 
 def _read_json(source: Source, facts: Facts) -> None:
     with source.open_text() as file:
-        _read(json_stream.documents(file, "items", LARGEST_OBJECT), source, facts)
+        _read(json_stream.documents(file, "items"), source, facts)
 
 
 def _read_yaml(source: Source, facts: Facts) -> None:
     from waitlens.ingest.kubernetes.reading import yaml_stream  # importing yaml is slow
 
-    _read(yaml_stream.documents(block for _, block in source.blocks(2**20)), source, facts)
+    _read(yaml_stream.documents(source.blocks(2**20)), source, facts)
 
 
 def _is_json(source: Source) -> bool:
@@ -226,8 +225,7 @@ READERS = (
         "`kubectl get -o json`, watch streams and audit logs",
         _is_json,
         _read_json,
-        uses_zone=False,
         uses_name=True,
     ),
-    Reader("kubernetes-yaml", "`kubectl get -o yaml`", _is_yaml, _read_yaml, uses_zone=False, uses_name=True),
+    Reader("kubernetes-yaml", "`kubectl get -o yaml`", _is_yaml, _read_yaml, uses_name=True),
 )

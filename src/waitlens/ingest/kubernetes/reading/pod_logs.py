@@ -67,6 +67,5 @@ READER = Reader(
     "`kubectl logs --timestamps`, in a file named after its pod",
     _claims,
     _read,
-    uses_zone=False,
     uses_name=True,
 )

@@ -11,7 +11,6 @@ from waitlens.ingest.clock import epoch
 Json = Mapping[str, Any]
 
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError)  # from a wrong structure
-LARGEST_OBJECT = 16 * 2**20  # characters; etcd itself refuses objects over 1.5 MiB
 _LONGEST_MESSAGE = 400
 _LARGEST = 2**62
 

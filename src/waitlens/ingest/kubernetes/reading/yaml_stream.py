@@ -5,46 +5,52 @@ Built from the parser's events, since a loader would hold the whole List and set
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
 from waitlens.ingest.json_stream import Broken, Document
-
-_DEEPEST = 200
-_MOST_ALIASED_VALUES = 1_000_000  # that the aliases of one object may stand for
+from waitlens.model import ceilings
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
+_NO_BREAK_SPACE = re.compile(r"^[ -]*\xa0|^[ -]*[\w./-]+:\xa0", re.MULTILINE)
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})")
 
 
+@dataclass
 class _Refused(Exception):
-    pass
+    reason: str
+    line: int | None = None
 
 
-class _Unfenced:
-    """The text without the Markdown fences that come along when it is pasted from a ticket."""
+class _Text:
+    """Pasting from a web page brings no-break spaces, which YAML reads as part of a key, with no error."""
 
-    def __init__(self, blocks: Iterator[str]) -> None:
+    def __init__(self, blocks: Iterator[tuple[int, str]]) -> None:
         self._blocks = blocks
 
     def read(self, size: int = -1, /) -> str:
-        block = next(self._blocks, "")
-        return block and (_FENCE.sub("", block) or "\n")
+        first, block = next(self._blocks, (0, ""))
+        if "\xa0" in block and (found := _NO_BREAK_SPACE.search(block)):
+            fault = "It has a no-break space (U+00A0) where YAML needs a plain one. Replace it."
+            raise _Refused(fault, first + block.count("\n", 0, found.start()))
+        return block
 
 
-def documents(blocks: Iterator[str]) -> Iterator[Document | Broken]:
-    """Each block is whole lines."""
-    builder = _Builder(yaml.parse(_Unfenced(blocks), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+def documents(blocks: Iterator[tuple[int, str]]) -> Iterator[Document | Broken]:
+    """Each block is whole lines, with the number of the first."""
+    builder = _Builder(yaml.parse(_Text(blocks), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     try:
         yield from builder.documents()
     except _Refused as fault:
-        yield Broken(builder.line, f"{fault}, so the rest of the file was not read")
+        yield Broken(fault.line or builder.line, f"{fault.reason} The rest of the file was not read.")
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line + 1 if mark else builder.line
-        yield Broken(line, "not valid YAML, so the rest of the file was not read")
+        is_deep = "nesting" in str(error)  # the scanner looks ahead, and meets its own limit first
+        why = ceilings.NESTING.refusal("It") if is_deep else "It is not valid YAML. Export it again."
+        yield Broken(line, f"{why} The rest of the file was not read.")
 
 
 class _Builder:
@@ -88,7 +94,7 @@ class _Builder:
 
     def _key(self, event: Any) -> str:
         if type(event) is not yaml.ScalarEvent:
-            raise _Refused("a YAML key is not text")
+            raise _Refused("A YAML key is not text. Export it again.")
         return event.value
 
     def _value(self, event: Any, depth: int) -> Any:
@@ -102,8 +108,8 @@ class _Builder:
         return value
 
     def _collection(self, start: Any, depth: int) -> Any:
-        if depth > _DEEPEST:
-            raise _Refused(f"the YAML is nested more than {_DEEPEST} deep")
+        if depth > ceilings.NESTING.most:
+            raise _Refused(ceilings.NESTING.refusal("It"))
         if type(start) is yaml.SequenceStartEvent:
             return [self._value(event, depth) for event in self._until(yaml.SequenceEndEvent)]
         pairs = {
@@ -117,12 +123,12 @@ class _Builder:
 
     def _alias(self, anchor: str) -> Any:
         if anchor not in self._anchors:
-            raise _Refused("a YAML alias has no anchor before it")
+            raise _Refused("A YAML alias has no anchor before it. Export it again.")
         value, size = self._anchors[anchor]
         self._values += size
         self._aliased += size
-        if self._aliased > _MOST_ALIASED_VALUES:
-            raise _Refused(f"the YAML aliases of one object stand for over {_MOST_ALIASED_VALUES:,} values")
+        if self._aliased > ceilings.ALIASED.most:
+            raise _Refused(ceilings.ALIASED.refusal("It"))
         return value
 
 

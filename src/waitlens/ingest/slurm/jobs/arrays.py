@@ -1,16 +1,15 @@
 """Job ids, and the one row that stands for all the unstarted tasks of an array."""
 
 import re
-from itertools import chain, islice
+from itertools import chain
 
 import polars as pl
 
 from waitlens.ingest.facts import Facts
-
-MOST_TASKS = 20_000  # listed from one row
+from waitlens.model import ceilings
 
 _ID = r"^[0-9]{1,18}(?:_[0-9]+|_\[.+\]|\+[0-9]{1,9})?$"
-_TASKS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?")
+_TASKS = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18})(?::([1-9][0-9]{0,8}))?)?")
 
 col = pl.col
 
@@ -64,8 +63,6 @@ def task_ids(job_id: str, facts: Facts) -> list[str]:
             facts.remarks.append(
                 f"Slurm cut the task list of array {array} short; export with -P and SLURM_BITSTR_LEN=0."
             )
-    if (total := sum(map(len, spans))) > MOST_TASKS:
-        facts.remarks.append(
-            f"Array {array} has {total:,} unstarted tasks; the first {MOST_TASKS:,} are listed."
-        )
-    return [f"{array}_{task}" for task in islice(chain(*spans), MOST_TASKS)] or [array]
+    total = sum(map(len, spans))
+    ceilings.spend(ceilings.TASKS, total)
+    return [f"{array}_{task}" for task in chain(*spans)] or [array]

@@ -16,7 +16,7 @@ _CELL = r"[^|\n]*+"
 _ANY_TEXT = r"[^|]*+(?:\|[^|]*+)*?"
 _MOST_SPARE_PIPES = 60  # bounds the search for which column holds them
 _LONGEST_SCRIPT = 10_000  # lines
-_CHATTER = r"^(?:[\s|]*$|#|```|sacct: )"
+_CHATTER = r"^(?:[\s|]*$|#|sacct: )"
 
 
 def numbered(source: Source, first_row: int, facts: Facts) -> Iterator[pl.DataFrame]:

@@ -5,13 +5,15 @@ from typing import Any
 
 import polars as pl
 
+LOST = "lost_"
+
 _SEPARATOR = "\x1f"
 
 
 def parsed(
     rows: pl.DataFrame, column: str, parse: Callable[[str], tuple[object, ...]], into: Mapping[str, Any]
 ) -> pl.DataFrame:
-    """Replaces `column` with the columns `into`. A ValueError from `parse` becomes the row's `problem`."""
+    """Replaces `column` with the columns `into`. A ValueError from `parse` goes into `lost_COLUMN`."""
     texts = rows[column].drop_nulls().unique()
     if texts.is_empty():
         blanks = (pl.lit(None, dtype).alias(name) for name, dtype in pl.Schema(into).items())
@@ -25,7 +27,8 @@ def parsed(
     kinds = {**into, "fault": str}
     table = pl.DataFrame(list(map(_series, kinds, kinds.values(), zip(*values, strict=True))))
     found = table.select(pl.all().gather(rows[column].cast(pl.Enum(texts)).to_physical()))
-    return rows.drop(column).hstack(found).with_columns(problem=pl.coalesce("problem", "fault")).drop("fault")
+    found = found.rename({"fault": f"{LOST}{column}"}) if table["fault"].count() else found.drop("fault")
+    return rows.drop(column).hstack(found)
 
 
 def _series(name: str, kind: Any, values: Sequence[Any]) -> pl.Series:

@@ -27,7 +27,7 @@ class FixedWidth:
     def cells(self, blocks: Iterable[pl.DataFrame], facts: Facts) -> Iterator[pl.DataFrame]:
         """The job rows of numbered lines. Steps are counted as skipped."""
         text, cut = pl.col("text"), set()
-        chatter = text.str.contains(r"^(?:[\s-]*$|#|```|sacct: )") | (text == (self._header or ""))
+        chatter = text.str.contains(r"^(?:[\s-]*$|#|sacct: )") | (text == (self._header or ""))
         for block in blocks:
             rows = block.filter(~chatter).select(
                 "line",

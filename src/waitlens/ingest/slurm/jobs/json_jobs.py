@@ -12,7 +12,6 @@ from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, job_id, with
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.source import Source
 
-_LARGEST_JOB = 256 * 2**20  # characters, with all its steps
 _NO_VALUE = 0xFFFFFFFE  # and anything above it
 _ACCOUNTING = re.compile(r'"allocation_nodes"\s*:|"time"\s*:\s*\{[^}]*"(?:submission|eligible)"')
 _LIVE = re.compile(r'"(?:accrue_time|state_reason|tres_req_str)"\s*:')
@@ -63,9 +62,9 @@ def read(source: Source, facts: Facts) -> None:
 
 def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
     with source.open_text() as file:
-        for found in json_stream.documents(file, "jobs", _LARGEST_JOB):
+        for found in json_stream.documents(file, "jobs"):
             if isinstance(found, json_stream.Broken):
-                facts.reject(found.line, f"{found.reason}; export it again")
+                facts.reject(found.line, found.reason)
             elif _at(found.value, "time.submission"):
                 yield found.line, _accounted(found.value)
             elif _at(found.value, "submit_time"):
@@ -160,6 +159,4 @@ def _live(job: Any) -> Row:
     }
 
 
-READER = Reader(
-    "slurm-jobs-json", "`sacct --json`, `squeue --json` and slurmrestd's jobs", _claims, read, uses_zone=False
-)
+READER = Reader("slurm-jobs-json", "`sacct --json`, `squeue --json` and slurmrestd's jobs", _claims, read)

@@ -10,10 +10,10 @@ from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.slurm.jobs import arrays, gates, heterogeneous
 from waitlens.ingest.slurm.jobs.columns import USED, Row
 from waitlens.ingest.slurm.jobs.coverage import covered_from
-from waitlens.ingest.slurm.jobs.distinct import parsed
+from waitlens.ingest.slurm.jobs.distinct import LOST, parsed
 from waitlens.ingest.slurm.jobs.reasons import REASON_COLUMNS, STATE_COLUMNS, read_reason, read_state
 from waitlens.ingest.slurm.jobs.resources import with_resources
-from waitlens.ingest.slurm.jobs.times import last_seen, with_times
+from waitlens.ingest.slurm.jobs.times import clock_reading, with_times
 from waitlens.ingest.source import Source
 from waitlens.model.records import Attempt, Event
 from waitlens.model.wording import count, listing
@@ -50,7 +50,10 @@ class Listing:
             self._facts.reject(line, problem)
         rows = rows.filter(col("problem").is_null())
         self._facts.used += rows.height
-        self._facts.saw(rows.select(last_seen().max()).item())
+        self._facts.saw_all(*rows.select("submit", "start", "end", "seen"))
+        for time in rows.select(clock_reading().drop_nulls().unique()).to_series():
+            self._facts.saw_clock(time)
+        self._count_lost_values(rows)
         self._flag_backwards(rows.filter("backwards"))
         rows = arrays.expanded(_described(rows), self._facts)
         self._components.append(rows.filter(heterogeneous.is_component()))
@@ -102,6 +105,11 @@ class Listing:
                 "If the clocks changed then, give the cluster's zone with --tz."
             )
         return keys
+
+    def _count_lost_values(self, rows: pl.DataFrame) -> None:
+        for name in (name for name in rows.columns if name.startswith(LOST)):
+            for line, fault in rows.select("line", name).drop_nulls().iter_rows():
+                self._facts.lose(line, name.removeprefix(LOST), fault)
 
     def _flag_backwards(self, rows: pl.DataFrame) -> None:
         for line, job_id, at in rows.select("line", "jobid", "submit").iter_rows():

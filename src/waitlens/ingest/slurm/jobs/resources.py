@@ -6,7 +6,7 @@ from functools import lru_cache
 import polars as pl
 
 from waitlens.ingest.slurm import hostlist, tres
-from waitlens.ingest.slurm.jobs.distinct import parsed
+from waitlens.ingest.slurm.jobs.distinct import LOST, parsed
 from waitlens.ingest.slurm.jobs.options import (
     OPTION_COLUMNS,
     read_constraints,
@@ -63,7 +63,11 @@ def _request(rows: pl.DataFrame) -> pl.DataFrame:
 
     only_on = pl.when(col("named_nodes") >= col("nodes")).then(pl.concat_list("only_on"))
     clauses = pl.concat_list(each.fill_null([]) for each in (col("features"), only_on, col("not_on")))
+    lost = [
+        col(name).is_not_null() for name in rows.columns if name.startswith(LOST) and name.endswith("res")
+    ]
     return rows.with_columns(
+        size_unknown=pl.when(pl.any_horizontal(False, *lost) & needed("gpus").is_null()).then(True),
         gpus=needed("gpus"),
         cpus=needed("cpus"),
         memory_mb=needed("memory_mb"),
@@ -84,6 +88,9 @@ def _read_columns(rows: pl.DataFrame) -> pl.DataFrame:
     for column in ("nnodes", "reqnodes", "ncpus", "reqcpus"):
         rows = parsed(rows, column, _count, {column: int})
     rows = parsed(rows, "reqmem", _memory, {"memory": int, "memory_per": str})
+    hostlist.spend_on_repeats(
+        rows.filter(col("nodelist").str.contains("[", literal=True))["nodelist"].value_counts().iter_rows()
+    )
     rows = parsed(rows, "nodelist", _hosts, {"node_names": list[str]})
     rows = parsed(rows, "constraints", read_constraints, {"features": list[str]})
     options = pl.concat_str(telling_options(col("submitline")), "options", separator=" ", ignore_nulls=True)
@@ -97,7 +104,6 @@ def _tres(text: str) -> tuple[object, ...]:
     return found.nodes, found.cpus, found.memory_mb, found.gpus, found.gpu_model, True
 
 
-@lru_cache(maxsize=2**15)
 def _hosts(text: str) -> tuple[list[str]]:
     return ([text] if _ONE_HOST.fullmatch(text) else hostlist.expand(text),)
 

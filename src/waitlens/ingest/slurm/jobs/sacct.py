@@ -130,4 +130,5 @@ READER = Reader(
     "`sacct` as -P, -p or fixed width, with any columns",
     claims=lambda source: _layout(source) is not None,
     read=read,
+    header=lambda source: layout.header if (layout := _layout(source)) else None,
 )

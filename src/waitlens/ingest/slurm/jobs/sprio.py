@@ -50,7 +50,7 @@ def read(source: Source, facts: Facts) -> None:
                 detail=_made_of(cells),
             )
         )
-    facts.saw(taken_at)
+    facts.saw_clock(taken_at)
     if taken_at is None:
         facts.remarks.append(
             "sprio does not say when it ran, so it was not used; give the time with --as-of."
@@ -62,4 +62,10 @@ def _made_of(cells: dict[str, str]) -> str | None:
     return ", ".join(f"{label} {text}" for label, text in amounts if text.strip("0.")) or None
 
 
-READER = Reader("sprio", "`sprio`, as events of the jobs", lambda source: _header(source) is not None, read)
+READER = Reader(
+    "sprio",
+    "`sprio`, as events of the jobs",
+    lambda source: _header(source) is not None,
+    read,
+    header=_header,
+)

@@ -93,11 +93,17 @@ def _note_reasons(rows: Iterable[tuple[int, Row]], taken_at: int | None, facts: 
             facts.add(
                 Event(line=number, job_id=job, happened_at=taken_at, kind="skipped", detail=row["reason"])
             )
-    facts.saw(taken_at)
+    facts.saw_clock(taken_at)
     use = "only its pending reasons were kept" if taken_at else "without --as-of it was not used"
     facts.remarks.append(
         f"This squeue format lacks submit or start times, so {use}. `{_HAS_TIMES}` has them."
     )
 
 
-READER = Reader("squeue", "`squeue`, in any format with a header", lambda source: bool(_header(source)), read)
+READER = Reader(
+    "squeue",
+    "`squeue`, in any format with a header",
+    lambda source: bool(_header(source)),
+    read,
+    header=_header,
+)

@@ -7,6 +7,7 @@ import polars as pl
 from waitlens.ingest import clock
 from waitlens.ingest.slurm import durations, time_format
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
+from waitlens.ingest.slurm.jobs.distinct import LOST
 from waitlens.ingest.source import Source
 
 _NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
@@ -28,7 +29,6 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
         never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
         seen=clock.readings(rows["seen"], source.options.zone)[0],
         has_start=start.is_not_null(),
-        has_end=end.is_not_null(),
     )
     for name in TIMES:
         rows = _read(rows, name, source)
@@ -59,11 +59,13 @@ def _read(rows: pl.DataFrame, name: str, source: Source) -> pl.DataFrame:
         early, late = early.fill_null(first), late.fill_null(last)
     unreadable = early.is_null() if name == "submit" else early.is_null() & texts.is_not_null()
     fault = f"{name.title()} is not a time like 2026-01-31T09:00:00; export with SLURM_TIME_FORMAT=standard"
-    return rows.with_columns(
-        early.alias(name),
-        late.alias(f"{name}_late"),
-        problem=pl.coalesce("problem", pl.when(unreadable).then(pl.lit(fault))),
+    rows, faults = (
+        rows.with_columns(early.alias(name), late.alias(f"{name}_late")),
+        pl.when(unreadable).then(pl.lit(fault)),
     )
+    if name in ("submit", "start"):
+        return rows.with_columns(problem=pl.coalesce("problem", faults))
+    return rows.with_columns(faults.alias(f"{LOST}{name}")) if unreadable.any() else rows
 
 
 def _lasted() -> pl.Expr:
@@ -77,7 +79,7 @@ def _fill_in(rows: pl.DataFrame) -> pl.DataFrame:
         began, ended = pl.col(f"start{late}"), pl.col(f"end{late}")
         rows = rows.with_columns(
             pl.when("has_start").then(began).otherwise(ended - _lasted()).alias(f"start{late}"),
-            pl.when(pl.col("has_end")).then(ended).when(is_over).then(began + _lasted()).alias(f"end{late}"),
+            pl.coalesce(ended, pl.when(is_over).then(began + _lasted())).alias(f"end{late}"),
         )
     return rows
 
@@ -134,14 +136,10 @@ def _state_from_times() -> pl.Expr:
     return pl.when(end.is_null()).then(if_not).otherwise(if_over)
 
 
-def last_seen() -> pl.Expr:
-    """The latest moment that a row proves to have passed."""
+def clock_reading() -> pl.Expr:
+    """When a row was printed, where a running job's Elapsed or a waiting job's Planned tells."""
     state = pl.col("state")
-    return pl.max_horizontal(
-        submit,
-        start,
-        end,
-        "seen",
-        pl.when(state.is_in(["running", "suspended"])).then(start + _lasted()),
+    return pl.coalesce(
+        pl.when(state.is_in(["running", "suspended"]) & (_lasted() > 0)).then(start + _lasted()),
         pl.when((state == "pending") & (pl.col("planned") > 0)).then(eligible + pl.col("planned")),
     )

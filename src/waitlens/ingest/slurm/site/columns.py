@@ -72,6 +72,11 @@ def header(source: Source) -> Header | None:
     return None
 
 
+def header_line(source: Source) -> str | None:
+    found = header(source)
+    return found.text if found else None
+
+
 def _name(title: str) -> str:
     name = title.replace(" ", "").lower()
     return _SYNONYMS.get(name, name)

@@ -192,7 +192,7 @@ def _is_conf(source: Source) -> bool:
 
 
 READERS = (
-    Reader("gres.conf", "the GPUs of each node", _is_gres, _read_gres, uses_zone=False),
-    Reader("topology.conf", "the leaf switch of each node", _is_topology, _read_topology, uses_zone=False),
-    Reader("slurm.conf", "nodes, partitions and scheduling settings", _is_conf, _read_conf, uses_zone=False),
+    Reader("gres.conf", "the GPUs of each node", _is_gres, _read_gres),
+    Reader("topology.conf", "the leaf switch of each node", _is_topology, _read_topology),
+    Reader("slurm.conf", "nodes, partitions and scheduling settings", _is_conf, _read_conf),
 )

@@ -57,9 +57,9 @@ def dated_lines(source: Source, facts: Facts, wanted: list[str]) -> Iterator[pl.
         furthest = frame["furthest"][-1]
         ends = (pl.col("local") == pl.col("local").min()) | (pl.col("local") == pl.col("local").max())
         frame = _dated(frame.filter(pl.col("wanted") | ends), source)
-        earliest, latest = frame.select(pl.min("at"), latest=pl.max("at")).row(0)
+        earliest = frame.select(pl.min("at")).item()
         facts.covered_from = min(earliest, facts.covered_from or earliest)
-        facts.saw(latest)
+        facts.saw_all(frame["at"])
         yield frame.filter("wanted").select("line", "at", "host", "text")
 
 

@@ -145,34 +145,35 @@ READERS = (
         "each QOS with its priority, preemption and limits",
         columns.has("name", one_of=(_QOS - {"flags"})),
         _read_qos,
-        uses_zone=False,
+        header=columns.header_line,
     ),
     Reader(
         "sshare",
         "the account tree and its shares",
         columns.has("account", "user", "rawshares"),
         _read_associations,
-        uses_zone=False,
+        header=columns.header_line,
     ),
     Reader(
         "sacctmgr show assoc",
         "accounts and users with their shares and limits",
         columns.has("account", "user", one_of=_ASSOCIATION),
         _read_associations,
-        uses_zone=False,
+        header=columns.header_line,
     ),
     Reader(
         "sacctmgr show tres",
         "the ids by which transactions name resources",
         columns.has("type", "name", "id"),
         _read_tres,
-        uses_zone=False,
+        header=columns.header_line,
     ),
     Reader(
         "sacctmgr show event",
         "when nodes were drained or down",
         columns.has("nodename", "timestart", "timeend", "state"),
         _read_events,
+        header=columns.header_line,
     ),
     Reader(
         "sacctmgr show reservation",
@@ -181,5 +182,6 @@ READERS = (
             "name", "timestart", "timeend", one_of=("tres", "nodename", "associations", "unusedwall")
         ),
         _read_reservations,
+        header=columns.header_line,
     ),
 )

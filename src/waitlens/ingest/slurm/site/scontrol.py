@@ -139,7 +139,7 @@ def _read_config(source: Source, facts: Facts) -> None:
     facts.cluster = listing.rows.get("clustername", {}).get("value") or None
     if taken := _TAKEN_AT.search(source.head):
         with suppress(ValueError, WaitlensError):  # then it is dated like any other file
-            facts.saw(moment(taken[1].strip(), source))
+            facts.saw_clock(moment(taken[1].strip(), source))
     listing.save(facts, facts.latest)
 
 
@@ -159,7 +159,6 @@ READERS = (
         "partitions with their nodes and limits",
         _lists("PartitionName", "TotalCPUs"),
         _read_partitions,
-        uses_zone=False,
     ),
     Reader(RESERVATIONS, "reservations not yet ended", _is_reservations, _read_reservations),
 )

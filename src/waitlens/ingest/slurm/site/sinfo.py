@@ -118,8 +118,7 @@ def _is_json(source: Source) -> bool:
 
 def _read_json(source: Source, facts: Facts) -> None:
     try:
-        with source.open_text() as file:
-            entries = list(json.load(file)["nodes"])
+        entries = list(json.loads(source.whole_text())["nodes"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise WaitlensError(
             f"{source.label} is not a whole JSON list of nodes ({error}). "
@@ -186,16 +185,19 @@ def _sdiag_zone(source: Source) -> str | None:
 
 
 READERS = (
-    Reader("sinfo", "nodes and their state", _is_sinfo, _read_table),
     Reader(
-        "slurm nodes JSON", "nodes from scontrol, sinfo or slurmrestd", _is_json, _read_json, uses_zone=False
+        "sinfo",
+        "nodes and their state",
+        _is_sinfo,
+        _read_table,
+        header=lambda source: (found := _header(source)) and found[1],
     ),
+    Reader("slurm nodes JSON", "nodes from scontrol, sinfo or slurmrestd", _is_json, _read_json),
     Reader(
         "sdiag",
         "only its time and zone are used",
         lambda source: bool(_SDIAG.search(source.head, 0, 1000)),
         _read_sdiag,
         _sdiag_zone,
-        uses_zone=False,
     ),
 )

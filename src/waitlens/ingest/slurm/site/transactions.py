@@ -104,5 +104,6 @@ READERS = (
         "changes to limits, and who made them",
         columns.has("time", "action", "where", "info"),
         _read,
+        header=columns.header_line,
     ),
 )

@@ -8,7 +8,7 @@ from datetime import tzinfo
 from typing import Any
 
 from waitlens.ingest.clock import epoch
-from waitlens.ingest.tables.events.format import KINDS, PART_FIELDS, TYPE_OF, Kind
+from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, PART_FIELDS, TYPE_OF, Kind
 from waitlens.ingest.tables.map_file import nearest
 from waitlens.ingest.tables.times import counted_epoch
 
@@ -32,22 +32,32 @@ def kind_name(written: object) -> str:
     return re.sub(r"[\s-]", "_", str(written).strip().lower())
 
 
-def checked(written: dict[str, Any], zone: tzinfo) -> Happening:
-    """The fields that its kind has; no other is kept, as it may hold a secret. Raises ValueError."""
+def checked(written: dict[str, Any], zone: tzinfo) -> tuple[Happening, dict[str, str]]:
+    """The fields that its kind has, and the fault of each that could not be read. Raises ValueError.
+
+    No other field is kept, as it may hold a secret.
+    """
     name = kind_name(written.get("event"))
     if name not in KINDS:
         raise ValueError(f'"event" is not a kind of event. {nearest(name, KINDS)}')
     kind = KINDS[name]
-    event = {
-        field: _typed(kind, field, value, zone)
-        for field, value in written.items()
-        if value is not None and value != "" and field in kind.fields
-    }
+    event, lost = {}, {}
+    for field, value in written.items():
+        if value is not None and value != "" and field in kind.fields:
+            try:
+                event[field] = _typed(kind, field, value, zone)
+            except ValueError as fault:
+                # A rule or a node without one of its fields would say something else.
+                if field in kind.required or name not in JOB_KINDS:
+                    raise
+                lost[field] = str(fault)
+    if lost.keys() & {"gpus", "nodes", "parts"} and name == "submitted":
+        event["size_unknown"] = True
     if missing := [field for field in kind.required if field not in event]:
         raise ValueError(f'The event {name} needs "{missing[0]}". Add it.')
     if "until" in event and event["until"] < event.get("starts_at", event.get("time", 0)):
         raise ValueError('"until" is before the event begins. Check its zone.')
-    return event | {"event": name}
+    return event | {"event": name}, lost
 
 
 def _typed(kind: Kind, field: str, value: Any, zone: tzinfo) -> Any:

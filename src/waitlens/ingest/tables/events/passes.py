@@ -8,7 +8,7 @@ from waitlens.ingest.tables.events.checking import Happening
 from waitlens.ingest.tables.events.format import REQUEST
 from waitlens.model.records import Attempt, Holding, Span
 
-REQUEST_FIELDS = REQUEST.split()
+REQUEST_FIELDS = [*REQUEST.split(), "size_unknown"]
 
 
 def origin(event: Happening) -> dict[str, Any]:

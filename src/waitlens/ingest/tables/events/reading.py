@@ -13,7 +13,7 @@ from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.events.checking import Happening, checked, kind_name
 from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, TYPE_OF
-from waitlens.ingest.tables.grid import find_headers
+from waitlens.ingest.tables.grid import find_headers, header_line
 from waitlens.ingest.tables.handover import JOB_NOTE, add_site_event, cover_from
 from waitlens.ingest.tables.map_file import nearest
 from waitlens.ingest.tables.mapping import Column, Mapping, key_of
@@ -65,8 +65,7 @@ def _is_array(source: Source) -> bool:
 
 def _array_items(source: Source) -> Numbered:
     try:
-        with source.open_text() as file:
-            items = json.load(file)
+        items = json.loads(source.whole_text())
     except (ValueError, RecursionError) as error:
         raise WaitlensError(
             f"{source.label} is not whole JSON ({error}). Write one event on each line."
@@ -83,7 +82,7 @@ def _zone(source: Source) -> str | None:
 def _read_lines(source: Source, facts: Facts) -> None:
     def objects() -> Numbered:
         for line, text in source.lines():
-            if not text.strip() or text.lstrip().startswith(("#", "//", "```")):
+            if not text.strip() or text.lstrip().startswith(("#", "//")):
                 facts.skipped += 1
             elif (found := _object(text)) is None:
                 facts.reject(line, "It is not one JSON object. Write each event whole, on a line of its own.")
@@ -130,12 +129,14 @@ def _keep(source: Source, written: Numbered, facts: Facts) -> None:
     strays: dict[tuple[str, str], int] = {}
     for line, fields in written:
         try:
-            event = checked(fields, source.options.zone)
+            event, lost = checked(fields, source.options.zone)
         except ValueError as error:
             facts.reject(line, str(error))
             continue
         facts.used += 1
-        for name in fields.keys() - event.keys():
+        for name, fault in lost.items():
+            facts.lose(line, name, fault)
+        for name in fields.keys() - event.keys() - lost.keys():
             if fields[name] not in (None, "") and len(strays) < _MOST_REMARKS:
                 strays.setdefault((event["event"], name), line)
         _note_period(event, facts)
@@ -156,6 +157,7 @@ def _note_period(event: Happening, facts: Facts) -> None:
         facts.saw(event["time"])
         cover_from(facts, event.get("since") or event["time"])
     if kind == "export":
+        facts.saw_clock(event["time"])
         facts.cluster = event.get("cluster", facts.cluster)
 
 
@@ -166,5 +168,6 @@ READERS = (
         "The event format, as CSV or another table",
         lambda source: bool(find_headers(source, _has_events)),
         _read_table,
+        header=lambda source: header_line(source, _has_events),
     ),
 )

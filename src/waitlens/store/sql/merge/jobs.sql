@@ -16,7 +16,7 @@ qualify count(*) over (partition by job_id, submitted_at) > 1;
 
 insert into internal.jobs by name
 with newest as (
-    select *, worked(started_at, ran_until, suspended_seconds, run_seconds) as seconds,
+    select *, if(end_unknown, null, worked(started_at, ran_until, suspended_seconds, run_seconds)) as seconds,
         coalesce(first_submitted_at, submitted_at) as began_at
     from written anti join (from numbered where next_at is not null) using (attempt_no)
     left join earlier_attempts using (job_no) left join namesakes using (job_no)
@@ -27,5 +27,9 @@ select cluster, job_no,
     coalesce(gpu_model, held_gpu_model) as gpu_model, nodes, cpus, memory_mb, time_limit, state, reason, ended_by,
     began_at as submitted_at, least(first_started_at, started_at) as started_at, ended_at, observed_at,
     attempt as attempts, coalesce(seconds + earlier_seconds, seconds, earlier_seconds) as run_seconds,
-    coalesce(seconds * coalesce(held_gpus, gpus), 0) + coalesce(earlier_gpu_seconds, 0) as gpu_seconds
+    coalesce(seconds * coalesce(held_gpus, gpus), 0) + coalesce(earlier_gpu_seconds, 0) as gpu_seconds,
+    size_unknown, end_unknown,
+    if(state = 'pending', source_id in (
+        select source_id from internal.sources where dated_by not in ('user', 'collect', 'clock')
+    ), end_unknown and started_at is null) as wait_is_lower_bound
 from newest;

@@ -43,15 +43,20 @@ ordered as (
     select * replace (
         not_before(started_at, submitted_at) as started_at,
         not_before(
-            coalesce(ended_at, if(is_over(state), started_at + run_seconds, null)),
+            coalesce(ended_at, case
+                when not is_over(state) then null
+                when run_seconds is null then coalesce(started_at, submitted_at)
+                else started_at + run_seconds
+            end),
             greatest(submitted_at, started_at)
         ) as ended_at,
         not_before(eligible_at, submitted_at) as eligible_at,
         clamped(admitted_at, submitted_at, started_at) as admitted_at,
         coalesce(gpus, held_gpus, 0) as gpus,
         greatest(coalesce(nodes, len(node_names)), 1) as nodes,
+        coalesce(size_unknown and coalesce(gpus, held_gpus) is null, false) as size_unknown,
         coalesce(person, ended_by) as ended_by
-    )
+    ), is_over(state) and merged.ended_at is null and run_seconds is null as end_unknown
     from merged
     join (select record_no, attempt_no, job_no, attempt, next_at from numbered) using (record_no)
     left join told using (attempt_no)

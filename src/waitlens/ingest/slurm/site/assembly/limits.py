@@ -5,13 +5,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from waitlens.ingest.slurm import durations, hostlist, tres
+from waitlens.ingest.slurm import durations, tres
 from waitlens.ingest.slurm.site.assembly.accounts import INHERITED, Accounts
 from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
 from waitlens.ingest.slurm.site.notes import words
 from waitlens.ingest.slurm.site.parameters import number
 from waitlens.ingest.slurm.site.sacctmgr import association_key
+from waitlens.model import ceilings
 from waitlens.model.records import Limit
 
 # For each limit, the first of these levels that sets it wins, even if a later one is smaller.
@@ -32,7 +33,7 @@ RESOURCES = {"cpu": "cpus", "mem": "memory_mb", "node": "nodes", "gres/gpu": "gp
 # A QOS flag lifts the partition's bound, which leaves only Slurm's own.
 _LIFTED = {
     "partitiontimelimit": ("seconds", 365 * 86_400),
-    "partitionmaxnodes": ("nodes", hostlist.MOST_NAMES),
+    "partitionmaxnodes": ("nodes", ceilings.NODES.most),
 }
 
 

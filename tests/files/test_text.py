@@ -1,9 +1,12 @@
+import bz2
 import gzip
+import lzma
 
 import pytest
 
-from waitlens.ingest import source as source_module
-from waitlens.ingest.source import HEAD_BYTES, Source
+from waitlens.files.text import HEAD_BYTES, TextFile
+from waitlens.files.unpacking import zstd
+from waitlens.model import ceilings
 from waitlens.model.errors import WaitlensError
 
 TEXT = "id,租户\n1,视觉算法组\n"
@@ -14,7 +17,7 @@ LINES = [(1, "id,租户"), (2, "1,视觉算法组")]
 def saved(tmp_path):
     def save(content):
         (tmp_path / "input").write_bytes(content)
-        return Source(tmp_path / "input", "input")
+        return TextFile(tmp_path / "input", "input")
 
     return save
 
@@ -39,7 +42,10 @@ def test_western_names_are_not_taken_for_chinese(saved):
 
 
 def test_a_stray_byte_costs_only_itself(saved):
-    assert list(saved(TEXT.encode() + b"2,a\xffb\n").lines()) == [*LINES, (3, "2,a\ufffdb")]
+    assert list(saved(TEXT.encode() * 100 + b"2,a\xffb\n").lines())[-2:] == [
+        (200, LINES[1][1]),
+        (201, "2,a\ufffdb"),
+    ]
 
 
 def test_a_progress_bar_does_not_add_lines(saved):
@@ -48,31 +54,29 @@ def test_a_progress_bar_does_not_add_lines(saved):
 
 @pytest.mark.parametrize(
     ("damage", "said"),
-    [(lambda packed: packed[:-12], "cut short"), (lambda packed: packed[:10] + b"\xff" * 40, "corrupt")],
+    [(lambda packed: packed[:-12], "cut short"), (lambda packed: packed[:10] + b"\xff" * 4000, "corrupt")],
 )
-def test_a_damaged_gzip_is_refused_by_name(saved, damage, said):
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma, zstd])
+def test_a_damaged_packing_is_refused_by_name(saved, damage, said, packer):
+    assert list(saved(packer.compress(TEXT.encode())).lines()) == LINES
     with pytest.raises(WaitlensError, match=f"input is {said}"):
-        list(saved(damage(gzip.compress(TEXT.encode() * 50))).lines())
+        list(saved(damage(packer.compress(TEXT.encode() * 50))).lines())
 
 
 def test_a_gzip_of_filler_is_refused(saved):
-    with pytest.raises(WaitlensError, match="400 times its size"):
-        list(saved(gzip.compress(b"\n" * 2**23) * 12).lines())
+    with pytest.raises(WaitlensError, match="400 times its packed size"):
+        saved(gzip.compress(b"\n" * 2**23) * 40).whole_bytes()
 
 
 def test_a_long_line_is_refused_as_a_line_but_read_as_a_document(saved, monkeypatch):
-    monkeypatch.setattr(source_module, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr(ceilings.LINE, "most", 2**20)
     source = saved(b"x" * 2**21)
-    with pytest.raises(WaitlensError, match="a line of more than 1 MiB"):
+    with pytest.raises(WaitlensError, match="more than 1 MiB in one line"):
         list(source.lines())
-    with source.open_text() as file:
-        assert len(file.read()) == 2**21
+    assert len(source.whole_text()) == 2**21
 
 
 def test_a_document_past_the_limit_is_refused_before_it_is_read(saved, monkeypatch):
-    monkeypatch.setattr(source_module, "MAX_DOCUMENT_BYTES", 2**20)
-    with (
-        saved(b"[1,\n" * 2**19).open_text() as file,
-        pytest.raises(WaitlensError, match="one document of more"),
-    ):
-        file.read()
+    monkeypatch.setattr(ceilings.DOCUMENT, "most", 2**20)
+    with pytest.raises(WaitlensError, match="more than 1 MiB in a document"):
+        saved(b"[1,\n" * 2**19).whole_text()

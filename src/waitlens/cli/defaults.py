@@ -1,5 +1,0 @@
-"""Defaults that are needed before typer is."""
-
-from pathlib import Path
-
-DEFAULT_DB = Path("waitlens.duckdb")

@@ -1,0 +1,1 @@
+"""Files on disk: who may read them, and how they are replaced."""
