@@ -36,7 +36,7 @@ def under(gigabytes, *args):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (int(gigabytes * 1e9),) * 2)
 
-    return subprocess.run([*PROGRAM, *args], preexec_fn=cap, capture_output=True, text=True)
+    return subprocess.run([*PROGRAM, *args], preexec_fn=cap, capture_output=True, text=True, timeout=120)
 
 
 def test_a_small_load_and_a_diagnosis_fit_in_four_gigabytes_of_address_space(lens):
@@ -47,9 +47,12 @@ def test_a_small_load_and_a_diagnosis_fit_in_four_gigabytes_of_address_space(len
     assert under(4, "diagnose", "5229", "--db", lens.db).stdout.startswith("Waited 1m 28s for 8 GPUs")
 
 
-@pytest.mark.parametrize("gigabytes", [0.1, 0.3, 0.45])
-def test_running_out_of_memory_is_a_sentence_about_memory(lens, gigabytes):
-    done = under(gigabytes, "ingest", MISHAPS / "sacct.txt", "--tz", "UTC", "--db", lens.db)
+@pytest.mark.parametrize("gigabytes", [0.3, 1])
+def test_running_out_of_memory_is_a_sentence_about_memory(lens, tmp_path, gigabytes):
+    (path := tmp_path / "sacct.txt").write_text(
+        (MISHAPS / "stuck.txt").read_text().replace("202|", "202_[1-900000]|")
+    )
+    done = under(gigabytes, "ingest", path, "--tz", "UTC", "--db", lens.db)
     assert (done.returncode, "ulimit -v" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 

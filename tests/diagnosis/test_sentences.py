@@ -3,7 +3,7 @@
 import pytest
 from support import ROOT, Lens, truth
 
-from waitlens.model.vocabulary import CAUSES
+from waitlens.model.causes import CAUSES
 
 NORMAL = "Nothing held it up"
 ALL_TAKEN = "All the GPUs that it could use were taken by"

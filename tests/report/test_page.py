@@ -1,4 +1,4 @@
-from waitlens.model.vocabulary import CAUSES
+from waitlens.model.causes import CAUSES
 from waitlens.report.page import render_page
 from waitlens.report.palette import CAUSE_STYLES
 

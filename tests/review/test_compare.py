@@ -106,7 +106,7 @@ def test_a_handful_of_jobs_is_not_judged(cluster):
     [
         ("2026-03-02", 2, "Write it like 2026-10-01..2026-10-15"),
         ("2026-03-04..2026-03-02", 2, "ends before it begins"),
-        ("March..April", 2, "'March' is not a time"),
+        ("March..April", 2, "March is not a time"),
         ("2025Q1", 1, "Its jobs came from 2026-03-02T00:00:00+00:00 to"),
     ],
 )

@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 from event_log import HOUR, EventLog
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from waitlens.ingest.tables.events.format import KINDS, TYPE_OF
@@ -117,7 +117,7 @@ def test_redacting_a_recording_hides_its_names_and_changes_no_number(recording, 
 SPELLINGS = ["{0}.{1}", "{0}-{1}", "{0}_{1}2", "{1}", "lab{0}{1}", "x-{0}", "{1}{0}", "{0}@corp.example"]
 
 
-@settings(max_examples=4)
+@settings(max_examples=4, phases=[Phase.generate])  # shrinking would take minutes
 @given(
     first=st.sampled_from(["agneta", "Åsgeir", "zoë"]),
     last=st.sampled_from(["quarrie", "Vanterpool"]),

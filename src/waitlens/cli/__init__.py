@@ -18,7 +18,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 def program() -> None:
     """The installed command."""
     process.use_few_threads()
-    if process.address_space_limit() and process.aborts_in_a_child():
+    limit = process.address_space_limit()
+    if limit and (limit < process.LEAST_ADDRESS_SPACE or process.aborts_in_a_child()):
         _fail(_out_of_memory())
     process.end_as_on_ctrl_c()
     main()
@@ -71,11 +72,7 @@ def _out_of_memory() -> str:
 
 def _explain_shortage(error: BaseException) -> None:
     """Each library has its own words for being refused memory or a thread."""
-    # Polars swallows the error of a library that could not be mapped, and later misses its names.
-    lacks_library = isinstance(error, ImportError | NameError) and process.address_space_limit()
-    if lacks_library or re.search(
-        "(?i)out of memory|failed to allocate|bad_alloc|cannot allocate", str(error)
-    ):
+    if re.search("(?i)out of memory|failed to allocate|bad_alloc|cannot allocate", str(error)):
         _fail(_out_of_memory())
     if re.search("(?i)(spawn|start new|launch|create).*thread|Resource temporarily unavailable", str(error)):
         _fail(

@@ -3,21 +3,18 @@
 from datetime import tzinfo
 
 from waitlens.model.errors import UsageError
+from waitlens.model.units import typed_time
 
 
-def bounds(zone: tzinfo, began: str | None, ended: str | None) -> tuple[int | None, int | None]:
-    first, last = (_time(text, zone) if text else None for text in (began, ended))
+def bounds(
+    zone: tzinfo, began: str | None, ended: str | None, flags: tuple[str, str] = ("--from", "--to")
+) -> tuple[int | None, int | None]:
+    first, last = (
+        typed_time(text, zone, flag) if text else None
+        for text, flag in zip((began, ended), flags, strict=True)
+    )
     if first is not None and last is not None and last <= first:
         raise UsageError(
             f"The period from {began} to {ended} ends before it begins. Its last time is not part of it."
         )
     return first, last
-
-
-def _time(text: str, zone: tzinfo) -> int:
-    from waitlens.ingest.clock import epoch
-
-    try:
-        return epoch(text.strip(), zone)
-    except (ValueError, OverflowError):
-        raise UsageError(f"{text!r} is not a time. Write it like 2026-10-01 or 2026-10-01T14:30.") from None

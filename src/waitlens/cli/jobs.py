@@ -1,13 +1,15 @@
 """waitlens jobs"""
 
+from collections.abc import Collection
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Json, Redact
+from waitlens.model.causes import CAUSES
 from waitlens.model.errors import UsageError
-from waitlens.model.vocabulary import CAUSES, STATES
+from waitlens.model.vocabulary import STATES
 
 
 class Order(StrEnum):
@@ -62,7 +64,7 @@ def command(
     (print_json if as_json else show_jobs)(document)
 
 
-def _one_of(words: tuple[str, ...], typed: str | None, flag: str) -> str | None:
+def _one_of(words: Collection[str], typed: str | None, flag: str) -> str | None:
     if typed is not None and typed.lower() not in words:
         raise UsageError(f"{flag} {typed} is not one of {', '.join(words)}.")
     return typed and typed.lower()

@@ -4,10 +4,11 @@ import os
 import resource
 import signal
 import sys
-import warnings
 from contextlib import suppress
 
 from waitlens.model.machine import THREADS
+
+LEAST_ADDRESS_SPACE = 900 * 2**20  # with less, libraries fail to load, or wait for threads that never began
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _M_ARENA_MAX = -8  # from glibc's malloc.h
@@ -22,8 +23,6 @@ def use_few_threads() -> None:
     os.environ.setdefault("_RJEM_MALLOC_CONF", tuning)
     if address_space_limit():
         import ctypes
-
-        warnings.filterwarnings("ignore", "Polars binary is missing")  # it is there, and has no room
 
         with suppress(AttributeError):  # only glibc has it
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from waitlens.model.settings import Change, CheckSettings, ReviewSettings, Settings
+from waitlens.model.units import typed_duration
 
 DEFAULT_FILE = Path("waitlens.toml")
 
 Where = tuple[str | int, ...]  # the keys and list positions that lead to a value
 Parse = Callable[[Any, Where], Any]
-
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION_PART = r"(\d+(?:\.\d+)?)\s*([smhdw])\s*"
 
 
 class _Wrong(Exception):
@@ -85,13 +83,10 @@ def _is_amount(value: Any) -> bool:
 
 
 def _duration(value: Any, where: Where) -> int:
-    if _is_amount(value):
-        return round(float(value))
-    text = value.strip().lower() if isinstance(value, str) else ""
-    text += "s" if text.isdecimal() else ""
-    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
-        raise _Wrong(where, f'must be seconds or a duration such as "30m", "4h" or "1d 12h", not {value!r}.')
-    return round(sum(float(size) * _UNIT_SECONDS[unit] for size, unit in re.findall(_DURATION_PART, text)))
+    try:
+        return round(typed_duration(value))
+    except ValueError as error:
+        raise _Wrong(where, str(error)) from None
 
 
 def _thresholds(value: Any, where: Where) -> Any:

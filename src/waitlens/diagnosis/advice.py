@@ -245,6 +245,8 @@ _ADVICE: dict[str, Callable[[Delay], Advice]] = {
     "dependency": _dependency,
     "approval": _gate(APPROVER, "Answer the request, and let routine jobs through without approval."),
     "quota": _limit,
+    "license": _limit,
+    "topology": _gate(OWNER, "Loosen its placement rule."),
     "policy": _limit,
     "infeasible": _infeasible,
     "preemption": _preemption,

@@ -4,7 +4,7 @@ from typing import Any
 
 from waitlens.diagnosis.delay import Delay, longest_delay
 from waitlens.diagnosis.phrases import jobs
-from waitlens.model.vocabulary import SEGMENTS
+from waitlens.model.causes import SEGMENTS
 from waitlens.model.wording import duration
 
 _LONGEST = 5
@@ -19,6 +19,8 @@ _LINKS = {
     "dependency": "depended on {jobs}",
     "approval": "waited for approval",
     "quota": "was over {rule}, used by {jobs}",
+    "license": "waited for licences held by {jobs}",
+    "topology": "waited for a domain held by {jobs}",
     "policy": "was held back by {rule}",
     "infeasible": "fitted on no node",
     "preemption": "waited for preempted {jobs} to leave",

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from waitlens.diagnosis.place import places
+from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
 from waitlens.model.stretch import Stretch
-from waitlens.model.vocabulary import MANUAL_ACTIONS, SEGMENTS, WAIT_SEGMENTS
+from waitlens.model.vocabulary import MANUAL_ACTIONS
 from waitlens.store.open import Store
 from waitlens.timeline.site import Site
 from waitlens.timeline.story import stretches

@@ -4,7 +4,7 @@ from typing import Any
 
 from waitlens.diagnosis.delay import Delay, seconds_by
 from waitlens.diagnosis.job import Life
-from waitlens.model.vocabulary import SEGMENTS
+from waitlens.model.causes import SEGMENTS
 from waitlens.model.wording import duration
 
 _NEARBY = 7 * 86_400

@@ -5,7 +5,7 @@ from waitlens.diagnosis.job import Life
 from waitlens.diagnosis.phrases import clock, either, sentence, shape, unit
 from waitlens.diagnosis.reasons import reason
 from waitlens.diagnosis.reasons.grammar import quoted
-from waitlens.model.vocabulary import WAIT_SEGMENTS
+from waitlens.model.causes import WAIT_SEGMENTS
 from waitlens.model.wording import duration
 
 _WHOLE = 0.85  # a cause with this share of the wait is told as the whole story

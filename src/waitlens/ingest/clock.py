@@ -5,15 +5,11 @@ from functools import lru_cache
 
 import polars as pl
 
+from waitlens.model.units import iso_time
+
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _STEP = 900  # clocks only ever change on a quarter of an hour
 _LAST = 32_503_680_000  # the year 3000: anything later is not a time
-
-
-def epoch(text: str, zone: tzinfo) -> int:
-    """An ISO 8601 time, read in `zone` unless it has an offset. Raises ValueError."""
-    moment = datetime.fromisoformat(text)
-    return int((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp())
 
 
 def readings(texts: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
@@ -56,6 +52,6 @@ def _offsets(wall: int, zone: tzinfo) -> tuple[int, int]:
 
 def _lenient(text: str, zone: tzinfo) -> int | None:
     try:
-        return epoch(text, zone) if ":" in text else None
+        return iso_time(text, zone) if ":" in text else None
     except (ValueError, OverflowError):
         return None

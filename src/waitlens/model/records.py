@@ -2,6 +2,9 @@
 
 Times are whole seconds since the epoch, and None means "this source does not say".
 A list that is None is unknown; one that is empty is known to be empty.
+
+Every job has GPUs, CPUs and memory, so those are columns. Any other resource is a name that a reader reports, in
+`resources`: see model/resources.py.
 """
 
 from dataclasses import dataclass
@@ -49,10 +52,17 @@ class Attempt(Record):
     queue: str | None = None
     other_queues: list[str] | None = None  # a pending job may wait in several
     qos: str | None = None  # QOS or priority class
-    priority: float | None = None  # at submission; higher goes first
+    other_qos: list[str] | None = None  # a pending job may name several
+    priority: float | None = None  # higher goes first
+    priority_at: int | None = None  # when it had that priority, ageing included; None: at submission
+    nice: float | None = None  # by which its owner lowered that priority
+    ages: bool | None = None  # False: a limit kept it from gaining priority with age
 
     eligible_at: int | None = None  # when holds, dependencies and begin times were over
     gate_cause: str | None = None  # why it was not eligible; without eligible_at, it never became so
+    gate_why: str | None = None  # more about that, as a key of causes.WHYS
+    gate_rule: str | None = None  # such as the reservation that had not begun
+    expected_at: int | None = None  # the scheduler's own estimate of its start, while it is pending
     admitted_at: int | None = None  # a recorded admission: from here it uses quota, and limits let it be
     started_at: int | None = None  # first complete allocation
     process_at: int | None = None  # its process ran
@@ -63,28 +73,44 @@ class Attempt(Record):
     run_seconds: int | None = None  # only for a record with no start time: input to a replay
     time_limit: int | None = None  # seconds
 
-    # The request, as totals over `nodes` equal members.
+    # What it needed in order to start, as totals over `nodes` equal members, with all that the scheduler added.
     nodes: int | None = None
-    gpus: int | None = None
+    gpus: int | None = None  # whole accelerators of any vendor
     cpus: float | None = None
     memory_mb: int | None = None
-    size_unknown: bool | None = None  # the source has a size, but it could not be read
+    resources: str | None = None
+    accelerator: str | None = None  # the resource's own name, where a cluster may have several that never mix
+    gpu_share: float | None = None  # how many devices its shares of one (in `resources`) come to
+    size_unknown: bool | None = None  # its GPUs are not known: unreadable, or not accounted for
+    as_typed: str | None = (
+        None  # JSON: those of nodes, most_nodes, gpus, cpus and memory_mb that its owner gave otherwise
+    )
+    grown_by: list[str] | None = None  # why it needs more than that, as keys of causes.GROWTH
+    request_complete: bool | None = None  # the source shows every option, so none can hide in a script
+    independent: bool | None = None  # its members are no gang: each starts, and works, by itself
     members_share_nodes: bool | None = None  # members are pods: several may land on one node
     flexible: bool | None = None  # `nodes` is only a minimum
-    exclusive: bool | None = None
+    exclusive: bool | None = None  # it shares no node with any other job
+    exclusive_owner: bool | None = None  # it shares nodes only with its owner's jobs
     gpu_model: str | None = None  # asked for; alternatives are joined by "|"
     requires: list[str] | None = None  # every clause must hold: "a|b|!c" over Node.features and "node=NAME"
+    prefers: list[str] | None = None  # clauses that it would like, and can do without
+    placement: str | None = None  # JSON: a list of placement.Rule
+    marks: list[str] | None = None  # by which the placement rules of any job know this one's members
     tolerates: list[str] | None = None  # entries of Node.taints, their keys (before "=" or ":"), or "*"
-    parts: str | None = None  # unequal members: JSON [{count, gpus, cpus, memory_mb, gpu_model, queue}], each
+    parts: str | None = (
+        None  # unequal members: JSON [{count, gpus, cpus, memory_mb, resources, gpu_model, queue}]
+    )
     reservation: str | None = None
     flavors: list[str] | None = None  # the quota flavors that it may use; None: any
     depends_on: list[str] | None = None  # job ids
 
     # What it got. Spread evenly over `node_names` unless there are Holding records.
     node_names: list[str] | None = None
-    held_gpus: int | None = None  # these three default to the request
+    held_gpus: int | None = None  # these four default to the request
     held_cpus: float | None = None
     held_memory_mb: int | None = None
+    held_resources: str | None = None
     held_gpu_model: str | None = None
     held_flavors: list[str] | None = None
     backfilled: bool | None = None
@@ -120,6 +146,7 @@ class Holding(JobFact):
     gpus: int = 0
     cpus: float = 0
     memory_mb: int = 0
+    resources: str | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -132,7 +159,8 @@ class Span(JobFact):
     firm: bool = True  # False: only the scheduler's claim, used where rebuilt state cannot say
     rule: str | None = None
     blockers: list[str] | None = None  # job ids
-    detail: str | None = None
+    why: str | None = None  # a key of causes.WHYS
+    detail: str | None = None  # the source's own words, never ours
 
 
 @dataclass(slots=True, kw_only=True)
@@ -142,7 +170,9 @@ class Event(Record):
     Kinds with a meaning: vocabulary.MANUAL_ACTIONS (`priority_changed` has the new `value`); `preempted`
     (`other_job` is the preemptor); `process_started` (the last one counts), `first_step` and `released` (of
     `node`, else of every node), which set those times of the attempt; `skipped` (a pass left it waiting, for
-    `rule` or `detail`); `rule_changed` (no job). Any other kind is only shown.
+    `rule` or `detail`); `priority_seen` (`value`, and its `factors`); `edited` (one `field` of the request, and
+    what it was `before`); `clock_fault` (its times run backwards); `rule_changed` (no job). Any other kind is only
+    shown.
     """
 
     happened_at: int
@@ -154,7 +184,14 @@ class Event(Record):
     rule: str | None = None
     other_job: str | None = None
     value: float | None = None
-    detail: str | None = None
+    factors: str | None = (
+        None  # JSON: points by age, fair_share, size, queue, qos, tenant, site, nice or resources
+    )
+    field: str | None = (
+        None  # of Attempt: queue, qos, tenant, time_limit, nodes, gpus, requires or reservation
+    )
+    before: str | None = None  # JSON; None if no source says
+    detail: str | None = None  # the source's own words, never ours
 
 
 @dataclass(slots=True, kw_only=True)
@@ -174,9 +211,16 @@ class Node(Dated):
     gpus: int = 0
     cpus: float | None = None
     memory_mb: int | None = None
-    gpu_model: str | None = None
+    resources: str | None = None  # with "gpus:MODEL" for each model, if it has several
+    shares: list[str] | None = (
+        None  # those of its resources that are cut from its `gpus`, which go whole or as these
+    )
+    accelerator: str | None = None
+    gpu_model: str | None = None  # several are joined by "|"
     queues: list[str] | None = None  # None: it serves every queue
-    features: list[str] | None = None  # a label appears as "key" and as "key=value"
+    features: list[str] | None = (
+        None  # a label, or a level of the network, appears as "key" and as "key=value"
+    )
     taints: list[str] | None = None
     rack: str | None = None  # rack or leaf switch
     is_pool: bool = False
@@ -190,7 +234,9 @@ class Outage(Record):
     ended_at: int | None = None
     node: str | None = None
     queue: str | None = None
-    state: str = "down"  # down, drained, cordoned or stopped
+    state: str = "down"  # down, drained, cordoned, stopped, or coming: an autoscaler is adding it
+    gpus: int | None = None  # only this many of the node's GPUs are out
+    stops_admitted: bool | None = None  # a stopped queue also holds the jobs that it has admitted
     reason: str | None = None
     actor: str | None = None
 
@@ -209,6 +255,8 @@ class Reservation(Record):
     owners: list[str] | None = None
     maintenance: bool = False
     automatic: bool = False
+    flexible: bool = False  # its jobs may also use other nodes and times
+    floats_by: int | None = None  # from `began_at` to `ended_at`, it always lies this many seconds ahead
 
 
 @dataclass(slots=True, kw_only=True)
@@ -217,8 +265,13 @@ class Limit(Dated):
 
     name: str  # the bare name of the QOS, account, queue or quota
     kind: str  # what the name is the name of, in the site's words: "account", "QOS", "queue"...
-    resource: str  # gpus, cpus, memory_mb, nodes, jobs, or seconds (of time limit)
+    resource: str  # gpus, cpus, memory_mb, nodes, jobs, seconds (of time limit), or a name in `resources`
     amount: float
+    # What is set against the amount. level: what jobs hold. distinct: the different nodes that they are on.
+    # remaining: what they hold, times the seconds left of their time limits. spent: what they have held, times seconds.
+    measure: str = "level"
+    half_life: int | None = None  # of what was spent
+    is_license: bool = False
     per: str = "group"  # what shares the amount: group (all matching jobs), tenant, owner, job or node
 
     tenants: list[str] | None = None
@@ -233,6 +286,9 @@ class Limit(Dated):
 
     flavor: str | None = None  # limits that differ only in flavor are alternatives
     cohort: str | None = None  # limits of one cohort, resource and flavor lend to each other
+    is_cohort: bool = (
+        False  # it is the cohort `name` itself: no job is charged to it, and `cohort` is its parent
+    )
     borrowing_limit: float | None = None
     lending_limit: float | None = None
 

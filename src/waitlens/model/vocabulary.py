@@ -1,36 +1,6 @@
-"""Segments, causes, states and assumptions."""
+"""States, coverage and assumptions."""
 
 from typing import Final
-
-SEGMENTS: Final = ("submission", "admission", "matching", "preparation", "startup", "release")
-WAIT_SEGMENTS: Final = SEGMENTS[:3]
-
-# `unknown` is absent: it may stand in any segment.
-SEGMENT_OF: Final = {
-    "user_hold": "submission",
-    "begin_time": "submission",
-    "dependency": "submission",
-    "approval": "admission",
-    "quota": "admission",
-    "policy": "admission",
-    "infeasible": "matching",
-    "preemption": "matching",
-    "priority": "matching",
-    "scheduler_latency": "matching",
-    "unreleased": "matching",
-    "reservation": "matching",
-    "node_unavailable": "matching",
-    "fragmentation": "matching",
-    "constraint": "matching",
-    "capacity": "matching",
-    "image": "preparation",
-    "data": "preparation",
-    "permission": "preparation",
-    "environment": "preparation",
-    "warmup": "startup",
-    "cleanup": "release",
-}
-CAUSES: Final = (*SEGMENT_OF, "unknown")
 
 STATES: Final = (
     "pending",

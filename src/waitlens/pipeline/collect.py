@@ -10,18 +10,16 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from waitlens.ingest import clock
 from waitlens.ingest.collectors import COLLECTORS
 from waitlens.ingest.commands import Collection, Known, Wanted
 from waitlens.ingest.manifest import Manifest, manifest_in
 from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.units import typed_time
 from waitlens.model.wording import listing
 from waitlens.model.zones import zone_named
 from waitlens.pipeline.opening import open_file
 from waitlens.pipeline.zones import machine_zone
 from waitlens.store.open import clusters_of
-
-_SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,13 +73,7 @@ def discard(order: Order, run: Collection) -> None:
 
 
 def _since(text: str, now: int, zone: str) -> int:
-    ago = re.fullmatch(r"([0-9]{1,6})([mhdw])", text)
-    try:
-        since = now - int(ago[1]) * _SECONDS_IN[ago[2]] if ago else clock.epoch(text, zone_named(zone))
-    except (ValueError, OverflowError):
-        raise UsageError(
-            f"--since {text} is not a time. Write 2026-11-03, 2026-11-03T14:00 or 12h."
-        ) from None
+    since = typed_time(text, zone_named(zone), "--since")
     if not 0 <= since < now:
         raise UsageError(f"--since {text} is not between 1970 and now.")
     return since

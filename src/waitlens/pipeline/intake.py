@@ -8,7 +8,8 @@ from pathlib import Path
 
 from waitlens.ingest.source import Options
 from waitlens.model.errors import WaitlensError
-from waitlens.model.zones import typed_time, zone_named
+from waitlens.model.units import typed_time
+from waitlens.model.zones import zone_named
 from waitlens.pipeline import readings, zones
 from waitlens.pipeline.inputs import Found, Input
 from waitlens.pipeline.readings import DEFAULT_CLUSTER, Reading

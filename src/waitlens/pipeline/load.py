@@ -10,8 +10,9 @@ from waitlens.files import privacy
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Options
 from waitlens.model.settings import Settings
+from waitlens.model.units import typed_time
 from waitlens.model.wording import count, listing
-from waitlens.model.zones import typed_time, zone_named
+from waitlens.model.zones import zone_named
 from waitlens.pipeline import belonging, rebuild, saving
 from waitlens.pipeline.inputs import find_inputs
 from waitlens.pipeline.intake import Batch, Intake

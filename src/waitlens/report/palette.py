@@ -29,6 +29,8 @@ CAUSE_STYLES: Final = {
     "user_hold": ("#56b4e9", "/"),
     "begin_time": ("#56b4e9", "."),
     "quota": ("#cc79a7", ""),
+    "license": ("#cc79a7", "x"),
+    "topology": ("#e69f00", "+"),
     "policy": ("#cc79a7", "/"),
     "approval": ("#cc79a7", "."),
     "capacity": ("#d55e00", ""),

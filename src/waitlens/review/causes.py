@@ -1,6 +1,6 @@
 """Where the time of the period's jobs went, by segment and cause."""
 
-from waitlens.model.vocabulary import SEGMENTS, WAIT_SEGMENTS
+from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
 from waitlens.review.scope import JOBS, Data, Scope, hours, share
 
 MEANINGS = {
@@ -9,6 +9,8 @@ MEANINGS = {
     "dependency": "other jobs had to end first",
     "approval": "an approval was outstanding",
     "quota": "a quota was used up",
+    "license": "its licences were in use",
+    "topology": "enough was free, but not where its placement rule allows",
     "policy": "a job count or another policy applied",
     "infeasible": "the request fitted no nodes",
     "preemption": "preempted jobs were still leaving",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
-from waitlens.model.vocabulary import WAIT_SEGMENTS
+from waitlens.model.causes import WAIT_SEGMENTS
 from waitlens.model.wording import count, duration, listing
 from waitlens.review.groups import UNNAMED
 from waitlens.review.scope import Data

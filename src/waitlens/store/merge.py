@@ -2,8 +2,8 @@
 
 from dataclasses import fields
 
+from waitlens.model.causes import SEGMENT_OF
 from waitlens.model.records import Attempt
-from waitlens.model.vocabulary import SEGMENT_OF
 from waitlens.store.open import Store
 from waitlens.store.quiet_gaps import close_quiet_gaps
 from waitlens.store.schema import script

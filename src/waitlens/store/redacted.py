@@ -18,7 +18,8 @@ from waitlens.store.pseudonyms import Pseudonyms
 # How text is shown, with the columns that are shown so: "table.column", or a column of any table. A column that
 # is not listed is a label: it keeps its text, but for people's names in it.
 _SHOWN_AS = {
-    "{}": "state cause gate_cause reason_cause events.kind segment evidence otherwise assumes zone family format "
+    "{}": "state cause gate_cause gate_why why grown_by measure events.field "
+    "reason_cause events.kind segment evidence otherwise assumes zone family format "
     "provides assembled_by what picture fingerprint per scope limit_per zone_from dated_by read_in published.name",
     "_person({})": "owner owner_uid actor ended_by",
     "list_transform({}, lambda item: _person(item))": "owners",

@@ -119,7 +119,7 @@ def _create_tables(db: duckdb.DuckDBPyConnection) -> None:
     for kind, table in RECORD_TABLES.items():
         db.execute(f"create table internal.{table} (cluster text, assembled_by text, {_columns(kind)})")
     db.execute(script("merged").format(attempt_columns=_columns(records.Attempt)))
-    db.execute(script("timeline"))
+    db.execute(script("timeline").format(node_columns=_columns(records.Node)))
 
 
 def _columns(kind: type[Record]) -> str:

@@ -1,7 +1,7 @@
 """The jobs that stood in one job's way. store/sql/blockers.sql says who counts for each cause."""
 
+from waitlens.model.causes import CAUSES
 from waitlens.model.stretch import Blocker, Blockers
-from waitlens.model.vocabulary import CAUSES
 from waitlens.store.blockers import blockers_query, kinds_for
 from waitlens.store.open import Store
 from waitlens.timeline.site import load_site

@@ -3,7 +3,7 @@
 from typing import Final, NamedTuple, Protocol
 
 from waitlens.cluster.limits import Check
-from waitlens.model.vocabulary import SEGMENT_OF
+from waitlens.model.causes import SEGMENT_OF
 
 # What the nodes say, where that is not yet a cause. The order of the queue decides between the three fits.
 FITS: Final = "fits"  # and a job ahead still waits

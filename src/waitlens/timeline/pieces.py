@@ -7,7 +7,7 @@ from waitlens.cluster.fit import NodeSet
 from waitlens.cluster.limits import Check
 from waitlens.cluster.request import Request
 from waitlens.cluster.reservations import Fence
-from waitlens.model.vocabulary import SEGMENT_OF
+from waitlens.model.causes import SEGMENT_OF
 from waitlens.timeline.eras import Era, Eras
 from waitlens.timeline.history import FOREVER, Interval
 from waitlens.timeline.holds import Hold

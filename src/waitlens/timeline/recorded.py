@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+from waitlens.model.causes import SEGMENT_OF, WAIT_SEGMENTS
 from waitlens.model.records import Outage, Span
-from waitlens.model.vocabulary import SEGMENT_OF, WAIT_SEGMENTS
 from waitlens.timeline.history import FOREVER, overlay
 from waitlens.timeline.ladder import Verdict
 from waitlens.timeline.lives import Life

@@ -1,6 +1,6 @@
 """Adds each job's stretches up into its row of internal.jobs."""
 
-from waitlens.model.vocabulary import SEGMENTS
+from waitlens.model.causes import SEGMENTS
 from waitlens.store.open import Store
 
 # When a segment without a stretch is known to be 0. Otherwise no source covers it, and it is null.

@@ -9,12 +9,14 @@ from support import ROOT, Lens
 from waitlens.ingest.tables.events.checking import checked
 from waitlens.ingest.tables.events.format import KINDS
 from waitlens.ingest.tables.events.schema import schema
-from waitlens.model.vocabulary import CAUSES
+from waitlens.model.causes import CAUSES
 
 EXAMPLE = ROOT / "docs/examples/events.jsonl"
 LINES = EXAMPLE.read_text().splitlines(keepends=True)
 SHIPPED_SCHEMA = json.loads((ROOT / "docs/event-format.schema.json").read_text())
 JOB_OF_CAUSE = {
+    "license": "license",
+    "topology": "topology",
     "user_hold": "on-hold",
     "begin_time": "nightly",
     "dependency": "after-tokenize",

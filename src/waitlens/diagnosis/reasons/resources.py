@@ -142,6 +142,7 @@ CLAUSES: dict[str, Clause] = {
     "unreleased": _unreleased,
     "reservation": _reservation,
     "node_unavailable": _node_unavailable,
+    "topology": lambda delay, tense: "enough was free, but not where its placement rule allows",
     "fragmentation": _fragmentation,
     "constraint": _constraint,
     "capacity": _capacity,

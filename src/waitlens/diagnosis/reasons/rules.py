@@ -83,5 +83,6 @@ CLAUSES: dict[str, Clause] = {
     "dependency": _dependency,
     "approval": _approval,
     "quota": _limit,
+    "license": _limit,
     "policy": _limit,
 }

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from waitlens.ingest.clock import epoch
 from waitlens.model.errors import UsageError
+from waitlens.model.units import iso_time
 
 Line = tuple[int, int | None, str]  # its number, the time that something else stamped on it, its text
 
@@ -135,6 +135,6 @@ def _written_time(text: str, zone: tzinfo) -> int | None:
         return None
     year, month, day, time, offset = match.groups("")
     try:
-        return epoch(f"{year}-{month}-{day}T{time}{offset}", zone)
+        return iso_time(f"{year}-{month}-{day}T{time}{offset}", zone)
     except ValueError:
         return None

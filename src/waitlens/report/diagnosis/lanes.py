@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 
-from waitlens.model.vocabulary import MANUAL_ACTIONS, SEGMENTS
+from waitlens.model.causes import SEGMENTS
+from waitlens.model.vocabulary import MANUAL_ACTIONS
 from waitlens.model.wording import count, duration, listing
 from waitlens.report import palette
 from waitlens.report.diagnosis import words

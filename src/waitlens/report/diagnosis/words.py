@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from waitlens.model.vocabulary import WAIT_SEGMENTS
+from waitlens.model.causes import WAIT_SEGMENTS
 from waitlens.model.wording import count, duration, listing
 
 Data = dict[str, Any]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from waitlens.model.vocabulary import WAIT_SEGMENTS
+from waitlens.model.causes import WAIT_SEGMENTS
 from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide
 from waitlens.report.review import plots
 from waitlens.report.review.words import Data, bar, name, number, percent, to_collect

@@ -10,7 +10,8 @@ create or replace table internal.jobs (
     job_type text, queue text, qos text, priority double, gpus bigint, gpu_model text, nodes bigint,
     cpus double, memory_mb bigint, time_limit bigint, state text, reason text, ended_by text,
     submitted_at bigint, started_at bigint, ended_at bigint, observed_at bigint, attempts bigint,
-    run_seconds bigint, gpu_seconds double, size_unknown boolean, end_unknown boolean, wait_is_lower_bound boolean,
+    run_seconds bigint, gpu_seconds double, gpu_share double, accelerator text, resources text,
+    size_unknown boolean, end_unknown boolean, wait_is_lower_bound boolean,
     wait_seconds bigint, queued_seconds bigint, cause text, submission_seconds bigint,
     admission_seconds bigint, matching_seconds bigint, preparation_seconds bigint, startup_seconds bigint,
     release_seconds bigint
@@ -29,15 +30,16 @@ create or replace table internal.attempts (
 
 -- One row per member. No time is null: what is still held is cut at the cluster's as_of, plus one second.
 -- An attempt that started on unknown nodes has one row with its totals and no node.
+-- `resources` are the totals of `shared_by` members.
 create or replace table internal.holdings (
     cluster text, attempt_no bigint, job_no bigint, node text, gpus bigint, cpus double, memory_mb bigint,
-    began_at bigint, ended_at bigint, released_at bigint
+    began_at bigint, ended_at bigint, released_at bigint, resources text, shared_by bigint
 );
 
 -- Without duplicates. No time is null.
 create or replace table internal.spans (
     cluster text, attempt_no bigint, job_no bigint, source_id bigint, line bigint, began_at bigint,
-    ended_at bigint, cause text, firm boolean, rule text, blockers text[], detail text
+    ended_at bigint, cause text, firm boolean, rule text, blockers text[], why text, detail text
 );
 
 -- Without duplicates, and with actors named where a uid is known. An event of no known job has no job_no.
@@ -45,5 +47,5 @@ create or replace table internal.spans (
 create or replace table internal.events (
     cluster text, attempt_no bigint, job_no bigint, source_id bigint, line bigint, happened_at bigint,
     kind text, job_id text, actor text, node text, rule text, other_job text, value double, detail text,
-    inferred boolean
+    factors text, field text, before text, inferred boolean
 );

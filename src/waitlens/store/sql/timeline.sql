@@ -4,11 +4,7 @@
 create or replace table internal.pictures (cluster text, picture text, fingerprint text);
 
 -- The nodes that the ladder used: those of the sources, those inferred from jobs, or pools.
-create or replace table internal.machines (
-    cluster text, source_id bigint, line bigint, valid_from bigint, valid_until bigint, observed_at bigint,
-    name text, gpus bigint, cpus double, memory_mb bigint, gpu_model text, queues text[], features text[],
-    taints text[], rack text, is_pool boolean, inferred boolean
-);
+create or replace table internal.machines (cluster text, inferred boolean, {node_columns});
 
 -- Each set of nodes that some job could use. Here and in verdicts, `day` is the first on which it may be used.
 create or replace table internal.pools (cluster text, pool_no bigint, nodes text[], day bigint);

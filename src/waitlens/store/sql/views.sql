@@ -2,16 +2,17 @@
 
 create or replace view jobs as
 select job_key, cluster, job_id, name, tenant, owner, project, job_type, queue, qos, priority,
-    case when not size_unknown then gpus end as gpus, gpu_model, nodes, cpus, memory_mb, time_limit as time_limit_seconds, state, reason, ended_by,
+    case when not size_unknown and (gpus > 0 or gpu_share is null) then gpus end as gpus, gpu_model, nodes, cpus, memory_mb, time_limit as time_limit_seconds, state, reason, ended_by,
     to_timestamp(submitted_at) as submitted_at, to_timestamp(started_at) as started_at,
     to_timestamp(case when not end_unknown then ended_at end) as ended_at, to_timestamp(observed_at) as observed_at, attempts, run_seconds,
     gpu_seconds, wait_seconds, queued_seconds, cause, submission_seconds, admission_seconds, matching_seconds,
-    preparation_seconds, startup_seconds, release_seconds, wait_is_lower_bound
+    preparation_seconds, startup_seconds, release_seconds, wait_is_lower_bound, gpu_share, accelerator, resources
 from internal.jobs;
 
 create or replace view attempts as
 select j.job_key, a.cluster, a.job_id, a.attempt, a.array_id, a.queue, a.qos, a.priority,
-    case when not a.size_unknown then a.gpus end as gpus, a.nodes, a.state,
+    case when not a.size_unknown and (a.gpus > 0 or a.gpu_share is null) then a.gpus end as gpus,
+    a.nodes, a.state,
     to_timestamp(a.submitted_at) as submitted_at, to_timestamp(a.eligible_at) as eligible_at,
     to_timestamp(a.admitted_at) as admitted_at, to_timestamp(a.started_at) as started_at,
     to_timestamp(a.process_at) as process_at, to_timestamp(a.first_step_at) as first_step_at,
@@ -48,7 +49,7 @@ left join internal.sources s on s.source_id = r.source_id;
 create or replace view nodes as
 select m.cluster, m.name as node, m.gpus, m.gpu_model, m.cpus, m.memory_mb, m.queues, m.features, m.taints, m.rack,
     coalesce(m.is_pool, false) as is_pool, m.inferred, to_timestamp(m.valid_from) as valid_from,
-    to_timestamp(m.valid_until) as valid_until, s.path as source, m.line
+    to_timestamp(m.valid_until) as valid_until, s.path as source, m.line, m.accelerator, m.resources
 from internal.machines m
 left join internal.sources s on s.source_id = m.source_id;
 

@@ -6,7 +6,7 @@ from datetime import UTC
 from functools import lru_cache
 from typing import Any
 
-from waitlens.ingest.clock import epoch
+from waitlens.model.units import iso_time
 
 Json = Mapping[str, Any]
 
@@ -75,7 +75,7 @@ def moment(value: str | None) -> int | None:
     if not value:
         return None
     try:
-        return max(epoch(value, UTC), 0) or None  # Go writes year 1 for "no time"
+        return max(iso_time(value, UTC), 0) or None  # Go writes year 1 for "no time"
     except (ValueError, TypeError):
         raise Unreadable("a time is not RFC 3339") from None
 

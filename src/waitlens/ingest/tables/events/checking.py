@@ -7,10 +7,10 @@ from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
 
-from waitlens.ingest.clock import epoch
 from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, PART_FIELDS, TYPE_OF, Kind
 from waitlens.ingest.tables.map_file import nearest
 from waitlens.ingest.tables.times import counted_epoch
+from waitlens.model.units import iso_time
 
 Happening = dict[str, Any]
 
@@ -79,7 +79,7 @@ def _typed(kind: Kind, field: str, value: Any, zone: tzinfo) -> Any:
 
 def _time(value: Any, zone: tzinfo) -> int:
     if isinstance(value, str) and "-" in value:
-        value = epoch(value.strip(), zone)
+        value = iso_time(value.strip(), zone)
     return counted_epoch(float(value))
 
 

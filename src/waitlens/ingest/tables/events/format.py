@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from waitlens.model.vocabulary import CAUSES, COVERAGE, SEGMENT_OF, WAIT_SEGMENTS
+from waitlens.model.causes import CAUSES, SEGMENT_OF, WAIT_SEGMENTS
+from waitlens.model.vocabulary import COVERAGE
 
 _TYPES = {
     "time": "time until begin_at deadline starts_at expires_at since",

@@ -27,20 +27,23 @@ from records window attempt as (partition by job_id, submitted_at, uid);
 
 create or replace temp table combined as
 select * exclude (newest, first_priority, last_reason, known_gate) replace (
-    first_priority as priority,
+    first_priority.priority as priority, first_priority.priority_at as priority_at,
     last_reason.reason as reason,
     last_reason.cause as reason_cause,
     -- What only describes a job while it waits, or only once it runs, is not inherited from another state.
     if(newest.state = 'pending', other_queues, newest.other_queues) as other_queues,
+    if(newest.state = 'pending', other_qos, newest.other_qos) as other_qos,
+    if(newest.state = 'pending', expected_at, null) as expected_at,
     if(newest.state = 'pending', newest.started_at, started_at) as started_at,
     if(newest.gate_cause is null, eligible_at, newest.eligible_at) as eligible_at,
     if(coalesce(eligible_at::text, newest.gate_cause) is null, null, coalesce(known_gate, gate_cause)) as gate_cause
 )
 from (
     select group_no as record_no, {newest_values},
-        arg_min(struct_pack(state, other_queues, started_at, eligible_at, gate_cause), rank) as newest,
+        arg_min(struct_pack(state, other_queues, other_qos, started_at, eligible_at, gate_cause), rank) as newest,
         arg_min(nullif(gate_cause, 'unknown'), rank) as known_gate,
-        arg_max(priority, (-observed_at, -coalesce(latest, observed_at), rank)) as first_priority,
+        arg_max(struct_pack(priority, priority_at), (-observed_at, -coalesce(latest, observed_at), rank))
+            filter (priority is not null) as first_priority,
         arg_min(struct_pack(reason, cause := reason_cause), rank)
             filter (coalesce(reason, reason_cause) is not null) as last_reason
     from touched_records join repeats using (record_no) group by group_no

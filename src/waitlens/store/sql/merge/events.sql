@@ -4,7 +4,7 @@ insert into internal.events by name
 with named as (
     select record.cluster, attempt_no, links.job_no, source_id, line, happened_at, record.kind,
         coalesce(numbered.job_id, record.job_id, record.uid) as job_id, coalesce(person, actor) as actor,
-        node, rule, other_job, value, detail
+        node, rule, other_job, value, detail, factors, field, before
     from internal.event_records record
     left join links on links.kind = 'event' and fact_no = record.rowid
     left join numbered using (attempt_no)
@@ -14,7 +14,8 @@ with named as (
 )
 select *, false as inferred from named
 qualify row_number() over (
-    partition by job_id, happened_at, kind, node, rule, other_job, value, detail order by actor, source_id, line
+    partition by job_id, happened_at, kind, node, rule, other_job, value, detail, field
+    order by before is null, actor, source_id, line
 ) = 1
 order by happened_at, source_id, line;
 

@@ -4,7 +4,7 @@ create or replace temp macro cut(moment) as if(moment >= getvariable('as_of'), g
 
 -- An attempt that was last seen running may have run on until its time limit, but not into its next attempt.
 create or replace temp view holders as
-select cluster, attempt_no, job_no, node_names, held_gpus, held_cpus, held_memory_mb, started_at, ended_at,
+select cluster, attempt_no, job_no, node_names, held_gpus, held_cpus, held_memory_mb, held_resources, started_at, ended_at,
     released_at, coalesce(ended_at, least(next_at, cut(greatest(
         observed_at + export_slack(), if(is_over(state), null, started_at + time_limit)
     )))) as held_until
@@ -32,7 +32,7 @@ select cluster, attempt_no, job_no, node, held_gpus // size + (member <= held_gp
         when node_released_at is not null then node_released_at
         when slowest_at + clock_slack() >= released_at then null
         else released_at
-    end)
+    end), held_resources, size
 from members left join node_releases using (attempt_no, node) left join slowest using (attempt_no);
 
 insert into internal.holdings
@@ -46,5 +46,5 @@ with members as (
 )
 select cluster, attempt_no, job_no, node, coalesce(gpus, 0), coalesce(cpus, 0), coalesce(memory_mb, 0), began_at,
     greatest(began_at, coalesce(ended_at, least(free_at, held_until))) as worked_until,
-    greatest(worked_until, coalesce(node_released_at, free_at))
+    greatest(worked_until, coalesce(node_released_at, free_at)), resources, 1
 from members order by began_at, attempt_no, node;

@@ -6,7 +6,8 @@ create or replace temp macro worked(started_at, ran_until, suspended_seconds, ru
 create or replace temp table earlier_attempts as
 select job_no, min(submitted_at) as first_submitted_at, min(started_at) as first_started_at,
     sum(worked(started_at, ran_until, suspended_seconds, run_seconds)) as earlier_seconds,
-    sum(worked(started_at, ran_until, suspended_seconds, run_seconds) * held_gpus) as earlier_gpu_seconds
+    sum(worked(started_at, ran_until, suspended_seconds, run_seconds) * (held_gpus + coalesce(gpu_share, 0)))
+        as earlier_gpu_seconds
 from written semi join (from numbered where next_at is not null) using (attempt_no) group by job_no;
 
 -- An id and a second name a job, unless two uids share both.
@@ -27,8 +28,9 @@ select cluster, job_no,
     coalesce(gpu_model, held_gpu_model) as gpu_model, nodes, cpus, memory_mb, time_limit, state, reason, ended_by,
     began_at as submitted_at, least(first_started_at, started_at) as started_at, ended_at, observed_at,
     attempt as attempts, coalesce(seconds + earlier_seconds, seconds, earlier_seconds) as run_seconds,
-    coalesce(seconds * coalesce(held_gpus, gpus), 0) + coalesce(earlier_gpu_seconds, 0) as gpu_seconds,
-    size_unknown, end_unknown,
+    coalesce(seconds * (coalesce(held_gpus, gpus) + coalesce(gpu_share, 0)), 0)
+        + coalesce(earlier_gpu_seconds, 0) as gpu_seconds,
+    gpu_share, accelerator, resources, size_unknown, end_unknown,
     if(state = 'pending', source_id in (
         select source_id from internal.sources where dated_by not in ('user', 'collect', 'clock')
     ), end_unknown and started_at is null) as wait_is_lower_bound

@@ -58,7 +58,7 @@ qualify row_number() over (
 
 -- Members can be alike, so an attempt's holdings all come from its newest source, or all from an assembler.
 create or replace temp table linked_holdings as
-select attempt_no, job_no, node, gpus, cpus, memory_mb, began_at, ended_at, released_at,
+select attempt_no, job_no, node, gpus, cpus, memory_mb, resources, began_at, ended_at, released_at,
     coalesce(assembly.observed_at, source.observed_at) as seen_at
 from internal.holding_records record
 join links on kind = 'holding' and fact_no = record.rowid

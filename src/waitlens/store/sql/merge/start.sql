@@ -47,23 +47,25 @@ select unnest(mark) from (
             attempt_no, job_no, attempt, array_id, array_limit, tenant, owner, project, queue, other_queues, qos,
             priority, gate_cause, time_limit, nodes, gpus, cpus, memory_mb, members_share_nodes, flexible,
             exclusive, gpu_model, requires, tolerates, parts, reservation, flavors, depends_on, reason_cause,
-            eligible_at, admitted_at is null
+            eligible_at, admitted_at is null, resources, accelerator, size_unknown, request_complete, independent,
+            exclusive_owner, prefers, placement, marks, other_qos, priority_at, nice, ages, gate_why, gate_rule
         ), submitted_at),
         (hash(attempt_no, 'admitted'), admitted_at),
         (hash(
             attempt_no, started_at, process_at, first_step_at, held_gpus, held_cpus, held_memory_mb,
-            held_gpu_model, held_flavors, backfilled
+            held_resources, held_gpu_model, held_flavors, backfilled
         ), waited_until),
         (hash(attempt_no, state, preempted_by, released_at), coalesce(ran_until, waited_until))
     ]::struct(what ubigint, happened_at bigint)[]) as mark
     from ours
 )
 union all
-select hash(attempt_no, node, gpus, cpus, memory_mb, unnest([0, 1, 2])), unnest([began_at, ended_at, released_at])
+select hash(attempt_no, node, gpus, cpus, memory_mb, resources, unnest([0, 1, 2])),
+    unnest([began_at, ended_at, released_at])
 from internal.holdings semi join ours using (attempt_no)
 union all
-select hash(attempt_no, cause, firm, rule, blockers, detail, unnest([0, 1])), unnest([began_at, ended_at])
+select hash(attempt_no, cause, firm, rule, blockers, why, detail, unnest([0, 1])), unnest([began_at, ended_at])
 from internal.spans semi join ours using (attempt_no)
 union all
-select hash(attempt_no, kind, node, rule, other_job, value), happened_at
+select hash(attempt_no, kind, node, rule, other_job, value, field, before), happened_at
 from internal.events semi join ours using (attempt_no) where not inferred;

@@ -87,6 +87,7 @@ select getvariable('cluster') as cluster, * exclude (
     ) as first_step_at,
     if(started_at is null or ended_at is null, null, not_before(free_from, ended_at)) as released_at,
     coalesce(held_gpus, if(started_at is null, null, gpus)) as held_gpus,
+    coalesce(held_resources, if(started_at is null, null, resources)) as held_resources,
     coalesce(held_cpus, if(started_at is null, null, coalesce(cpus, 0))) as held_cpus,
     coalesce(held_memory_mb, if(started_at is null, null, coalesce(memory_mb, 0))) as held_memory_mb
 )

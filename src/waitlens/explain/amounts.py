@@ -1,0 +1,67 @@
+"""Numbers, durations and lists as they fill the blanks of a sentence."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from waitlens.explain.language import N_, _, ngettext
+from waitlens.model.resources import MODEL_PREFIX
+from waitlens.model.units import DAY, HOUR, MINUTE
+
+_UNITS = ((N_("{number}d"), DAY), (N_("{number}h"), HOUR), (N_("{number}m"), MINUTE), (N_("{number}s"), 1))
+
+
+def number(value: float) -> str:
+    return f"{round(value, 2):,.10g}"
+
+
+def duration(seconds: float) -> str:
+    """The two largest units: "1m 29s", "3d 4h"."""
+    left = round(abs(seconds))
+    sign = "-" if seconds < 0 and left else ""
+    for (unit, size), (next_unit, next_size) in pairwise(_UNITS):
+        if left >= size:
+            larger, rest = sign + _(unit).format(number=left // size), left % size // next_size
+            smaller = _(next_unit).format(number=rest)
+            return _("{larger} {smaller}").format(larger=larger, smaller=smaller) if rest else larger
+    return sign + _(_UNITS[-1][0]).format(number=left)
+
+
+def listing(words: Sequence[str], most: int = 4) -> str:
+    """ "a, b and c", or "a, b, c and 5 more"."""
+    if len(words) > most:
+        words = [*words[: most - 1], _("{number} more").format(number=number(len(words) - most + 1))]
+    return _joined(words, _("{others} and {last}"))
+
+
+def either(words: Sequence[str]) -> str:
+    return _joined(words, _("{others} or {last}"))
+
+
+def _joined(words: Sequence[str], pattern: str) -> str:
+    return (
+        pattern.format(others=_(", ").join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
+    )
+
+
+def amount(value: float, resource: str) -> str:
+    """ "8 GPUs", "96 GiB of memory", "2 of rdma/hca". A resource with no noun here goes by its own name."""
+    plural = 1 if value == 1 else 2
+    if resource == "seconds":
+        return duration(value)
+    if resource == "memory_mb":
+        pattern, value = (
+            (_("{number} GiB of memory"), value / 1024)
+            if value >= 1024
+            else (_("{number} MiB of memory"), value)
+        )
+    elif resource.startswith(MODEL_PREFIX):
+        pattern = ngettext("{number} {model} GPU", "{number} {model} GPUs", plural)
+    else:
+        pattern = {
+            "gpus": ngettext("{number} GPU", "{number} GPUs", plural),
+            "cpus": ngettext("{number} CPU", "{number} CPUs", plural),
+            "nodes": ngettext("{number} node", "{number} nodes", plural),
+            "jobs": ngettext("{number} job", "{number} jobs", plural),
+            "shard": ngettext("{number} GPU shard", "{number} GPU shards", plural),
+        }.get(resource, _("{number} of {resource}"))
+    return pattern.format(number=number(value), resource=resource, model=resource.removeprefix(MODEL_PREFIX))

@@ -1,0 +1,100 @@
+"""Why a job waits. A cause is one entry here, and one module of words in explain/causes."""
+
+from typing import Final, Literal, NamedTuple, get_args
+
+Segment = Literal["submission", "admission", "matching", "preparation", "startup", "release"]
+SEGMENTS: Final[tuple[Segment, ...]] = (
+    "submission",
+    "admission",
+    "matching",
+    "preparation",
+    "startup",
+    "release",
+)
+WAIT_SEGMENTS: Final = SEGMENTS[:3]
+
+CauseName = Literal[
+    "user_hold", "begin_time", "dependency", "approval", "quota", "license", "policy", "infeasible", "preemption",
+    "priority", "scheduler_latency", "unreleased", "reservation", "node_unavailable", "topology", "fragmentation",
+    "constraint", "capacity", "image", "data", "permission", "environment", "warmup", "cleanup", "unknown",
+]  # fmt: skip
+
+
+class Cause(NamedTuple):
+    segment: Segment | None  # None: it may stand in any
+    # Who is in the way, beside any job that a source names. store/sql/blockers has a step for each.
+    blockers: Literal["holders", "leftovers", "ahead", "limit_users", "parents", "named"]
+    party: Literal["owner", "platform", "approver", "nobody"]  # whose doing it usually is
+    lacks_room: bool  # the job did not fit on the nodes as they were
+
+
+def cause(name: CauseName) -> Cause:
+    """A match, so that mypy finds a name without its entry."""
+    match name:
+        case "user_hold" | "begin_time":
+            return Cause("submission", "named", "owner", lacks_room=False)
+        case "dependency":
+            return Cause("submission", "parents", "owner", lacks_room=False)
+        case "approval":
+            return Cause("admission", "named", "approver", lacks_room=False)
+        case "quota" | "license" | "policy":
+            return Cause("admission", "limit_users", "platform", lacks_room=False)
+        case "infeasible":
+            return Cause("matching", "named", "owner", lacks_room=False)
+        case "preemption" | "scheduler_latency":
+            return Cause("matching", "named", "platform", lacks_room=False)
+        case "priority":
+            return Cause("matching", "ahead", "platform", lacks_room=False)
+        case "unreleased":
+            return Cause("matching", "leftovers", "platform", lacks_room=True)
+        case "reservation":
+            return Cause("matching", "named", "platform", lacks_room=True)
+        case "node_unavailable" | "fragmentation" | "capacity":
+            return Cause("matching", "holders", "platform", lacks_room=True)
+        case "topology" | "constraint":
+            return Cause("matching", "holders", "owner", lacks_room=True)
+        case "image" | "data" | "permission" | "environment":
+            return Cause("preparation", "named", "platform", lacks_room=False)
+        case "warmup":
+            return Cause("startup", "named", "owner", lacks_room=False)
+        case "cleanup":
+            return Cause("release", "named", "platform", lacks_room=False)
+        case "unknown":
+            return Cause(None, "named", "nobody", lacks_room=False)
+
+
+CAUSES: Final[dict[str, Cause]] = {name: cause(name) for name in get_args(CauseName)}
+SEGMENT_OF: Final[dict[str, str]] = {name: entry.segment for name, entry in CAUSES.items() if entry.segment}
+
+# What more can be said of a stretch's cause. The store keeps the key, and explain/ has the words.
+WHYS: Final = (
+    "requeue_delay",  # a requeued job must wait before it may start again
+    "array_throttle",
+    "queue_stopped",
+    "queue_missing",
+    "not_permitted",  # its account or QOS may not use its queue
+    "held_after_failure",  # the scheduler held it after a failed launch or prolog
+    "never_satisfied",  # what it depends on can no longer happen
+    "singleton",  # it waits for its owner's earlier jobs of the same name
+    "same_task",  # it waits for the task of the same index in another array
+    "reservation_not_begun",
+    "node_boot",
+    "prolog",
+    "epilog",
+    "gate_unexplained",  # it was not eligible, and no source says why
+    "would_have_fitted",  # and no job or rule that the sources show was in its way
+    "backfill_depth",  # it could have been backfilled, but lay beyond the jobs that backfill tries
+    "suspended_sometime",  # no source says when, only for how long
+)
+
+# Why a job needs more than its owner typed.
+GROWTH: Final = (
+    "exclusive",  # it asked for whole nodes
+    "exclusive_queue",  # its queue gives only whole nodes
+    "all_memory",  # it asked for all of a node's memory
+    "default_per_gpu",  # the site's CPUs or memory for each GPU
+    "memory_per_cpu",  # its memory takes more CPUs, under the site's cap for each
+    "whole_cores",  # it takes every thread of a core
+    "socket_binding",  # its CPUs must lie beside its GPUs
+    "overhead",  # sidecars and the runtime's own share
+)
