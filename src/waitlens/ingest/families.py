@@ -1,7 +1,8 @@
 """Every platform that waitlens reads."""
 
-from waitlens.ingest import kubernetes, slurm, tables, training
+from waitlens.ingest import kubernetes, tables, training
 from waitlens.ingest.reader import Family, Reader
+from waitlens.ingest.slurm import family as slurm
 from waitlens.ingest.source import Source
 
 # The first reader to claim a file gets it, so the least particular come last.

@@ -7,7 +7,7 @@ import pytest
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.families import recognise
 from waitlens.ingest.reader import SourceInfo
-from waitlens.ingest.slurm import FAMILY
+from waitlens.ingest.slurm.family import FAMILY
 from waitlens.ingest.source import Options, Source
 from waitlens.model.records import Attempt, Note
 

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from support import FIXTURES
 
-from waitlens.ingest.slurm import FAMILY
+from waitlens.ingest.slurm.family import FAMILY
 from waitlens.model.records import Event, Outage, Reservation, Span
 from waitlens.model.vocabulary import COVERAGE
 

@@ -5,12 +5,12 @@ from itertools import islice
 
 import polars as pl
 
+from waitlens.ingest.distinct import LOST, parsed
 from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.slurm.jobs import arrays, gates, heterogeneous
 from waitlens.ingest.slurm.jobs.columns import USED, Row
 from waitlens.ingest.slurm.jobs.coverage import covered_from
-from waitlens.ingest.slurm.jobs.distinct import LOST, parsed
 from waitlens.ingest.slurm.jobs.reasons import REASON_COLUMNS, STATE_COLUMNS, read_reason, read_state
 from waitlens.ingest.slurm.jobs.resources import with_resources
 from waitlens.ingest.slurm.jobs.times import clock_reading, with_times

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import polars as pl
 
+from waitlens.ingest.distinct import LOST, parsed
 from waitlens.ingest.slurm import hostlist, tres
-from waitlens.ingest.slurm.jobs.distinct import LOST, parsed
 from waitlens.ingest.slurm.jobs.options import (
     OPTION_COLUMNS,
     read_constraints,

@@ -5,9 +5,9 @@ from itertools import pairwise
 import polars as pl
 
 from waitlens.ingest import clock
+from waitlens.ingest.distinct import LOST
 from waitlens.ingest.slurm import durations, time_format
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
-from waitlens.ingest.slurm.jobs.distinct import LOST
 from waitlens.ingest.source import Source
 
 _NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
