@@ -1,12 +1,15 @@
 """Writes the pages of the manual that follow from the code: docs/schema.md and docs/commands.md."""
 
 import inspect
+import json
+import re
 from pathlib import Path
 
 import duckdb
 import typer
 
 from waitlens.cli.app import build_app
+from waitlens.ingest.tables.events.checking import json_schema
 from waitlens.model.ceilings import CEILINGS
 from waitlens.store import schema
 from waitlens.store.comments import described_macros, described_views
@@ -70,6 +73,14 @@ def limits_page() -> str:
     )
 
 
+def event_schema() -> str:
+    innermost = re.compile(r"\[[^\[\]{}]*\]|\{[^\[\]{}]*\}")
+    return (
+        innermost.sub(lambda found: json.dumps(json.loads(found[0])), json.dumps(json_schema(), indent=2))
+        + "\n"
+    )
+
+
 def _about(text: str) -> str:
     lines = (line.partition("waitlens ") for line in inspect.cleandoc(text).splitlines())
     return "\n".join(
@@ -98,7 +109,12 @@ def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:], ""])
 
 
-PAGES = {"schema.md": schema_page, "commands.md": commands_page, "limits.md": limits_page}
+PAGES = {
+    "schema.md": schema_page,
+    "commands.md": commands_page,
+    "limits.md": limits_page,
+    "event-format.schema.json": event_schema,
+}
 
 if __name__ == "__main__":
     for file_name, page in PAGES.items():

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import fields
 from datetime import datetime
 
@@ -62,8 +64,15 @@ def test_values_are_read_however_the_file_was_saved(tmp_path, encoding, newline)
         ("600", "true", "line 8: check.queues.debug must be seconds"),
         ("step \\d+", "step (", "line 2: step_patterns holds 'step (', which is not a regular expression"),
         ("2026-11-03", '"03/11/2026"', "line 11: changes.date must be like 2026-11-03"),
-        ("date = 2026-11-03", "", "line 10: changes needs a `date`"),
+        ("date = 2026-11-03", "", "line 10: changes needs `date`"),
         ("[[changes]]", "[changes]", "line 10: changes must be a list, written as [[changes]]"),
+        (
+            "[check]",
+            "[review]\nworst_waits = true\n[check]",
+            "line 7: review.worst_waits must be a whole number",
+        ),
+        ("[check]", "[review]\nfailure_margin = 5\n[check]", "such as 0.05 for 5%, not 5."),
+        ("what =", "waht =", "line 12: changes.waht is not a setting. Did you mean what?"),
         ('"1d 12h"', "4h", "is not valid TOML"),
     ],
 )
@@ -96,3 +105,11 @@ def test_the_manuals_example_loads_and_every_key_is_explained(tmp_path):
     }
     keys = [prefix + field.name for prefix, table in tables.items() for field in fields(table)]
     assert [key for key in keys if f"`{key}" not in manual] == []
+
+
+def test_pydantic_is_not_imported_without_a_file_to_read(tmp_path):
+    program = (
+        "import sys, waitlens.pipeline.load; from waitlens.cli.settings_file import load_settings; "
+        "load_settings(None); sys.exit('pydantic' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0

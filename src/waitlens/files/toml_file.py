@@ -2,16 +2,18 @@
 
 import tomllib
 from bisect import bisect_left
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from waitlens.files.text import TextFile
+from waitlens.files.validation import Where, faults
 from waitlens.model import ceilings
 from waitlens.model.errors import WaitlensError
 
-Where = Sequence[str | int]  # the keys and list positions that lead to a value
+T = TypeVar("T")
 
 
 class TomlFile:
@@ -23,6 +25,16 @@ class TomlFile:
             raise WaitlensError(f"{path} is not valid TOML: {error}. {how_to_write}") from None
         except RecursionError:
             raise WaitlensError(ceilings.NESTING.refusal(str(path))) from None
+
+    def read(self, kind: type[T], values: object = None) -> T:
+        """The file, or these values in its place, as a dataclass or a `table_of`. Its first fault is refused."""
+        try:
+            return TypeAdapter(kind).validate_python(
+                self.values if values is None else values, extra="forbid"
+            )
+        except ValidationError as error:
+            first = next(faults(error, kind))
+            raise self.fault(first.where, f"{first.name} {first.problem}") from None
 
     def fault(self, where: Where, problem: str) -> WaitlensError:
         return WaitlensError(f"{self.path}, line {self._line_of(where)}: {problem}")

@@ -1,9 +1,10 @@
 """Every platform that waitlens reads."""
 
-from waitlens.ingest import kubernetes, tables, training
+from waitlens.ingest import kubernetes, training
 from waitlens.ingest.reader import Family, Reader
 from waitlens.ingest.slurm import family as slurm
 from waitlens.ingest.source import Source
+from waitlens.ingest.tables import family as tables
 
 # The first reader to claim a file gets it, so the least particular come last.
 FAMILIES = (slurm.FAMILY, kubernetes.FAMILY, tables.FAMILY, training.FAMILY)

@@ -195,6 +195,25 @@ class Event(Record):
 
 
 @dataclass(slots=True, kw_only=True)
+class Sample(Record):
+    """How busy GPUs were measured to be, on average over a time. Where there is no sample, nothing is known.
+
+    It is of one `device` of a `node`, of all of a node's GPUs, or of all of a job's. With `job_id` and a node, it is
+    of what that job held there. Samples of two sources may overlap. docs/usage.md says how readings are merged.
+    """
+
+    metric: str  # gpu_util: time in which a kernel ran. engine_active: the same, also for MIG. sm_active: cores in use
+    value: float  # percent, 0 to 100
+    lowest: float | None = None  # of the readings that were merged; None: the source gave only the mean
+    highest: float | None = None
+    began_at: int | None = None  # both None: all of the job's time at work. Equal: one reading, at an instant
+    ended_at: int | None = None
+    job_id: str | None = None  # an id or alias, or a pod as "namespace/name"
+    node: str | None = None
+    device: str | None = None  # its index or UUID; "3/1" is instance 1 of GPU 3
+
+
+@dataclass(slots=True, kw_only=True)
 class Dated(Record):
     """One version of something that changes. The first known version has no `valid_from`."""
 

@@ -19,6 +19,7 @@ RECORD_TABLES: dict[type[Record], str] = {
     records.Holding: "holding_records",
     records.Span: "span_records",
     records.Event: "event_records",
+    records.Sample: "samples",
     records.Node: "nodes",
     records.Outage: "outages",
     records.Reservation: "reservations",

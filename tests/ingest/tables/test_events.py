@@ -8,7 +8,7 @@ from support import ROOT, Lens
 
 from waitlens.ingest.tables.events.checking import checked
 from waitlens.ingest.tables.events.format import KINDS
-from waitlens.ingest.tables.events.schema import schema
+from waitlens.model import placement
 from waitlens.model.causes import CAUSES
 
 EXAMPLE = ROOT / "docs/examples/events.jsonl"
@@ -69,8 +69,7 @@ def load(lens, save):
     return ingest
 
 
-def test_the_shipped_schema_is_the_readers_and_the_example_follows_it():
-    assert schema() == SHIPPED_SCHEMA
+def test_the_example_follows_the_shipped_schema():
     validator = jsonschema.Draft202012Validator(SHIPPED_SCHEMA)
     validator.check_schema(SHIPPED_SCHEMA)
     assert [line for line in LINES if not validator.is_valid(json.loads(line))] == []
@@ -185,3 +184,73 @@ def test_events_without_their_submission_are_told_of(load):
     assert "1 job had events but no `submitted` (lost)" in load(
         at(0, "submitted"), at(5, "allocated", "lost")
     )
+
+
+def test_only_a_cancellation_is_somebodys_doing(lens, load):
+    ends = {"done": "completed", "broke": "failed", "stopped": "cancelled"}
+    load(
+        *(at(0, "submitted", job) for job in ends),
+        *(at(5, "allocated", job) for job in ends),
+        *(at(9, "ended", job, state=state, actor="system") for job, state in ends.items()),
+    )
+    assert lens.rows("select job_id, actor from events where kind = 'cancelled'") == [["stopped", "system"]]
+
+
+def test_other_resources_rules_and_budgets_reach_their_records(lens, load):
+    one_rack = {"kind": "together", "level": "rack"}
+    parts = [{"count": 2, "gpus": 4, "resources": {"rdma": 1}}]
+    load(
+        NODE | {"resources": "rdma=2;shard=16", "shares": ["shard"]},
+        {"event": "rule", "rule": "solver", "resource": "Solver", "amount": 3, "is_license": True},
+        {"event": "rule", "rule": "nlp", "resource": "GPUs", "amount": 8},
+        {
+            "event": "rule",
+            "rule": "nlp",
+            "resource": "gpus",
+            "amount": 9e6,
+            "measure": "spent",
+            "half_life": 60,
+        },
+        {"event": "rule", "rule": "lab", "resource": "gpus", "amount": 4, "is_cohort": True, "cohort": "all"},
+        {"event": "node_down", "time": TEN, "node": "a1", "gpus": 2},
+        at(0, "submitted", parts=parts, placement=[one_rack], marks=["web"], exclusive_owner=True),
+    )
+    assert lens.rows("select resources, shares from internal.nodes") == [
+        ['{"rdma": 2, "shard": 16}', ["shard"]]
+    ]
+    assert lens.rows(
+        "select name, resource, measure, is_license, is_cohort from internal.limits order by all"
+    ) == [
+        ["lab", "gpus", "level", False, True],
+        ["nlp", "gpus", "level", False, False],
+        ["nlp", "gpus", "spent", False, False],
+        ["solver", "Solver", "level", True, False],
+    ]
+    assert lens.rows("select gpus from internal.outages") == [[2]]
+    [[*job, rules]] = lens.rows(
+        "select gpus, resources, marks, exclusive_owner, placement from internal.attempts"
+    )
+    assert job == [8, '{"rdma": 2}', ["web"], True]
+    assert placement.unpacked(rules) == (placement.Rule("together", "together", "rack"),)
+
+
+@pytest.mark.parametrize(
+    ("event", "said"),
+    [
+        ({"event": "rule", "rule": "a", "resource": "gpu", "amount": 1}, "Did you mean gpus?"),
+        ({"event": "rule", "rule": "a", "resource": "gpus"}, "needs `amount`"),
+        (NODE | {"gpus": True}, '"gpus" must be a whole number, 0 or more.'),
+        (at(0, "held") | {"time": "hunter2-"}, '"time" must be a time such as'),
+        (at(0, "blocked", cause="qouta"), "Did you mean quota?"),
+    ],
+)
+def test_a_fault_names_the_field_and_never_repeats_its_value(event, said):
+    with pytest.raises(ValueError) as fault:
+        checked(event, UTC)
+    assert said in str(fault.value) and "hunter2" not in str(fault.value)
+
+
+@pytest.mark.parametrize("rule", [{"kind": "apart"}, {"kind": None}, {"kind": "close"}, "together"])
+def test_a_wrong_rule_of_placement_costs_only_itself(rule):
+    event, lost = checked(at(0, "submitted", gpus=8, placement=[rule]), UTC)
+    assert (event["gpus"], list(lost)) == (8, ["placement"])

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from waitlens.ingest import tables
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Options, Source
+from waitlens.ingest.tables.family import FAMILY
 from waitlens.model.errors import WaitlensError
 from waitlens.model.records import Attempt, Note, Rejected
 
@@ -31,7 +31,7 @@ def read(save):
     def facts_of(content, column_map=None, **options):
         map_file = column_map and save(column_map, "map.toml")
         source, facts = Source(save(content), "jobs.csv", Options(map_file=map_file, **options)), Facts()
-        for reader in tables.FAMILY.readers:
+        for reader in FAMILY.readers:
             if reader.claims(source):
                 reader.read(source, facts)
                 return facts
@@ -262,7 +262,7 @@ def test_a_map_gives_titles_units_states_and_the_origin(read):
         ('[job]\ngpus = "x"', "Did you mean jobs"),
         ('gpus = "x"', r"belongs under a \[jobs\]"),
         ('[jobs]\ntenant = "tennant"', 'no column "tennant".*Did you mean tenant'),
-        ('[units]\nrun_seconds = "weeks"', "Use one of ns"),
+        ('[units]\nrun_seconds = "weeks"', "line 2: units.run_seconds cannot be 'weeks'. Use one of ns"),
         ('[pool]\ngpus = "many"', "whole number"),
         ("gpus: x", "map.toml is not valid TOML"),
     ],

@@ -1,4 +1,7 @@
-"""Alibaba's GPU trace of 2020. Its job table has each submission, and its task table the requests and starts."""
+"""Alibaba's GPU trace of 2020. Its job table has each submission, and its task table the requests and starts.
+
+c936346f45eccd34bf748541,worker,2.0,Terminated,1040.0,1500.0,400.0,29.3,50.0,T4
+"""
 
 import io
 import re

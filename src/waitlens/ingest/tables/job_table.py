@@ -1,16 +1,16 @@
 """A table with one row for each job."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
 
+from waitlens.ingest.distinct import each_distinct
 from waitlens.ingest.slurm import hostlist, tres
 from waitlens.ingest.tables.handover import add_attempts, add_pool
 from waitlens.ingest.tables.map_file import TIMES, UserMap
 from waitlens.ingest.tables.mapping import Mapping, key_of
 from waitlens.ingest.tables.names import STATE_OF
-from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES, each_distinct
+from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES
 from waitlens.ingest.tables.table import Table, without
 from waitlens.ingest.tables.time_columns import read_times
 from waitlens.model.wording import count, listing
@@ -65,8 +65,8 @@ def read_jobs(table: Table, user: UserMap) -> None:
     if not {"ended_at", "run_seconds"} & table.mapping.keys():
         facts.provides.discard("jobs")
         facts.remarks.append("It has no end or run times, so what was free when cannot be rebuilt.")
-    if user.pool:
-        add_pool(facts, **user.pool)
+    if user["pool"]:
+        add_pool(facts, **user["pool"])
 
 
 def _ids(table: Table) -> pl.Series:
@@ -108,7 +108,9 @@ def _settle_double_meanings(table: Table) -> None:
 def _times(table: Table, user: UserMap) -> dict[str, pl.Series]:
     nothing = pl.repeat(None, table.lines.len(), dtype=pl.Int64, eager=True)
     present = [name for name in TIMES if name in table.mapping]
-    times = dict.fromkeys(TIMES, nothing) | read_times(table, present, user.units.get("times"), user.origin)
+    times = dict.fromkeys(TIMES, nothing) | read_times(
+        table, present, user["units"].get("times"), user.get("origin")
+    )
     wait, run, limit = (
         table.amount(name, SECONDS, essential=name == "wait_seconds" and "started_at" not in present)
         .round()
@@ -177,29 +179,25 @@ def _request(table: Table) -> dict[str, pl.Series]:
 
 
 def _listed_resources(text: str) -> dict[str, float | None] | None:
-    with suppress(ValueError):
-        if (listed := tres.parse(text)) == tres.Tres():  # such as ids that only its database can name
-            return None
-        return {
-            "gpus": listed.gpus or 0,
-            "cpus": listed.cpus,
-            "memory_mb": listed.memory_mb,
-            "nodes": listed.nodes,
-        }
-    return None
+    if (listed := tres.parse(text)) == tres.Tres():  # such as ids that only its database can name
+        return None
+    return {
+        "gpus": listed.gpus or 0,
+        "cpus": listed.cpus,
+        "memory_mb": listed.memory_mb,
+        "nodes": listed.nodes,
+    }
 
 
 def _node_names(text: str) -> list[str] | None:
     if text.startswith("["):  # a list as Python or JSON prints it
         text = text.strip("[]").replace("'", "").replace('"', "")
-    with suppress(ValueError):
-        return list(dict.fromkeys(hostlist.expand(text.translate(str.maketrans(";|、，", ",,,,"))))) or None
-    return None
+    return list(dict.fromkeys(hostlist.expand(text.translate(str.maketrans(";|、，", ",,,,"))))) or None
 
 
 def _stated(table: Table, user: UserMap) -> pl.Series:
     words = table.label("state").str.to_lowercase().str.replace(r" by \S+$|\+$", "")
-    known = STATE_OF | {word.replace("_", " "): state for word, state in STATE_OF.items()} | user.states
+    known = STATE_OF | {word.replace("_", " "): state for word, state in STATE_OF.items()} | user["states"]
     states = words.replace_strict(known, default=None, return_dtype=pl.String)
     if strange := words.filter(states.is_null()).drop_nulls().str.slice(0, 30).unique().sort().to_list():
         table.facts.remarks.append(

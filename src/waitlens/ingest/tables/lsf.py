@@ -1,4 +1,7 @@
-"""LSF's `lsb.acct`: one JOB_FINISH record for each job, whose fields have places and no names."""
+"""LSF's `lsb.acct`: one JOB_FINISH record for each job, whose fields have places and no names.
+
+"JOB_FINISH" "10.1" 1773397000 5 500 0 16 1773396000 0 0 1773396090 "ana" "gpu" "rusage[ngpus_physical=4.00]" ...
+"""
 
 import re
 from collections.abc import Iterator

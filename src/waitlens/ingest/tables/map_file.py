@@ -1,18 +1,18 @@
-"""`--map FILE`: what the user says about a table's columns."""
+"""`--map FILE`: what the user says about a table's columns, as in `submitted_at = "Asked"` under `[jobs]`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from datetime import date, datetime
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from waitlens.files.toml_file import TomlFile
+from annotated_types import Interval
+
 from waitlens.ingest.tables.names import JOB_TITLES, NODE_TITLES
 from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES
 from waitlens.ingest.tables.times import PER_SECOND
-from waitlens.model.errors import WaitlensError
+from waitlens.model.expected import NO_FLAG, Moment, Must, Parsed
 from waitlens.model.vocabulary import STATES
+
+UserMap = dict[str, Any]  # as docs/tables.md describes it. Every section is there, if only empty.
 
 TIMES = tuple(name for name in JOB_TITLES if name.endswith("_at") or name == "deadline")
 UNITS: dict[str, Collection[str]] = {
@@ -21,80 +21,35 @@ UNITS: dict[str, Collection[str]] = {
     **dict.fromkeys(("memory_mb", "memory_per_node"), MEGABYTES),
     **dict.fromkeys(("gpus", "gpus_per_node", "cpus", "cpus_per_node", "nodes"), SHARES),
 }
+
+
+def _one_of(words: Collection[str]) -> Any:
+    return Annotated[Literal[tuple(words)], Parsed(lambda word: str(word).lower())]
+
+
+_Size = Annotated[int, Interval(ge=0, lt=10**9), NO_FLAG, Must("a whole number, such as 512")]
 _UNIT_KEYS = {"times": PER_SECOND} | {name: units for name, units in UNITS.items() if name not in TIMES}
-
-
-@dataclass(frozen=True)
-class UserMap:
-    jobs: dict[str, str] = field(default_factory=dict)  # field: title, or "" to leave the field out
-    nodes: dict[str, str] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)
-    states: dict[str, str] = field(default_factory=dict)
-    pool: dict[str, int] = field(default_factory=dict)
-    origin: datetime | None = None  # of times that count from the trace's start
+_SECTIONS: dict[str, dict[str, Any]] = {
+    "jobs": dict.fromkeys(JOB_TITLES, str),
+    "nodes": dict.fromkeys(NODE_TITLES, str),
+    "units": {name: _one_of(units) for name, units in _UNIT_KEYS.items()},
+    "pool": dict.fromkeys(("gpus", "cpus"), _Size),
+}
+_WORDS = {"states": _one_of(STATES)}  # sections whose keys are the platform's own words
 
 
 def load_map(path: Path | None) -> UserMap:
+    empty: UserMap = {name: {} for name in (*_SECTIONS, *_WORDS)}
     if path is None:
-        return UserMap()
-    try:
-        return _validated(TomlFile(path, 'Write [jobs], then lines like job_id = "Run".').values)
-    except ValueError as error:
-        raise WaitlensError(f"{path}: {error}") from error
+        return empty
+    from waitlens.files.toml_file import TomlFile
+    from waitlens.files.validation import table_of
 
-
-def nearest(word: str, choices: Collection[str], or_else: str | None = None) -> str:
-    """The way out of a wrong word, as a sentence."""
-    close = get_close_matches(word.lower(), list(choices), 1)
-    if close:
-        return f"Did you mean {close[0]}?"
-    return f"Use one of {', '.join(choices)}." if or_else is None else or_else
-
-
-def _validated(document: dict[str, Any]) -> UserMap:
-    for key in document:
-        if key in JOB_TITLES and key != "nodes":
-            raise ValueError(f"{key} belongs under a [jobs] line.")
-        _check_choice("key", key, UserMap.__dataclass_fields__)
-    units, states = _section(document, "units", _UNIT_KEYS, str), _section(document, "states", None, str)
-    for name, unit in units.items():
-        _check_choice(f"unit for {name}", unit.lower(), _UNIT_KEYS[name])
-    for state in states.values():
-        _check_choice("state", state, STATES)
-    pool = _section(document, "pool", ("gpus", "cpus"), int)
-    if not all(0 <= size < 10**9 for size in pool.values()):
-        raise ValueError("the sizes under [pool] must be counts, such as gpus = 512.")
-    return UserMap(
-        jobs=_section(document, "jobs", JOB_TITLES, str),
-        nodes=_section(document, "nodes", NODE_TITLES, str),
-        units={name: unit.lower() for name, unit in units.items()},
-        states={word.lower(): state for word, state in states.items()},
-        pool=pool,
-        origin=_origin(document.get("origin")),
-    )
-
-
-def _section(document: dict[str, Any], name: str, keys: Collection[str] | None, kind: type) -> dict[str, Any]:
-    section = document.get(name, {})
-    if not isinstance(section, dict):
-        raise ValueError(f"{name} must be a section: write [{name}], with its keys below.")
-    for key, value in section.items():
-        if keys is not None:
-            _check_choice(f"key of [{name}]", key, keys)
-        if type(value) is not kind:
-            raise ValueError(f"{name}.{key} must be {'text in quotes' if kind is str else 'a whole number'}.")
-    return section
-
-
-def _check_choice(what: str, word: str, choices: Collection[str]) -> None:
-    if word not in choices:
-        raise ValueError(f'"{word}" is not a {what}. {nearest(word, choices)}')
-
-
-def _origin(value: object) -> datetime | None:
-    if value is None:
-        return None
-    try:
-        return datetime.fromisoformat(value.isoformat() if isinstance(value, date) else str(value))
-    except ValueError:
-        raise ValueError("origin must be a time such as 2026-03-01T00:00:00.") from None
+    file = TomlFile(path, 'Write [jobs], then lines like job_id = "Run".')
+    for key in (key for key in file.values if key in JOB_TITLES and key not in empty):
+        raise file.fault((key,), f"{key} belongs under a [jobs] line.")
+    word = Annotated[str, Parsed(str.lower)]
+    sections = {name: table_of(name, keys) for name, keys in _SECTIONS.items()}
+    words = {name: dict[word, meaning] for name, meaning in _WORDS.items()}  # type: ignore[valid-type]
+    given: UserMap = file.read(table_of("map", sections | words | {"origin": Moment}))
+    return empty | given

@@ -54,6 +54,7 @@ def _words(title: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", plain).lower()))
 
 
+@lru_cache(maxsize=4096)
 def key_of(title: str) -> str:
     return "".join(_words(title))
 

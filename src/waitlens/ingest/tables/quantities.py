@@ -1,7 +1,6 @@
 """Columns of numbers, durations and memory sizes, however they are spelled."""
 
 import re
-from collections.abc import Callable
 
 import polars as pl
 
@@ -54,13 +53,6 @@ def numbers(texts: pl.Series, mark: str) -> pl.Series:
         plain = texts.str.replace_all(rf"[{grouping}\s'’](\d{{3}})", "$1").str.replace(",", ".", literal=True)
         values = plain.str.replace("−", "-").cast(pl.Float64, strict=False)
     return values.set(~values.is_finite().fill_null(False), None)
-
-
-def each_distinct(texts: pl.Series, parse: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
-    """Parse in Python, once for each different text."""
-    distinct = texts.drop_nulls().unique()
-    parsed = pl.DataFrame({"text": distinct, "value": pl.Series(list(map(parse, distinct)), dtype=dtype)})
-    return texts.to_frame("text").join(parsed, "text", "left", maintain_order="left")["value"]
 
 
 def with_units(text: str, sizes: dict[str, float]) -> float | None:

@@ -1,4 +1,7 @@
-"""The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, -1 for unknown."""
+"""The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, -1 for unknown.
+
+2 100 500 60 4 -1 -1 3 120 -1 0 5 4 -1 -1 1 -1 -1
+"""
 
 import re
 from zoneinfo import available_timezones

@@ -5,6 +5,7 @@ from typing import Literal
 
 import polars as pl
 
+from waitlens.ingest.distinct import each_distinct
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables import quantities
@@ -124,7 +125,7 @@ class Table:
         if name not in self.mapping:
             return self.written(name).cast(pl.Float64)
         texts, plain = self.figures(name), self.number(name)
-        spelled = quantities.each_distinct(
+        spelled = each_distinct(
             without(texts, plain.is_not_null()), lambda text: quantities.with_units(text, sizes), pl.Float64()
         )
         values = (plain * sizes.get(self.mapping[name].unit or "", 1)).fill_null(spelled)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive
-from waitlens.ingest.tables.events.checking import Happening
+from waitlens.ingest.tables.events.format import Happening
 from waitlens.ingest.tables.events.lives import passes_of
 from waitlens.ingest.tables.events.passes import Pass
 from waitlens.ingest.tables.events.site import site_records

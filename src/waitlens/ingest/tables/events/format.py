@@ -1,38 +1,49 @@
 """The kinds of event and their fields. The reader and the JSON Schema both follow from this."""
 
 from dataclasses import dataclass
+from typing import Any, get_args, get_type_hints
 
+from waitlens.model import placement
 from waitlens.model.causes import CAUSES, SEGMENT_OF, WAIT_SEGMENTS
 from waitlens.model.vocabulary import COVERAGE
 
+Happening = dict[str, Any]
+
 _TYPES = {
     "time": "time until begin_at deadline starts_at expires_at since",
-    "count": "nodes gpus memory_mb time_limit checkpoint_seconds min_gpus array_limit precedence",
-    "amount": "cpus amount borrowing_limit lending_limit",
-    "number": "priority value",
-    "flag": "members_share_nodes flexible exclusive interruptible backfilled is_pool maintenance automatic",
-    "names": (
-        "other_queues requires tolerates flavors depends_on node_names blockers queues features taints "
-        "tenants owners covers"
+    "count": (
+        "nodes gpus memory_mb time_limit checkpoint_seconds min_gpus array_limit precedence half_life count most "
+        "gives_up_after"
     ),
-    "parts": "parts",
+    "amount": "cpus gpu_share amount borrowing_limit lending_limit",
+    "number": "priority value",
+    "flag": (
+        "members_share_nodes independent flexible exclusive exclusive_owner interruptible backfilled is_pool "
+        "maintenance automatic is_license is_cohort stops_admitted"
+    ),
+    "names": (
+        "other_queues requires prefers marks among tolerates flavors depends_on node_names blockers queues features "
+        "taints shares tenants owners covers"
+    ),
+    "amounts": "resources",
     "json": "to",
+    **{name: name for name in ("parts", "placement", "resource")},
 }
 TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()}  # any other field is text
-PART_FIELDS = ("count", "gpus", "cpus", "memory_mb", "gpu_model", "queue")
 
+SIZE = "gpus cpus memory_mb resources"
 REQUEST = (
     "name tenant owner project job_type queue other_queues qos priority alias array_id array_limit "
-    "nodes gpus cpus memory_mb gpu_model time_limit members_share_nodes flexible exclusive parts "
-    "requires tolerates reservation flavors depends_on "
+    f"nodes {SIZE} accelerator gpu_share gpu_model time_limit members_share_nodes independent flexible exclusive "
+    "exclusive_owner parts requires prefers placement marks tolerates reservation flavors depends_on "
     "deadline value checkpoint_seconds interruptible min_gpus"
 )
-NODE = "gpus cpus memory_mb gpu_model queues features taints rack is_pool"
+NODE = f"{SIZE} shares accelerator gpu_model queues features taints rack is_pool"
 RULE = (
-    "per tenants owners queues qos project gpu_model slot precedence flavor cohort borrowing_limit "
-    "lending_limit expires_at"
+    "per measure half_life is_license tenants owners queues qos project gpu_model slot precedence flavor cohort "
+    "is_cohort borrowing_limit lending_limit expires_at"
 )
-RESERVATION = "tenants owners maintenance automatic"
+RESERVATION = "tenants owners maintenance automatic flexible"
 
 _WAIT_CAUSES = tuple(cause for cause in CAUSES if SEGMENT_OF.get(cause, "matching") in WAIT_SEGMENTS)
 _PREPARATIONS = tuple(cause for cause, segment in SEGMENT_OF.items() if segment == "preparation")
@@ -45,14 +56,27 @@ class Kind:
     choices: dict[str, tuple[str, ...]]
 
 
-def _kind(required: str, optional: str = "", **choices: tuple[str, ...]) -> Kind:
-    fields = f"{required} {optional} {' '.join(choices)} time actor detail".split()
+def kind_name(written: object) -> str:
+    return str(written).strip().lower().replace(" ", "_").replace("-", "_")
+
+
+def _fields(required: str, optional: str, **choices: tuple[str, ...]) -> Kind:
+    fields = f"{required} {optional} {' '.join(choices)}".split()
     return Kind(tuple(required.split()), tuple(dict.fromkeys(fields)), choices)
+
+
+def _kind(required: str, optional: str = "", **choices: tuple[str, ...]) -> Kind:
+    return _fields(required, f"{optional} time actor detail", **choices)
 
 
 def _of_job(optional: str = "", required: str = "", **choices: tuple[str, ...]) -> Kind:
     return _kind(f"time job {required}", f"uid {optional}", **choices)
 
+
+PART = _fields("count", f"{SIZE} gpu_model queue")
+PLACEMENT = _fields(
+    "kind", " ".join(placement.Rule._fields), kind=get_args(get_type_hints(placement.Rule)["kind"])
+)
 
 JOB_KINDS = {
     "submitted": _of_job(f"{REQUEST} begin_at"),
@@ -65,8 +89,8 @@ JOB_KINDS = {
     "skipped": _of_job("reason rule blockers until", cause=_WAIT_CAUSES),
     "blocked": _of_job("rule blockers until", required="cause", cause=_WAIT_CAUSES),
     "unblocked": _of_job(),
-    "bound": _of_job("gpus cpus memory_mb", required="node"),
-    "allocated": _of_job("node_names gpus cpus memory_mb gpu_model flavors backfilled"),
+    "bound": _of_job(SIZE, required="node"),
+    "allocated": _of_job(f"node_names {SIZE} gpu_model flavors backfilled"),
     "preparing": _of_job("until", required="cause", cause=_PREPARATIONS),
     "process_started": _of_job(),
     "first_step": _of_job(),
@@ -86,16 +110,16 @@ JOB_KINDS = {
 _SITE_KINDS = {
     "node": _kind("node", NODE),
     "node_removed": _kind("time node"),
-    "node_down": _kind("time node", "reason until", state=("down", "drained", "cordoned")),
+    "node_down": _kind("time node", "gpus reason until", state=("down", "drained", "cordoned")),
     "node_up": _kind("time node"),
-    "queue_stopped": _kind("time queue", "reason until"),
+    "queue_stopped": _kind("time queue", "reason until stops_admitted"),
     "queue_started": _kind("time queue"),
     "reservation": _kind("time reservation node_names", f"starts_at until {RESERVATION}"),
     "reservation_removed": _kind("time reservation"),
     "rule": _kind(
         "rule resource amount",
         f"kind until {RULE}",
-        resource=("gpus", "cpus", "memory_mb", "nodes", "jobs", "seconds"),
+        measure=("level", "distinct", "remaining", "spent"),
         per=("group", "tenant", "owner", "job", "node"),
     ),
     "rule_removed": _kind("time rule"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from waitlens.ingest.tables.events.checking import Happening
+from waitlens.ingest.tables.events.format import Happening
 from waitlens.ingest.tables.events.passes import REQUEST_FIELDS, Pass, origin, request_in
 from waitlens.model.records import Attempt, Event, Record
 

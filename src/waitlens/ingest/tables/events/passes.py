@@ -1,11 +1,13 @@
 """One attempt with its holdings and spans, built up event by event."""
 
 import json
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from waitlens.ingest.tables.events.checking import Happening
-from waitlens.ingest.tables.events.format import REQUEST
+from waitlens.ingest.tables.events.format import REQUEST, Happening
+from waitlens.model import placement, resources
 from waitlens.model.records import Attempt, Holding, Span
 
 REQUEST_FIELDS = [*REQUEST.split(), "size_unknown"]
@@ -13,6 +15,27 @@ REQUEST_FIELDS = [*REQUEST.split(), "size_unknown"]
 
 def origin(event: Happening) -> dict[str, Any]:
     return {"source_id": event["source_id"], "line": event["line"]}
+
+
+def as_recorded(event: Happening, names: Iterable[str]) -> dict[str, Any]:
+    """These of its fields, as a record holds them."""
+    return {
+        name: _PACKED[name](event[name]) if name in _PACKED else event[name]
+        for name in names
+        if name in event
+    }
+
+
+def _placement(rules: list[dict[str, Any]]) -> str | None:
+    stated = ({name: value for name, value in rule.items() if value is not None} for rule in rules)
+    return placement.packed(placement.Rule(**{"name": rule["kind"]} | rule) for rule in stated)
+
+
+_PACKED: dict[str, Callable[[Any], str | None]] = {
+    "resources": resources.packed,
+    "placement": _placement,
+    "parts": lambda parts: json.dumps(parts) if parts else None,
+}
 
 
 @dataclass
@@ -71,18 +94,18 @@ class Pass:
         self._end("block", event["time"])
 
     def on_bound(self, event: Happening) -> None:
-        job, members = self.attempt, self.attempt.nodes or 1
+        """What it does not say is an even share of what the job got, or else asked for."""
+        job, members = self.attempt, len(self.attempt.node_names or ()) or self.attempt.nodes or 1
+        others = resources.unpacked(job.held_resources or job.resources)
+        share = {
+            "gpus": (job.held_gpus or job.gpus or 0) // members,
+            "cpus": (job.held_cpus or job.cpus or 0) / members,
+            "memory_mb": (job.held_memory_mb or job.memory_mb or 0) // members,
+            "resources": {name: amount / members for name, amount in others.items()},
+        }
+        held = as_recorded(share | event, (*share, "node"))
         self.holdings.append(
-            Holding(
-                **origin(event),
-                job_id=job.job_id,
-                uid=job.uid,
-                node=event["node"],
-                began_at=event["time"],
-                gpus=event.get("gpus", (job.gpus or 0) // members),
-                cpus=event.get("cpus", (job.cpus or 0) / members),
-                memory_mb=event.get("memory_mb", (job.memory_mb or 0) // members),
-            )
+            Holding(**origin(event), job_id=job.job_id, uid=job.uid, began_at=event["time"], **held)
         )
 
     def on_allocated(self, event: Happening) -> None:
@@ -94,6 +117,7 @@ class Pass:
             event.get("node_names") or list(dict.fromkeys(held.node for held in self.holdings)) or None
         )
         job.held_gpus, job.held_cpus, job.held_memory_mb = map(event.get, ("gpus", "cpus", "memory_mb"))
+        job.held_resources = resources.packed(event.get("resources", {}))
         job.held_gpu_model, job.backfilled = event.get("gpu_model"), event.get("backfilled")
         job.held_flavors = event.get("flavors", job.held_flavors)
         job.nodes = job.nodes or len(job.node_names or ()) or None
@@ -142,7 +166,8 @@ class Pass:
         job.state = event.get("state") or (self._told_to_go["event"] if self._told_to_go else usual)
         job.ended_at, job.reason = event["time"], event.get("reason", job.reason)
         job.preempted_by = event.get("other_job", job.preempted_by)
-        job.ended_by = event.get("actor", job.ended_by)
+        # Any event may have an actor, but only a cancellation is somebody's doing.
+        job.ended_by = (job.ended_by or event.get("actor")) if job.state == "cancelled" else None
         self._end_all(event["time"])
 
     def on_released(self, event: Happening) -> None:
@@ -169,20 +194,12 @@ class Pass:
         if (self._released or warned_at) and not self.holdings:
             placed = {"source_id": job.source_id, "line": job.line, "time": job.started_at}
             for node in job.node_names or ():
-                self.on_bound(placed | {"node": node} | self._held_on_each_node())
+                self.on_bound(placed | {"node": node})
         for held in self.holdings:
             held.released_at = self._released.get(held.node, job.released_at or job.ended_at)
             held.ended_at = min(filter(None, (warned_at, job.ended_at, held.released_at)), default=None)
         if self._released and job.ended_at is not None:
             job.released_at = max(job.released_at or job.ended_at, *self._released.values())
-
-    def _held_on_each_node(self) -> dict[str, Any]:
-        job, nodes = self.attempt, len(self.attempt.node_names or ())
-        return {
-            "gpus": (job.held_gpus or job.gpus or 0) // nodes,
-            "cpus": (job.held_cpus or job.cpus or 0) / nodes,
-            "memory_mb": (job.held_memory_mb or job.memory_mb or 0) // nodes,
-        }
 
     def _begin(self, key: str, cause: str, event: Happening, firm: bool = True) -> None:
         said = (cause, event.get("rule"), event.get("blockers"), event.get("detail", event.get("reason")))
@@ -217,13 +234,14 @@ class Pass:
 
 
 def request_in(event: Happening) -> dict[str, Any]:
-    request = {name: event[name] for name in REQUEST_FIELDS if name in event}
+    """Unequal members add up to the totals that it leaves out."""
     if parts := event.get("parts"):
-        totals = {
-            name: sum(part["count"] * part.get(name, 0) for part in parts)
-            for name in ("gpus", "cpus", "memory_mb")
-        }
-        return (
-            totals | {"nodes": sum(part["count"] for part in parts)} | request | {"parts": json.dumps(parts)}
-        )
-    return request | ({"parts": None} if "parts" in request else {})
+        sizes, others = Counter[str](), Counter[str]()
+        for part in parts:
+            count = part["count"] or 0
+            sizes.update(
+                {name: count * (part.get(name) or 0) for name in ("gpus", "cpus", "memory_mb")}, nodes=count
+            )
+            others.update({name: count * amount for name, amount in (part.get("resources") or {}).items()})
+        event = {**sizes, "resources": others} | event
+    return as_recorded(event, REQUEST_FIELDS)

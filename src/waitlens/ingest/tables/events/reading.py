@@ -1,4 +1,7 @@
-"""Reads events from JSON Lines or from a table, and keeps each as a note for the assembler."""
+"""The event format, as JSON Lines or as a table. Each event is kept as a note for the assembler.
+
+{"time": "2026-03-02T10:00:00+08:00", "event": "submitted", "job": "42", "tenant": "nlp", "gpus": 8}
+"""
 
 import json
 import re
@@ -9,17 +12,15 @@ from typing import Any
 import polars as pl
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.json_stream import Broken, documents
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
-from waitlens.ingest.tables.events.checking import Happening, checked, kind_name
-from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, TYPE_OF
+from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, TYPE_OF, Happening, kind_name
 from waitlens.ingest.tables.grid import find_headers, header_line
 from waitlens.ingest.tables.handover import JOB_NOTE, add_site_event, cover_from
-from waitlens.ingest.tables.map_file import nearest
 from waitlens.ingest.tables.mapping import Column, Mapping, key_of
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.time_columns import read_times
-from waitlens.model.errors import WaitlensError
 from waitlens.model.records import Note
 
 Numbered = Iterator[tuple[int, dict[str, Any]]]
@@ -30,47 +31,22 @@ _FIELD_OF = {key_of(name): name for kind in KINDS.values() for name in ("event",
 _MOST_REMARKS = 10
 
 
-def _fields(value: object) -> dict[str, Any] | None:
-    if not isinstance(value, dict):
-        return None
-    return {_FIELD_OF.get(key_of(name)) or name: field for name, field in value.items()}
+def _fields(value: object) -> dict[str, Any]:
+    items = value.items() if isinstance(value, dict) else ()
+    return {_FIELD_OF.get(key_of(name)) or name: field for name, field in items}
 
 
-def _object(text: str) -> dict[str, Any] | None:
+def _object(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
-        return _fields(json.loads(text.rstrip(", \t")))
-    return None
-
-
-def _is_event(fields: dict[str, Any] | None) -> bool:
-    fields = fields or {}
-    return kind_name(fields.get("event")) in KINDS and bool(
-        fields.keys() & {"job", "node", "rule", "time", "key"}
-    )
+        return _fields(json.JSONDecoder().raw_decode(text.lstrip("[ \t\n"))[0])
+    return {}
 
 
 def _claims_lines(source: Source) -> bool:
-    return any(_is_event(_object(text)) for text in source.head.split("\n", 50)[:50]) or _is_array(source)
-
-
-def _is_array(source: Source) -> bool:
-    """The same events as one JSON document."""
-    head = source.head.lstrip()
-    with suppress(ValueError, RecursionError):
-        return head.startswith("[") and _is_event(
-            _fields(json.JSONDecoder().raw_decode(head[1:].lstrip())[0])
-        )
-    return False
-
-
-def _array_items(source: Source) -> Numbered:
-    try:
-        items = json.loads(source.whole_text())
-    except (ValueError, RecursionError) as error:
-        raise WaitlensError(
-            f"{source.label} is not whole JSON ({error}). Write one event on each line."
-        ) from None
-    return ((number, _fields(item) or {}) for number, item in enumerate(items, 1))
+    return any(
+        kind_name(fields.get("event")) in KINDS and fields.keys() & {"job", "node", "rule", "time", "key"}
+        for fields in map(_object, (source.head, *source.head.split("\n", 50)[:50]))
+    )
 
 
 def _zone(source: Source) -> str | None:
@@ -80,16 +56,28 @@ def _zone(source: Source) -> str | None:
 
 
 def _read_lines(source: Source, facts: Facts) -> None:
-    def objects() -> Numbered:
-        for line, text in source.lines():
-            if not text.strip() or text.lstrip().startswith(("#", "//")):
-                facts.skipped += 1
-            elif (found := _object(text)) is None:
-                facts.reject(line, "It is not one JSON object. Write each event whole, on a line of its own.")
-            else:
-                yield line, found
+    is_array = re.match(r"\s*\[\s*\{", source.head)
+    keep_events(source, _items(source, facts) if is_array else _lines(source, facts), facts)
 
-    _keep(source, _array_items(source) if _is_array(source) else objects(), facts)
+
+def _lines(source: Source, facts: Facts) -> Numbered:
+    for line, text in source.lines():
+        if not text.strip() or text.lstrip().startswith(("#", "//")):
+            facts.skipped += 1
+            continue
+        try:
+            yield line, _fields(json.loads(text.rstrip(", \t")))
+        except (ValueError, RecursionError):
+            facts.reject(line, "It is not one JSON object. Write each event whole, on a line of its own.")
+
+
+def _items(source: Source, facts: Facts) -> Numbered:
+    with source.open_text() as file:
+        for number, found in enumerate(documents(file, ""), 1):
+            if isinstance(found, Broken):
+                facts.reject(*found)
+            else:
+                yield number, _fields(found.value)
 
 
 def _mapping(titles: Sequence[str]) -> Mapping:
@@ -113,7 +101,7 @@ def _read_table(source: Source, facts: Facts) -> None:
             ["time", *(name for name in table.mapping if name != "time" and TYPE_OF.get(name) == "time")],
         )
         rows = table.sound_rows(pl.DataFrame(columns)).iter_rows(named=True)
-        _keep(source, ((row.pop("line"), row) for row in rows), facts)
+        keep_events(source, ((row.pop("line"), row) for row in rows), facts)
         if unused := [title for title in header.titles if title and key_of(title) not in _FIELD_OF]:
             facts.remarks.append(f"No event has these columns, so they are not used: {', '.join(unused)}.")
 
@@ -125,7 +113,10 @@ def _cells(table: Table, name: str) -> pl.Series:
     return table.written(name) if takes_any_word else table.label(name)
 
 
-def _keep(source: Source, written: Numbered, facts: Facts) -> None:
+def keep_events(source: Source, written: Numbered, facts: Facts) -> None:
+    from waitlens.files.validation import did_you_mean
+    from waitlens.ingest.tables.events.checking import checked
+
     strays: dict[tuple[str, str], int] = {}
     for line, fields in written:
         try:
@@ -145,7 +136,7 @@ def _keep(source: Source, written: Numbered, facts: Facts) -> None:
         else:
             add_site_event(facts, line, event)
     for (kind, name), line in sorted(strays.items()):
-        hint = nearest(name, KINDS[kind].fields, or_else="")
+        hint = did_you_mean(name, KINDS[kind].fields)
         facts.remarks.append(
             f'Line {line}: {kind} has no field "{name[:40]}", so it is not kept. {hint}'.strip()
         )

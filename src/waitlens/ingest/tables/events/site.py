@@ -5,9 +5,8 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from waitlens.ingest.tables.events.checking import Happening
-from waitlens.ingest.tables.events.format import NODE, RESERVATION, RULE
-from waitlens.ingest.tables.events.passes import origin
+from waitlens.ingest.tables.events.format import NODE, RESERVATION, RULE, Happening
+from waitlens.ingest.tables.events.passes import as_recorded, origin
 from waitlens.ingest.versions import says_the_same
 from waitlens.model.records import Dated, Event, Limit, Node, Outage, Record, Reservation, Setting
 
@@ -35,7 +34,7 @@ def site_records(events: list[Happening]) -> Iterator[Record]:
 
 
 def _given(event: Happening, names: str) -> dict[str, Any]:
-    return origin(event) | {name: event[name] for name in names.split() if name in event}
+    return origin(event) | as_recorded(event, names.split())
 
 
 def _versions(
@@ -97,7 +96,15 @@ def _limit(event: Happening) -> Limit:
 
 
 def _limit_identity(limit: Limit) -> Hashable:
-    return limit.name, limit.resource, limit.per, limit.gpu_model, limit.flavor
+    return (
+        limit.name,
+        limit.is_cohort,
+        limit.resource,
+        limit.measure,
+        limit.per,
+        limit.gpu_model,
+        limit.flavor,
+    )
 
 
 def _setting(event: Happening) -> Setting:
@@ -131,7 +138,7 @@ def _outages(events: list[Happening]) -> list[Outage]:
                 began_at=time,
                 ended_at=event.get("until"),
                 state=state,
-                **_given(event, "node queue reason actor"),
+                **_given(event, "node queue gpus stops_admitted reason actor"),
             )
             outages.append(latest[subject])
     return outages
