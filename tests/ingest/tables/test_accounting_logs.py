@@ -1,4 +1,5 @@
 import pytest
+from support import FIXTURES
 
 SWF = """\
 ; UnixStartTime: 1773396000
@@ -82,3 +83,63 @@ def test_lsf_gives_array_elements_and_keeps_no_command(lens, save):
     ]
     assert lens.rows("select line from rejected_rows") == [[3]]
     assert b"hunter2" not in lens.db.read_bytes()
+
+
+CASES = FIXTURES / "cases"
+NOON = ("--tz", "UTC", "--as-of", "2026-03-10T12:00:00Z")
+LIVES = "select job_id, state, attempts, wait_seconds, run_seconds from jobs order by 1"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_pbs_jobs_that_span_two_days_are_joined_in_any_order_of_loads(lens, order):
+    for day in sorted((CASES / "pbs-two-days").iterdir())[::order]:
+        lens.run("ingest", day, "--tz", "UTC")
+    assert lens.rows(LIVES) == [["61", "cancelled", 1, 21_600, None], ["62", "completed", 2, 18_000, 14_400]]
+
+
+def test_a_suspended_pbs_job_neither_runs_nor_holds_its_node(lens):
+    lens.run("ingest", CASES / "pbs-suspended.log", *NOON)
+    assert lens.rows("select run_seconds from jobs") == [[7200]]
+    assert lens.rows("select sum(seconds) from node_states where gpus_held > 0") == [[7200]]
+
+
+def test_a_pbs_job_that_moves_to_another_server_stops_waiting(lens):
+    lens.run("ingest", CASES / "pbs-moved.log", *NOON)
+    assert lens.rows(LIVES)[0] == ["64", "cancelled", 1, 600, None]
+    assert lens.rows("select kind, detail from events where job_id = '64'") == [["moved", "gpu@other"]]
+
+
+def test_only_the_first_pbs_record_names_a_dependency(lens, save):
+    log = (
+        f"03/13/2026 10:00:00;Q;7.head;{ASKED} etime=0 depend=afterok:5.head@head:6.head@head\n"
+        f"03/13/2026 10:10:00;S;7.head;{ASKED} etime=1773396590 start=1773396600\n"
+    )
+    lens.run("ingest", save(log), "--tz", "UTC")
+    assert lens.rows("select seconds from wait_causes where cause = 'dependency'") == [[590]]
+
+
+def test_torques_unequal_members_hold_what_each_asked_for(lens):
+    lens.run("ingest", CASES / "53-torque-node-specs.log", "--tz", "UTC")
+    jobs = lens.rows("select nodes, cpus, gpus, wait_seconds from jobs order by job_id")
+    assert jobs == [[3, 16, 8, 120], [1, 6, 1, 300], [2, 4, 2, 600]]
+    held = lens.rows(
+        "select max(gpus_held) from node_states where node <= 'gpu03' group by node order by node"
+    )
+    assert held == [[2], [2], [4]]
+
+
+def test_torques_bare_records_give_reruns_and_jobs_that_never_started(lens, save):
+    asked = "ctime=1773395999 Resource_List.nodes=1:gpus=2"
+    lines = [
+        "03/13/2026 18:00:00;Q;1.head;queue=gpu",
+        "03/13/2026 18:00:00;Q;2.head;queue=gpu",
+        f"03/13/2026 18:01:00;S;1.head;{asked} start=1773396060",
+        "03/13/2026 18:02:00;R;1.head;",
+        "03/13/2026 18:03:00;D;2.head;requestor=ana@login",
+        f"03/13/2026 18:04:00;S;1.head;{asked} start=1773396240",
+        f"03/13/2026 18:05:00;E;1.head;{asked} start=1773396240 end=1773396300 Exit_status=0",
+    ]
+    lens.run("ingest", save("\n".join(lines[:4]), "so-far"), "--tz", "UTC")
+    lens.run("ingest", save("\n".join(lines), "whole"), "--tz", "UTC")
+    assert lens.rows(LIVES) == [["1", "completed", 2, 181, 120], ["2", "cancelled", 1, 180, None]]
+    assert lens.rows("select gpus from jobs order by job_id") == [[2], [None]]

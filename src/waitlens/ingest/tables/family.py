@@ -2,8 +2,10 @@
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive, Family
-from waitlens.ingest.tables import alibaba_pai, lsf, pbs, swf, table_reader
+from waitlens.ingest.tables import alibaba_pai, lsf, swf, table_reader
 from waitlens.ingest.tables.events import assembly, reading
+from waitlens.ingest.tables.pbs import lives as pbs_lives
+from waitlens.ingest.tables.pbs import reading as pbs
 
 _WHAT_TO_WRITE = {
     "jobs": "a job table, or `submitted`, `allocated` and `ended` events",
@@ -28,6 +30,7 @@ def _how_to_get(what: str, _since: str) -> str | None:
 
 def _assemble(archive: Archive, facts: Facts) -> None:
     assembly.assemble(archive, facts)
+    pbs_lives.assemble(archive, facts)
     alibaba_pai.assemble(archive, facts)
 
 

@@ -1,0 +1,1 @@
+"""Accounting logs of OpenPBS, PBS Professional and Torque."""
