@@ -209,7 +209,7 @@ def test_a_job_that_was_moved_does_not_blame_the_scheduler(recording):
     answer = oddities.json("diagnose", "5217")
     assert answer["responsibility"]["party"] == "unknown"
     assert "judged by its last request" in answer["warnings"][0]
-    assert "edited (partition set to pod4) by vision1" in oddities.run("diagnose", "5217")
+    assert "edited (setting partition to pod4) by vision1" in oddities.run("diagnose", "5217")
 
 
 def test_one_full_queue_is_not_called_everyone(recording):

@@ -44,9 +44,9 @@ def two_exports(tmp_path_factory):
     return loaded(folder, file(*early, at=30))
 
 
-def test_an_older_record_fills_gaps_but_not_what_only_held_while_pending(two_exports):
+def test_an_older_record_fills_gaps_and_keeps_the_queues_that_a_job_waited_in(two_exports):
     columns = "state, queue, other_queues, name, reason"
-    assert of(two_exports, "attempts", "filled", columns) == [("completed", "a", None, "sweep", "Priority")]
+    assert of(two_exports, "attempts", "filled", columns) == [("completed", "a", ["b"], "sweep", "Priority")]
     assert of(two_exports, "attempts", "freed", "gate_cause") == [(None,)]
     assert of(two_exports, "attempts", "held", "gate_cause, eligible_at") == [("user_hold", None)]
 

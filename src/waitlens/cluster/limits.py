@@ -150,7 +150,7 @@ class Ledger:
 
 
 def _amount(limit: Limit, demand: Demand) -> float:
-    total: float = getattr(demand, limit.resource)
+    total: float = getattr(demand, limit.resource, 0)
     return total / max(demand.nodes, 1) if limit.per == "node" else total
 
 

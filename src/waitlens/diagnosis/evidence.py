@@ -119,7 +119,9 @@ def first_block(life: Life, min_seconds: int) -> dict[str, Any] | None:
 
 def warnings(life: Life, delay: Delay | None) -> list[str]:
     """Faults in the job's own records."""
-    told = [event.detail for event in life.clock_faults if event.detail]
+    told = []
+    if life.clock_faults:
+        told.append("Its recorded times run backwards, as when clocks change, so its wait is not reliable.")
     if delay and delay.was_edited:
         told.append("It was edited while it waited, and its whole wait is judged by its last request.")
     return told

@@ -1,6 +1,6 @@
 """The two seams of ingest: a reader per format, and a family per platform."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -45,6 +45,20 @@ class Archive(Protocol):
 
     def attempts(self, ids: Collection[str]) -> pl.DataFrame:
         """The Attempt records, from readers of any family, that have one of these as their id or alias."""
+
+    def records(
+        self,
+        columns: Sequence[str],
+        *,
+        having: Sequence[str] = (),
+        lacking: Sequence[str] = (),
+        ids: Collection[str] | None = None,
+    ) -> pl.DataFrame:
+        """These columns of the family's own Attempt records, oldest first.
+
+        Of all jobs; or of those with a record that has one of `having` or lacks one of `lacking`; or of
+        those with one of `ids` as their id or alias.
+        """
 
     def owners(self, most: int) -> list[str]:
         """Up to `most` different owners among those records."""

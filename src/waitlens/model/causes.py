@@ -77,6 +77,7 @@ WHYS: Final = (
     "never_satisfied",  # what it depends on can no longer happen
     "singleton",  # it waits for its owner's earlier jobs of the same name
     "same_task",  # it waits for the task of the same index in another array
+    "parent_start",  # it waits for other jobs to start, not to end
     "reservation_not_begun",
     "node_boot",
     "prolog",

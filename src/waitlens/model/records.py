@@ -30,6 +30,8 @@ class Attempt(Record):
     Records that share `job_id`, `uid` and `submitted_at` describe one attempt, and are merged column by
     column, newest first. Attempts with one `uid` are one job. Without a `uid`, an attempt continues the
     previous one of its id if that was requeued or never seen to end; otherwise the id was reused.
+
+    An assembler's record with no `state` is a correction, whose values win: store/sql/merge/attempts.sql lists them.
     """
 
     job_id: str
@@ -343,7 +345,7 @@ class Rejected(Record):
     reason: str  # what is wrong and the way out; never the row's own text, which may hold secrets
 
 
-def column_types(kind: type[Record]) -> dict[str, object]:
+def column_types(kind: type) -> dict[str, object]:
     def required(hint: object) -> object:
         options = get_args(hint) if isinstance(hint, UnionType) else (hint,)
         return next(option for option in options if option is not NoneType)

@@ -1,6 +1,6 @@
 """What the store holds of one family, as its assembler sees it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -42,8 +42,7 @@ class StoredArchive:
                     )
 
     def attempts(self, ids: Collection[str]) -> pl.DataFrame:
-        with registered(self.store.db, "incoming", pl.DataFrame({"id": list(ids)}, {"id": pl.String})):
-            self.store.rows("create or replace temp table wanted as from incoming")
+        self._want(ids)
         return frame(
             self.store,
             """select record.* exclude (assembled_by) replace (
@@ -53,6 +52,37 @@ class StoredArchive:
                 and (job_id in (from wanted) or alias in (from wanted))
             order by submitted_at, job_id, observed_at, sha256, line""",
         )
+
+    def records(
+        self,
+        columns: Sequence[str],
+        *,
+        having: Sequence[str] = (),
+        lacking: Sequence[str] = (),
+        ids: Collection[str] | None = None,
+    ) -> pl.DataFrame:
+        tests = [*(f"{name} is not null" for name in having), *(f"{name} is null" for name in lacking)]
+        if ids is not None:
+            self._want(ids)
+            tests.append("job_id in (from wanted) or alias in (from wanted)")
+        chosen = f"where job_id in (select job_id from ours where {' or '.join(tests)})" if tests else ""
+        return frame(
+            self.store,
+            f"""with ours as not materialized (
+                select record.* replace (coalesce(record.observed_at, source.observed_at) as observed_at),
+                    latest, sha256
+                from internal.attempt_records record join internal.sources source using (source_id)
+                where record.cluster = $cluster and assembled_by is null and family = $family
+            )
+            select {", ".join(columns)} from ours
+            {chosen}
+            order by observed_at, latest, sha256, line""",
+            family=self.family,
+        )
+
+    def _want(self, ids: Collection[str]) -> None:
+        with registered(self.store.db, "incoming", pl.DataFrame({"id": list(ids)}, {"id": pl.String})):
+            self.store.rows("create or replace temp table wanted as from incoming")
 
     def owners(self, most: int) -> list[str]:
         rows = self.store.rows(

@@ -4,10 +4,14 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+LICENSE_PREFIX = "license:"
+
 _AMOUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]+)?)([KMGTP]?)B?", re.IGNORECASE)
 _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
+_OF_GPUS = ("gpu", "gpumem", "gpuutil")  # the last two are measured, not given out
 _NOTHING = frozenset({"", "(null)", "N/A", "n/a", "None"})
-_GPU_GRES = re.compile(r"(?:gres[:/])?gpu(?:[:=](.*))?")
+_GRES = re.compile(r"(?:gres[:/])?(?!(?:none|cpu|mem|license)\b)([A-Za-z][\w.-]*)(?:[:=](.*))?")
+_LICENSE = re.compile(r"([^:=*\s]+)(?:[:=*](.+))?")
 _PLACEMENT = re.compile(r"\([^()]*\)")
 
 
@@ -20,11 +24,32 @@ class Tres:
     nodes: int | None = None
     gpus: int | None = None
     gpu_models: dict[str, int] = field(default_factory=dict)  # the part of `gpus` that has a type
+    others: dict[str, int] = field(
+        default_factory=dict
+    )  # other GRES and licences, as model/resources.py names them
 
     @property
     def gpu_model(self) -> str | None:
         """The type, if there is exactly one."""
         return next(iter(self.gpu_models)) if len(self.gpu_models) == 1 else None
+
+    def times(self, factor: int) -> "Tres":
+        """Its GRES on so many nodes."""
+        models, others = (
+            {name: n * factor for name, n in each.items()} for each in (self.gpu_models, self.others)
+        )
+        return Tres(gpus=self.gpus and self.gpus * factor, gpu_models=models, others=others)
+
+    def over(self, other: "Tres") -> "Tres":
+        """With the other's amounts where it has none."""
+        return Tres(
+            self.cpus or other.cpus,
+            self.memory_mb or other.memory_mb,
+            self.nodes or other.nodes,
+            other.gpus if self.gpus is None else self.gpus,
+            self.gpu_models or other.gpu_models,
+            other.others | self.others,
+        )
 
 
 def parse(text: str) -> Tres:
@@ -41,7 +66,28 @@ def parse(text: str) -> Tres:
         nodes=count(named["node"]) if "node" in named else None,
         gpus=count(named["gres/gpu"]) if "gres/gpu" in named else sum(models.values()) if models else None,
         gpu_models=models,
+        others={
+            resource: number
+            for name, amount in named.items()
+            if (resource := other_resource(name)) and (number := count(amount))
+        },
     )
+
+
+def other_resource(name: str) -> str | None:
+    """For the TRES of a licence, or of an untyped GRES other than GPUs."""
+    kind, _, own = name.partition("/")
+    if kind == "license":
+        return LICENSE_PREFIX + own
+    return own if kind == "gres" and ":" not in own and own not in _OF_GPUS else None
+
+
+def licenses(text: str) -> dict[str, int]:
+    """`ansys:2,matlab`. Of `a|b` a job takes only one, and nothing says which. Raises ValueError."""
+    if text.strip() in _NOTHING or "|" in text:
+        return {}
+    found = filter(None, (_LICENSE.fullmatch(item.strip()) for item in re.split("[,;]", text)))
+    return {LICENSE_PREFIX + match[1].lower(): count(match[2] or "1") for match in found}
 
 
 def pairs(text: str) -> dict[str, str]:
@@ -59,19 +105,23 @@ def pairs(text: str) -> dict[str, str]:
 
 
 def gres(text: str) -> Tres:
-    """The GPUs of a GRES string: `gpu`, `gpu:4`, `gres/gpu:a100=2`, `gpu:a100:4(S:0-1),shard:8`."""
-    total = None
+    """A GRES string: `gpu`, `gpu:4`, `gres/gpu:a100=2`, `gpu:a100:4(S:0-1),shard:8`. Raises ValueError."""
+    totals: dict[str, int] = {}
     models: dict[str, int] = {}
     for item in _PLACEMENT.sub("", text).split(","):
-        if not (match := _GPU_GRES.fullmatch(item.strip())):
+        if not (match := _GRES.fullmatch(item.strip())):
             continue
-        words = [word for word in re.split("[:=]", match[1] or "") if word not in ("", "no_consume")]
+        name, words = match[1].lower(), re.split("[:=]", match[2] or "")
+        if name != "gpu" and "no_consume" in words:  # any number of jobs may have it at once
+            continue
+        words = [word for word in words if word not in ("", "no_consume")]
         # A lone word such as 1080 could be a type, but Slurm too reads it as a count.
         number = count(words.pop()) if words and _AMOUNT.fullmatch(words[-1]) else 1
-        total = (total or 0) + number
-        if words:
+        totals[name] = totals.get(name, 0) + number
+        if words and name == "gpu":
             models[words[0]] = models.get(words[0], 0) + number
-    return Tres(gpus=total, gpu_models=models)
+    gpus = totals.pop("gpu", None)
+    return Tres(gpus=gpus, gpu_models=models, others={name: n for name, n in totals.items() if n})
 
 
 def count(text: str) -> int:

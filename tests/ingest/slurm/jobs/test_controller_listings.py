@@ -76,12 +76,8 @@ def test_a_table_without_a_time_asks_for_one(name):
 
 def test_sprio_tells_what_a_priority_is_made_of():
     found = read_file(fixture(f"{MIDRUN}/sprio.txt"), as_of=NINE)
-    assert found.rows("job_id", "happened_at", "value", "detail", kind=Event)[0] == (
-        "5206",
-        NINE,
-        8000,
-        "QOS 8000",
-    )
+    first = found.rows("job_id", "happened_at", "value", "factors", kind=Event)[0]
+    assert first == ("5206", NINE, 8000, '{"qos": 8000}')
 
 
 def test_a_stray_pipe_in_squeues_headings_is_no_delimiter(read):

@@ -110,6 +110,8 @@ def test_the_submit_line_is_not_stored(lens, tmp_path):
         ("a,b", ["a", "b"]),
         ("a*2&b", ["b"]),
         ("[a*1&b*2]", None),
+        ("(a&b)|c", ["a|c", "b|c"]),
+        ("[(a&b)*2&c*1]&d", ["d"]),
     ],
 )
 def test_constraints_become_clauses(read, written, clauses):
@@ -132,11 +134,12 @@ def test_an_eligible_time_just_after_submit_is_no_gate(read, delay, gate):
         ),
         *(("PartitionTimeLimit", "policy"), ("BadConstraints", "infeasible"), ("Reservation", "reservation")),
         *(("Resources", None), ("Priority", None), ("ReqNodeNotAvail, Reserved for maintenance", None)),
-        ("TimeLimit", None),
+        *(("TimeLimit", None), ("Licenses", "license"), ("Reservation_demo_was_deleted", "policy")),
+        ("Job's_QOS_not_permitted_to_use_this_partition_(gpu_allows_high_not_normal)", "policy"),
     ],
 )
 def test_only_some_reasons_state_a_cause(reason, cause):
-    assert read_reason(reason) == (cause, None)
+    assert read_reason(reason)[0] == cause
 
 
 def test_an_export_of_everything_covers_its_whole_period():

@@ -51,11 +51,15 @@ class Site:
         notes = [Note(**row | {"observed_at": row["observed_at"] or info.observed_at}) for info, row in rows]
         return iter(sorted((note for note in notes if note.kind in kinds), key=lambda note: note.observed_at))
 
-    def attempts(self, ids):
-        return pl.concat(facts.frame(Attempt) for _, facts in self.read)
+    def records(self, columns, **choice):
+        """All of them, which is more than was asked for."""
+        frames = (
+            facts.frame(Attempt).with_columns(observed_at=info.observed_at) for info, facts in self.read
+        )
+        return pl.concat(frames, how="vertical_relaxed").select(columns)
 
     def owners(self, most):
-        return self.attempts(()).get_column("owner").drop_nulls().unique().to_list()[:most]
+        return self.records(["owner"])["owner"].drop_nulls().unique().to_list()[:most]
 
 
 @pytest.fixture

@@ -86,8 +86,8 @@ def test_edits_get_their_actor_and_lose_free_text(site):
     )
     site.add("slurmctld.log", lines)
     assert site.rows(Event, "job_id", "actor", "detail") == [
-        ("9_1", "uid 7", "time_limit set to 2"),
-        ("9_1", "uid 7", "comment changed"),
+        ("9_1", "uid 7", "setting time_limit to 2"),
+        ("9_1", "uid 7", "setting comment"),
     ]
 
 
@@ -129,11 +129,17 @@ def test_an_earlier_occurrence_of_a_reservation_leaves_the_next_in_place(site):
     assert site.rows(Reservation, "began_at", "ended_at") == [(120, 420), (2400, 3000)]
 
 
-@pytest.mark.parametrize(("first_start", "flags"), [(30, "MAINT"), (10, "TIME_FLOAT")])
-def test_a_reservation_that_moved_never_took_its_old_period(site, first_start, flags):
-    site.add("first", upcoming(first_start, first_start + 5, flags), at=60)
-    site.add("second", upcoming(40, 45, flags), at=1200)
+def test_a_reservation_that_moved_never_took_its_old_period(site):
+    site.add("first", upcoming(30, 35, "MAINT"), at=60)
+    site.add("second", upcoming(40, 45, "MAINT"), at=1200)
     assert site.rows(Reservation, "began_at", "ended_at") == [(2400, 2700)]
+
+
+def test_a_floating_reservation_lies_ahead_until_it_is_gone(site):
+    site.add("first", upcoming(21, 26, "TIME_FLOAT,FLEX"), at=60)
+    site.add("second", upcoming(40, 45, "TIME_FLOAT,FLEX"), at=1200)
+    site.add("third", "No reservations in the system\n", at=5000)
+    assert site.rows(Reservation, "began_at", "ended_at", "floats_by", "flexible") == [(60, 5000, 1200, True)]
 
 
 def test_the_log_does_not_cover_the_repeats_of_a_reservation(site):

@@ -68,7 +68,6 @@ def test_limits_are_covered_only_with_both_qos_and_associations(site):
     assert "limits" not in site.assembled().provides
     site.add("qos", QOS.splitlines()[0])
     assert "limits" in site.assembled().provides
-    assert settings(site, "unmodelled") == {"GrpTRESMins": "cpu=900"}
 
 
 def test_transactions_date_a_limit(site):
@@ -76,7 +75,7 @@ def test_transactions_date_a_limit(site):
         site.add(name, text)
     for copy in ("first", "overlapping"):
         site.add(copy, "Time|Action|Actor|Where|Info\n" + change(1, 8) + change(2, 16))
-    assert site.rows(Limit, "amount", "valid_from", "valid_until", per="group") == [
+    assert site.rows(Limit, "amount", "valid_from", "valid_until", per="group", resource="gpus") == [
         (8, 86_400, 172_800),
         (16, 172_800, None),
     ]
@@ -100,11 +99,14 @@ def test_sshare_gives_the_tree(site):
 
 
 def test_defaults_are_filled_in_and_the_rest_is_listed(site):
-    site.add("slurm.conf", f"{CONF}SchedulerParameters=bf_window=60,bf_max_job_user=5\nCompleteWait=0\n")
+    site.add(
+        "slurm.conf", f"{CONF}SchedulerParameters=bf_window=60,bf_max_job_user=5,defer\nCompleteWait=0\n"
+    )
     found = settings(site, "cluster")
     assert (found["backfill"], found["backfill.window"], found["pass_seconds"]) == ("conservative", 3600, 60)
     assert (found["requeue_delay"], found["max_age"], found["preemption"]) == (121, 604_800, "none")
-    assert settings(site, "unmodelled") == {"bf_max_job_user": "5"}
+    assert settings(site, "unmodelled") == {"defer": True}
+    assert found["backfill.per_owner"] == 5
 
 
 @pytest.mark.parametrize("weights", ["CPU=1.0,Mem=0.25G,GRES/gpu=16", "cpu=1e-3,mem=.25GB,gres/gpu=16."])
@@ -154,8 +156,8 @@ def test_one_transaction_changes_several_associations(site):
     row = f"1970-01-02T00:00:00|Modify Associations|root|(id_assoc=3 || id_assoc=4 || id_assoc=5)|{info}\n"
     site.add("changes", f"Time|Action|Actor|Where|Info\n{row}")
     assert site.rows(Event, "detail") == [
-        ("GrpTRES=gres/gpu=2 for ann",),
-        ("GrpTRES=cpu=9,gres/gpu=2 for bob",),
+        ("User=ann GrpTRES=gres/gpu=2",),
+        ("User=bob GrpTRES=cpu=9,gres/gpu=2",),
     ]
 
 

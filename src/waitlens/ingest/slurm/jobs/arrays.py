@@ -47,6 +47,15 @@ def expanded(rows: pl.DataFrame, facts: Facts) -> pl.DataFrame:
     return pl.concat([rows.filter(~is_range), ranges.explode("job_id")])
 
 
+def with_own_parents(rows: pl.DataFrame) -> pl.DataFrame:
+    """`aftercorr:5` makes task 3 wait for `5_3`, and a job that is no task for all of `5`."""
+    if not rows["depends_on"].count():
+        return rows
+    task = col("job_id").str.extract(r"(_[0-9]+)$").fill_null("")
+    parents = (col("depends_on").list.join(",") + ",").str.replace_all("_,", task + ",", literal=True)
+    return rows.with_columns(depends_on=parents.str.strip_suffix(",").str.split(","))
+
+
 def task_ids(job_id: str, facts: Facts) -> list[str]:
     """The jobs that `7_[1-3,8%2]` stands for. Any other id stands for itself."""
     if "_[" not in job_id:

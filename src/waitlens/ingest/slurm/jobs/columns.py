@@ -13,7 +13,10 @@ USED = (
     *("priority", "state", "reason", "flags", "restarts", "reservation", "constraints", "submitline"),
     *(*TIMES, "elapsed", "elapsedraw", "suspended", "planned", "timelimit", "timelimitraw"),
     *("reqtres", "alloctres", "reqgres", "allocgres", "reqmem", "reqcpus", "ncpus", "reqnodes", "nnodes"),
-    "nodelist",
+    *("nodelist", "licenses", "exclusive", "reqreservation", "segmentsize"),
+    "complete",  # not sacct's: set where `options` has all that bears on the job's place
+    *("gate", "why"),  # not sacct's: why it is not eligible, where its reason alone does not say
+    "accruing",  # not sacct's: since when it has gained priority with age
     "options",  # not sacct's: what a live listing says of the request, spelled as sbatch's options
     "seen",  # not sacct's: when the scheduler last looked at the job
     "endedby",  # not sacct's: who cancelled it, by name
@@ -58,8 +61,9 @@ FREE_TEXT = {
         ("jobname", "comment", "admincomment", "systemcomment", "extra", "container"),
         rf"(?:[^|]++{_PIECES})?",
     ),
-    **dict.fromkeys(("workdir", "stdout", "stderr", "stdin"), rf"(?:/[^|]*+{_PIECES})?"),
-    "constraints": r"(?:[^|\s]++(?:\|[^|\s]++)*?)?",
+    "workdir": rf"(?:/[^|]*+{_PIECES})?",
+    **dict.fromkeys(("stdout", "stderr", "stdin"), rf"(?:/[^|]*+{_PIECES}|[^|]*+)"),
+    **dict.fromkeys(("constraints", "licenses"), r"(?:[^|\s]++(?:\|[^|\s]++)*?)?"),
     "submitline": r"(?:\S*?(?:sbatch|srun|salloc)[^|]*+(?:\|[^|]*+)*?)?",
 }
 

@@ -1,10 +1,9 @@
 """What the controller's listings (scontrol, squeue, jobcomp, JSON) share, on the way to sacct's columns."""
 
 import re
-from dataclasses import dataclass
 
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
-from waitlens.ingest.slurm.jobs.reasons import read_reason
+from waitlens.ingest.slurm.jobs.reasons import NOT_PERMITTED, is_pending, read_reason
 
 _NOTHING = frozenset({"", "(null)", "N/A", "n/a"})
 PAIR = re.compile(r"(?<!\S)([A-Za-z][\w/:]*)=(\S*(?: \d\d:\d\d(?::\d\d)?)?)")  # a time may have a space
@@ -47,41 +46,27 @@ def described(fields: dict[str, str]) -> Row:
     }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Asked:
-    """Parts of a request that accounting forgets. They are passed on as the options that set them."""
-
-    nodelist: str | None = None
-    exclude: str | None = None
-    dependency: str | None = None
-    nodes: str | None = None
-    ntasks: str | None = None
-    gpus: str | None = None
-    throttle: object = None
-    sharing: str | None = None
-
-    def options(self) -> str:
-        names = ("nodelist", "exclude", "dependency", "nodes", "ntasks", "gpus")
-        words = [f"--{name}={text}" for name in names if (text := value(getattr(self, name)))]
-        words += [f"--array=%{self.throttle}"] if self.throttle else []
-        words += ["--exclusive"] if (self.sharing or "").upper() in ("NO", "NONE", "EXCLUSIVE") else []
-        return " ".join(words)
-
-
-def with_gpus(tres: str | None, per_job: str | None) -> str | None:
-    """A site that does not account for GPUs leaves them out of TRES, though `--gpus` still shows."""
-    asked = re.search(r"gpu(:[^:=,]+)?[:=]([0-9]+)(?:,|$)", per_job or "")
-    if not asked or "gres/gpu" in (tres or ""):
-        return tres
-    return ",".join(filter(None, (tres, f"gres/gpu{asked[1] or ''}={asked[2]}")))
+def sharing(exclusive: str | None, oversubscribe: str | None) -> str | bool:
+    """As the value of --exclusive. Until 26.05 OverSubscribe said it, whose NO is now what any job shows."""
+    word = (
+        exclusive or {"NO": "NODE", "NONE": "NODE"}.get((oversubscribe or "").upper(), oversubscribe) or ""
+    ).upper()
+    return "user" if word == "USER" else word in ("NODE", "TOPO", "EXCLUSIVE", "TRUE")
 
 
 def as_of_now(row: Row) -> Row:
     """A live reason is current, unlike accounting's: a job that has a gate's reason is not eligible."""
     if row.get("state") in ("COMPLETING", "CG"):
         return _while_completing(row)
-    gate = read_reason(row.get("reason") or "")[1]
-    if gate is None or row.get("state") not in ("PENDING", "PD", "REQUEUE_HOLD", "SPECIAL_EXIT"):
+    if not is_pending(row.get("state")):
+        return row
+    reason = row.get("reason") or ""
+    cause, gate, _ = read_reason(reason)
+    if re.search(NOT_PERMITTED, reason) and "," not in (row.get("partition") or ""):
+        return row | {"eligible": "Unknown", "gate": "policy", "why": "not_permitted"}
+    if row.get("priority") == "0" and not (cause or gate):  # held, whatever its reason says
+        return row | {"eligible": "Unknown", "gate": "approval"}
+    if gate is None or cause:  # Reservation is also the reason of a job whose reservation is full
         return row
     begins = (row.get("eligible") or row.get("start")) if gate == "begin_time" else None
     return row | {"eligible": begins or "Unknown"}

@@ -4,17 +4,19 @@ import polars as pl
 
 _REQUEUE_GAP = 3600  # no id is given to a new job this soon after its last job ended
 _DEFAULT_REQUEUE_DELAY = 121
+_FAILED_LAUNCH = 5  # seconds: a run that is this short, and then held, was not stopped by a person
 
 KEYS = (
     *("cluster", "job_id", "number", "owner", "state", "requeued", "array_limit", "restarted"),
     *("submitted_at", "eligible_at", "ended_at", "never_eligible", "reason_gate", "asked_gate"),
+    *("started_at", "reason_why", "asked_why", "reason_cause", "reservation", "priority"),
 )
 
 col = pl.col
 
 
 def gates(keys: pl.DataFrame) -> pl.DataFrame:
-    """`requeued`, `array_limit`, `eligible_at` and `gate_cause` for each row of KEYS, in the same order."""
+    """The columns of an Attempt that depend on other rows, for each row of KEYS, in the same order."""
     keys = _with_requeues(keys)
     if keys["array_limit"].is_not_null().any():
         keys = _with_throttles(keys)
@@ -24,22 +26,45 @@ def gates(keys: pl.DataFrame) -> pl.DataFrame:
     is_requeue_delay = (col("again") & (reason.is_null() | (reason == "begin_time") | (delay < 600))) | (
         (reason == "begin_time") & col("asked_gate").is_null() & col("seems_again")
     )
-    cause = (
-        pl.when(is_requeue_delay & ~col("never_eligible"))
-        .then(pl.lit("policy"))
-        .otherwise(pl.coalesce(reason, "asked_gate", pl.when(col("array_limit") > 0).then(pl.lit("policy"))))
+    # A reason outlives its attempt, but a job that came back held has no priority either.
+    came_back_held = reason.is_in(["user_hold", "approval"]).fill_null(False) & col("priority").is_null()
+    keys = keys.with_columns(
+        gate=pl.when(is_requeue_delay & ~col("never_eligible") & ~came_back_held)
+        .then(_gate("policy", "requeue_delay"))
+        .when(col("failed_launch") & came_back_held)
+        .then(_gate("approval", "held_after_failure"))
+        .when(reason.is_not_null() & reason.ne_missing(col("asked_gate")))
+        .then(_gate(reason, col("reason_why")))
+        .when(col("asked_gate").is_not_null())
+        .then(_gate(col("asked_gate"), pl.coalesce("reason_why", "asked_why")))
+        .when(col("array_limit") > 0)
+        .then(_gate("policy", "array_throttle"))
+        .when("never_eligible")
+        .then(_gate("unknown", pl.lit(None, pl.String)))
     )
+    gate = pl.when(col("never_eligible") | (delay > 0)).then("gate").struct
+    awaits_reservation = gate["cause"].eq_missing("reservation")
     return keys.select(
         "requeued",
         "array_limit",
         "eligible_at",
-        gate_cause=pl.when("never_eligible").then(cause.fill_null("unknown")).when(delay > 0).then(cause),
+        gate_cause=gate["cause"],
+        gate_why=gate["why"],
+        gate_rule=pl.when(awaits_reservation).then("reservation"),
+        reason_cause=pl.when(~awaits_reservation).then("reason_cause"),
     )
 
 
+def _gate(cause: str | pl.Expr, why: str | pl.Expr) -> pl.Expr:
+    cause, why = (pl.lit(each) if isinstance(each, str) else each for each in (cause, why))
+    return pl.struct(cause=cause, why=why)
+
+
 def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
-    number, submitted = col("number"), col("submitted_at")
-    rows = keys.select("cluster", "number", "job_id", "owner", "submitted_at", "ended_at", "requeued")
+    number, submitted, lasted = col("number"), col("submitted_at"), col("ended_at") - col("started_at")
+    rows = keys.select(
+        "cluster", "number", "job_id", "owner", "submitted_at", "started_at", "ended_at", "requeued"
+    )
     rows = rows.with_row_index("row")
     # A requeue resets Submit, so without its earlier row a job shows as one with too old a number.
     by_time = rows.select("row", number, submitted).sort(submitted, number)
@@ -58,6 +83,7 @@ def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
 
     return keys.with_columns(
         again=among(by_job.filter(follows)["row"]) | col("restarted"),
+        failed_launch=among(by_job.filter(follows & (lasted.shift() <= _FAILED_LAUNCH))["row"]),
         seems_again=among(too_old) | (col("eligible_at") - submitted == _DEFAULT_REQUEUE_DELAY),
         requeued=pl.when(among(by_job.filter(follows.shift(-1))["row"])).then(True).otherwise("requeued"),
     )

@@ -1,6 +1,7 @@
 """Joins the components of a heterogeneous job (`601+0`, `601+1`) into the one job that waited."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.model.records import Holding
+from waitlens.model.resources import packed, unpacked
 
 Fields = dict[str, Any]
 
@@ -50,6 +52,9 @@ def _job(parts: list[Fields]) -> Fields:
         job[name] = None if None in times else max(times)
     if job["ended_at"] is None:
         job["state"] = next(part["state"] for part in parts if part["ended_at"] is None)
+    resources: Counter[str] = Counter()
+    for part in parts:
+        resources.update(unpacked(part["resources"]))
     shared = all(part["requires"] == largest["requires"] for part in parts)
     return job | {
         "job_id": str(job["number"]),
@@ -58,6 +63,8 @@ def _job(parts: list[Fields]) -> Fields:
         "node_names": list(dict.fromkeys(name for part in parts for name in part["node_names"] or ()))
         or None,
         "parts": json.dumps([_member(part) for part in parts]),
+        "resources": packed(resources),
+        **dict.fromkeys(("as_typed", "grown_by", "held_resources", "placement", "request_complete")),
     }
 
 
@@ -68,9 +75,14 @@ def _member(part: Fields) -> Fields:
         "gpus": (part["gpus"] or 0) // count,
         "cpus": (part["cpus"] or 0) / count,
         "memory_mb": (part["memory_mb"] or 0) // count,
+        "resources": _each(part["resources"], count),
         "gpu_model": part["gpu_model"],
         "queue": part["queue"],
     }
+
+
+def _each(resources: str | None, members: int) -> str | None:
+    return packed({name: amount / members for name, amount in unpacked(resources).items()})
 
 
 def _holdings(part: Fields) -> Iterator[Holding]:
@@ -87,4 +99,5 @@ def _holdings(part: Fields) -> Iterator[Holding]:
             gpus=gpus + (index < spare),
             cpus=(part["held_cpus"] or 0) / len(nodes),
             memory_mb=(part["held_memory_mb"] or 0) // len(nodes),
+            resources=_each(part["held_resources"] or part["resources"], len(nodes)),
         )

@@ -1,4 +1,7 @@
-"""The job completion log (jobcomp/filetxt): one line for each attempt that ended."""
+"""The job completion log (jobcomp/filetxt): one line for each attempt that ended.
+
+JobId=41 UserId=ada(1001) GroupId=lab(100) Name=train JobState=COMPLETED Partition=gpu ... SubmitTime=...
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +19,7 @@ _OPENING = re.compile(r"^JobId=[0-9]+ UserId=\S+ GroupId=.* JobState=", re.MULTI
 def read(source: Source, facts: Facts) -> None:
     listing = Listing(source, facts)
     listing.add_rows(_rows(source, facts))
-    listing.finish_history()
-    facts.remarks.append("A completion log lacks the jobs that were still pending or running; add sacct's.")
+    listing.finish(only_ended=True)
 
 
 def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:

@@ -1,4 +1,7 @@
-"""Jobs as JSON, from v0.0.37 on: accounting's (`sacct --json`) and the controller's (`squeue --json`)."""
+"""Jobs as JSON, from v0.0.37 on: accounting's (`sacct --json`) and the controller's (`squeue --json`).
+
+{"jobs": [{"job_id": 41, "time": {"submission": 1798217491, ...}, "tres": {"requested": [...]}}]}
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +11,9 @@ from waitlens.ingest import json_stream
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
-from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, job_id, with_gpus
+from waitlens.ingest.slurm.jobs.controller import as_of_now, job_id, sharing
 from waitlens.ingest.slurm.jobs.listing import Listing
+from waitlens.ingest.slurm.jobs.options import spelled
 from waitlens.ingest.source import Source
 
 _NO_VALUE = 0xFFFFFFFE  # and anything above it
@@ -25,7 +29,8 @@ _ACCOUNTING_PATHS = {
     **{"elapsedraw": "time.elapsed", "timelimitraw": "time.limit", "reason": "state.reason"},
     **{"constraints": "constraints", "submitline": "submit_line", "reservation": "reservation.name"},
     **{"wckey": "wckey.wckey", "restarts": "restart_cnt", "endedby": "kill_request_user", "flags": "flags"},
-    **{"reqcpus": "required.CPUs", "allocgres": "used_gres"},
+    **{"reqcpus": "required.CPUs", "allocgres": "used_gres", "licenses": "licenses"},
+    **{"exclusive": "exclusive", "segmentsize": "segment_size", "reqreservation": "reservation.requested"},
 }
 _LIVE_PATHS = {
     **{"jobidraw": "job_id", "jobname": "name", "user": "user_name", "uid": "user_id", "account": "account"},
@@ -40,6 +45,8 @@ _LIVE_PATHS = {
     **{"seen": "last_sched_evaluation", "timelimitraw": "time_limit", "reason": "state_reason"},
     **{"constraints": "features", "reservation": "resv_name", "restarts": "restart_cnt"},
     **{"nnodes": "node_count", "ncpus": "cpus", "reqgres": "tres_per_node", "allocgres": "tres_per_node"},
+    **{"reqtres": "tres_req_str", "licenses": "licenses_allocated licenses", "segmentsize": "segment_size"},
+    "accruing": "accrue_time",
 }
 
 
@@ -52,12 +59,9 @@ def _claims(source: Source) -> bool:
 
 
 def read(source: Source, facts: Facts) -> None:
-    listing = Listing(source, facts)
+    listing = Listing(source, facts, is_live=not _ACCOUNTING.search(source.head))
     listing.add_rows(_rows(source, facts))
-    if _ACCOUNTING.search(source.head):
-        listing.finish_history()
-    else:
-        listing.finish()
+    listing.finish()
 
 
 def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
@@ -125,24 +129,41 @@ def _accounted(job: Any) -> Row:
         "nodelist": _text(job, "nodes"),
         "reqtres": _tres(job, "tres.requested"),
         "alloctres": _tres(job, "tres.allocated"),
-        "options": Asked(throttle=_at(job, "array.limits.max.running.tasks")).options() or None,
+        "options": spelled({"array": _throttle(job, "array.limits.max.running.tasks")}),
     }
+
+
+def _throttle(job: Any, path: str) -> str | None:
+    return f"%{tasks}" if (tasks := _at(job, path)) else None
 
 
 def _live(job: Any) -> Row:
     row = {column: _text(job, paths) for column, paths in _LIVE_PATHS.items()}
-    tasks, per_job = _text(job, "array_task_string array_task_id"), _text(job, "tres_per_job")
-    nodes, most_nodes = _text(job, "nodes"), _at(job, "max_nodes")
-    asked = Asked(
-        nodelist=_text(job, "required_nodes"),
-        exclude=_text(job, "excluded_nodes"),
-        dependency=_text(job, "dependency"),
-        nodes=f"{row['nnodes']}-{most_nodes}" if most_nodes else None,
-        ntasks=None if nodes else _text(job, "tasks"),
-        gpus=None if nodes else per_job,
-        throttle=_at(job, "array_max_tasks"),
-        sharing=_text(job, "shared"),
+    tasks, per_task = _text(job, "array_task_string array_task_id"), _text(job, "tres_per_task") or ""
+    nodes, most_nodes, switches = _text(job, "nodes"), _at(job, "max_nodes"), _at(job, "required_switches")
+    options = {
+        "nodelist": _text(job, "required_nodes"),
+        "exclude": _text(job, "excluded_nodes"),
+        "dependency": _text(job, "dependency"),
+        "nodes": most_nodes and f"{row['nnodes']}-{most_nodes}",
+        "ntasks": (not nodes or per_task) and _text(job, "tasks"),
+        "gpus": _text(job, "tres_per_job"),
+        "gpus-per-task": "gres" in per_task and per_task,
+        "array": _throttle(job, "array_max_tasks"),
+        "exclusive": sharing(_text(job, "exclusive"), _text(job, "shared")),
+        "mem": _at(job, "memory_per_node") == 0 and not _at(job, "memory_per_cpu") and "0",
+        "threads-per-core": _at(job, "threads_per_core") == 1 and "1",
+        "contiguous": _at(job, "contiguous") is True,
+        "switches": switches and f"{switches}@0:{_at(job, 'maximum_switch_wait_time') or 0}",
+        "prefer": _text(job, "prefer"),
+        "nice": isinstance(job.get("nice"), int) and job["nice"],
+    }
+    is_unmodelled = (
+        _text(job, "tres_per_socket burst_buffer network mcs_label")
+        or "|" in (row["licenses"] or "")
+        or _at(job, "minimum_tmp_disk_per_node")
     )
+    described = _text(job, "state_description") or ""
     return row | {
         "jobid": job_id(
             row["jobidraw"],
@@ -153,9 +174,10 @@ def _live(job: Any) -> Row:
         ),
         "state": _state(job, "job_state"),
         "nodelist": nodes or NO_NODES,
-        "reqtres": with_gpus(_text(job, "tres_req_str"), per_job),
-        "alloctres": nodes and with_gpus(_text(job, "tres_alloc_str"), per_job),
-        "options": asked.options(),
+        "reason": described if "requeued held" in described else row["reason"],
+        "alloctres": nodes and _text(job, "tres_alloc_str"),
+        "complete": "yes" if "required_switches" in job and not is_unmodelled else None,
+        "options": spelled(options),
     }
 
 

@@ -5,17 +5,18 @@ from itertools import islice
 
 import polars as pl
 
-from waitlens.ingest.distinct import LOST, parsed
+from waitlens.ingest.distinct import LOST, derived, parsed
 from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.manifest import stamp_of
-from waitlens.ingest.slurm.jobs import arrays, gates, heterogeneous
+from waitlens.ingest.slurm.jobs import ageing, aligned, arrays, gates, heterogeneous
 from waitlens.ingest.slurm.jobs.columns import USED, Row
-from waitlens.ingest.slurm.jobs.coverage import covered_from
+from waitlens.ingest.slurm.jobs.coverage import covered_from, lists_only_ended
 from waitlens.ingest.slurm.jobs.reasons import REASON_COLUMNS, STATE_COLUMNS, read_reason, read_state
-from waitlens.ingest.slurm.jobs.resources import with_resources
+from waitlens.ingest.slurm.jobs.request import with_request
 from waitlens.ingest.slurm.jobs.times import clock_reading, with_times
+from waitlens.ingest.slurm.notes import note
 from waitlens.ingest.source import Source
-from waitlens.model.records import Attempt, Event
+from waitlens.model.records import Attempt, Event, Note
 from waitlens.model.wording import count, listing
 
 _ROWS_PER_BATCH = 10_000
@@ -25,6 +26,7 @@ _RENAMED = {
     **{"submit": "submitted_at", "eligible": "eligible_at", "start": "started_at", "end": "ended_at"},
     **{"timelimit": "time_limit", "suspended": "suspended_seconds"},
 }
+_KEYS = tuple(dict.fromkeys((*gates.KEYS, *ageing.KEYS)))
 
 col = pl.col
 
@@ -32,8 +34,11 @@ col = pl.col
 class Listing:
     """The jobs of one file. Rows are converted as they come, and linked to each other at the end."""
 
-    def __init__(self, source: Source, facts: Facts) -> None:
+    def __init__(self, source: Source, facts: Facts, is_live: bool = False) -> None:
+        """A live listing is the controller's, and the others are of accounting."""
         self._source = source
+        self._is_live = is_live
+        self._names_gpus: set[bool] = set()
         self._facts = facts
         self._batches: list[pl.DataFrame] = []
         self._components: list[pl.DataFrame] = []
@@ -45,7 +50,7 @@ class Listing:
             return
         rows = arrays.with_ids(_with_all_columns(rows))
         rows = parsed(rows, "state", read_state, STATE_COLUMNS)
-        rows = with_resources(with_times(rows, self._source))
+        rows = with_request(with_times(rows, self._source))
         for line, problem in rows.filter(col("problem").is_not_null()).select("line", "problem").iter_rows():
             self._facts.reject(line, problem)
         rows = rows.filter(col("problem").is_null())
@@ -55,7 +60,10 @@ class Listing:
             self._facts.saw_clock(time)
         self._count_lost_values(rows)
         self._flag_backwards(rows.filter("backwards"))
-        rows = arrays.expanded(_described(rows), self._facts)
+        self._names_gpus.update(rows["tres_names_gpus"].drop_nulls().unique())
+        rows = _with_names(rows)
+        self._facts.add_frame(Note, _typed_otherwise(rows))
+        rows = arrays.with_own_parents(arrays.expanded(_described(rows), self._facts))
         self._components.append(rows.filter(heterogeneous.is_component()))
         self._batches.append(_compact(rows.filter(~heterogeneous.is_component())))
 
@@ -67,32 +75,16 @@ class Listing:
             frame = pl.DataFrame(cells, schema=dict.fromkeys(USED, pl.String))
             self.add(frame.with_columns(line=pl.Series([line for line, _ in batch])))
 
-    def finish_history(self) -> None:
-        """For accounting, which lists every job of a period unless it was asked for only some."""
-        jobs = self.finish()
-        if jobs.is_empty() or stamp_of(self._source.path):  # what was collected, its manifest vouches for
-            return
-        clusters = jobs.partition_by("cluster") if jobs["cluster"].n_unique() > 1 else [jobs]
-        starts = [covered_from(cluster) for cluster in clusters]
-        if known := [start for start in starts if start is not None]:
-            self._facts.provides.add("jobs")
-            self._facts.covered_from = max(known)
-        else:
-            self._facts.remarks.append(
-                "It seems to list only chosen jobs or one user's, so it cannot show what else ran; "
-                "export with sacct -a."
-            )
-
-    def finish(self) -> pl.DataFrame:
-        """Hands the attempts over, and returns gates.KEYS of each."""
+    def finish(self, only_ended: bool = False) -> None:
+        """Hands the attempts over."""
         if not self._batches:
-            return pl.DataFrame()
+            return
         self._batches.append(heterogeneous.joined(pl.concat(self._components), self._facts))
-        keys = pl.concat(batch.select(gates.KEYS) for batch in self._batches)
+        keys = pl.concat(batch.select(_KEYS) for batch in self._batches)
         clusters = keys["cluster"].drop_nulls().unique()
         if len(clusters) == 1:
             self._facts.cluster = clusters[0]
-        linked = gates.gates(keys)
+        linked = gates.gates(keys).with_columns(keys.select(priority_at=self._priority_at(keys)))
         while self._batches:
             batch = self._batches.pop(0)
             batch, linked = batch.with_columns(linked.head(batch.height)), linked.slice(batch.height)
@@ -104,20 +96,52 @@ class Listing:
                 f"({listing(self._backwards)}), so such a wait counts as 0. "
                 "If the clocks changed then, give the cluster's zone with --tz."
             )
-        return keys
+        if self._names_gpus:
+            note(self._facts, "tres_listed", "gpus", None, named=any(self._names_gpus))
+        if not self._is_live and not stamp_of(self._source.path):  # a manifest vouches for what was collected
+            self._vouch(keys, only_ended)
+
+    def _priority_at(self, jobs: pl.DataFrame) -> pl.Expr:
+        """The controller shows it as of now, or of the job's start. Accounting keeps the first that it was told."""
+        now = pl.lit(aligned.taken_at(self._source) or self._facts.latest, pl.Int64)
+        rate = None if self._is_live else ageing.points_per_second(jobs)
+        if rate:
+            note(self._facts, "ageing", "", None, points_per_second=rate)
+        if rate or self._is_live:
+            return pl.when(col("priority").is_not_null()).then(pl.coalesce("started_at", "ended_at", now))
+        return pl.repeat(None, pl.len(), dtype=pl.Int64)
+
+    def _vouch(self, jobs: pl.DataFrame, only_ended: bool) -> None:
+        """Accounting lists every job of a period, unless it was asked for only some."""
+        clusters = jobs.partition_by("cluster") if jobs["cluster"].n_unique() > 1 else [jobs]
+        known = [start for cluster in clusters if (start := covered_from(cluster)) is not None]
+        if not known:
+            self._facts.remarks.append(
+                "It seems to list only chosen jobs or one user's, so it cannot show what else ran; "
+                "export with sacct -a."
+            )
+            return
+        self._facts.provides.add("jobs")
+        self._facts.covered_from = max(known)
+        if only_ended or any(map(lists_only_ended, clusters)):
+            note(self._facts, "only_ended_jobs", "", None)
+            self._facts.remarks.append(
+                "It lists only jobs that had ended, so nodes that seem idle towards its end may have been busy. "
+                "Add the others with sacct -a, without --state."
+            )
 
     def _count_lost_values(self, rows: pl.DataFrame) -> None:
         for name in (name for name in rows.columns if name.startswith(LOST)):
             for line, fault in rows.select("line", name).drop_nulls().iter_rows():
                 self._facts.lose(line, name.removeprefix(LOST), fault)
+        for line, faults in rows.select("line", "unreadable").drop_nulls().iter_rows():
+            for fault in faults:
+                self._facts.lose(line, *fault.split(": ", 1))
 
     def _flag_backwards(self, rows: pl.DataFrame) -> None:
         for line, job_id, at in rows.select("line", "jobid", "submit").iter_rows():
             self._backwards.append(job_id)
-            detail = "Its recorded times run backwards, as when clocks change, so its wait is not reliable."
-            self._facts.add(
-                Event(line=line, job_id=job_id, happened_at=at, kind="clock_fault", detail=detail)
-            )
+            self._facts.add(Event(line=line, job_id=job_id, happened_at=at, kind="clock_fault"))
 
 
 def _with_all_columns(rows: pl.DataFrame) -> pl.DataFrame:
@@ -133,10 +157,40 @@ def _with_all_columns(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _with_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """Accounting keeps only the partition and QOS that a job got, and its submit line all that it listed."""
+    for column, name, others in (("partition", "queue", "other_queues"), ("qos", "qos", "other_qos")):
+        given = rows.select(shown=column, typed=f"typed_{name}")
+        rows = rows.drop(column).hstack(derived(given, _first_and_others, {name: str, others: list[str]}))
+    return rows.with_columns(reservation=pl.coalesce("reservation", "reqreservation", "typed_reservation"))
+
+
+def _first_and_others(shown: str | None, typed: str | None) -> tuple[str | None, list[str] | None]:
+    if shown is None:
+        return None, None
+    first, *others = shown.split(",")
+    listed = (typed or "").split(",")
+    return first, others or [name for name in listed if name != first and first in listed]
+
+
+def _typed_otherwise(rows: pl.DataFrame) -> pl.DataFrame:
+    """Notes of what was submitted otherwise than it now stands, for when a log tells of an edit."""
+    shown = {"queue": "queue", "qos": "qos", "tenant": "account", "time_limit": "timelimit"}
+    differs = [
+        ~col(f"typed_{field}").cast(pl.String).str.split(",").list.contains(col(column).cast(pl.String))
+        & col(column).is_not_null()
+        for field, column in shown.items()
+        if rows[f"typed_{field}"].count()
+    ]
+    typed = pl.struct(col("submit").alias("at"), *(col(f"typed_{field}").alias(field) for field in shown))
+    return rows.filter(pl.any_horizontal(False, *differs)).select(
+        "line", kind=pl.lit("typed"), key="jobid", body=typed.struct.json_encode().str.replace(":", ": ")
+    )
+
+
 def _described(rows: pl.DataFrame) -> pl.DataFrame:
     """Keeps the columns of an Attempt, and what linking needs."""
     rows = parsed(rows.with_columns(code=col("reason")), "code", read_reason, REASON_COLUMNS)
-    rows = parsed(rows, "partition", _queues, {"queue": str, "other_queues": list[str]})
     started = col("start").is_not_null()
     rows = rows.with_columns(
         ended_by=pl.coalesce("ended_by", pl.when(col("state") == "cancelled").then("endedby")),
@@ -145,12 +199,14 @@ def _described(rows: pl.DataFrame) -> pl.DataFrame:
         project=col("wckey").str.strip_prefix("*").replace("", None),
         backfilled=pl.when(started).then(col("flags").str.contains("(?i)backfill")),
         restarted=(col("restarts").cast(pl.Int64, strict=False) > 0).fill_null(False),
+        reason_gate=pl.coalesce("gate", "reason_gate"),
+        reason_why=pl.coalesce("why", "reason_why"),
         parts=pl.lit(None, pl.String),
     ).rename(_RENAMED)
     return rows.select(
         col(name).cast(_ATTEMPT[name]) if name in _ATTEMPT else name
         for name in rows.columns
-        if name in _ATTEMPT or name in gates.KEYS
+        if name in _ATTEMPT or name in _KEYS
     )
 
 
@@ -164,8 +220,3 @@ def _compact(rows: pl.DataFrame) -> pl.DataFrame:
         return col(column.name).str.pad_end(1) if is_text else col(column.name)
 
     return rows.with_columns(map(compacted, rows))
-
-
-def _queues(partitions: str) -> tuple[str, list[str]]:
-    first, *others = partitions.split(",")
-    return first, others

@@ -120,7 +120,7 @@ def read(source: Source, facts: Facts) -> None:
         )
         for rows in _batched(cutter.cells(numbered(source, layout.first_row, facts), facts)):
             listing.add(rows)
-    listing.finish_history()
+    listing.finish()
     if not facts.used and facts.skipped >= layout.first_row:
         facts.remarks.append("It lists steps (ids such as 123.0) and no job, so it holds no waits.")
 

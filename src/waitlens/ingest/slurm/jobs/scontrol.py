@@ -1,4 +1,7 @@
-"""`scontrol show job`, one job to a paragraph or (`-o`) to a line."""
+"""`scontrol show job`, one job to a paragraph or (`-o`) to a line.
+
+JobId=41 JobName=train UserId=ada(1001) Priority=4000 JobState=PENDING Reason=Resources ... TresPerNode=gres/gpu:8
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +9,9 @@ from collections.abc import Iterator
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
-from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, described, pairs, value, with_gpus
+from waitlens.ingest.slurm.jobs.controller import as_of_now, described, pairs, sharing, value
 from waitlens.ingest.slurm.jobs.listing import Listing
+from waitlens.ingest.slurm.jobs.options import spelled
 from waitlens.ingest.source import Source
 
 _OPENING = re.compile(r"^ *JobId=[0-9]+ (?:(?:Array|Het)\w+=\S+\s+)*(?:Job)?Name=", re.MULTILINE)
@@ -19,7 +23,7 @@ def _claims(source: Source) -> bool:
 
 
 def read(source: Source, facts: Facts) -> None:
-    listing = Listing(source, facts)
+    listing = Listing(source, facts, is_live=True)
     listing.add_rows(_rows(source, facts))
     listing.finish()
 
@@ -60,15 +64,26 @@ def _row(fields: dict[str, str]) -> Row:
     # Until 23.02 there was one list: the request while the job waited, and then what it got.
     asked = get("ReqTRES") or (None if placed else get("TRES"))
     held = (get("AllocTRES") or get("TRES")) if placed else None
-    options = Asked(
-        nodelist=get("ReqNodeList"),
-        exclude=get("ExcNodeList"),
-        dependency=get("Dependency"),
-        nodes=fields["NumNodes"] if "-" in fields["NumNodes"] else None,
-        ntasks=None if placed else get("NumTasks"),
-        gpus=None if placed else get("TresPerJob"),
-        throttle=get("ArrayTaskThrottle"),
-        sharing=get("OverSubscribe"),
+    options = {
+        "nodelist": get("ReqNodeList"),
+        "exclude": get("ExcNodeList"),
+        "dependency": get("Dependency"),
+        "nodes": "-" in fields["NumNodes"] and fields["NumNodes"],
+        "ntasks": (not placed or get("TresPerTask")) and get("NumTasks"),
+        "gpus": get("TresPerJob"),
+        "gpus-per-task": "gres" in (get("TresPerTask") or "") and get("TresPerTask"),
+        "array": get("ArrayTaskThrottle") and f"%{get('ArrayTaskThrottle')}",
+        "exclusive": sharing(get("Exclusive"), get("OverSubscribe")),
+        "mem": get("MinMemoryNode") == "0" and "0",
+        "threads-per-core": (get("ReqB:S:C:T") or "").endswith(":1") and "1",
+        "gres-flags": get("GresEnforceBind") == "Yes" and "enforce-binding",
+        "contiguous": get("Contiguous") == "1",
+        "switches": get("Switches"),
+        "prefer": get("Prefer"),
+        "nice": get("Nice"),
+    }
+    is_unmodelled = any(map(get, ("TresPerSocket", "BurstBuffer", "Network", "MCS_label"))) or (
+        fields.get("MinTmpDiskNode", "0") != "0" or "|" in fields.get("Licenses", "")
     )
     return row | {
         "jobname": fields.get("JobName") or fields.get("Name"),
@@ -82,11 +97,15 @@ def _row(fields: dict[str, str]) -> Row:
         "constraints": get("Features"),
         "nnodes": get("NumNodes"),
         "ncpus": get("NumCPUs"),
-        "reqtres": with_gpus(asked, get("TresPerJob")),
-        "alloctres": held and with_gpus(held, get("TresPerJob")),
+        "reqtres": asked,
+        "alloctres": held,
+        "licenses": get("LicensesAlloc") or get("Licenses"),
+        "segmentsize": get("SegmentSize"),
+        "accruing": get("AccrueTime"),
+        "complete": "yes" if "ReqNodeList" in fields and not is_unmodelled else None,
         "reqgres": get("TresPerNode") or get("Gres"),
         "allocgres": get("TresPerNode") or get("Gres"),
-        "options": options.options(),
+        "options": spelled(options),
     }
 
 

@@ -1,18 +1,25 @@
-"""`sprio`: each pending job's priority at one moment, and what it is made of."""
+"""`sprio`: each pending job's priority at one moment, and what it is made of.
+
+JOBID PARTITION  PRIORITY  SITE  AGE  FAIRSHARE  JOBSIZE  PARTITION  QOS  NICE  TRES
+ 5206 gpu            8040     0   40          0        0          0 8000     0
+"""
+
+import re
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.jobs import aligned
 from waitlens.ingest.source import Source
 from waitlens.model.records import Event
+from waitlens.model.resources import packed
 
 _FACTORS = {
     "AGE": "age",
-    "FAIRSHARE": "fair share",
+    "FAIRSHARE": "fair_share",
     "JOBSIZE": "size",
-    "PARTITION again": "partition",
-    "QOS": "QOS",
-    "ASSOC": "association",
+    "PARTITION again": "queue",
+    "QOS": "qos",
+    "ASSOC": "tenant",
     "SITE": "site",
     "NICE": "nice",
     "TRES": "resources",
@@ -47,7 +54,7 @@ def read(source: Source, facts: Facts) -> None:
                 happened_at=taken_at,
                 kind="priority_seen",
                 value=priority,
-                detail=_made_of(cells),
+                factors=_made_of(cells),
             )
         )
     facts.saw_clock(taken_at)
@@ -58,8 +65,12 @@ def read(source: Source, facts: Facts) -> None:
 
 
 def _made_of(cells: dict[str, str]) -> str | None:
-    amounts = ((label, cells.get(heading, "")) for heading, label in _FACTORS.items())
-    return ", ".join(f"{label} {text}" for label, text in amounts if text.strip("0.")) or None
+    """Points by factor. Those for resources are a list, and nice is taken off."""
+    points = {
+        factor: sum(map(float, re.findall(r"(?:^|=)(-?[0-9]+(?:\.[0-9]+)?)(?=,|$)", cells.get(heading, ""))))
+        for heading, factor in _FACTORS.items()
+    }
+    return packed({factor: -n if factor == "nice" else n for factor, n in points.items() if n})
 
 
 READER = Reader(

@@ -1,5 +1,6 @@
 """`squeue` in any format that has a header. Only a format with SUBMIT_TIME can add jobs."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from waitlens.ingest.facts import Facts
@@ -7,9 +8,11 @@ from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.jobs import aligned
 from waitlens.ingest.slurm.jobs.arrays import task_ids
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
-from waitlens.ingest.slurm.jobs.controller import Asked, as_of_now, value, with_gpus
+from waitlens.ingest.slurm.jobs.controller import as_of_now, sharing, value
 from waitlens.ingest.slurm.jobs.delimited import Delimited, numbered
 from waitlens.ingest.slurm.jobs.listing import Listing
+from waitlens.ingest.slurm.jobs.options import spelled
+from waitlens.ingest.slurm.jobs.reasons import is_pending
 from waitlens.ingest.source import Source
 from waitlens.model.records import Event
 
@@ -20,7 +23,7 @@ _COLUMNS = {
     **{"TIME": "elapsed", "TIME_LIMIT": "timelimit", "TIME_LIMI": "timelimit", "RESTART_COUNT": "restarts"},
     **{"NODES": "nnodes", "CPUS": "ncpus", "NODELIST": "nodelist", "FEATURES": "constraints"},
     **{"TRES_PER_NODE": "reqgres", "GRES": "reqgres", "RESERVATION": "reservation", "CLUSTER": "cluster"},
-    **{"COMMENT": "comment", "WORK_DIR": "workdir"},
+    **{"COMMENT": "comment", "WORK_DIR": "workdir", "LICENSES": "licenses", "ACCRUE_TIME": "accruing"},
 }
 _ONLY_SQUEUE = {"ST", "NODELIST(REASON)", "SUBMIT_TIME", "TIME_LIMI", "TIME_LEFT", "TRES_PER_NODE", "REASON"}
 _HAS_TIMES = "squeue -a -o %all"
@@ -34,9 +37,11 @@ def _header(source: Source) -> str | None:
 
 def read(source: Source, facts: Facts) -> None:
     header = _header(source) or ""
-    rows = ((number, _row(cells)) for number, cells in _cells(source, header, facts))
+    # From 26.05 any job shows OVER_SUBSCRIBE=NO, which until then only an exclusive one did.
+    tells_sharing = "SLUID" not in header and bool(re.search(r"\bOK\b", source.head))
+    rows = ((number, _row(cells, tells_sharing)) for number, cells in _cells(source, header, facts))
     if "SUBMIT_TIME" in header and "START_TIME" in header:
-        listing = Listing(source, facts)
+        listing = Listing(source, facts, is_live=True)
         listing.add_rows(rows)
         listing.finish()
     else:
@@ -58,7 +63,7 @@ def _cells(source: Source, header: str, facts: Facts) -> Iterator[tuple[int, dic
             yield row.pop("line"), {name: text.strip() for name, text in row.items()}
 
 
-def _row(cells: dict[str, str]) -> Row:
+def _row(cells: dict[str, str], tells_sharing: bool) -> Row:
     row = {name: value(text) for name, text in cells.items()}
     where_or_why = cells.get("NODELIST(REASON)", "")
     if where_or_why.startswith("("):
@@ -67,25 +72,25 @@ def _row(cells: dict[str, str]) -> Row:
         row["nodelist"] = where_or_why
     if "." in (row.get("priority") or ""):
         row["priority"] = None
-    tres = with_gpus(row.get("TRES_ALLOC"), row.get("TRES_PER_JOB"))  # the request, while the job waits
-    asked = Asked(
-        nodelist=row.get("REQ_NODES"),
-        exclude=row.get("EXC_NODES"),
-        dependency=row.get("DEPENDENCY"),
-        sharing=row.get("OVER_SUBSCRIBE"),
-    )
-    side = "reqtres" if _is_pending(row) else "alloctres"
-    return as_of_now(row | {side: tres, "options": asked.options()})
-
-
-def _is_pending(row: Row) -> bool:
-    return row.get("state") in ("PD", "PENDING")
+    options = {
+        "nodelist": row.get("REQ_NODES"),
+        "exclude": row.get("EXC_NODES"),
+        "dependency": row.get("DEPENDENCY"),
+        "gpus": row.get("TRES_PER_JOB"),
+        "exclusive": sharing(row.get("EXCLUSIVE"), row.get("OVER_SUBSCRIBE") if tells_sharing else None),
+        "mem": row.get("MIN_MEMORY") == "0" and "0",
+        "threads-per-core": row.get("THREADS_PER_CORE") == "1" and "1",
+        "contiguous": row.get("CONTIGUOUS") == "1",
+        "nice": row.get("NICE"),
+    }
+    side = "reqtres" if is_pending(row.get("state")) else "alloctres"  # it is the request while the job waits
+    return as_of_now(row | {side: row.get("TRES_ALLOC"), "options": spelled(options)})
 
 
 def _note_reasons(rows: Iterable[tuple[int, Row]], taken_at: int | None, facts: Facts) -> None:
     """Without submit times there are no waits: only what the scheduler said, of jobs known from elsewhere."""
     for number, row in rows:
-        if taken_at is None or not _is_pending(row) or not row.get("reason"):
+        if taken_at is None or not is_pending(row.get("state")) or not row.get("reason"):
             facts.skipped += 1
             continue
         facts.used += 1

@@ -29,6 +29,7 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
         never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
         seen=clock.readings(rows["seen"], source.options.zone)[0],
         has_start=start.is_not_null(),
+        ages=pl.when(pl.col("accruing").is_in(_NOT_YET) & ~eligible.is_in(_NOT_YET)).then(False),
     )
     for name in TIMES:
         rows = _read(rows, name, source)
@@ -113,7 +114,11 @@ def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
         | ((state == "cancelled") & (start == end) & no_sign_of_nodes)
     ).fill_null(False)
     is_live = state.is_in(["pending", "running", "suspended"]).fill_null(False)
-    rows = rows.with_columns(pl.when(~never_ran).then(start), pl.when(~is_live).then(end))
+    rows = rows.with_columns(
+        pl.when(~never_ran).then(start),
+        pl.when(~is_live).then(end),
+        expected_at=pl.when((state == "pending") & (start > submit)).then(start),
+    )
     rows = rows.with_columns(
         backwards=((start < submit) | (end < pl.coalesce(start, submit))).fill_null(False),
         submit=pl.when(submit.is_not_null()).then(pl.min_horizontal(submit, pl.coalesce(start, end))),
@@ -126,6 +131,7 @@ def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
         .then(start)
         .otherwise(eligible),
         never_eligible=pl.col("never_eligible") & start.is_null(),
+        ages=pl.when((state == "pending") & (eligible <= pl.col("seen"))).then("ages"),
         state=pl.coalesce(state, _state_from_times()),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.slurm.site.notes import Fields
+from waitlens.ingest.slurm.notes import Fields
 from waitlens.ingest.source import Source
 
 _RULER = re.compile(r"-+(?: +-+)+ *")
@@ -22,6 +22,8 @@ _SYNONYMS = {
     "grpsubmitjobs": "grpsubmit",
     "maxsubmitjobs": "maxsubmit",
     "grptresrunmin": "grptresrunmins",
+    "minpriothreshold": "minpriothres",
+    "maxtresminsperjob": "maxtresmins",
     "maxtresperjob": "maxtres",
     "maxwalldurationperjob": "maxwall",
     "maxtresperuser": "maxtrespu",

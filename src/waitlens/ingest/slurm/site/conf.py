@@ -1,15 +1,19 @@
-"""slurm.conf with the files that it includes, gres.conf and topology.conf."""
+"""slurm.conf with the files that it includes, gres.conf and topology.conf.
+
+NodeName=gpu[01-08] CPUs=64 RealMemory=512000 Gres=gpu:a100:8
+"""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import hostlist, tres
+from waitlens.ingest.slurm.notes import Fields, Listing, note, only, plain, words
 from waitlens.ingest.slurm.site import parameters
-from waitlens.ingest.slurm.site.notes import Fields, Listing, note, only
 from waitlens.ingest.source import Source
 
 _PAIR = re.compile(r'([A-Za-z][\w.]*)\s*\+?=(?:\s*"([^"]*)"|\s+(?![\w.]+=)(\S+)|(\S*))')
@@ -17,10 +21,10 @@ _INCLUDE = re.compile(r'include\s+"?([^"\s]+)"?', re.IGNORECASE)
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _NODE = frozenset(
     {"nodename", "cpus", "boards", "sockets", "socketsperboard", "corespersocket", "threadspercore"}
-    | {"corespeccount", "realmemory", "memspeclimit", "gres", "feature", "state"}
+    | {"corespeccount", "cpuspeclist", "realmemory", "memspeclimit", "gres", "feature", "state"}
 )
 _SYNONYMS = {"procs": "cpus", "features": "feature", "shared": "oversubscribe"}
-_TELLING = (parameters.CONFIG - {"authinfo", "privatedata"}) | {
+_TELLING = (parameters.CONFIG - {"authinfo", "privatedata", "licenses"}) | {
     *("nodename", "nodeset", "partitionname", "slurmctldhost", "controlmachine", "include"),
 }
 _ONLY_SCONTROL_SAYS = {"cputot", "cfgtres", "totalcpus", "jobid"}
@@ -150,26 +154,45 @@ def _read_gres(source: Source, facts: Facts) -> None:
         _use(facts)
         for node in nodes:
             gpus.setdefault(node, []).append(f"gpu:{fields.get('type', '')}:{count}")
-            listing.add(node, line, {"gres": ",".join(gpus[node])})
+            listing.add(node, line, {"gres": ",".join(gpus[node]), "cores": fields.get("cores", "")})
     listing.save(facts)
 
 
 def _read_topology(source: Source, facts: Facts) -> None:
-    listing = Listing("racks", "topology.conf")
+    leaves: list[tuple[int, str, str, list[str]]] = []  # line, kind, name and nodes
+    above: dict[str, set[str]] = defaultdict(set)
+    sizes: set[int] = set()
     for line, fields in _read_statements(source, facts):
-        rack = fields.get("switchname") or fields.get("blockname")
-        # `scontrol show topology` lists the nodes of the upper switches too.
-        if not rack or "switches" in fields or not fields.get("nodes"):
-            continue
+        kind = "switch" if "switchname" in fields else "block"
         try:
-            nodes = hostlist.expand(fields["nodes"])
+            sizes.update(map(tres.count, words(fields.get("blocksizes") or fields.get("blocksize", ""))))
+            for below in hostlist.expand(fields.get("switches", "")):
+                above[below].add(fields.get("switchname", ""))
+            # `scontrol show topology` lists the nodes of the upper switches too.
+            if fields.get(f"{kind}name") and not plain(fields.get("switches", "")):
+                leaves.append((line, kind, fields[f"{kind}name"], hostlist.expand(fields.get("nodes", ""))))
+            _use(facts)
         except ValueError as error:
             _refuse(facts, line, error)
-            continue
-        _use(facts)
+    listing = Listing("racks", "topology.conf")
+    for line, kind, name, nodes in leaves:
+        places = {"switch": [name], "fabric": _tops(name, above)} if kind == "switch" else {"block": [name]}
         for node in nodes:
-            listing.add(node, line, {"rack": rack})
+            said = listing.rows.get(node) or {"rack": name, "blocksizes": ",".join(map(str, sorted(sizes)))}
+            also = {
+                level: ",".join(sorted({*words(said.get(level, "")), *names}))
+                for level, names in places.items()
+            }
+            listing.add(node, line, said | also)
     listing.save(facts)
+
+
+def _tops(switch: str, above: dict[str, set[str]]) -> list[str]:
+    """The switches over it that have none over them, or else itself."""
+    reached, front = {switch}, {switch}
+    while front := {upper for name in front for upper in above[name]} - reached:
+        reached |= front
+    return [name for name in reached if not above[name]]
 
 
 def _is_gres(source: Source) -> bool:
@@ -193,6 +216,6 @@ def _is_conf(source: Source) -> bool:
 
 READERS = (
     Reader("gres.conf", "the GPUs of each node", _is_gres, _read_gres),
-    Reader("topology.conf", "the leaf switch of each node", _is_topology, _read_topology),
+    Reader("topology.conf", "the switches or blocks of each node", _is_topology, _read_topology),
     Reader("slurm.conf", "nodes, partitions and scheduling settings", _is_conf, _read_conf),
 )

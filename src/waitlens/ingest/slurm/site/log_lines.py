@@ -1,8 +1,9 @@
 """The lines of a daemon's log, dated in bulk: a log has millions, and few of them matter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,9 +18,18 @@ _PREFIX = (
 # What syslog, plain journalctl and LogTimeFormat=short write instead.
 _YEARLESS = r"^(?P<bracket>\[?)(?P<time>[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d)"
 _STAMPED = re.compile(rf"{_PREFIX}|{_YEARLESS}(?:\]| \S+ slurm)")
+_SLUID = r" SLUID=\w+"  # follows a job's id from 25.11
 _DAY = 86_400
 _HOUR = 3600
 _BLOCK_BYTES = 8 * 2**20
+
+# A cheap hint that a line is worth a closer look, its pattern, and what to do with the Line and the groups.
+LineRule = tuple[str, str, Callable[..., None]]
+
+
+class Line(NamedTuple):
+    number: int
+    at: int
 
 
 def is_log(source: Source, daemon: str, telling: re.Pattern[str]) -> bool:
@@ -101,6 +111,7 @@ def _dated(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
     by_zone = pl.when(repeated).then(hour.replace_strict(second)).otherwise(hour.replace_strict(first))
     prefix = pl.col("text").str.extract_groups(_PREFIX).struct
     frame = frame.with_columns(prefix.field("offset", "host"), text=pl.col("text").str.replace(_PREFIX, ""))
+    frame = frame.with_columns(pl.col("text").str.replace_all(_SLUID, ""))
     written = {text: _written_offset(text) for text in frame["offset"].drop_nulls().unique()}
     offset = pl.col("offset").replace_strict(written, default=None, return_dtype=pl.Int64)
     return frame.with_columns(at=pl.col("local") - pl.coalesce(offset, by_zone))

@@ -1,4 +1,7 @@
-"""A slurmd log: when slow prologs and epilogs ended. Quick ones log nothing."""
+"""A slurmd log: when slow prologs and epilogs ended. Quick ones log nothing.
+
+[2026-12-25T16:58:37.667] epilog for job 5273 ran for 90 seconds
+"""
 
 import re
 from pathlib import PurePath
@@ -10,9 +13,9 @@ from waitlens.ingest.source import Source
 from waitlens.model.records import Event
 
 _TELLING = re.compile(
-    r"slurmd (?:version|started)|Launching batch job \d|launch task \S+ request from|log for job \d+ ran for"
+    r"slurmd (?:version|started)|Launching batch job \d|launch task \S+ request from|log for [Jj]ob.* ran for"
 )
-_SCRIPT = re.compile(r"\b(prolog|epilog) for job (\d+) ran for (\d+) seconds")
+_SCRIPT = re.compile(r"\b(prolog|epilog) for (?:job |JobId=)(\d+) ran for \d+ seconds")
 _KINDS = {"prolog": "process_started", "epilog": "released"}
 _OWN_NAME = re.compile(r"\*\*\* (?:JOB|STEP) \S+ ON (\S+) CANCELLED")
 _NODE = r"(?![\w-]*20\d\d-?\d\d|log\d)([A-Za-z][\w-]*\d[\w-]*?)"  # has a digit, and is not a date
@@ -25,17 +28,16 @@ _STARTED = re.compile(r"slurmd started on .* ([+-]\d\d)(\d\d)$", re.MULTILINE)
 def _read(source: Source, facts: Facts) -> None:
     node = _node(source)
     nameless = False
-    for frame in dated_lines(source, facts, ["log for job "]):
+    for frame in dated_lines(source, facts, ["log for job ", "log for JobId="]):
         for line, at, host, text in frame.iter_rows():
             if not (script := _SCRIPT.search(text)):
                 continue
             count_used(facts)
             where = host.partition(".")[0] if host else node
             nameless |= where is None
-            detail = f"the {script[1]} ran for {script[3]} seconds"
             kind = _KINDS[script[1]]
             facts.add(
-                Event(line=line, happened_at=at, kind=kind, job_id=script[2], node=where, detail=detail)
+                Event(line=line, happened_at=at, kind=kind, job_id=script[2], node=where, detail=script[0])
             )
     if nameless:
         facts.remarks.append(

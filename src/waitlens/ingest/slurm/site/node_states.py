@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.slurm.site.notes import note, plain
+from waitlens.ingest.slurm.notes import note, plain
 
 _DOWN = {"down", "inval", "invalid_reg", "error"}
 _DRAINED = {"drain", "drained", "draining", "drng", "fail", "failing", "failg"}
@@ -13,9 +13,13 @@ _DRAINED = {"drain", "drained", "draining", "drng", "fail", "failing", "failg"}
 def outage_state(state: str, reason: str = "") -> str | None:
     """`down`, `drained`, or None for a node that works. A cloud node that is switched off works."""
     flags = set(re.findall(r"[a-z_]+", state.lower()))
-    if reason.lower() == "powered down":
+    if reason.lower().startswith("powered down"):
         return None
     return "down" if flags & _DOWN else "drained" if flags & _DRAINED else None
+
+
+def is_powered_down(state: str, reason: str) -> bool:
+    return "~" in state or "powered_down" in state.lower() or reason.lower().startswith("powered down")
 
 
 def is_future(state: str) -> bool:

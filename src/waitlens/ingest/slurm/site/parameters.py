@@ -4,13 +4,17 @@ import re
 from collections.abc import Callable, Mapping
 
 from waitlens.ingest.slurm import durations, hostlist, tres
-from waitlens.ingest.slurm.site.notes import Fields, only, plain
+from waitlens.ingest.slurm.notes import Fields, only, plain
 
 # With the value that holds when the configuration is silent.
 MODELLED = {
     "ClusterName": "",
     "AccountingStorageEnforce": "",
+    "AccountingStorageTRES": "",
     "AuthInfo": "",
+    **dict.fromkeys(("DefCpuPerGPU", "DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode", "JobDefaults"), ""),
+    "Licenses": "",
+    "MaxMemPerCPU": "",
     "PreemptExemptTime": "0",
     "PreemptMode": "OFF",
     "PreemptType": "preempt/none",
@@ -27,47 +31,30 @@ MODELLED = {
     "PriorityWeightQOS": "0",
     "PriorityWeightTRES": "",
     "PrivateData": "",
+    "ResumeTimeout": "60",
     "SchedulerParameters": "",
     "SchedulerType": "sched/backfill",
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "",
+    "TopologyPlugin": "",
 }
+# These can make a job wait, and have no counterpart in the model.
 UNMODELLED = (
-    "CompleteWait",
-    "DependencyParameters",
-    "JobSubmitPlugins",
-    "Licenses",
-    "MaxMemPerCPU",
-    "MaxMemPerNode",
-    "OverTimeLimit",
-    "PreemptParameters",
-    "PriorityFlags",
-    "PrioritySiteFactorPlugin",
-    "PriorityUsageResetPeriod",
-    "ResvOverRun",
-    "SuspendTime",
-    "TopologyPlugin",
+    *("BurstBufferType", "CompleteWait", "DependencyParameters", "FederationParameters", "JobSubmitPlugins"),
+    *("LicenseParameters", "MaxMemPerNode", "MCSPlugin", "NodeFeaturesPlugins", "OverTimeLimit"),
+    *("PreemptParameters", "PriorityFlags", "PriorityParameters", "PrioritySiteFactorPlugin"),
+    *("PriorityUsageResetPeriod", "PrologSlurmctld", "ResvOverRun", "SuspendTime", "TopologyParam"),
 )
 PARTITION_UNMODELLED = (
-    "AllowAccounts",
-    "AllowGroups",
-    "AllowQos",
-    "DenyAccounts",
-    "DenyQos",
-    "ExclusiveUser",
-    "LLN",
-    "MaxCPUsPerNode",
-    "MaxMemPerCPU",
-    "MaxMemPerNode",
-    "MinNodes",
-    "OverSubscribe",
-    "ReqResv",
-    "RootOnly",
+    *("AllowAccounts", "AllowGroups", "AllowQos", "DenyAccounts", "DenyQos", "ExclusiveTopo", "LLN"),
+    *("MaxCPUsPerNode", "MaxCPUsPerSocket", "MaxMemPerNode", "MinNodes", "OverSubscribe", "OverTimeLimit"),
+    *("ReqResv", "RootOnly", "SelectTypeParameters", "SuspendTime", "Topology"),
 )
 CONFIG = frozenset(name.lower() for name in (*MODELLED, *UNMODELLED))
 PARTITION = frozenset(name.lower() for name in PARTITION_UNMODELLED) | {
     *("nodes", "maxtime", "maxnodes", "qos", "gracetime", "preemptmode"),
-    *("priority", "prioritytier", "priorityjobfactor", "tresbillingweights"),
+    *("priority", "prioritytier", "priorityjobfactor", "tresbillingweights", "exclusiveuser"),
+    *("defcpupergpu", "defmempercpu", "defmempergpu", "defmempernode", "jobdefaults", "maxmempercpu"),
 }
 
 
@@ -78,8 +65,22 @@ def config_value(name: str, value: str) -> str:
     return checked({name: plain(value)})[name]
 
 
+def node_gres(gres: str, configured: str) -> str:
+    """A node may show its GPUs only among its TRES. Raises ValueError."""
+    if tres.gres(gres).gpus or not (counted := tres.parse(configured)).gpus:
+        return plain(gres)
+    untyped = counted.gpus - sum(counted.gpu_models.values())
+    gpus = [f"gpu:{model}:{n}" for model, n in {**counted.gpu_models, "": untyped}.items() if n > 0]
+    return ",".join(filter(None, (*gpus, plain(gres))))
+
+
 def partition(fields: Mapping[str, str]) -> Fields:
-    return checked(only(fields, PARTITION))
+    """From 26.05, Exclusive says what three keys did."""
+    exclusive = fields.get("exclusive", "").upper()
+    as_before = {"oversubscribe": "EXCLUSIVE"} if exclusive in ("NODE", "TOPO") else {}
+    for key, word in (("exclusiveuser", "USER"), ("exclusivetopo", "TOPO")) if exclusive else ():
+        as_before[key] = "YES" if exclusive == word else "NO"
+    return checked(only({**fields, **as_before}, PARTITION))
 
 
 def checked(fields: Fields) -> Fields:
@@ -117,13 +118,17 @@ def _amounts(value: str) -> None:
 
 _NAMES_BY_READER: dict[Callable[[str], object], str] = {
     durations.seconds: "maxtime maxwall preemptexempttime prioritycalcperiod prioritydecayhalflife "
-    "prioritymaxage gracetime",
+    "prioritymaxage gracetime grpwall",
     number: "maxnodes priority prioritytier priorityjobfactor priorityweightage priorityweightassoc "
     "priorityweightfairshare priorityweightjobsize priorityweightpartition priorityweightqos cpus boards "
     "sockets socketsperboard corespersocket threadspercore corespeccount realmemory memspeclimit effectivecpus "
-    "grpjobs maxjobs maxjobspu maxjobspa",
+    "grpjobs maxjobs maxjobspu maxjobspa grpjobsaccrue maxjobsaccrue maxjobsaccruepa maxjobsaccruepu total "
+    "defcpupergpu defmempercpu defmempergpu defmempernode maxmempercpu",
     weights: "priorityweighttres tresbillingweights",
-    _amounts: "grptres maxtres maxtrespernode maxtrespu maxtrespa",
+    _amounts: "grptres maxtres maxtrespernode maxtrespu maxtrespa grptresmins grptresrunmins maxtresmins "
+    "maxtresrunminspa maxtresrunminspu jobdefaults",
+    tres.licenses: "licenses",
+    tres.gres: "gres",
     hostlist.expand: "nodes nodename",
 }
 _READ_BY = {name: read for read, names in _NAMES_BY_READER.items() for name in names.split()}

@@ -3,20 +3,21 @@
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm.notes import Fields, Listing, note, only, plain, words
 from waitlens.ingest.slurm.site import columns, parameters
-from waitlens.ingest.slurm.site.node_states import outage_state
-from waitlens.ingest.slurm.site.notes import Fields, Listing, note, only, plain, words
+from waitlens.ingest.slurm.site.node_states import is_powered_down, outage_state
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
 
 LIMITS = frozenset(
     {"grptres", "grpjobs", "maxtres", "maxtrespernode", "maxwall", "maxjobs"}
     | {"maxtrespu", "maxjobspu", "maxtrespa", "maxjobspa"}
+    | {"grptresmins", "grptresrunmins", "grpwall", "maxtresmins", "maxtresrunminspu", "maxtresrunminspa"}
 )
+# Caps on submission are left out: they refuse a job, and never make one wait.
 UNMODELLED = (
-    *("GrpTRESMins", "GrpTRESRunMins", "GrpWall", "GrpSubmit", "GrpJobsAccrue", "MaxTRESMins", "MaxSubmit"),
-    *("MaxSubmitPU", "MaxSubmitPA", "MaxJobsAccrue", "MaxJobsAccruePU", "MaxJobsAccruePA", "MinTRES"),
-    *("MaxTRESRunMinsPU", "MaxTRESRunMinsPA", "UsageThres", "UsageFactor", "LimitFactor"),
+    *("GrpJobsAccrue", "MaxJobsAccrue", "MaxJobsAccruePU", "MaxJobsAccruePA"),  # only as Attempt.ages
+    *("MinTRES", "MinPrioThres", "UsageThres", "UsageFactor", "LimitFactor"),
 )
 _RULES = LIMITS | {name.lower() for name in UNMODELLED} | {"priority"}
 _QOS = _RULES | {"gracetime", "preempt", "preemptmode", "preemptexempttime", "flags"}
@@ -54,7 +55,7 @@ def _read_associations(source: Source, facts: Facts) -> None:
         cluster, user = row.get("cluster", ""), row["user"]
         fields = only(row, _ASSOCIATION)
         if "rawshares" in row:  # of sshare, whose FairShare column is a computed factor
-            fields = {"share": row["rawshares"]}
+            fields = {"share": row["rawshares"], **only(row, frozenset({"grptresmins"}))}
         if not user and (parent := tree.parent(row["account"])):
             fields.setdefault("parentname", parent)
         key = association_key(row["account"].strip(), user, row.get("partition", ""))
@@ -113,6 +114,9 @@ def _read_events(source: Source, facts: Facts) -> None:
     def use(line: int, row: Fields) -> bool:
         period, reason = _period(row, source), plain(row.get("reason", ""))
         state = outage_state(row["state"], reason)
+        if row["nodename"] and period["ended_at"] and not state and is_powered_down(row["state"], reason):
+            note(facts, "woken", row["nodename"], line, at=period["ended_at"])
+            return True
         if not row["nodename"] or not state:
             return False
         actor = row.get("user", "").partition("(")[0]

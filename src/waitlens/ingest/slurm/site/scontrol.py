@@ -1,4 +1,7 @@
-"""`scontrol show config`, `nodes`, `partitions` and `reservations`, with or without `-o`."""
+"""`scontrol show config`, `nodes`, `partitions`, `reservations` and `licenses`, with or without `-o`.
+
+NodeName=gpu01 CPUTot=64 Gres=gpu:a100:8 RealMemory=512000 State=IDLE Partitions=gpu
+"""
 
 import re
 from collections.abc import Callable
@@ -8,9 +11,9 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import hostlist
 from waitlens.ingest.slurm.jobs.controller import PAIR
+from waitlens.ingest.slurm.notes import Fields, Listing, note, only, plain, words
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.node_states import States, is_future
-from waitlens.ingest.slurm.site.notes import Fields, Listing, note, plain, words
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
@@ -20,12 +23,14 @@ _REASON = re.compile(r"(?:^|\s)Reason=(.*?)(?: \[([^\[\]@]*)@([^\[\]]*)\]|$)", r
 _FREE_TEXT = re.compile(r"\s(?:Comment|Extra)=.*")
 _SETTING = re.compile(r"(\S+)\s+=\s*(.*)")
 _TAKEN_AT = re.compile(r"^Configuration data as of (.+)", re.MULTILINE)
+_LAYOUT = frozenset({"sockets", "corespersocket", "threadspercore", "corespeccount", "cpuspeclist"})
 _NO_RESERVATIONS = "No reservations in the system"
+_NO_LICENSES = "No licenses configured in Slurm."
 
 
 def _lists(first: str, telling: str) -> Callable[[Source], bool]:
     # A few lines may come first, such as the prompt of a pasted session.
-    start = re.compile(rf"\A\s*(?:.*\n){{0,3}}?{first}=")
+    start = re.compile(rf"\A\s*(?:.*\n){{0,3}}?[ \t]*{first}=")
     return lambda source: bool(start.match(source.head[:4000])) and f" {telling}=" in source.head
 
 
@@ -33,7 +38,7 @@ def _each_block(source: Source, facts: Facts, first: str, use: Callable[[int, Fi
     """A block runs from one `first=` to the next. It is used or rejected as a whole."""
     blocks: list[tuple[int, list[str]]] = []
     for number, line in source.lines():
-        if line.startswith(f"{first}="):
+        if line.lstrip().startswith(f"{first}="):
             blocks.append((number, [line]))
         elif blocks and line.strip():
             blocks[-1][1].append(line)
@@ -68,10 +73,12 @@ def _read_nodes(source: Source, facts: Facts) -> None:
         name, state = fields["nodename"], fields["state"]
         since = moment(fields.get("since", ""), source)
         node = {
-            "effectivecpus": fields.get("cpuefctv") or fields["cputot"],
+            **only(fields, _LAYOUT),
+            "cpus": fields["cputot"],
+            "effectivecpus": fields.get("cpuefctv", ""),
             "realmemory": fields["realmemory"],
             "memspeclimit": fields.get("memspeclimit", ""),
-            "gres": plain(fields["gres"]),
+            "gres": parameters.node_gres(fields["gres"], fields.get("cfgtres", "")),
             "feature": plain(fields.get("availablefeatures") or fields.get("features", "")),
             "partitions": fields.get("partitions", ""),
         }
@@ -118,10 +125,19 @@ def _read_reservations(source: Source, facts: Facts) -> None:
     if _NO_RESERVATIONS in source.head:
         facts.skipped, facts.used = facts.skipped - 1, facts.used + 1
     note(facts, "reservations_left", "", None, names=names)
-    # The controller forgets a reservation once it ends, so by itself this vouches for nothing earlier.
-    if source.options.as_of and not facts.rejected:
-        facts.provides.add("reservations")
-        facts.covered_from = source.options.as_of
+
+
+def _read_licenses(source: Source, facts: Facts) -> None:
+    listing = Listing("licenses", "scontrol")
+
+    def use(line: int, fields: Fields) -> None:
+        if not plain(fields.get("nodes", "")):  # else it is counted for each group of nodes
+            listing.add(fields["licensename"], line, parameters.checked({"total": fields["total"]}))
+
+    _each_block(source, facts, "LicenseName", use)
+    if _NO_LICENSES in source.head:
+        facts.skipped, facts.used = facts.skipped - 1, facts.used + 1
+    listing.save(facts)
 
 
 def _read_config(source: Source, facts: Facts) -> None:
@@ -161,4 +177,10 @@ READERS = (
         _read_partitions,
     ),
     Reader(RESERVATIONS, "reservations not yet ended", _is_reservations, _read_reservations),
+    Reader(
+        "scontrol show licenses",
+        "how many there are of each licence",
+        lambda source: source.head.strip() == _NO_LICENSES or _lists("LicenseName", "Total")(source),
+        _read_licenses,
+    ),
 )

@@ -8,9 +8,9 @@ from typing import Any
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm.notes import Fields, Listing, plain, words
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.node_states import States, is_future
-from waitlens.ingest.slurm.site.notes import Fields, Listing, plain, words
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
@@ -19,6 +19,7 @@ _TITLE = re.compile(r"[A-Z][A-Z_:/()]*")
 _OF_NODES = {"AVAIL", "GRES", "STATE", "CPUS", "MEMORY", "TIMESTAMP", "S:C:T", "CPUS(A/I/O/T)"}
 _OF_JOBS = {"JOBID", "JOB_ID", "ST", "NAME", "TIME", "ACCOUNT", "SUBMIT_TIME"}
 _AS_NODE_FIELD = {"CPUS": "cpus", "MEMORY": "realmemory", "GRES": "gres", "AVAIL_FEATURES": "feature"}
+_JSON_LAYOUT = {"sockets": "sockets", "corespersocket": "cores", "threadspercore": "threads"}
 _STATE = r"(?:alloc|comp|down|drain|drng|fail|fut|idle|inval|maint|mix|plan|plnd|res|unk)[a-z_+]*[-*~#!%$@^]?"
 # Without a header: a node, its GRES, perhaps those in use, and its state.
 _BARE_ROW = re.compile(rf"(\S+) +(\(null\)|\w+:\S+)(?: +\S+)?? +({_STATE}) *")
@@ -143,9 +144,11 @@ def _add_json_node(nodes: Listing, states: States, entry: dict[str, Any]) -> Non
         return
     node = {
         "effectivecpus": _text(entry.get("effective_cpus") or entry["cpus"]),
+        "cpus": _text(entry["cpus"]),
+        **{name: _text(entry.get(key)) for name, key in _JSON_LAYOUT.items()},
         "realmemory": _text(entry["real_memory"]),
         "memspeclimit": _text(entry.get("specialized_memory")),
-        "gres": plain(_text(entry.get("gres"))),
+        "gres": parameters.node_gres(_text(entry.get("gres")), _text(entry.get("tres"))),
         "feature": _text(entry.get("features")),
         "partitions": _text(entry.get("partitions")),
     }

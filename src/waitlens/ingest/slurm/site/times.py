@@ -5,7 +5,7 @@ from contextlib import suppress
 import polars as pl
 
 from waitlens.ingest.slurm import time_format
-from waitlens.ingest.slurm.site.notes import plain
+from waitlens.ingest.slurm.notes import plain
 from waitlens.ingest.source import Source
 from waitlens.model.units import iso_time
 

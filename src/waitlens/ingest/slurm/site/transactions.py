@@ -1,12 +1,15 @@
-"""`sacctmgr show transactions`: who changed which limit, and when."""
+"""`sacctmgr show transactions`: who changed which limit, and when.
+
+2026-12-25T16:59:12|Modify Associations|root|(id_assoc=29)|grp_tres = if (id_assoc=29, '1001=16', grp_tres)
+"""
 
 import re
 from collections import defaultdict
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.notes import Fields, note
 from waitlens.ingest.slurm.site import columns
-from waitlens.ingest.slurm.site.notes import Fields, note
 from waitlens.ingest.slurm.site.sacctmgr import association_key
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
@@ -15,6 +18,16 @@ from waitlens.ingest.source import Source
 COLUMNS = {
     "grp_tres": "GrpTRES",
     "grp_jobs": "GrpJobs",
+    "grp_tres_mins": "GrpTRESMins",
+    "grp_tres_run_mins": "GrpTRESRunMins",
+    "grp_wall": "GrpWall",
+    "grp_jobs_accrue": "GrpJobsAccrue",
+    "max_jobs_accrue": "MaxJobsAccrue",
+    "max_jobs_accrue_pa": "MaxJobsAccruePA",
+    "max_jobs_accrue_pu": "MaxJobsAccruePU",
+    "max_tres_mins_pj": "MaxTRESMins",
+    "max_tres_run_mins_pa": "MaxTRESRunMinsPA",
+    "max_tres_run_mins_pu": "MaxTRESRunMinsPU",
     "max_jobs": "MaxJobs",
     "max_jobs_pa": "MaxJobsPA",
     "max_jobs_per_user": "MaxJobsPU",

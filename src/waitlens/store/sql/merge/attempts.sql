@@ -6,7 +6,15 @@ select record.rowid as record_no, record.* exclude (cluster, assembled_by) repla
     coalesce(record.observed_at, source.observed_at) as observed_at
 ), source.latest, source.sha256
 from internal.attempt_records record left join internal.sources source using (source_id)
-where is_ours(record.cluster) and is_touched(job_id);
+where is_ours(record.cluster) and is_touched(job_id) and state is not null;
+
+-- What an assembler knows better from the site's other files. There is at most one for an attempt.
+create or replace temp table corrections as
+select job_id, submitted_at, struct_pack(
+    started_at, process_at, gpus, cpus, memory_mb, size_unknown, gpu_share, as_typed, grown_by, exclusive, placement,
+    depends_on, gate_cause, gate_why, gate_rule, reservation, ages, held_gpus
+) as better
+from internal.attempt_records where is_ours(cluster) and is_touched(job_id) and state is null;
 
 create or replace temp table repeats as
 with
@@ -26,12 +34,21 @@ select record_no, min(record_no) over attempt as group_no,
 from records window attempt as (partition by job_id, submitted_at, uid);
 
 create or replace temp table combined as
-select * exclude (newest, first_priority, last_reason, known_gate) replace (
+select * exclude (newest, first_priority, last_reason, known_gate, gate_detail, in_full, all_queues) replace (
     first_priority.priority as priority, first_priority.priority_at as priority_at,
     last_reason.reason as reason,
     last_reason.cause as reason_cause,
+    -- Accounting lacks the options in a script, and the other queues of a job that has started.
+    coalesce(in_full.requires, requires) as requires,
+    coalesce(in_full.resources, resources) as resources,
+    coalesce(in_full.placement, placement) as placement,
+    case
+        when newest.state = 'pending' then other_queues
+        when queue in all_queues then list_filter(all_queues, lambda other: other <> queue)
+        else newest.other_queues
+    end as other_queues,
+    if(gate_detail.cause = known_gate, gate_detail.why, null) as gate_why,
     -- What only describes a job while it waits, or only once it runs, is not inherited from another state.
-    if(newest.state = 'pending', other_queues, newest.other_queues) as other_queues,
     if(newest.state = 'pending', other_qos, newest.other_qos) as other_qos,
     if(newest.state = 'pending', expected_at, null) as expected_at,
     if(newest.state = 'pending', newest.started_at, started_at) as started_at,
@@ -42,6 +59,9 @@ from (
     select group_no as record_no, {newest_values},
         arg_min(struct_pack(state, other_queues, other_qos, started_at, eligible_at, gate_cause), rank) as newest,
         arg_min(nullif(gate_cause, 'unknown'), rank) as known_gate,
+        arg_min(struct_pack(cause := gate_cause, why := gate_why), rank) filter (gate_why is not null) as gate_detail,
+        arg_min(struct_pack(requires, resources, placement), rank) filter (request_complete) as in_full,
+        arg_min(list_prepend(queue, other_queues), rank) filter (len(other_queues) > 0) as all_queues,
         arg_max(struct_pack(priority, priority_at), (-observed_at, -coalesce(latest, observed_at), rank))
             filter (priority is not null) as first_priority,
         arg_min(struct_pack(reason, cause := reason_cause), rank)
@@ -50,9 +70,26 @@ from (
 );
 
 create or replace temp view merged as
-select * exclude (latest, sha256) from touched_records anti join repeats using (record_no)
-union all by name
-from combined;
+select * exclude (better) replace (
+    coalesce(better.started_at, started_at) as started_at, coalesce(better.process_at, process_at) as process_at,
+    if(better.size_unknown, null, coalesce(better.gpus, gpus)) as gpus,
+    if(better.size_unknown, null, coalesce(better.held_gpus, held_gpus)) as held_gpus,
+    coalesce(better.size_unknown, size_unknown) as size_unknown, coalesce(better.gpu_share, gpu_share) as gpu_share,
+    coalesce(better.cpus, cpus) as cpus, coalesce(better.memory_mb, memory_mb) as memory_mb,
+    nullif(coalesce(better.as_typed, as_typed), '{}') as as_typed,
+    nullif(coalesce(better.grown_by, grown_by), []) as grown_by,
+    coalesce(better.exclusive, exclusive) as exclusive, coalesce(better.ages, ages) as ages,
+    nullif(coalesce(better.placement, placement), '[]') as placement,
+    coalesce(better.depends_on, depends_on) as depends_on, coalesce(better.reservation, reservation) as reservation,
+    coalesce(better.gate_cause, gate_cause) as gate_cause, coalesce(better.gate_why, gate_why) as gate_why,
+    coalesce(better.gate_rule, gate_rule) as gate_rule
+)
+from (
+    select * exclude (latest, sha256) from touched_records anti join repeats using (record_no)
+    union all by name
+    from combined
+)
+left join corrections using (job_id, submitted_at);
 
 create or replace temp table numbered as
 with

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
 from waitlens.ingest.slurm.site.sacctmgr import association_key
 
-INHERITED = ("maxjobs", "maxtres", "maxtrespernode", "maxwall")
+INHERITED = ("maxjobs", "maxtres", "maxtrespernode", "maxwall", "maxtresmins", "maxjobsaccrue")
+SHARED = ("grptres", "grpjobs", "grptresmins", "grptresrunmins", "grpwall")
 
 
 class Accounts:
@@ -39,10 +40,12 @@ class Accounts:
             return []
         used = {"root"} | {account for account, user, _, _ in self.rows() if user}
         return [
-            account
-            for account, _, _, entry in self.rows()
-            if account not in used and entry.having(("grptres", "grpjobs"))
+            account for account, _, _, entry in self.rows() if account not in used and entry.having(SHARED)
         ]
+
+    def lacks_accounts(self) -> bool:
+        """Whether users are listed without their account's own row, as PrivateData=users shows them."""
+        return any(association_key(name) not in self.associations for name in self.names)
 
     def rows(self) -> Iterator[tuple[str, str, str, Entry]]:
         """Account, user (empty for the account's own row), partition and fields."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm.notes import Fields, words
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.assembly.history import Entry, History, Table
 from waitlens.ingest.slurm.site.node_states import is_future
-from waitlens.ingest.slurm.site.notes import Fields, words
 from waitlens.model.records import Note
 
 _NODE_DEFAULTS = {"feature": "", "memspeclimit": "", "configured": "yes"}

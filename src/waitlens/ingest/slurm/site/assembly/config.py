@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from waitlens.ingest.slurm.notes import words
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.assembly.history import Table
-from waitlens.ingest.slurm.site.notes import words
 
 _DEFAULTS = {name.lower(): value for name, value in parameters.MODELLED.items()}
 _ENFORCING = {"limits", "2", "safe", "all"}  # 2 is the old spelling of limits
@@ -35,9 +35,13 @@ class Config:
     def enforces_limits(self) -> bool:
         return not self.is_whole or bool(self.flags("AccountingStorageEnforce") & _ENFORCING)
 
-    @property
-    def hides_jobs(self) -> bool:
-        return bool(self.flags("PrivateData") & {"jobs", "job", "all"})
+    def hides(self, what: str) -> bool:
+        """From all but operators: jobs, users or reservations."""
+        return bool(self.flags("PrivateData") & {what, what.removesuffix("s"), "all"})
+
+    def plans_by(self, topology: str) -> bool:
+        """Whether a tree or blocks that are listed are also in force."""
+        return not self.is_whole or self.get("TopologyPlugin").lower().endswith(topology)
 
     @property
     def counts_memory(self) -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 
-from waitlens.ingest.slurm.site.notes import Fields
+from waitlens.ingest.slurm.notes import Fields
 from waitlens.model.records import Note
 
 LATEST = 2**62  # a time after every listing
@@ -79,6 +79,14 @@ class History:
 
     def changes(self, *kinds: str) -> list[int]:
         return sorted({time for kind in kinds for one in self._series[kind].values() for time in one.changes})
+
+    def taken(self, kind: str) -> list[int]:
+        """When it was listed, changed or not."""
+        return sorted({time for one in self._series[kind].values() for time in one.times})
+
+    def configured(self, kind: str, time: int) -> Table:
+        """As slurm.conf has it, which commands to the controller do not change."""
+        return self._series[kind]["conf"].at(time)[1] if "conf" in self._series[kind] else {}
 
     def at(self, kind: str, time: int) -> Table:
         """The origins laid over each other field by field, the newest and most trusted on top."""

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
 from waitlens.ingest.reader import Archive
+from waitlens.ingest.slurm.site.assembly.jobs.known import Named
 from waitlens.model.records import Note, Span
 
 _BY_REASON = {"JobHeldAdmin": "approval", "JobHeldUser": "user_hold"}
-_COLUMNS = ("job_id", "alias", "submitted_at", "owner_uid", "reason", "eligible_at", "started_at", "ended_at")
+_COLUMNS = ("owner_uid", "reason", "eligible_at", "started_at", "ended_at")
 _ROOT = "uid 0"
 
 
@@ -33,28 +32,13 @@ def holds(archive: Archive) -> Iterator[Span]:
         actions[note.key].setdefault((body["at"], body["action"]), (note, body["actor"]))
     if not actions:
         return
-    attempts = _attempts(archive.attempts(actions.keys()))
+    attempts = Named(archive, actions.keys(), _COLUMNS)
     for job, done in sorted(actions.items()):
         found = _paired(done)
         for hold in found:
-            attempt = next((row for row in attempts[job] if row["submitted_at"] <= hold.began_at), {})
+            attempt = attempts.at(job, hold.began_at)
             if span := _span(job, hold, attempt, is_last=hold is found[-1]):
                 yield span
-
-
-def _attempts(frame: pl.DataFrame) -> dict[str, list[dict[str, Any]]]:
-    """By id and by alias, the latest first."""
-    merged = (
-        frame.sort("observed_at", nulls_last=False)
-        .select(_COLUMNS)
-        .group_by("job_id", "submitted_at")
-        .agg(pl.all().drop_nulls().last())
-    )
-    by_id = defaultdict(list)
-    for row in merged.sort("submitted_at", "job_id", descending=True).iter_rows(named=True):
-        for key in {row["job_id"], row["alias"]}:
-            by_id[key].append(row)
-    return by_id
 
 
 def _paired(actions: dict[tuple[int, str], tuple[Note, str | None]]) -> list[_Hold]:
@@ -81,7 +65,6 @@ def _span(job: str, hold: _Hold, attempt: dict[str, Any], is_last: bool) -> Span
     # If the release is in no log that was loaded, the job became eligible at about that time.
     eligible_at = attempt.get("eligible_at") or 0
     ended_at = hold.ended_at or (eligible_at if eligible_at > hold.began_at else None)
-    held = "submitted held" if hold.at_submission else f"held by {hold.held_by}" if hold.held_by else "held"
     return Span(
         source_id=hold.note.source_id,
         line=hold.note.line,
@@ -89,7 +72,6 @@ def _span(job: str, hold: _Hold, attempt: dict[str, Any], is_last: bool) -> Span
         began_at=_began_at(hold, attempt),
         ended_at=ended_at,
         cause=_cause(hold, attempt.get("owner_uid"), attempt.get("reason") if is_last else None),
-        detail=held + (f", released by {hold.released_by}" if hold.released_by else ""),
     )
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +18,9 @@ _RECURRING = {"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
 class _Known:
     record: Reservation
     seen_at: int
+    first_seen_at: int
+    floats_by: int | None = None  # how far ahead it lay when it was last listed
+    deleted_at: int | None = None
 
 
 def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None) -> Iterator[Reservation]:
@@ -37,7 +40,7 @@ def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None)
                 body |= _users(body["associations"], by_id, accounts)
             _sight(by_name[note.key], note, body, time)
     for _, periods in sorted(by_name.items()):
-        yield from _in_sequence([known.record for _, known in sorted(periods.items())])
+        yield from _in_sequence([_as_it_stood(known) for _, known in sorted(periods.items())])
 
 
 def any_recurs(notes: Iterable[Note]) -> bool:
@@ -55,11 +58,13 @@ def _users(ids: list[str], by_id: dict[str, tuple[str, str]], accounts: Accounts
 def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: int) -> None:
     began_at, created_at = body["began_at"], time if body.get("verb") == "Created" else None
     if began_at not in periods:
+        first_seen_at = time
         for start in _moved(periods, body, time):
+            first_seen_at = min(first_seen_at, periods[start].first_seen_at)
             created_at = created_at or periods[start].record.created_at
             del periods[start]
         record = Reservation(source_id=note.source_id, line=note.line, name=note.key, began_at=began_at)
-        periods[began_at] = _Known(record, time)
+        periods[began_at] = _Known(record, time, first_seen_at)
     known = periods[began_at]
     record, known.seen_at = known.record, time
     record.created_at = record.created_at or created_at
@@ -77,6 +82,9 @@ def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: i
         record.owners = [name for name in body["owners"] if not name.startswith("-")] or None
     if "flags" in body:
         record.maintenance, record.automatic = "MAINT" in body["flags"], "MAGNETIC" in body["flags"]
+        record.flexible = "FLEX" in body["flags"]
+    if "TIME_FLOAT" in body.get("flags", ()) and body["origin"] == "scontrol":
+        known.floats_by = max(began_at - time, 0)
 
 
 def _moved(periods: dict[int, _Known], body: dict[str, Any], time: int) -> list[int]:
@@ -89,9 +97,20 @@ def _moved(periods: dict[int, _Known], body: dict[str, Any], time: int) -> list[
 
 
 def _delete(periods: Iterable[_Known], time: int) -> None:
-    for record in (known.record for known in periods):
+    for known in periods:
+        record, known.deleted_at = known.record, known.deleted_at or time
         if record.ended_at is None or record.ended_at > time:
             record.planned_end, record.ended_at = record.planned_end or record.ended_at, time
+
+
+def _as_it_stood(known: _Known) -> Reservation:
+    """A floating one never begins. It lies ahead from when it was made, or first seen, until it is deleted."""
+    if known.floats_by is None:
+        return known.record
+    since = known.record.created_at or known.first_seen_at
+    return replace(
+        known.record, floats_by=known.floats_by, began_at=since, ended_at=known.deleted_at, planned_end=None
+    )
 
 
 def _in_sequence(records: list[Reservation]) -> Iterator[Reservation]:

@@ -4,13 +4,14 @@ import json
 from collections.abc import Hashable, Iterator, Mapping
 
 from waitlens.ingest.slurm import durations, tres
-from waitlens.ingest.slurm.site import parameters, sacctmgr
+from waitlens.ingest.slurm.notes import words
+from waitlens.ingest.slurm.site import parameters, sacctmgr, transactions
 from waitlens.ingest.slurm.site.assembly.accounts import Accounts
 from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
-from waitlens.ingest.slurm.site.assembly.limits import RESOURCES
-from waitlens.ingest.slurm.site.notes import words
+from waitlens.ingest.slurm.site.assembly.limits import TRES_FIELDS, bills_by_cpu, resource_of
 from waitlens.ingest.slurm.site.parameters import number
+from waitlens.model.placement import Rule
 from waitlens.model.records import Setting
 
 Values = dict[str, object]
@@ -25,6 +26,9 @@ _SCHEDULER_DEFAULTS = {
     "batch_sched_delay": 3,
     "bf_job_part_count_reserve": 0,
     "requeue_delay": 0,
+    "bf_max_job_user": 0,
+    "bf_max_job_part": 0,
+    "max_switch_wait": 300,
 }
 _WEIGHTS = {
     "age": "PriorityWeightAge",
@@ -35,36 +39,53 @@ _WEIGHTS = {
     "tenant": "PriorityWeightAssoc",
 }
 _PREEMPTION = {"preempt/qos": "qos", "preempt/partition_prio": "tier"}
-_MODELLED_FLAGS = {"overpartqos", "noreserve", "partitiontimelimit", "partitionmaxnodes"}
-_NEUTRAL = {"", "0", "0 sec", "0 min", "no", "all", "unlimited", "infinite", "1.000000"}
+_MODELLED_FLAGS = {
+    "overpartqos",
+    "noreserve",
+    "partitiontimelimit",
+    "partitionmaxnodes",
+    "nodecay",
+    "denyonlimit",
+}
+_MODELLED_SELECTION = {
+    "cr_cpu",
+    "cr_cpu_memory",
+    "cr_core",
+    "cr_core_memory",
+    "cr_lln",
+    "cr_core_default_dist_block",
+}
+_NEUTRAL = {"", "0", "0 sec", "0 min", "no", "all", "unlimited", "infinite", "1.000000", "global"}
 _NEUTRAL |= {"topology/none", "topology/default", "topology/flat"}
-_TRES_LIMITS = ("GrpTRES", "MaxTRES", "MaxTRESPerNode", "MaxTRESPU", "MaxTRESPA")
-_LIMIT_FIELDS = tuple(title.lower() for title in (*sacctmgr.UNMODELLED, *_TRES_LIMITS))
+_TITLES = {title.lower(): title for title in transactions.COLUMNS.values()}
+_LIMIT_FIELDS = (*map(str.lower, sacctmgr.UNMODELLED), *TRES_FIELDS)
+_USUAL_SHARERS = 4  # of OverSubscribe=FORCE
 _CREDENTIAL_SECONDS = 120
 
 
-def settings(config: Config, partitions: Table, qos: Table) -> Iterator[Setting]:
+def settings(config: Config, partitions: Table, qos: Table, racks: Table) -> Iterator[Setting]:
     if config.is_whole:
         for parameter, values in _of_cluster(config):
             yield from _records(
                 config.table.get(parameter.lower()) or config.table["clustername"], "cluster", "", values
             )
-    yield from _unmodelled_of_cluster(config)
+    yield from _unmodelled_of_cluster(config, racks)
+    yield from _of_fabrics(config, racks)
     for name, entry in partitions.items():
         yield from _records(entry, "queue", name, _of_partition(entry, config))
         left_out = _left_out(entry, parameters.PARTITION_UNMODELLED)
-        if entry.get("oversubscribe").lower() == "exclusive":
+        if entry.get("oversubscribe").lower().startswith(("exclusive", "force")):
             del left_out["OverSubscribe"]
         yield from _records(entry, "unmodelled", name, left_out)
     for name, entry in qos.items():
         yield from _records(entry, "qos", name, _of_qos(entry))
         flags = [flag for flag in words(entry.get("flags")) if flag.lower() not in _MODELLED_FLAGS]
         yield from _records(
-            entry, "unmodelled", name, {"Flags": ",".join(flags) or None} | _other_limits(entry)
+            entry, "unmodelled", name, {"Flags": ",".join(flags) or None} | _other_limits(entry, partitions)
         )
 
 
-def share_settings(associations: Table) -> Iterator[Setting]:
+def share_settings(associations: Table, partitions: Table) -> Iterator[Setting]:
     accounts = Accounts(associations)
     for account, user, partition, entry in accounts.rows():
         if partition and sacctmgr.association_key(account, user) in associations:
@@ -76,8 +97,13 @@ def share_settings(associations: Table) -> Iterator[Setting]:
             "priority": number(entry.get("priority")),
         }
         yield from _records(entry, "owner" if user else "tenant", name, values)
-        left_out = _other_limits(entry) | {"Fairshare": "parent" if share == "parent" else None}
+        left_out = _other_limits(entry, partitions) | {"Fairshare": "parent" if share == "parent" else None}
         yield from _records(entry, "unmodelled", name, left_out)
+
+
+def switch_wait(config: Config) -> int:
+    """The longest that a job may wait for its --switches."""
+    return _scheduler(config)["max_switch_wait"]
 
 
 def identity(setting: Setting) -> Hashable:
@@ -118,6 +144,10 @@ def _of_cluster(config: Config) -> Iterator[tuple[str, Values]]:
         "SelectTypeParameters",
         {"placement": "spread" if "cr_lln" in config.flags("SelectTypeParameters") else "pack"},
     )
+    yield (
+        "AccountingStorageEnforce",
+        {"budgets_look_ahead": bool(config.flags("AccountingStorageEnforce") & {"safe", "all"})},
+    )
     credential = int(config.options("AuthInfo").get("cred_expire") or _CREDENTIAL_SECONDS)
     yield "AuthInfo", {"requeue_delay": (_scheduler(config)["requeue_delay"] or credential) + 1}
     yield "SchedulerType", {"head_blocks": True, "gang": True, "two_step": False, **_billing("")}
@@ -145,17 +175,33 @@ def _passes(config: Config) -> Values:
             "backfill.depth": option["bf_max_job_test"],
             "backfill.window": option["bf_window"] * 60,
             "backfill.resolution": option["bf_resolution"],
+            "backfill.per_owner": option["bf_max_job_user"] or None,
+            "backfill.per_queue": option["bf_max_job_part"] or None,
         }
     return values | {"pass_seconds": max(gaps)}
 
 
-def _unmodelled_of_cluster(config: Config) -> Iterator[Setting]:
+def _of_fabrics(config: Config, racks: Table) -> Iterator[Setting]:
+    """No job spans trees that have no switch in common."""
+    fabrics = [set(words(entry.get("fabric"))) for entry in racks.values() if entry.get("fabric")]
+    is_optional = "topooptional" in config.flags("TopologyParam")
+    if fabrics and not set.intersection(*fabrics) and config.plans_by("tree") and not is_optional:
+        rules = [Rule("together", "topology.conf", "fabric")._asdict()]
+        yield from _records(next(iter(racks.values())), "cluster", "", {"placement_rules": rules})
+
+
+def _unmodelled_of_cluster(config: Config, racks: Table) -> Iterator[Setting]:
     options = config.options("SchedulerParameters")
     modelled = set(_SCHEDULER_DEFAULTS) - {"bf_job_part_count_reserve"}
     if options.get("bf_job_part_count_reserve") in ("0", "1"):
         modelled.add("bf_job_part_count_reserve")
     others = [name for name in parameters.weights(config.get("PriorityWeightTRES")) if name != "gres/gpu"]
+    selection = sorted(config.flags("SelectTypeParameters") - _MODELLED_SELECTION)
+    topology = config.get("TopologyPlugin")
+    is_laid_out = topology.lower() in _NEUTRAL or (racks and topology.lower().endswith(("tree", "block")))
     groups: dict[str, Values] = {
+        "SelectTypeParameters": {"SelectTypeParameters": ",".join(selection).upper() or None},
+        "TopologyPlugin": {"TopologyPlugin": None if is_laid_out else topology},
         **{
             name: {name: config.get(name)}
             for name in parameters.UNMODELLED
@@ -176,17 +222,25 @@ def _unmodelled_of_cluster(config: Config) -> Iterator[Setting]:
             yield from _records(entry, "unmodelled", "", values)
 
 
+def is_exclusive(partition: Entry, config: Config) -> bool:
+    return partition.get("oversubscribe").lower() == "exclusive" or "linear" in config.get("SelectType")
+
+
 def _of_partition(entry: Entry, config: Config) -> Values:
     def rank(name: str) -> int | None:
         return number(entry.get(name) or entry.get("priority") or "1")  # the old Priority sets both
 
     by_qos = config.get("PreemptType").lower() == "preempt/qos"
-    whole_nodes = entry.get("oversubscribe").lower() == "exclusive" or "linear" in config.get("SelectType")
+    sharing, _, sharers = entry.get("oversubscribe").lower().partition(":")
     return {
         "tier": rank("prioritytier"),
         "priority": rank("priorityjobfactor"),
         "strict": False,
-        "exclusive": whole_nodes,
+        "exclusive": is_exclusive(entry, config),
+        "exclusive_owner": entry.get("exclusiveuser").lower() in ("yes", "true", "1") or None,
+        "oversubscribe": (int(sharers) if sharers.isdecimal() else _USUAL_SHARERS)
+        if sharing == "force"
+        else None,
         "preempt_mode": None if by_qos else _preempt_mode(entry.get("preemptmode")),
         "grace": None if by_qos else _partition_grace(entry.get("gracetime")),
         **(_billing(entry.get("tresbillingweights")) if entry.get("tresbillingweights") else {}),
@@ -225,17 +279,18 @@ def _left_out(entry: Entry, titles: tuple[str, ...]) -> Values:
     return {title: value for title, value in values if value.lower() not in _NEUTRAL}
 
 
-def _other_limits(entry: Entry) -> Values:
-    """Budgets, caps on submission, and caps on resources that are not modelled, such as licences."""
+def _other_limits(entry: Entry, partitions: Table) -> Values:
+    """Among them, caps on what no job's record has, such as energy or weighted billing."""
     if not entry.having(_LIMIT_FIELDS):
         return {}
     values = _left_out(entry, sacctmgr.UNMODELLED)
-    for title in _TRES_LIMITS:
-        amounts = tres.pairs(entry.get(title.lower())).items()
+    for field in entry.having(TRES_FIELDS):
         if other := [
-            f"{name}={amount}" for name, amount in amounts if name.partition(":")[0] not in RESOURCES
+            f"{name}={amount}"
+            for name, amount in tres.pairs(entry.get(field)).items()
+            if not (resource_of(name) or (name == "billing" and bills_by_cpu(partitions)))
         ]:
-            values[title] = ",".join(other)
+            values[_TITLES[field]] = ",".join(other)
     return values
 
 

@@ -14,7 +14,7 @@ Fields = dict[str, str]
 class Listing:
     """All the nodes, partitions, QOS or the like that one export shows. It becomes a single note."""
 
-    kind: str  # config, nodes, gres, racks, partitions, qos, assoc or tres
+    kind: str  # config, nodes, gres, racks, partitions, licenses, qos, assoc or tres
     origin: str  # what made it: a later listing of the same origin replaces it
     cluster: str | None = None
     rows: dict[str, Fields] = field(default_factory=dict)
