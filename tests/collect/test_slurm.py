@@ -116,6 +116,42 @@ def test_a_failing_window_keeps_the_newer_ones_and_the_next_run_goes_on(slurm, l
     assert sum(ended - began for began, ended in slurm.windows()) < 49 * HOUR
 
 
+def test_a_window_that_is_too_large_is_asked_for_in_halves(slurm, lens):
+    slurm.prints("unused", sacct(job(5001)))
+    mark, reply = slurm.folder / "once", max(slurm.folder.glob("reply*"))
+    refusal = "echo sacct: error: Query result exceeds size limit >&2; false"
+    slurm.runs("sacct *-S *", f"if mkdir '{mark}' 2>&-; then {refusal}; else cat '{reply}'; fi")
+    lens.run("collect", "slurm", "--since", "2h")
+    assert [(ended - began) / HOUR for began, ended in slurm.windows()] == [2, 1, 1]
+
+
+def test_the_databases_own_bounds_are_kept(slurm, lens):
+    slurm.prints("sacctmgr show config", "MaxQueryTimeRange = 12:00:00\nPurgeJobAfter = 2 days*\n")
+    result = lens.attempt("collect", "slurm", "--since", "10d")
+    lengths = [ended - began for began, ended in slurm.windows()]
+    assert (result.code, max(lengths), sum(lengths)) == (0, 12 * HOUR - 1, 48 * HOUR)
+    assert "PurgeJobAfter" in result.err
+    [[began]] = lens.rows("select began_at from internal.coverage where what = 'jobs'")
+    assert began > time.time() - 49 * HOUR
+
+
+def test_every_command_asks_the_same_cluster(slurm, lens, monkeypatch):
+    monkeypatch.setenv("SLURM_CLUSTERS", "elm")
+    slurm.runs(
+        "scontrol show config",
+        'echo "Configuration data as of now"; echo "ClusterName = ${SLURM_CLUSTERS:-birch}"',
+    )
+    lens.run("collect", "slurm", "--since", "2h")
+    assert lens.rows("select distinct cluster from jobs") == [["birch"]]
+
+
+def test_it_fetches_licences(slurm, lens):
+    slurm.prints("scontrol show licenses", "LicenseName=Ansys@db\n    Total=4 Used=0 Free=4 Remote=yes\n")
+    lens.run("collect", "slurm", "--since", "2h")
+    licences = lens.rows("select name, resource, amount from internal.limits where is_license")
+    assert licences == [["Ansys@db", "license:ansys@db", 4]]
+
+
 def test_a_hanging_command_is_stopped_and_not_tried_again(slurm, lens):
     slurm.runs("sacctmgr *", "sleep 600")
     result = lens.attempt("collect", "slurm", "--since", "2h", "--timeout", "2")

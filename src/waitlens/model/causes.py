@@ -82,6 +82,7 @@ WHYS: Final = (
     "node_boot",
     "prolog",
     "epilog",
+    "first_logged_step",  # the first step was not logged, so its startup is counted up to a later one
     "gate_unexplained",  # it was not eligible, and no source says why
     "would_have_fitted",  # and no job or rule that the sources show was in its way
     "backfill_depth",  # it could have been backfilled, but lay beyond the jobs that backfill tries

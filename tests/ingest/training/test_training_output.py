@@ -1,6 +1,7 @@
 from datetime import UTC
 
 import pytest
+from slurm_jobs import sacct
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.families import recognise
@@ -48,6 +49,34 @@ def test_the_first_step_is_not_what_merely_mentions_one(text):
 def test_an_unknown_time_is_explained(text, why):
     assert found(text).at is None
     assert why in found(text).why_unknown
+
+
+def test_colour_codes_hide_no_step():
+    assert found("T:01:00 - \x1b[31mstep:  1  \x1b[32mloss: 11.2").at == 60
+
+
+@pytest.mark.parametrize(
+    ("text", "done_by"),
+    [
+        ("T:01:00 {'loss': 2.9, 'epoch': 0.01}", 60),
+        (
+            "T:00:01 ***** Running training *****\n{'loss': 2.9, 'epoch': 0.16}\n 19%|#| 18/97 [01:50<08:31]",
+            111,
+        ),
+        ("T:20:00 step 100 loss 2.0\nT:40:00 step 200 loss 1.9", None),
+    ],
+)
+def test_a_later_step_bounds_the_first_unless_steps_are_seldom_logged(text, done_by):
+    assert (found(text).at, found(text).done_by) == (None, done_by)
+
+
+def test_a_bound_is_given_as_one(tmp_path, lens):
+    (tmp_path / "sacct.txt").write_text(sacct({}))
+    lines = "2025-03-10 09:01:00 start\n2025-03-10 09:03:00 {'loss': 2.9, 'epoch': 0.01}\n"
+    (tmp_path / "slurm-1.out").write_text(lines)
+    lens.run("ingest", tmp_path / "sacct.txt", tmp_path / "slurm-1.out", "--tz", "UTC")
+    assert lens.rows("select startup_seconds from jobs") == [[120]]
+    assert lens.rows("select why from internal.spans") == [["first_logged_step"]]
 
 
 def test_other_progress_bars_are_no_steps():

@@ -1,12 +1,15 @@
-"""A job's standard output, which gives the time of its first training step."""
+"""A job's standard output, which gives the time of its first training step.
+
+[titan] 2025-03-10 08:14:00,250 - root - INFO - step:  1  loss: 11.2000
+"""
 
 import re
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
-from waitlens.ingest.training.steps import FirstStep, first_step
-from waitlens.model.records import Event
+from waitlens.ingest.training.steps import FirstStep, first_step, first_time
+from waitlens.model.records import Event, Span
 
 _ID = r"(\d+(?:_\d+)?)"
 _DEFAULT_NAME = re.compile(rf"slurm-{_ID}\.(?:out|err)")
@@ -54,15 +57,30 @@ def _read(source: Source, facts: Facts) -> None:
     lines = ((number, None, text) for number, text in source.lines())
     step, job = first_step(lines, source.options.zone, source.options.step_patterns), _job_id(source)
     facts.skipped = sum(block.count("\n") + (not block.endswith("\n")) for _, block in source.blocks())
-    if not (job and step and step.at is not None):
+    if not (job and step) or (at := step.done_by or step.at) is None:
         facts.remarks.append(_why_not(job, step))
         return
-    facts.add(Event(line=step.line, happened_at=step.at, kind="first_step", job_id=job))
+    facts.add(Event(line=step.line, happened_at=at, kind="first_step", job_id=job))
+    if step.done_by:
+        began_at = first_time(((number, None, text) for number, text in source.lines()), source.options.zone)
+        facts.add(
+            Span(
+                line=step.line,
+                job_id=job,
+                began_at=min(began_at or at, at),
+                ended_at=at,
+                cause="warmup",
+                why="first_logged_step",
+            )
+        )
+        facts.remarks.append(
+            f"The startup of job {job} is an upper bound: {step.why_unknown} (line {step.line})."
+        )
     if re.fullmatch(r"20\d\d", job) and not _DEFAULT_NAME.fullmatch(source.name):
         facts.remarks.append(f"It is taken to be of job {job}. If that is a year, name it slurm-JOBID.out.")
     facts.used, facts.skipped = 1, facts.skipped - 1
     facts.provides.add("startup")
-    facts.saw(step.at)
+    facts.saw(at)
 
 
 def _why_not(job: str | None, step: FirstStep | None) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from itertools import chain, islice
 
 from waitlens.model.errors import UsageError
 from waitlens.model.units import iso_time
@@ -12,8 +13,12 @@ Line = tuple[int, int | None, str]  # its number, the time that something else s
 
 # A step logged this soon after the one before it pins the first step down, though that was not logged.
 CLOSE_ENOUGH_SECONDS = 5
+# Where steps are logged more seldom than this, the first one logged is mostly training, and bounds nothing useful.
+_LOOSEST_BOUND_SECONDS = 600
+_MOST_UNTIMED = 100  # steps passed over in search of one with a time
 
 _HINT = re.compile(r"loss|step|iter|%\||running training", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LOSS = r"(?=.*loss\w*['\"]?[\s:=]+[-+]?(?:\d|nan|inf))"
 _STEPS = tuple(
     re.compile(pattern, re.IGNORECASE)
@@ -48,6 +53,7 @@ class FirstStep:
     line: int
     at: int | None  # when it was done
     why_unknown: str | None = None  # set exactly when `at` is None
+    done_by: int | None = None  # in place of `at`: when a later step was logged
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,23 +69,25 @@ def first_step(lines: Iterable[Line], zone: tzinfo, patterns: Sequence[str] = ()
     first = next(steps, None)
     if first is None:
         return None
-    if first.at is None:
-        return FirstStep(first.line, None, "the first step in the output has no clock time")
-    if first.number in (0, 1) or _is_dense(first, steps):
+    if first.at is not None and first.number in (0, 1):
         return FirstStep(first.line, first.at)
-    which = "a later one" if first.number is None else f"step {first.number}"
-    return FirstStep(first.line, None, f"the first step was not logged: the output begins with {which}")
-
-
-def _is_dense(first: _Step, later: Iterator[_Step]) -> bool:
-    """Whether steps are logged so often that the first one logged stands for the first one run."""
+    timed = (step for step in chain([first], islice(steps, _MOST_UNTIMED)) if step.at is not None)
+    if (logged := next(timed, None)) is None or logged.at is None:
+        return FirstStep(first.line, None, "the first step in the output has no clock time")
     # Several ranks may each log the same step.
-    second = next((step for step in later if step.number is None or step.number != first.number), None)
-    if second is None:
-        return False
-    if first.number is not None and second.number == first.number + 1:
-        return True  # resumed from a checkpoint
-    return first.at is not None and second.at is not None and second.at - first.at <= CLOSE_ENOUGH_SECONDS
+    second = next((step for step in timed if step.number is None or step.number != logged.number), None)
+    gap = second.at - logged.at if second and second.at is not None else None
+    is_resumed = second and logged.number is not None and second.number == logged.number + 1
+    is_dense = is_resumed or (gap is not None and gap <= CLOSE_ENOUGH_SECONDS)
+    if logged.number in (0, 1) or (logged is first and is_dense):
+        return FirstStep(logged.line, logged.at)
+    which = "a later one" if logged.number is None else f"step {logged.number}"
+    why = f"the first step was not logged: the output begins with {which}"
+    return FirstStep(logged.line, None, why, logged.at if (gap or 0) <= _LOOSEST_BOUND_SECONDS else None)
+
+
+def first_time(lines: Iterable[Line], zone: tzinfo) -> int | None:
+    return next(filter(None, (_written_time(text, zone) for _, _, text in lines)), None)
 
 
 def _compile(patterns: Sequence[str]) -> list[re.Pattern[str]]:
@@ -97,7 +105,7 @@ def _steps(lines: Iterable[Line], zone: tzinfo, own: list[re.Pattern[str]]) -> I
         if not own and not _HINT.search(whole):
             continue
         # A progress bar redraws itself within one line, so the line's stamp is not that of each drawing.
-        drawings = whole.strip().split("\r")
+        drawings = _COLOUR.sub("", whole).strip().split("\r")
         for text in (drawing[:_LONGEST_LINE] for drawing in drawings):
             at = stamp if stamp is not None and len(drawings) == 1 else _written_time(text, zone)
             if any(pattern.search(text) for pattern in own):

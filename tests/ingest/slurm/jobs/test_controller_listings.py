@@ -83,3 +83,59 @@ def test_sprio_tells_what_a_priority_is_made_of():
 def test_a_stray_pipe_in_squeues_headings_is_no_delimiter(read):
     found = read(f"JOBID  STATE    SUBMIT_TIME  START_TIME  |\n1      PENDING  {NINE}   N/A\n")
     assert found.rows("job_id", "state") == [("1", "pending")]
+
+
+def test_squeue_of_several_clusters():
+    found = read_file(fixture("cases/48-squeue-two-clusters.txt"))
+    assert found.rows("cluster", "job_id") == [("east", "4801"), ("east", "4802"), ("west", "4801")]
+
+
+def test_squeue_whose_columns_touch_keeps_long_names_and_no_cut_request():
+    found = read_file(fixture("cases/51-squeue-columns-touch.txt"))
+    assert found.rows("name", "owner", "gpus") == [
+        ("my first run", "vision1", None),
+        ("pretrain-large-model", "nlp1", None),
+        ("eval", "eval1", None),
+    ]
+
+
+def test_squeue_of_26_05_shows_no_job_as_exclusive():
+    found = read_file(fixture("slurm-26.05-oddities/alt/squeue-final.txt"))
+    assert found.column("exclusive") == [None] * 23
+
+
+def shown(words):
+    return (
+        f"JobId=1 JobName=a UserId=ada(5) {words} Priority=9 JobState=PENDING Reason=Priority SubmitTime={NINE} "
+        f"EligibleTime={NINE} LastSchedEval={NINE + 50} Partition=gpu ReqNodeList=(null) NodeList= NumNodes=2 "
+        "NumTasks=4 ReqTRES=cpu=4,mem=16G,node=2\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "columns", "values"),
+    [
+        ("OverSubscribe=NO", "exclusive", (True,)),
+        ("OverSubscribe=NO Exclusive=NO", "exclusive", (None,)),
+        ("OverSubscribe=NO Exclusive=NODE", "exclusive", (True,)),
+        ("OverSubscribe=USER", "exclusive exclusive_owner", (None, True)),
+        (
+            "Reason=launch_failure_limit_exceeded_requeued_held",
+            "gate_cause gate_why",
+            ("approval", "held_after_failure"),
+        ),
+        ("Reason=user_env_retrieval_failed_requeued_held", "gate_cause", ("approval",)),
+        ("Reason=something_new Priority=0", "gate_cause", ("approval",)),
+        ("Reason=Job's_account_not_permitted_to_use_this_partition_(x)", "gate_why", ("not_permitted",)),
+        ("JobState=EXPEDITING", "state", ("pending",)),
+        ("QOS=high,normal", "qos other_qos", ("high", ["normal"])),
+        ("Nice=-50 AccrueTime=Unknown", "nice ages", (-50, False)),
+        (f"StartTime={NINE + 900}", "started_at expected_at priority_at", (None, NINE + 900, NINE + 50)),
+        ("TresPerTask=cpu=1,gres/gpu:a100=2", "gpus gpu_model", (8, "a100")),
+        ("TresPerNode=gres/gpu:1,gres/nvme:2 Licenses=a:3", "resources", ('{"license:a": 3, "nvme": 4}',)),
+        ("Prefer=ib MinMemoryNode=0", "prefers grown_by request_complete", (["ib"], ["all_memory"], True)),
+        ("Features=a*1", "request_complete", (None,)),
+    ],
+)
+def test_what_a_live_job_shows(read, words, columns, values):
+    assert read(shown(words)).rows(*columns.split()) == [values]

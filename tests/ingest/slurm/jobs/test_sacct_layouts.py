@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from slurm_jobs import NINE, fixture, read_file, sacct
 
-from waitlens.ingest.slurm.jobs import delimited
+from waitlens.ingest.slurm import table
 from waitlens.ingest.slurm.jobs.sacct import READER
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
@@ -55,7 +55,7 @@ def test_no_name_or_script_disturbs_the_other_columns(read, name, script):
 
 
 def test_a_row_may_straddle_two_blocks(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 150)
+    monkeypatch.setattr(table, "_BLOCK", 150)
     jobs = [{"JobID": n, "SubmitLine": "sbatch --wrap a\nb | c\nd", "UID": 7} for n in range(1, 5)]
     found = read(sacct(*jobs))
     assert found.rows("line", "job_id", "owner_uid") == [(3 * n - 1, str(n), "7") for n in range(1, 5)]
@@ -138,3 +138,19 @@ def test_another_platforms_table_is_not_taken_for_sacct(tmp_path):
 
 def test_an_export_of_steps_alone_says_so(read):
     assert "no job" in read(sacct({"JobID": "1.batch"})).facts.remarks[0]
+
+
+def test_a_spare_pipe_on_26_05_where_output_paths_are_relative():
+    found = read_file(fixture("slurm-26.05-oddities/logs/sacct.txt"))
+    assert (found.job("5200")["requires"], found.job("5200")["owner"], found.rejected) == (
+        ["nvme|ib"],
+        "nlp1",
+        [],
+    )
+    assert (found.job("5201")["name"], found.job("5202")["requires"]) == ("a|b c", None)
+
+
+@pytest.mark.parametrize("delimiter", ["||", "^|^", ";;", "@"])
+def test_any_delimiter_of_sacct(read, delimiter):
+    found = read(sacct({"JobName": "aPIPEb"}).replace("|", delimiter).replace("PIPE", "|"))
+    assert (found.format, found.rows("name", "node_names")) == ("sacct", [("a|b", ["gpu01"])])

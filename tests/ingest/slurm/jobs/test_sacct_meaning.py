@@ -4,7 +4,7 @@ import pytest
 from slurm_jobs import NINE, PENDING, fixture, read_file, sacct
 
 from waitlens.ingest.slurm.jobs.reasons import read_reason
-from waitlens.model.records import Event, Holding
+from waitlens.model.records import Event, Holding, Note
 
 
 def test_three_spellings_of_never_ran():
@@ -83,6 +83,13 @@ def test_a_request_that_understates_is_corrected_by_the_allocation():
         ("sbatch -N 2-4 a.sh", "flexible", True),
         ("sbatch --gpus 16 a.sh", "flexible", True),
         ("sbatch --parsable -d afterok:7:8_1+5,singleton a.sh", "depends_on", ["7", "8_1"]),
+        ("sbatch -N 2-4 --gres=gpu:8 a.sh", "flexible", False),  # each further node would bring GPUs
+        ("sbatch -N 2-4 --gres=gpu:8 a.sh", "as_typed", '{"most_nodes": 4}'),
+        ("sbatch -n 4 --gpus-per-task=a100:2 a.sh", "gpus", 8),
+        ("sbatch --nice --mem=0 a.sh", "nice", 100),
+        ("sbatch --mem=0.5G a.sh", "grown_by", None),
+        ("sbatch -d after:7 a.sh", "gate_why", "parent_start"),
+        ("sbatch -d aftercorr:7 a.sh", "depends_on", ["7"]),  # it is no task itself
         ("sbatch -H a.sh", "gate_cause", "user_hold"),
         ("sbatch --begin=now+1hour a.sh", "gate_cause", "begin_time"),
         ("sbatch -a 0-9%3 a.sh", "gate_cause", "policy"),
@@ -159,6 +166,40 @@ def test_one_users_jobs_do_not_cover_the_cluster(read):
     found = read(sacct(*({"JobID": n} for n in range(1, 500, 10))))
     assert not found.facts.provides
     assert "sacct -a" in found.facts.remarks[0]
+
+
+def test_a_job_that_started_waited_in_every_partition_that_it_listed(read):
+    listed, moved = (
+        {"JobID": n, "Partition": p, "SubmitLine": "sbatch -p a,b x"} for n, p in ((1, "b"), (2, "c"))
+    )
+    assert read(sacct(listed, moved)).rows("queue", "other_queues") == [("b", ["a"]), ("c", [])]
+
+
+def steady(count, **changes):
+    """A job a minute, each of which runs for an hour."""
+    times = (
+        {"Submit": at, "Eligible": at, "Start": at, "End": at + 3600}
+        for at in range(NINE, NINE + 60 * count, 60)
+    )
+    return [{"JobID": n, **each, **changes} for n, each in enumerate(times, 1)]
+
+
+@pytest.mark.parametrize("is_cut", [True, False])
+def test_an_export_cut_by_end_is_known_to_lack_the_open_jobs(read, is_cut):
+    jobs = steady(300)
+    jobs[-1]["End"] = cut = jobs[-1]["Start"] + 1
+    found = read(sacct(*(job for job in jobs if job["End"] <= cut or not is_cut)))
+    assert (("only_ended_jobs",) in found.rows("kind", kind=Note)) == is_cut
+
+
+@pytest.mark.parametrize(("per_minute", "has_aged"), [(1, True), (0, False), (-1, False)])
+def test_priorities_that_follow_the_wait_have_aged(read, per_minute, has_aged):
+    jobs = steady(50)
+    for job in jobs:
+        minutes = job["JobID"] * 17 % 50
+        job |= {"Start": job["Submit"] + 60 * minutes, "Priority": 1000 + per_minute * minutes}
+    found = read(sacct(*jobs))
+    assert found.column("priority_at") == (found.column("started_at") if has_aged else [None] * 50)
 
 
 def test_a_forecast_is_not_the_latest_time(read):

@@ -91,6 +91,59 @@ def test_edits_get_their_actor_and_lose_free_text(site):
     ]
 
 
+def test_a_signal_is_no_cancel_if_the_job_ran_on(site):
+    rows = (f"{n}|COMPLETED|{minute(0)}|{minute(1)}|{minute(end)}\n" for n, end in ((1, 2), (2, 50)))
+    site.add("sacct", "JobID|State|Submit|Start|End\n" + "".join(rows))
+    site.add(
+        "slurmctld.log", log(*((2, f"_slurm_rpc_kill_job: REQUEST_KILL_JOB JobId={n} uid 8") for n in (1, 2)))
+    )
+    assert site.rows(Event, "job_id", "kind") == [("1", "cancelled"), ("2", "signalled")]
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "value"),
+    [
+        ("slurm_job_preempt: preempted JobId=5 had to be killed", "preempted", None),
+        ("Killing JobId=5 on failed node g3", "node_failed", None),
+        (
+            "sched: _update_job: nice changed from 9 to 8, setting priority to 11 for JobId=5",
+            "priority_changed",
+            11,
+        ),
+        ("_slurm_rpc_submit_batch_job: JobId=5 SLUID=s8FKR2M0ABCD00 InitPrio=0 usec=4", "held", None),
+        ("_slurm_rpc_suspend(suspend) for 5 usec=574", "suspended", None),
+    ],
+)
+def test_wordings_of_the_log(site, line, kind, value):
+    site.add("slurmctld.log", log((1, line)))
+    assert site.rows(Event, "job_id", "value", kind=kind) == [("5", value)]
+
+
+def test_a_prolog_from_25_11(site):
+    site.add("slurmd-g1.log", log((1, "prolog for JobId=41 SLUID=s8FKR2M0ABCD00 ran for 120 seconds")))
+    assert site.rows(Event, "job_id", "kind") == [("41", "process_started")]
+
+
+def test_the_log_alone_asks_for_accounting(site):
+    site.add("slurmctld.log", log((1, "slurmctld version 22.05.8 started on cluster oak")))
+    assert "sacct -a" in site.assembled().remarks[0]
+
+
+def test_private_reservations_are_not_covered(site):
+    site.add("slurm.conf", "ClusterName=oak\nPrivateData=reservations\n")
+    site.add("now", "No reservations in the system\n")
+    site.add("slurmctld.log", log((1, "slurmctld version 22.05.8 started on cluster oak")))
+    assert "reservations" not in site.assembled().provides
+
+
+def test_a_second_edit_is_from_the_value_of_the_first(site):
+    site.add(
+        "slurmctld.log", log(*((n, f"_update_job: setting partition to p{n} for JobId=9") for n in (1, 2)))
+    )
+    site.add("sacct", f"JobID|State|Submit|Start\n9|RUNNING|{minute(0)}|{minute(5)}\n")
+    assert site.assembled().frame(Event).select("happened_at", "before").rows() == [(120, '"p1"')]
+
+
 def test_the_repeated_hour_follows_the_order_of_lines(site):
     stamps = ["2026-11-01T01:50:00", "2026-11-01T01:10:00"]
     text = "".join(f"[{at}.000] _slurm_rpc_submit_batch_job: JobId=1 InitPrio=5 usec=1\n" for at in stamps)

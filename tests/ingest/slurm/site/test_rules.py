@@ -55,6 +55,74 @@ def test_the_first_level_that_sets_a_limit_wins(site, owner, queue, qos, gpus, s
     assert (broken and broken.meters[0].limit.name) == rule
 
 
+def test_a_qos_switches_off_the_same_limit_of_every_association(site):
+    site.add("slurm.conf", CONF)
+    site.add(
+        "assoc", "Account|User|ParentName|GrpTRES|MaxJobs\nroot||||\nlab||root|gres/gpu=8|\nlab|ann|||1\n"
+    )
+    site.add("qos", "Name|GrpTRES|MaxJobsPA\nbig|gres/gpu=32|10\n")
+    by_slot = {}
+    for slot, name, kind in reversed(
+        site.assembled().frame(Limit).sort("precedence").select("slot", "name", "kind").rows()
+    ):
+        by_slot[slot] = name, kind
+    assert by_slot["group level gpus"] == ("big", "QOS")
+    assert by_slot["owner level jobs"] == ("big", "QOS exemption")
+
+
+def test_an_association_for_a_partition_replaces_the_plain_one(site):
+    site.add("slurm.conf", f"{CONF}PartitionName=gpu\nPartitionName=cpu\n")
+    site.add("assoc", "Account|User|Partition|GrpTRES\nlab|||\nlab|ann||gres/gpu=8\nlab|ann|gpu|\n")
+    assert site.rows(Limit, "amount", "queues") == [(8, ["cpu"])]
+
+
+@pytest.mark.parametrize(("weights", "limits"), [("", [("cpus", 60)]), ("TRESBillingWeights=gres/gpu=9", [])])
+def test_billing_is_cpus_unless_it_is_weighted(site, weights, limits):
+    site.add("slurm.conf", f"{CONF}PartitionName=gpu {weights}\n")
+    site.add("qos", "Name|GrpTRESMins\nnormal|billing=1\n")
+    assert site.rows(Limit, "resource", "amount") == limits
+    assert settings(site, "unmodelled") == ({} if limits else {"GrpTRESMins": "billing=1"})
+
+
+def test_a_limit_far_above_a_job_binds_also_once_it_is_dated(site):
+    site.add("slurm.conf", CONF)
+    site.add("tres", TRES)
+    site.add("assoc", ASSOCIATIONS + "oak|6|group||team|||\noak|7|group|cy||||\n")
+    added = "".join(
+        f"1970-01-01T00:00:00|Add Associations|root|id_assoc={n}|acct='{name}', parent_acct='{parent}', shares=1\n"
+        for n, name, parent in ((2, "lab", "root"), (3, "team", "root"), (6, "group", "root"))
+    )
+    # Those below were moved there, which is not logged, and the one between has a change of its own.
+    added += "1970-01-01T09:00:00|Modify Associations|root|(id_assoc=3)|grp_jobs=9\n"
+    site.add("changes", f"Time|Action|Actor|Where|Info\n{added}{change(1, 8)}{change(2, 16)}")
+    assert site.rows(Limit, "amount", "tenants", per="group", resource="gpus") == [
+        (amount, ["group", "lab", "team"]) for amount in (8, 16)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("private", "rows"), [("", "lab|ann|\n"), ("PrivateData=users\n", "lab||\nlab|ann|\n")]
+)
+def test_associations_that_are_hidden_leave_limits_uncovered(site, private, rows):
+    site.add("slurm.conf", CONF + private)
+    site.add("qos", QOS)
+    site.add("assoc", f"Account|User|GrpTRES\n{rows}")
+    assert "limits" not in site.assembled().provides
+
+
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("Exclusive=NODE OverSubscribe=NO", {"exclusive": True}),
+        ("Exclusive=USER OverSubscribe=NO", {"exclusive": False, "exclusive_owner": True}),
+        ("ExclusiveUser=YES OverSubscribe=FORCE:2", {"exclusive_owner": True, "oversubscribe": 2}),
+    ],
+)
+def test_how_a_partition_shares_its_nodes(site, words, found):
+    site.add("partitions", f"PartitionName=gpu {words} State=UP TotalCPUs=8\n")
+    assert found.items() <= settings(site, "queue").items()
+
+
 def test_limits_that_are_not_enforced_do_not_apply(site):
     site.add("slurm.conf", "ClusterName=oak\n")
     site.add("assoc", ASSOCIATIONS)

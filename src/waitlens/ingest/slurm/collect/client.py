@@ -18,11 +18,13 @@ _COLUMNS = (
     *("JobID", "JobIDRaw", "Cluster", "User", "UID", "Account", "Partition", "QOS", "Priority", "State"),
     *("Reason", "Flags", "Restarts", "Submit", "Eligible", "Start", "End", "Elapsed", "Suspended"),
     *("Timelimit", "NNodes", "ReqTRES", "AllocTRES", "NodeList", "Reservation", "WCKey", "Constraints"),
-    *("NCPUS", "JobName", "ExitCode", "SubmitLine"),
+    *("NCPUS", "Licenses", "Exclusive", "SegmentSize", "ReqReservation", "ReqNodes", "JobName", "ExitCode"),
+    "SubmitLine",
 )
-_ONLY_IN_NEW_VERSIONS = "Restarts"
+_ONLY_IN_NEW_VERSIONS = {"Restarts", "Licenses", "Exclusive", "SegmentSize", "ReqReservation"}
 _EXACT = {"TZ": "UTC", "SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}  # no zone, no cut list of tasks
-_USER_DEFAULTS = ("SACCT_", "SCONTROL_", "SPRIO_", "SLURM_TIME_FORMAT")
+# scontrol and sprio obey SLURM_CLUSTERS, and sacct does not.
+_USER_DEFAULTS = ("SACCT_", "SCONTROL_", "SPRIO_", "SLURM_TIME_FORMAT", "SLURM_CLUSTERS")
 _OUT_OF_REACH = re.compile("not on PATH|Unable to contact|connection|disabled", re.IGNORECASE)
 
 
@@ -34,11 +36,11 @@ class Client:
         self._columns: Sequence[str] = ()
         self.seen = Seen(Options(zone=zone_named(run.manifest.zone)))
 
-    def accounting(self, name: str, *choice: str) -> pl.DataFrame | None:
+    def accounting(self, name: str, *choice: str, problems: list[str] | None = None) -> pl.DataFrame | None:
         """Saves the chosen jobs and returns their attempts, or None if sacct failed."""
         self._columns = self._columns or self._offered_columns()
         argv = ["sacct", "-a", "-D", "-X", "-P", *choice, "-o", ",".join(self._columns)]
-        return self._jobs(name, argv, sacct.READER, self._run.failures)
+        return self._jobs(name, argv, sacct.READER, self._run.failures if problems is None else problems)
 
     def queue(self, name: str, job: str | None = None) -> pl.DataFrame | None:
         """The same from the controller, which soon forgets a job that has ended."""
@@ -66,7 +68,7 @@ class Client:
         """sacct refuses a column that its version lacks."""
         offered = set(re.findall(r"\w+", self.ask("sacct", "--helpformat")))
         if not {"JobID", "Submit", "Start"} <= offered:
-            offered = set(_COLUMNS) - {_ONLY_IN_NEW_VERSIONS}
+            offered = set(_COLUMNS) - _ONLY_IN_NEW_VERSIONS
         return [name for name in _COLUMNS if name in offered]
 
     def _judge(self, program: str, outcome: Outcome, problems: list[str]) -> bool:

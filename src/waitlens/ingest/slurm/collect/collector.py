@@ -12,7 +12,6 @@ from waitlens.ingest.commands import Collection, Wanted
 from waitlens.ingest.slurm.collect import periods
 from waitlens.ingest.slurm.collect.client import Client
 from waitlens.ingest.slurm.collect.configs import Configs
-from waitlens.ingest.slurm.collect.numbers import number_of
 from waitlens.ingest.slurm.collect.periods import DAY, Period
 from waitlens.ingest.slurm.site.exports import site_commands
 from waitlens.model.errors import UsageError, WaitlensError
@@ -22,6 +21,9 @@ PROGRAM = "scontrol"
 JOB_ID = r"[0-9]{1,10}(?:[_+][0-9]{1,10})?"
 
 _CONFIG = "scontrol-config.txt"
+_TOPOLOGY = "scontrol-topology.txt"
+_TOO_LARGE = "exceeds size limit"
+_SHORTEST_WINDOW = 60
 _IDS_PER_QUERY = 500
 _MOST_IDS = 20_000
 _BEFORE_JOB, _AFTER_JOB = 6 * 3600, 3600  # around its wait, to find a normal job to compare it with
@@ -48,11 +50,12 @@ class _Collector:
         known = wanted.known(configs.cluster)
         since = periods.resume_from(known.periods, wanted.now) if wanted.since is None else wanted.since
         period = self._period_of(wanted.job) if wanted.job else (since, wanted.now)
+        period = self._unpurged(period, configs.kept_since(wanted.now))
         holes = periods.missing(period, known.periods)
         if self._history(period, holes, configs.longest_window):
             self._never_eligible(holes, known.open_jobs, configs.next_number)
         for name, argv in site_commands(_written(min(holes, default=period)[0], self._zone)).items():
-            if name != _CONFIG:
+            if name != _CONFIG and (name != _TOPOLOGY or configs.has_topology):
                 self._client.save(name, argv, self._run.warnings)
         if period[1] == wanted.now:
             self._up_to_now()
@@ -89,9 +92,16 @@ class _Collector:
             private = ", or PrivateData hides it from this account" if self._run.manifest.jobs_hidden else ""
             raise WaitlensError(" ".join(self._run.failures) or f"Slurm knows no job {job}{private}.")
         began, ended = _wait_of_newest(pl.concat(found), now)
-        if ended >= now:
-            self._client.save("sprio.txt", ["sprio", "-l", "-j", str(number_of(job))], [])
         return min(began - _BEFORE_JOB, self._wanted.since or began), min(now, ended + _AFTER_JOB)
+
+    def _unpurged(self, period: Period, kept_since: int | None) -> Period:
+        if kept_since is None or kept_since <= period[0]:
+            return period
+        self._run.warnings.append(
+            f"PurgeJobAfter lets the database drop jobs from before {_written(kept_since, self._zone)}, "
+            "so that time is not collected."
+        )
+        return min(kept_since, period[1]), period[1]
 
     def _history(self, period: Period, holes: list[Period], longest: int) -> bool:
         """Whether every window was fetched. The manifest vouches for as much as was."""
@@ -109,7 +119,14 @@ class _Collector:
     def _window(self, began: int, ended: int) -> bool:
         start, end = _written(began, UTC), _written(ended, UTC)
         name = f"sacct-{start.replace(':', '')}.txt"
-        return self._client.accounting(name, "-S", start, "-E", end) is not None
+        problems: list[str] = []
+        if self._client.accounting(name, "-S", start, "-E", end, problems=problems) is not None:
+            return True
+        if ended - began > _SHORTEST_WINDOW and _TOO_LARGE in "".join(problems):
+            middle = (began + ended) // 2
+            return self._window(middle, ended) and self._window(began, middle)
+        self._run.failures += problems
+        return False
 
     def _never_eligible(self, holes: list[Period], open_jobs: Iterable[str], next_number: int) -> None:
         if self._run.folder is None:
@@ -134,6 +151,7 @@ class _Collector:
         """The queue has what changed while the rest was collected, so the period runs on to this moment."""
         began, now = self._wanted.now, int(time.time())
         caught_up = now - began <= _STILL_IN_QUEUE or self._window(began, now)
+        self._client.save("sprio.txt", ["sprio", "-l"], [])  # it fails where priorities have no factors
         if self._client.queue("scontrol-jobs.txt") is not None and caught_up:
             self._run.manifest.jobs_until = int(time.time())
 

@@ -9,6 +9,8 @@ from waitlens.ingest.slurm.collect.client import Client
 from waitlens.ingest.slurm.collect.numbers import number_of
 from waitlens.ingest.slurm.collect.periods import DAY
 
+_PURGE_UNITS = {"hour": 3600, "day": DAY, "month": 30 * DAY}
+
 
 @dataclass(frozen=True)
 class Configs:
@@ -29,7 +31,16 @@ class Configs:
             allowed = durations.seconds(_setting(self.database, "MaxQueryTimeRange") or "")
         except ValueError:
             allowed = None
-        return min(DAY, allowed or DAY)
+        return min(DAY, max(allowed - 1, 1)) if allowed else DAY  # sacct adds a second if -E is now
+
+    def kept_since(self, now: int) -> int | None:
+        """Older jobs may have been purged, and then asking for them gives no error and no rows."""
+        kept = re.search(r"(?m)^PurgeJobAfter *= *([0-9]+) *(hour|day|month)", self.database)
+        return now - int(kept[1]) * _PURGE_UNITS[kept[2]] if kept and int(kept[1]) else None
+
+    @property
+    def has_topology(self) -> bool:
+        return (_setting(self.controller, "TopologyPlugin") or "tree").endswith(("tree", "block"))
 
     def hide_jobs(self, client: Client) -> bool | None:
         """From this account. sacct obeys the database's own PrivateData, which is printed last."""

@@ -8,12 +8,12 @@ import polars as pl
 from waitlens.ingest.distinct import LOST, derived, parsed
 from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.manifest import stamp_of
-from waitlens.ingest.slurm.jobs import ageing, aligned, arrays, gates, heterogeneous
+from waitlens.ingest.slurm.jobs import ageing, arrays, gates, heterogeneous
 from waitlens.ingest.slurm.jobs.columns import USED, Row
 from waitlens.ingest.slurm.jobs.coverage import covered_from, lists_only_ended
 from waitlens.ingest.slurm.jobs.reasons import REASON_COLUMNS, STATE_COLUMNS, read_reason, read_state
 from waitlens.ingest.slurm.jobs.request import with_request
-from waitlens.ingest.slurm.jobs.times import clock_reading, with_times
+from waitlens.ingest.slurm.jobs.times import clock_reading, taken_at, with_times
 from waitlens.ingest.slurm.notes import note
 from waitlens.ingest.source import Source
 from waitlens.model.records import Attempt, Event, Note
@@ -103,7 +103,7 @@ class Listing:
 
     def _priority_at(self, jobs: pl.DataFrame) -> pl.Expr:
         """The controller shows it as of now, or of the job's start. Accounting keeps the first that it was told."""
-        now = pl.lit(aligned.taken_at(self._source) or self._facts.latest, pl.Int64)
+        now = pl.lit(taken_at(self._source) or self._facts.latest, pl.Int64)
         rate = None if self._is_live else ageing.points_per_second(jobs)
         if rate:
             note(self._facts, "ageing", "", None, points_per_second=rate)

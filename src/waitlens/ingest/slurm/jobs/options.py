@@ -36,7 +36,7 @@ _WITH_VALUE = {*_LONG.values(), *_OF_SIZE, "prefer", "switches", "segment", "res
     "mem",
 }
 _TELLING = (
-    r"(?:^|\s)(?:--(?:hold|exclusive|contiguous|nice)(?:=\S+|\b)|-H\b|--mem[= ]0[KMGT]?(?:\b|$)"
+    r"(?:^|\s)(?:--(?:hold|exclusive|contiguous|nice)(?:=\S+|\b)|-H\b|--mem[= ]0\S*"
     rf"|--(?:{'|'.join(sorted(_WITH_VALUE))})[= ]\S+|-[{''.join(_LONG)}] ?\S+)"
 )
 _GATES = {"dependency": "dependency", "begin": "begin_time", "hold": "user_hold"}
@@ -88,6 +88,8 @@ def by_name(text: str) -> dict[str, str]:
 
 def read_options(text: str) -> Options:
     options = by_name(text)
+    if options.get("mem", "0").rstrip("0KMGTkmgt"):  # only a request for all of it tells
+        del options["mem"]
     throttle = re.search(r"%([0-9]{1,9})", options.get("array", ""))
     named, dependency = _nodes(options.get("nodelist", "")), options.get("dependency", "")
     return Options(

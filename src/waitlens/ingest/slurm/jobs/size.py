@@ -88,7 +88,7 @@ class _Row:
 
 def _typed_gres(text: str, only_gpus: bool) -> Tres:
     try:
-        return tres.gres(re.sub(r"(^|,)(?!gres|gpu\b)", r"\1gpu:", text) if only_gpus else text)
+        return tres.gres(re.sub(r"(^|,)(?!gres|gpu\b|cpu=)", r"\1gpu:", text) if only_gpus else text)
     except ValueError:
         return Tres()
 

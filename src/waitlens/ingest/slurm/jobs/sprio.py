@@ -8,57 +8,51 @@ import re
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.jobs import aligned
+from waitlens.ingest.slurm import table
+from waitlens.ingest.slurm.jobs.times import taken_at
 from waitlens.ingest.source import Source
 from waitlens.model.records import Event
 from waitlens.model.resources import packed
 
 _FACTORS = {
-    "AGE": "age",
-    "FAIRSHARE": "fair_share",
-    "JOBSIZE": "size",
-    "PARTITION again": "queue",
-    "QOS": "qos",
-    "ASSOC": "tenant",
-    "SITE": "site",
-    "NICE": "nice",
-    "TRES": "resources",
+    **{"age": "age", "fairshare": "fair_share", "jobsize": "size", "partition again": "queue", "qos": "qos"},
+    **{"assoc": "tenant", "site": "site", "nice": "nice", "tres": "resources"},
 }
 
 
-def _header(source: Source) -> str | None:
-    return aligned.find_header(
-        source,
-        lambda words: (
-            {"JOBID", "PRIORITY"} <= words and bool(words & {"SITE", "AGE", "FAIRSHARE", "JOBSIZE"})
-        ),
-    )
+def _table(source: Source) -> table.Table | None:
+    def is_sprio(found: table.Table) -> bool:
+        has_factors = not {"site", "age", "fairshare", "jobsize"}.isdisjoint(found.names)
+        return has_factors and {"jobid", "priority"} <= set(found.names) and "JOBID" in (found.header or "")
+
+    return table.find(source, is_sprio)
 
 
 def read(source: Source, facts: Facts) -> None:
-    taken_at = aligned.taken_at(source)
-    for number, cells in aligned.rows(source, _header(source) or "", facts):
+    layout, at = _table(source), taken_at(source)
+    assert layout, "read is only called on a file that was claimed"
+    for number, cells in table.rows(layout, source, facts):
         try:
-            priority = float(cells["PRIORITY"])
+            priority = float(cells["priority"])
         except (KeyError, ValueError):
             facts.reject(number, "PRIORITY is not a number; check that the row is whole")
             continue
-        if taken_at is None:
+        if at is None:
             facts.skipped += 1
             continue
         facts.used += 1
         facts.add(
             Event(
                 line=number,
-                job_id=cells["JOBID"].partition("+")[0],
-                happened_at=taken_at,
+                job_id=cells["jobid"].partition("+")[0],
+                happened_at=at,
                 kind="priority_seen",
                 value=priority,
                 factors=_made_of(cells),
             )
         )
-    facts.saw_clock(taken_at)
-    if taken_at is None:
+    facts.saw_clock(at)
+    if at is None:
         facts.remarks.append(
             "sprio does not say when it ran, so it was not used; give the time with --as-of."
         )
@@ -76,7 +70,7 @@ def _made_of(cells: dict[str, str]) -> str | None:
 READER = Reader(
     "sprio",
     "`sprio`, as events of the jobs",
-    lambda source: _header(source) is not None,
+    lambda source: _table(source) is not None,
     read,
-    header=_header,
+    header=lambda source: found.header if (found := _table(source)) else None,
 )

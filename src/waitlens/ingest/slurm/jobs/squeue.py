@@ -1,71 +1,81 @@
-"""`squeue` in any format that has a header. Only a format with SUBMIT_TIME can add jobs."""
+"""`squeue` in any format that has a header. Only a format with SUBMIT_TIME can add jobs.
+
+JOBID PARTITION  NAME USER   STATE         SUBMIT_TIME START_TIME NODES NODELIST(REASON)
+ 4802       gpu train  ada PENDING 2025-03-10T09:00:00        N/A     1 (Resources)
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.jobs import aligned
+from waitlens.ingest.slurm import table
 from waitlens.ingest.slurm.jobs.arrays import task_ids
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
 from waitlens.ingest.slurm.jobs.controller import as_of_now, sharing, value
-from waitlens.ingest.slurm.jobs.delimited import Delimited, numbered
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.slurm.jobs.options import spelled
 from waitlens.ingest.slurm.jobs.reasons import is_pending
+from waitlens.ingest.slurm.jobs.times import taken_at
 from waitlens.ingest.source import Source
 from waitlens.model.records import Event
 
 _COLUMNS = {
-    **{"JOBID": "jobid", "NAME": "jobname", "USER": "user", "UID": "uid", "ACCOUNT": "account", "QOS": "qos"},
-    **{"PARTITION": "partition", "ST": "state", "STATE": "state", "REASON": "reason", "PRIORITY": "priority"},
-    **{"SUBMIT_TIME": "submit", "ELIGIBLE_TIME": "eligible", "START_TIME": "start", "END_TIME": "end"},
-    **{"TIME": "elapsed", "TIME_LIMIT": "timelimit", "TIME_LIMI": "timelimit", "RESTART_COUNT": "restarts"},
-    **{"NODES": "nnodes", "CPUS": "ncpus", "NODELIST": "nodelist", "FEATURES": "constraints"},
-    **{"TRES_PER_NODE": "reqgres", "GRES": "reqgres", "RESERVATION": "reservation", "CLUSTER": "cluster"},
-    **{"COMMENT": "comment", "WORK_DIR": "workdir", "LICENSES": "licenses", "ACCRUE_TIME": "accruing"},
+    **{
+        "name": "jobname",
+        "st": "state",
+        "time": "elapsed",
+        "time_limit": "timelimit",
+        "time_limi": "timelimit",
+    },
+    **{"submit_time": "submit", "eligible_time": "eligible", "start_time": "start", "end_time": "end"},
+    **{"restart_count": "restarts", "nodes": "nnodes", "cpus": "ncpus", "features": "constraints"},
+    **{"tres_per_node": "reqgres", "gres": "reqgres", "work_dir": "workdir", "accrue_time": "accruing"},
 }
-_ONLY_SQUEUE = {"ST", "NODELIST(REASON)", "SUBMIT_TIME", "TIME_LIMI", "TIME_LEFT", "TRES_PER_NODE", "REASON"}
+_ONLY_SQUEUE = {"st", "nodelist(reason)", "submit_time", "time_limi", "time_left", "tres_per_node", "reason"}
 _HAS_TIMES = "squeue -a -o %all"
+_TELLING_NAME = 20  # characters: a name that is cut here is still known by them
 
 
-def _header(source: Source) -> str | None:
-    return aligned.find_header(
-        source, lambda words: "JOBID" in words and bool(words & {"ST", "STATE"} and words & _ONLY_SQUEUE)
-    )
+def _table(source: Source) -> table.Table | None:
+    def is_squeue(found: table.Table) -> bool:
+        names = set(found.names)
+        is_ours = "jobid" in names and names & {"st", "state"} and names & _ONLY_SQUEUE
+        return bool(is_ours) and not found.is_saved and (found.header or "").isupper()
+
+    return (found := table.find(source, is_squeue)) and found.renamed(lambda name: _COLUMNS.get(name, name))
 
 
 def read(source: Source, facts: Facts) -> None:
-    header = _header(source) or ""
+    layout = _table(source)
+    assert layout, "read is only called on a file that was claimed"
     # From 26.05 any job shows OVER_SUBSCRIBE=NO, which until then only an exclusive one did.
-    tells_sharing = "SLUID" not in header and bool(re.search(r"\bOK\b", source.head))
-    rows = ((number, _row(cells, tells_sharing)) for number, cells in _cells(source, header, facts))
-    if "SUBMIT_TIME" in header and "START_TIME" in header:
+    tells_sharing = "sluid" not in layout.names and bool(re.search(r"\bOK\b", source.head))
+    rows = (
+        (number, _row(cells if layout.delimiter else _whole(cells), tells_sharing))
+        for number, cells in table.rows(layout, source, facts)
+    )
+    if {"submit", "start"} <= set(layout.names):
         listing = Listing(source, facts, is_live=True)
         listing.add_rows(rows)
         listing.finish()
     else:
-        _note_reasons(rows, aligned.taken_at(source), facts)
+        _note_reasons(rows, taken_at(source), facts)
 
 
-def _cells(source: Source, header: str, facts: Facts) -> Iterator[tuple[int, dict[str, str]]]:
-    if "JOBID" not in map(str.strip, header.split("|")) or "|" not in header:
-        for number, cells in aligned.rows(source, header, facts):
-            yield number, {_COLUMNS.get(heading, heading): text for heading, text in cells.items()}
-        return
-    names = [_COLUMNS.get(heading.strip(), heading.strip() or "_") for heading in header.split("|")]
-    # `%all` has PRIORITY twice, and the first is a fraction of the largest there can be.
-    if names.count("priority") > 1:
-        names[names.index("priority")] = "_"
-    first_row = source.head.split("\n").index(header) + 2
-    for frame in Delimited(names, header, wanted=names).cells(numbered(source, first_row, facts), facts):
-        for row in frame.iter_rows(named=True):
-            yield row.pop("line"), {name: text.strip() for name, text in row.items()}
+def _whole(cells: dict[str, str]) -> dict[str, str]:
+    """Without the values that were cut short."""
+    name = cells.get("jobname", "")
+    kept = {"jobname": name.removesuffix("+")} if len(name) > _TELLING_NAME else {}
+    return {column: text for column, text in cells.items() if not text.endswith("+")} | kept
 
 
 def _row(cells: dict[str, str], tells_sharing: bool) -> Row:
     row = {name: value(text) for name, text in cells.items()}
-    where_or_why = cells.get("NODELIST(REASON)", "")
+    # `%all` has two of each. Its first priority is a fraction of the largest there can be.
+    row["jobidraw"] = row.get("jobid again")
+    row["priority"] = row.get("priority again") or row.get("priority")
+    where_or_why = cells.get("nodelist(reason)", "")
     if where_or_why.startswith("("):
         row |= {"reason": row.get("reason") or where_or_why[1:].removesuffix(")"), "nodelist": NO_NODES}
     elif where_or_why:
@@ -73,33 +83,31 @@ def _row(cells: dict[str, str], tells_sharing: bool) -> Row:
     if "." in (row.get("priority") or ""):
         row["priority"] = None
     options = {
-        "nodelist": row.get("REQ_NODES"),
-        "exclude": row.get("EXC_NODES"),
-        "dependency": row.get("DEPENDENCY"),
-        "gpus": row.get("TRES_PER_JOB"),
-        "exclusive": sharing(row.get("EXCLUSIVE"), row.get("OVER_SUBSCRIBE") if tells_sharing else None),
-        "mem": row.get("MIN_MEMORY") == "0" and "0",
-        "threads-per-core": row.get("THREADS_PER_CORE") == "1" and "1",
-        "contiguous": row.get("CONTIGUOUS") == "1",
-        "nice": row.get("NICE"),
+        "nodelist": row.get("req_nodes"),
+        "exclude": row.get("exc_nodes"),
+        "dependency": row.get("dependency"),
+        "gpus": row.get("tres_per_job"),
+        "exclusive": sharing(row.get("exclusive"), row.get("over_subscribe") if tells_sharing else None),
+        "mem": row.get("min_memory") == "0" and "0",
+        "threads-per-core": row.get("threads_per_core") == "1" and "1",
+        "contiguous": row.get("contiguous") == "1",
+        "nice": row.get("nice"),
     }
     side = "reqtres" if is_pending(row.get("state")) else "alloctres"  # it is the request while the job waits
-    return as_of_now(row | {side: row.get("TRES_ALLOC"), "options": spelled(options)})
+    return as_of_now(row | {side: row.get("tres_alloc"), "options": spelled(options), "exclusive": None})
 
 
-def _note_reasons(rows: Iterable[tuple[int, Row]], taken_at: int | None, facts: Facts) -> None:
+def _note_reasons(rows: Iterable[tuple[int, Row]], at: int | None, facts: Facts) -> None:
     """Without submit times there are no waits: only what the scheduler said, of jobs known from elsewhere."""
     for number, row in rows:
-        if taken_at is None or not is_pending(row.get("state")) or not row.get("reason"):
+        if at is None or not is_pending(row.get("state")) or not row.get("reason"):
             facts.skipped += 1
             continue
         facts.used += 1
         for job in task_ids((row["jobid"] or "").partition("+")[0], facts):
-            facts.add(
-                Event(line=number, job_id=job, happened_at=taken_at, kind="skipped", detail=row["reason"])
-            )
-    facts.saw_clock(taken_at)
-    use = "only its pending reasons were kept" if taken_at else "without --as-of it was not used"
+            facts.add(Event(line=number, job_id=job, happened_at=at, kind="skipped", detail=row["reason"]))
+    facts.saw_clock(at)
+    use = "only its pending reasons were kept" if at else "without --as-of it was not used"
     facts.remarks.append(
         f"This squeue format lacks submit or start times, so {use}. `{_HAS_TIMES}` has them."
     )
@@ -108,7 +116,7 @@ def _note_reasons(rows: Iterable[tuple[int, Row]], taken_at: int | None, facts: 
 READER = Reader(
     "squeue",
     "`squeue`, in any format with a header",
-    lambda source: bool(_header(source)),
+    lambda source: bool(_table(source)),
     read,
-    header=_header,
+    header=lambda source: found.header if (found := _table(source)) else None,
 )

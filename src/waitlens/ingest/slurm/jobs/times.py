@@ -1,18 +1,23 @@
 """The times of each row, in order, as epoch seconds."""
 
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 
 import polars as pl
 
 from waitlens.ingest import clock
-from waitlens.ingest.distinct import LOST
+from waitlens.ingest.distinct import LOST, each_distinct
+from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.slurm import durations, time_format
 from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
 from waitlens.ingest.source import Source
 
 _NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
 _SAME_MOMENT = 2  # seconds by which Eligible may trail Submit with nothing in its way
-_CLOCK_TIME = r"^(?:([0-9]{1,9})-)?([0-9]{2}):([0-9]{2}):([0-9]{2})$"
+_DATE_LINE = re.compile(r"^ *(\w{3} \w{3} +\d+ [\d:]{8} \d{4}) *$", re.MULTILINE)
 
 submit, eligible, start, end = map(pl.col, TIMES)
 
@@ -41,15 +46,10 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
 
 def _seconds(texts: pl.Series) -> pl.Series:
     """Null for no limit, and for a value that is no duration: none of these decides a wait."""
-    distinct = texts.drop_nulls().unique()
-    days, hours, minutes, seconds = distinct.str.extract_groups(_CLOCK_TIME).struct.unnest().cast(pl.Int64)
-    values = days.fill_null(0) * 86_400 + hours * 3600 + minutes * 60 + seconds
-    for index in values.is_null().arg_true():
-        try:
-            values[index] = durations.seconds(distinct[index])
-        except ValueError:
-            continue
-    return texts.replace_strict(distinct, values, default=None, return_dtype=pl.Int64)
+    return each_distinct(texts, _duration, int)
+
+
+_duration = lru_cache(maxsize=2**18)(durations.seconds)
 
 
 def _read(rows: pl.DataFrame, name: str, source: Source) -> pl.DataFrame:
@@ -140,6 +140,16 @@ def _state_from_times() -> pl.Expr:
     if_over = pl.when(start.is_null()).then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
     if_not = pl.when(start.is_null()).then(pl.lit("pending")).otherwise(pl.lit("running"))
     return pl.when(end.is_null()).then(if_not).otherwise(if_over)
+
+
+def taken_at(source: Source) -> int | None:
+    """A live listing holds no time of its own, but for the line that `squeue -l` puts first."""
+    if first := _DATE_LINE.search(source.head, 0, 1000):
+        with suppress(ValueError):
+            written = datetime.strptime(first[1], "%a %b %d %H:%M:%S %Y")
+            return int(written.replace(tzinfo=source.options.zone).timestamp())
+    stamp = stamp_of(source.path)
+    return stamp.taken_at if stamp else source.options.as_of
 
 
 def clock_reading() -> pl.Expr:

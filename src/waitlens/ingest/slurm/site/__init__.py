@@ -1,6 +1,15 @@
 """Everything that Slurm says about the cluster itself: nodes, rules, reservations, outages and logs."""
 
-from waitlens.ingest.slurm.site import conf, controller_log, node_log, sacctmgr, scontrol, sinfo, transactions
+from waitlens.ingest.slurm.site import (
+    conf,
+    controller_log,
+    json_listings,
+    node_log,
+    sacctmgr,
+    scontrol,
+    sinfo,
+    transactions,
+)
 
 # scontrol's output is written like a configuration, so it is asked first.
 READERS = (
@@ -9,6 +18,7 @@ READERS = (
     *sacctmgr.READERS,
     *transactions.READERS,
     *sinfo.READERS,
+    *json_listings.READERS,
     *controller_log.READERS,
     *node_log.READERS,
 )

@@ -3,9 +3,10 @@
 import shlex
 
 _ASSOCIATION_COLUMNS = (
-    "Cluster,ID,Account,User,Partition,ParentName,Share,Priority,QOS,GrpJobs,GrpTRES,GrpSubmit,GrpWall,"
-    "GrpTRESMins,GrpTRESRunMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins"
+    "Cluster,ID,Account,User,Partition,ParentName,Share,Priority,QOS,GrpJobs,GrpTRES,GrpWall,"
+    "GrpTRESMins,GrpTRESRunMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxWall,MaxTRESMins,GrpJobsAccrue,MaxJobsAccrue"
 )
+_ACCRUAL_COLUMNS = "Name,GrpJobsAccrue,MaxJobsAccruePU,MaxJobsAccruePA"  # not among the default ones
 _RESERVATION_COLUMNS = "Cluster,ID,Name,NodeName,Associations,Flags,TRES,Start,End"
 _TRANSACTION_COLUMNS = "Time,Action,Actor,Cluster,Where,Info"  # each cluster numbers its own associations
 _FILES = {
@@ -35,7 +36,10 @@ def site_commands(since: str) -> dict[str, list[str]]:
         "scontrol-nodes.txt": ["scontrol", "-a", "show", "nodes"],
         "scontrol-partitions.txt": ["scontrol", "-a", "show", "partitions"],
         "scontrol-reservations.txt": ["scontrol", "show", "reservations"],
+        "scontrol-licenses.txt": ["scontrol", "show", "licenses"],
+        "scontrol-topology.txt": ["scontrol", "show", "topology"],
         "sacctmgr-qos.txt": [*show, "qos"],
+        "sacctmgr-qos-accrual.txt": [*show, "qos", f"format={_ACCRUAL_COLUMNS}"],
         "sacctmgr-assoc.txt": [*show, "assoc", f"format={_ASSOCIATION_COLUMNS}"],
         "sacctmgr-tres.txt": [*show, "tres"],
         "sacctmgr-transactions.txt": [*show, "transactions", start, f"format={_TRANSACTION_COLUMNS}"],

@@ -51,7 +51,7 @@ class States:
         elif state:
             self.up.append(name)
 
-    def add_partition(self, name: str, line: int, state: str) -> None:
+    def add_partition(self, name: str, line: int | None, state: str) -> None:
         # A partition in DRAIN takes no new submissions, but still starts the jobs that wait in it.
         if state.lower().startswith(("down", "inact")):
             self.out[name] = {"line": line, "state": "stopped", "reason": f"State={state.upper()}"}

@@ -1,4 +1,10 @@
-"""`sacctmgr show qos`, `assoc`, `tres`, `event` and `reservation`, and `sshare` for the account tree."""
+"""`sacctmgr show qos`, `assoc`, `tres`, `event` and `reservation`, and `sshare` for the account tree.
+
+Cluster|ID|Account|User|ParentName|Share|GrpTRES
+oak|15|eecs||root|1|gres/gpu=4
+"""
+
+from collections.abc import Callable, Collection
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
@@ -8,6 +14,9 @@ from waitlens.ingest.slurm.site import columns, parameters
 from waitlens.ingest.slurm.site.node_states import is_powered_down, outage_state
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
+
+# Hands each row, with its line, to a function that may raise ValueError. Returns the columns.
+Rows = Callable[[Callable[[int | None, Fields], bool]], Collection[str]]
 
 LIMITS = frozenset(
     {"grptres", "grpjobs", "maxtres", "maxtrespernode", "maxwall", "maxjobs"}
@@ -31,27 +40,37 @@ def association_key(account: str, user: str = "", partition: str = "") -> str:
 def _origin(source: Source) -> str:
     """Exports with different columns add to each other."""
     found = columns.header(source)
-    return "sacctmgr " + ",".join(sorted(found.names if found else ()))
+    return "sacctmgr " + ",".join(sorted(filter(None, found.names if found else ())))
 
 
 def _read_qos(source: Source, facts: Facts) -> None:
-    listing = Listing("qos", _origin(source))
+    save_qos(
+        lambda use: columns.each_row(source, facts, use, {"name", "preempt", *LIMITS}), _origin(source), facts
+    )
 
-    def use(line: int, row: Fields) -> bool:
+
+def _read_associations(source: Source, facts: Facts) -> None:
+    whole = {"account", "user", "partition", "parentname", *LIMITS}
+    save_associations(lambda use: columns.each_row(source, facts, use, whole), _origin(source), facts)
+
+
+def save_qos(rows: Rows, origin: str, facts: Facts) -> None:
+    listing = Listing("qos", origin)
+
+    def use(line: int | None, row: Fields) -> bool:
         listing.add(row["name"], line, parameters.checked(only(row, _QOS)))
         return True
 
-    names = columns.each_row(source, facts, use, whole={"name", "preempt", *LIMITS})
+    names = rows(use)
     listing.save(facts)
     _vouch_for_limits(facts, "qos", names)
 
 
-def _read_associations(source: Source, facts: Facts) -> None:
-    origin = _origin(source)
+def save_associations(rows: Rows, origin: str, facts: Facts) -> None:
     listings: dict[str, Listing] = {}
     tree = _Tree()
 
-    def use(line: int, row: Fields) -> bool:
+    def use(line: int | None, row: Fields) -> bool:
         cluster, user = row.get("cluster", ""), row["user"]
         fields = only(row, _ASSOCIATION)
         if "rawshares" in row:  # of sshare, whose FairShare column is a computed factor
@@ -63,8 +82,7 @@ def _read_associations(source: Source, facts: Facts) -> None:
         listing.add(key, line, parameters.checked(fields))
         return True
 
-    whole = {"account", "user", "partition", "parentname", *LIMITS}
-    names = columns.each_row(source, facts, use, whole)
+    names = rows(use)
     for listing in listings.values():
         listing.save(facts)
     _vouch_for_limits(facts, "assoc", names)
@@ -87,7 +105,7 @@ class _Tree:
         return parent
 
 
-def _vouch_for_limits(facts: Facts, kind: str, names: list[str]) -> None:
+def _vouch_for_limits(facts: Facts, kind: str, names: Collection[str]) -> None:
     if "grptres" in names and not facts.rejected:
         note(facts, "limits_listed", kind, None)
 

@@ -6,6 +6,7 @@ NodeName=gpu01 CPUTot=64 Gres=gpu:a100:8 RealMemory=512000 State=IDLE Partitions
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
@@ -18,7 +19,9 @@ from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
-RESERVATIONS = "scontrol show reservations"
+# Hands each entry of a file, with its line and under scontrol's keys, to a function that may raise ValueError.
+Entries = Callable[[Source, Facts, Callable[[int | None, Fields], None]], None]
+
 _REASON = re.compile(r"(?:^|\s)Reason=(.*?)(?: \[([^\[\]@]*)@([^\[\]]*)\]|$)", re.MULTILINE)
 _FREE_TEXT = re.compile(r"\s(?:Comment|Extra)=.*")
 _SETTING = re.compile(r"(\S+)\s+=\s*(.*)")
@@ -66,10 +69,14 @@ def _fields(text: str) -> Fields:
     return fields
 
 
-def _read_nodes(source: Source, facts: Facts) -> None:
+def _as_text(first: str) -> Entries:
+    return lambda source, facts, use: _each_block(source, facts, first, use)
+
+
+def read_nodes(entries: Entries, source: Source, facts: Facts) -> None:
     listing, states = Listing("nodes", "scontrol"), States("node")
 
-    def use(line: int, fields: Fields) -> None:
+    def use(line: int | None, fields: Fields) -> None:
         name, state = fields["nodename"], fields["state"]
         since = moment(fields.get("since", ""), source)
         node = {
@@ -86,27 +93,27 @@ def _read_nodes(source: Source, facts: Facts) -> None:
             listing.add(name, line, parameters.checked(node))
             states.add_node(name, line, state, fields.get("reason", ""), fields.get("actor", ""), since)
 
-    _each_block(source, facts, "NodeName", use)
+    entries(source, facts, use)
     listing.save(facts)
     states.save(facts)
 
 
-def _read_partitions(source: Source, facts: Facts) -> None:
+def read_partitions(entries: Entries, source: Source, facts: Facts) -> None:
     listing, states = Listing("partitions", "scontrol"), States("queue")
 
-    def use(line: int, fields: Fields) -> None:
+    def use(line: int | None, fields: Fields) -> None:
         states.add_partition(fields["partitionname"], line, fields["state"])
         listing.add(fields["partitionname"], line, parameters.partition(fields))
 
-    _each_block(source, facts, "PartitionName", use)
+    entries(source, facts, use)
     listing.save(facts)
     states.save(facts)
 
 
-def _read_reservations(source: Source, facts: Facts) -> None:
+def read_reservations(entries: Entries, source: Source, facts: Facts) -> None:
     names = []
 
-    def use(line: int, fields: Fields) -> None:
+    def use(line: int | None, fields: Fields) -> None:
         names.append(fields["reservationname"])
         began_at = moment(fields["starttime"], source)
         if began_at is None:
@@ -121,9 +128,9 @@ def _read_reservations(source: Source, facts: Facts) -> None:
         }
         note(facts, "reservation", fields["reservationname"], line, origin="scontrol", **said)
 
-    _each_block(source, facts, "ReservationName", use)
-    if _NO_RESERVATIONS in source.head:
-        facts.skipped, facts.used = facts.skipped - 1, facts.used + 1
+    entries(source, facts, use)
+    if not names and not facts.rejected:  # that there are none is of use too
+        facts.skipped, facts.used = max(facts.skipped - 1, 0), 1
     note(facts, "reservations_left", "", None, names=names)
 
 
@@ -169,14 +176,24 @@ def _is_reservations(source: Source) -> bool:
 
 READERS = (
     Reader("scontrol show config", "the settings in force", _is_config, _read_config),
-    Reader("scontrol show nodes", "nodes and their state", _lists("NodeName", "CPUTot"), _read_nodes),
+    Reader(
+        "scontrol show nodes",
+        "nodes and their state",
+        _lists("NodeName", "CPUTot"),
+        partial(read_nodes, _as_text("NodeName")),
+    ),
     Reader(
         "scontrol show partitions",
         "partitions with their nodes and limits",
         _lists("PartitionName", "TotalCPUs"),
-        _read_partitions,
+        partial(read_partitions, _as_text("PartitionName")),
     ),
-    Reader(RESERVATIONS, "reservations not yet ended", _is_reservations, _read_reservations),
+    Reader(
+        "scontrol show reservations",
+        "reservations not yet ended",
+        _is_reservations,
+        partial(read_reservations, _as_text("ReservationName")),
+    ),
     Reader(
         "scontrol show licenses",
         "how many there are of each licence",

@@ -1,85 +1,73 @@
-"""`sinfo` in its table forms, the JSON form of nodes, and `sdiag`."""
+"""`sinfo` in its table forms, and `sdiag`.
 
-import json
+NODELIST  GRES               STATE
+gpu01     gpu:a100:4(S:0-1)  mixed
+"""
+
 import re
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm import hostlist, table
 from waitlens.ingest.slurm.notes import Fields, Listing, plain, words
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.node_states import States, is_future
 from waitlens.ingest.slurm.site.times import moment
 from waitlens.ingest.source import Source
-from waitlens.model.errors import WaitlensError
 
-_TITLE = re.compile(r"[A-Z][A-Z_:/()]*")
-_OF_NODES = {"AVAIL", "GRES", "STATE", "CPUS", "MEMORY", "TIMESTAMP", "S:C:T", "CPUS(A/I/O/T)"}
-_OF_JOBS = {"JOBID", "JOB_ID", "ST", "NAME", "TIME", "ACCOUNT", "SUBMIT_TIME"}
-_AS_NODE_FIELD = {"CPUS": "cpus", "MEMORY": "realmemory", "GRES": "gres", "AVAIL_FEATURES": "feature"}
-_JSON_LAYOUT = {"sockets": "sockets", "corespersocket": "cores", "threadspercore": "threads"}
+_OF_NODES = {"avail", "gres", "state", "cpus", "memory", "timestamp", "s:c:t", "cpus(a/i/o/t)"}
+_OF_JOBS = {"jobid", "job_id", "st", "name", "time", "account", "submit_time"}
+_AS_NODE_FIELD = {"cpus": "cpus", "memory": "realmemory", "gres": "gres", "avail_features": "feature"}
+_AS_NODE_FIELD |= {"sockets": "sockets", "cores": "corespersocket", "threads": "threadspercore"}
 _STATE = r"(?:alloc|comp|down|drain|drng|fail|fut|idle|inval|maint|mix|plan|plnd|res|unk)[a-z_+]*[-*~#!%$@^]?"
 # Without a header: a node, its GRES, perhaps those in use, and its state.
 _BARE_ROW = re.compile(rf"(\S+) +(\(null\)|\w+:\S+)(?: +\S+)?? +({_STATE}) *")
+_EXPORT = "Export it with: sinfo -a -N -o %all"
 _SDIAG = re.compile(r"^sdiag output at (\w{3} \w{3} +\d+ [\d:]{8} \d{4}) \((\d+)\)", re.MULTILINE)
 
 
-def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in line.split("|")] if "|" in line else line.split()
+def _table(source: Source) -> table.Table | None:
+    def is_sinfo(found: table.Table) -> bool:
+        names = set(found.names)
+        is_ours = names & {"nodelist", "hostnames"} and names & _OF_NODES and not names & _OF_JOBS
+        return bool(is_ours) and not found.is_saved and (found.header or "").isupper()
 
-
-def _header(source: Source) -> tuple[int, str] | None:
-    for number, line in enumerate(source.head[:10_000].split("\n")[:4], 1):  # -l prints the date first
-        titles = set(_cells(line)) - {""}
-        if titles & {"NODELIST", "HOSTNAMES"} and titles & _OF_NODES and not titles & _OF_JOBS:
-            return (number, line) if all(map(_TITLE.fullmatch, titles)) else None
-    return None
+    return table.find(source, is_sinfo)
 
 
 def _is_sinfo(source: Source) -> bool:
     rows = [line[:2000] for line in source.head.split("\n", 5)[:5] if line.strip()]
-    return bool(_header(source) or (rows and all(map(_BARE_ROW.fullmatch, rows))))
+    return bool(_table(source) or (rows and all(map(_BARE_ROW.fullmatch, rows))))
 
 
-def _row(line: str, header: str | None) -> Fields:
-    """Raises ValueError."""
-    if header is None:
-        if not (match := _BARE_ROW.fullmatch(line)):
-            raise ValueError("the row is not a node, its GRES and its state")
-        return dict(zip(("NODELIST", "GRES", "STATE"), match.groups(), strict=True))
-    titles = _cells(header.rstrip().removesuffix("|"))
-    piped = "|" in header
-    cells = [cell.strip() for cell in line.split("|")] if piped else line.split()
-    if piped and len(cells) > len(titles) and not cells[-1]:
-        cells.pop()
-    if (extra := len(cells) - len(titles)) > 0 and "REASON" in titles:
-        at = titles.index("REASON")
-        cells[at : at + extra + 1] = [("|" if piped else " ").join(cells[at : at + extra + 1])]
-    if len(cells) == len(titles) - 1 and titles[-1] == "NODELIST":
-        cells.append("")  # a partition without nodes
-    if len(cells) != len(titles):
-        raise ValueError(f"the row has {len(cells)} fields and the header {len(titles)}")
-    return dict(zip(titles, cells, strict=True))
+def _bare_rows(source: Source, facts: Facts) -> Iterator[tuple[int, Fields]]:
+    for number, line in source.lines():
+        if match := _BARE_ROW.fullmatch(line):
+            yield number, dict(zip(("nodelist", "gres", "state"), match.groups(), strict=True))
+        elif line.strip():
+            facts.reject(number, f"the row is not a node, its GRES and its state. {_EXPORT}")
+        else:
+            facts.skipped += 1
 
 
 def _read_table(source: Source, facts: Facts) -> None:
-    header_line, header = _header(source) or (0, None)
-    nodes = Listing("nodes", f"sinfo {','.join(_cells(header or ''))}")
+    layout = _table(source)
+    names = [name for name in layout.names if name] if layout else []
+    # Exports with different columns add to each other.
+    nodes = Listing("nodes", f"sinfo {','.join(names).upper()}")
     node_states, partition_states = States("node"), States("queue")
-    for number, line in source.lines():
-        if number <= header_line or not line.strip() or line == header:
-            facts.skipped += 1
-            continue
+    for number, row in table.rows(layout, source, facts) if layout else _bare_rows(source, facts):
         try:
-            row = _row(line, header)
-            _add_nodes(nodes, node_states, number, row, moment(row.get("TIMESTAMP", ""), source))
+            if set(names) - row.keys() - {"nodelist", "reason"}:  # a partition may have no nodes
+                raise ValueError("the row was cut short")
+            _add_nodes(nodes, node_states, number, row, moment(row.get("timestamp", ""), source))
         except ValueError as error:
-            facts.reject(number, f"{error}. Export it with: sinfo -a -N -o %all")
+            facts.reject(number, f"{error}. {_EXPORT}")
             continue
-        if "PARTITION" in row:
-            partition_states.add_partition(row["PARTITION"].rstrip("*"), number, row.get("AVAIL", ""))
+        if "partition" in row:
+            partition_states.add_partition(row["partition"].rstrip("*"), number, row.get("avail", ""))
         facts.used += 1
     nodes.save(facts)
     node_states.save(facts)
@@ -92,14 +80,14 @@ def _add_nodes(nodes: Listing, states: States, line: int, row: Fields, since: in
     if "gres" in said:
         said["gres"] = _whole_gres(said["gres"])
     fields = parameters.checked({name: value for name, value in said.items() if not value.endswith("+")})
-    state = row.get("STATE", "drained" if "TIMESTAMP" in row else "")  # -R lists only nodes that are out
-    for name in [] if is_future(state) else hostlist.expand(row.get("NODELIST") or row.get("HOSTNAMES", "")):
+    state = row.get("state", "drained" if "timestamp" in row else "")  # -R lists only nodes that are out
+    for name in [] if is_future(state) else hostlist.expand(row.get("nodelist") or row.get("hostnames", "")):
         node = dict(fields)
-        if "PARTITION" in row:
+        if "partition" in row:
             known = words(nodes.rows.get(name, {}).get("partitions", ""))
-            node["partitions"] = ",".join(sorted({*known, row["PARTITION"].rstrip("*")}))
+            node["partitions"] = ",".join(sorted({*known, row["partition"].rstrip("*")}))
         nodes.add(name, line, node)
-        states.add_node(name, line, state, row.get("REASON", ""), row.get("USER", ""), since)
+        states.add_node(name, line, state, row.get("reason", ""), row.get("user", ""), since)
 
 
 def _whole_gres(text: str) -> str:
@@ -108,65 +96,6 @@ def _whole_gres(text: str) -> str:
     if re.search(r"(?:^|,)gpu:(?!\d+$)[^:,()]*:?$", text):
         raise ValueError("the GRES column was cut before its number of GPUs")
     return text
-
-
-def _is_json(source: Source) -> bool:
-    head = source.head
-    return (
-        head.lstrip().startswith("{") and '"real_memory"' in head and bool(re.search(r'"nodes":\s*\[', head))
-    )
-
-
-def _read_json(source: Source, facts: Facts) -> None:
-    try:
-        entries = list(json.loads(source.whole_text())["nodes"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise WaitlensError(
-            f"{source.label} is not a whole JSON list of nodes ({error}). "
-            "Export it again with: scontrol -a show nodes --json"
-        ) from error
-    nodes, states = Listing("nodes", "scontrol"), States("node")
-    for index, entry in enumerate(entries, 1):
-        try:
-            _add_json_node(nodes, states, entry)
-            facts.used += 1
-        except (ValueError, KeyError, TypeError, AttributeError):
-            facts.reject(
-                None, f"node {index} lacks a readable name, state, cpus or real_memory. Export it again"
-            )
-    nodes.save(facts)
-    states.save(facts)
-
-
-def _add_json_node(nodes: Listing, states: States, entry: dict[str, Any]) -> None:
-    state = f"{_text(entry['state'])},{_text(entry.get('state_flags'))}"
-    if is_future(state):
-        return
-    node = {
-        "effectivecpus": _text(entry.get("effective_cpus") or entry["cpus"]),
-        "cpus": _text(entry["cpus"]),
-        **{name: _text(entry.get(key)) for name, key in _JSON_LAYOUT.items()},
-        "realmemory": _text(entry["real_memory"]),
-        "memspeclimit": _text(entry.get("specialized_memory")),
-        "gres": parameters.node_gres(_text(entry.get("gres")), _text(entry.get("tres"))),
-        "feature": _text(entry.get("features")),
-        "partitions": _text(entry.get("partitions")),
-    }
-    since = int(_text(entry.get("reason_changed_at")) or 0) or None
-    name, reason, actor = (
-        str(entry["name"]),
-        _text(entry.get("reason")),
-        _text(entry.get("reason_set_by_user")),
-    )
-    nodes.add(name, None, parameters.checked(node))
-    states.add_node(name, None, state, reason, actor, since)
-
-
-def _text(value: object) -> str:
-    """Versions differ in whether a list is a string, and in whether a number is wrapped."""
-    if isinstance(value, dict):
-        return _text(value.get("number"))
-    return ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def _read_sdiag(source: Source, facts: Facts) -> None:
@@ -193,9 +122,8 @@ READERS = (
         "nodes and their state",
         _is_sinfo,
         _read_table,
-        header=lambda source: (found := _header(source)) and found[1],
+        header=lambda source: found.header if (found := _table(source)) else None,
     ),
-    Reader("slurm nodes JSON", "nodes from scontrol, sinfo or slurmrestd", _is_json, _read_json),
     Reader(
         "sdiag",
         "only its time and zone are used",

@@ -9,7 +9,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive
 from waitlens.ingest.slurm import durations
 from waitlens.ingest.slurm.jobs import READERS as JOB_READERS
-from waitlens.ingest.slurm.site import controller_log, scontrol
+from waitlens.ingest.slurm.site import controller_log
 from waitlens.ingest.slurm.site.assembly import jobs, limits, outages, reservations, settings
 from waitlens.ingest.slurm.site.assembly.accounts import Accounts
 from waitlens.ingest.slurm.site.assembly.changes import Rules
@@ -185,7 +185,11 @@ def _vouch(archive: Archive, history: History, config: Config, rules: Rules, fac
         facts.provides.add("limits")
     # What the controller has forgotten by the time that it is asked, its log has told, but for repeats.
     formats = {source.format for source in archive.sources()}
-    logged = {controller_log.NAME, scontrol.RESERVATIONS} <= formats and not config.hides("reservations")
+    logged = (
+        controller_log.NAME in formats
+        and any(archive.notes("reservations_left"))
+        and not config.hides("reservations")
+    )
     if logged and not reservations.any_recurs(archive.notes("reservation")):
         facts.provides.add("reservations")
     if controller_log.NAME in formats and not formats & _JOB_FORMATS:

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from waitlens.ingest.slurm import durations, hostlist
@@ -124,13 +124,8 @@ class Rules:
         listed_at, listed = self._listing(kind, time)
         table = dict(listed)
         for name, changes in self._changes[kind].items():
-            if name not in table:
-                continue
-            if not all(change.added for change in changes):
+            if name in table:
                 table[name] = self._amended(kind, name, table[name], listed_at, changes, time)
-            elif unlisted := set(changes[-1].entry.having(_TITLES)) - table[name].fields.keys():
-                added = {field: changes[-1].entry.get(field) for field in unlisted}
-                table[name] = replace(table[name], fields=table[name].fields | added)
         return table
 
     def events(self) -> Iterator[Event]:
@@ -165,10 +160,16 @@ class Rules:
         fields, cited = dict(listed.fields), listed
         since = listed_at if listed_at <= time else -1
         known: set[str] = set()
+        # An account's move to another parent is in no transaction, so what is listed beats how it was added.
+        modified = {field for change in changes if not change.added for field in change.entry.fields}
         for change in changes:
+            said = change.entry.fields
+            if change.added:
+                fields = said | fields
+                said = {field: said[field] for field in modified & said.keys()}
             if since < change.at and (change.at <= time or (change.added and since < 0)):
-                fields |= change.entry.fields
-                known |= change.entry.fields.keys()
+                fields |= said
+                known |= said.keys()
                 cited = cited if change.added else change.entry
         for change in changes:
             if time < change.at <= listed_at and not change.added:

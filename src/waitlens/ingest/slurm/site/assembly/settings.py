@@ -46,6 +46,7 @@ _MODELLED_FLAGS = {
     "partitionmaxnodes",
     "nodecay",
     "denyonlimit",
+    "partitionqos",
 }
 _MODELLED_SELECTION = {
     "cr_cpu",
