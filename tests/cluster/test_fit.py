@@ -2,7 +2,8 @@ import pytest
 
 from waitlens.cluster.fit import Members, fit, indexes
 from waitlens.cluster.nodes import Fleet
-from waitlens.cluster.request import Request, gang_of
+from waitlens.cluster.request import Request, gang_of, shape_of
+from waitlens.cluster.resources import WHOLE_NODE
 from waitlens.model.records import Node
 
 FLEET = Fleet(
@@ -60,6 +61,23 @@ def test_a_flexible_request_spreads_over_as_few_nodes_as_it_can():
 
 
 def test_an_exclusive_request_needs_an_empty_node():
-    gang = gang_of(Request(gpus=1, cpus=1, exclusive=True), FLEET, "nodes")
-    assert fit(gang, [(8, 63_000, 0)] * 3) is None
-    assert fit(gang, FLEET.capacity)
+    fleet = Fleet(FLEET.nodes, asked=[WHOLE_NODE])
+    gang = gang_of(Request(gpus=1, exclusive=True), fleet, "nodes")
+    memory_only = shape_of(Request(memory_mb=1), fleet, 1)
+    assert fit(gang, [fleet.left(node, fleet.taken(node, memory_only)) for node in range(3)]) is None
+    assert fit(gang, fleet.capacity)
+
+
+def test_a_member_goes_to_the_fullest_node_and_leaves_the_empty_one_to_a_larger():
+    gang = [Members(1, (4, 0, 0), 0b11), Members(2, (3, 0, 0), 0b11, share_nodes=True)]
+    assert fit(gang, [(6, 0, 0), (4, 0, 0)]) == [(1, (4, 0, 0)), (0, (3, 0, 0)), (0, (3, 0, 0))]
+
+
+def test_a_gpu_goes_out_whole_or_in_shares():
+    fleet = Fleet([Node(name="a", gpus=2, resources='{"shard": 8}', shares=["shard"])], asked=["shard"])
+
+    def left(**request):
+        free = fleet.left(0, shape_of(Request(**request), fleet, 1))
+        return free[0], free[fleet.layout.index["shard"]]
+
+    assert (left(), left(gpus=1), left(resources='{"shard": 1}')) == ((2, 8), (1, 4), (1, 7))

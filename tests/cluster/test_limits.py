@@ -54,3 +54,15 @@ def test_borrowing_stops_at_what_is_lent_and_at_the_borrowing_limit():
         return max(gpus for gpus in range(32) if not held_by(ledger, Claimant(queue="own"), gpus))
 
     assert (largest(), largest(lend=2), largest(borrow=5), largest(lend=2, borrow=5)) == (16, 10, 13, 10)
+
+
+def test_a_limit_on_one_model_leaves_the_others_alone():
+    ledger = running([limit("a100s", 8, gpu_model="a100")], (Claimant(gpu_model="A100"), 8))
+    assert held_by(ledger, Claimant(gpu_model="a100"), 1) == ("a100s", "quota")
+    assert held_by(ledger, Claimant(gpu_model="h100"), 1) is None
+
+
+def test_a_limit_per_node_looks_at_one_member():
+    ledger = Ledger([limit("four-a-node", 4, per="node")])
+    assert not ledger.checks(Claimant(), Demand(gpus=8, nodes=2))
+    assert not ledger.checks(Claimant(), Demand(gpus=8, nodes=1))[0].passes()

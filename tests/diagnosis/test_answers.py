@@ -204,11 +204,10 @@ def test_a_long_error_keeps_its_root(recording):
     assert summary.endswith("503 Service Unavailable).")
 
 
-def test_a_job_that_was_moved_does_not_blame_the_scheduler(recording):
+def test_a_job_that_was_moved_is_judged_by_the_queue_that_it_waited_in(recording):
     oddities = recording("slurm-oddities")
     answer = oddities.json("diagnose", "5217")
-    assert answer["responsibility"]["party"] == "unknown"
-    assert "judged by its last request" in answer["warnings"][0]
+    assert (answer["verdict"]["cause"], answer["verdict"]["blockers"][0]["job"]) == ("capacity", "5212")
     assert "edited (setting partition to pod4) by vision1" in oddities.run("diagnose", "5217")
 
 

@@ -16,7 +16,7 @@ from waitlens.replay.shapes import Shapes
 
 PARTS = '[{"count": 1, "gpus": 4}, {"count": 2, "gpus": 1, "cpus": 2}]'
 REQUESTS = st.builds(
-    Request,
+    lambda **given: Request(**given),
     nodes=st.integers(1, 3),
     gpus=st.sampled_from([0, 1, 2, 3, 6, 8, 12, 30]),
     cpus=st.sampled_from([None, 0.5, 3, 12, 40]),

@@ -7,10 +7,10 @@ import pytest
 from histories import Chronicle
 from support import FIXTURES
 
-from waitlens.cluster.limits import Check, Meter
+from waitlens.cluster.limits import Check, broken_checks
+from waitlens.cluster.meters import Meter
 from waitlens.model.records import Limit
 from waitlens.pipeline.opening import open_store
-from waitlens.timeline.holds import holding
 from waitlens.timeline.moment import moment, supply
 
 
@@ -103,7 +103,7 @@ def test_a_quota_says_what_would_have_held_the_job_otherwise(lens):
 
 def test_an_undated_limit_that_running_jobs_exceed_is_not_blamed():
     check = Check((Meter(Limit(name="nlp", kind="account", resource="gpus", amount=4), used=8),), 2)
-    assert (holding([check], dated=True), holding([check], dated=False)) == (check, None)
+    assert (broken_checks([check], dated=True), broken_checks([check], dated=False)) == ([check], [])
 
 
 def test_a_lent_share_is_blamed_on_the_borrower(lens):

@@ -9,7 +9,10 @@ from histories import PASS, RandomHistory
 from support import Lens
 
 from waitlens.pipeline.opening import open_store
-from waitlens.timeline import attribute, story, weave
+from waitlens.timeline import attribute
+from waitlens.timeline.stretches import stretches
+from waitlens.timeline.sweep import stretch_builder
+from waitlens.timeline.sweep.refuting import Refuter
 
 PATIENCE = 10
 STRETCHES = """select job_id, attempt, epoch(began_at)::bigint as began, epoch(ended_at)::bigint as ended,
@@ -29,9 +32,13 @@ class PlainLadder:
     def waited_until(self, job):
         return next(time for time in (job.start, job.end, self.history.LENGTH) if time is not None)
 
+    def nodes_of(self, job):
+        history = self.history
+        return {name for name in history.nodes_of(job) if history.room_for(job, history.nodes[name])}
+
     def _level(self, job_id, time):
         history, job = self.history, self.jobs[job_id]
-        own, down, fenced = set(history.nodes_of(job)), history.unavailable(time), history.fenced(job, time)
+        own, down, fenced = self.nodes_of(job), history.unavailable(time), history.fenced(job, time)
 
         def fits(free):
             return sum(history.room_for(job, room) for room in free.values()) >= job.number
@@ -62,7 +69,7 @@ class PlainLadder:
                 for other in self.history.jobs
                 if place(other) < place(job)
                 and other.submit <= time < self.waited_until(other)
-                and set(self.history.nodes_of(other)) & set(self.history.nodes_of(job))
+                and self.nodes_of(other) & self.nodes_of(job)
                 and self.level(other.id, time) not in ("infeasible", "quota", "policy")
                 and not self.is_prompt(other)
             ),
@@ -110,14 +117,25 @@ def loaded(request, tmp_path_factory):
     return history, lens
 
 
-def test_the_sweep_equals_the_plain_ladder(loaded):
-    history, lens = loaded
+def causes_by_second(history, lens):
     swept = {job.id: [] for job in history.jobs}
     for job_id, _, began, ended, segment, cause in lens.rows(STRETCHES):
         swept[job_id] += [cause] * (ended - began) * (segment in ("admission", "matching"))
-    ladder = PlainLadder(history)
+    return swept
+
+
+def test_the_sweep_equals_the_plain_ladder_but_for_what_the_record_refutes(loaded, lens, monkeypatch):
+    history, tested = loaded
+    monkeypatch.setattr(Refuter, "run", lambda *_: [])
+    history.chronicle().load(lens)
+    ladder, untested, given = (
+        PlainLadder(history),
+        *(causes_by_second(history, each) for each in (lens, tested)),
+    )
     for job in history.jobs:
-        assert swept[job.id] == ladder.causes(job), job
+        assert untested[job.id] == ladder.causes(job), job
+        for hypothesis, cause in zip(untested[job.id], given[job.id], strict=True):
+            assert cause in (hypothesis, "unknown") or hypothesis == "quota"
 
 
 def test_stretches_tile_each_life(loaded):
@@ -142,12 +160,12 @@ def test_totals_match_the_timestamps_and_the_stretches(loaded):
     assert lens.rows(CAUSES) == lens.rows(summed)
 
 
-def test_one_jobs_story_agrees_with_the_views(loaded):
+def test_one_jobs_stretches_agree_with_the_views(loaded):
     _, lens = loaded
     store = open_store(lens.db)
     told = {}
     for job_no, job_id in store.rows("select job_no, job_id from internal.jobs"):
-        for stretch in story.stretches(store, job_no):
+        for stretch in stretches(store, job_no):
             key = job_id, stretch.segment, stretch.cause
             told[key] = told.get(key, 0) + stretch.seconds
     store.db.close()
@@ -161,7 +179,7 @@ def test_batches_tracks_and_load_order_change_nothing(seed, lens, tmp_path, monk
     chronicle.load(lens)
 
     monkeypatch.setattr(attribute, "BATCH_ATTEMPTS", 1)
-    monkeypatch.setattr(weave, "_LONGEST_COPY", 0)
+    monkeypatch.setattr(stretch_builder, "_LONGEST_COPY", 0)
     piecemeal = Lens(tmp_path / "piecemeal.duckdb")
     export, half = chronicle.events[-1], chronicle.stamp(260)
     parts = [

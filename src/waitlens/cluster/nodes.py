@@ -1,10 +1,34 @@
 """The nodes of a cluster, and which of them a job may use."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil
 
-from waitlens.cluster.fit import MILLI, UNBOUNDED, Amounts, NodeSet, indexes
+from waitlens.cluster.fit import NodeSet, indexes, slots
+from waitlens.cluster.resources import (
+    CPUS,
+    GPUS,
+    MEMORY,
+    MILLI,
+    UNBOUNDED,
+    WHOLE_NODE,
+    Amounts,
+    Layout,
+    replaced,
+)
+from waitlens.model.placement import NODE_LEVEL
 from waitlens.model.records import Dated, Node
+from waitlens.model.resources import MODEL_PREFIX, unpacked
+
+
+@dataclass(eq=False)
+class Domains:
+    """Sets of nodes that do not overlap, such as racks."""
+
+    sets: list[NodeSet]
+    of: dict[int, int]  # by node, which of them it is in
 
 
 def in_force(version: Dated, at: int) -> bool:
@@ -15,15 +39,28 @@ def in_force(version: Dated, at: int) -> bool:
 class Fleet:
     """Each version of a node has its own index, so a set of nodes means the same at all times."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
+    def __init__(self, nodes: Sequence[Node], asked: Collection[str] = ()) -> None:
+        """`asked` has the resources, beyond the basic three, that some job asks for or holds."""
+        offered = {name for node in nodes for name in unpacked(node.resources)} | {WHOLE_NODE}
+        self.layout = Layout(name for name in offered if name in asked or name.startswith(MODEL_PREFIX))
         self.nodes = nodes
         self.everything: NodeSet = (1 << len(nodes)) - 1
-        self.capacity: list[Amounts] = [_capacity(node) for node in nodes]
+        self.capacity: list[Amounts] = [_capacity(node, self.layout) for node in nodes]
+        self.shares = {name for node in nodes for name in node.shares or () if name in self.layout.index}
+        # Those on which what is free is more than a difference: see `left`.
+        self.intricate = self._where(
+            lambda node: bool(self.shares.intersection(node.shares or ()) or _is_mixed(node))
+        )
+        self._domains: dict[tuple[str, tuple[str, ...]], Domains] = {}
+        self._of_size: dict[Amounts, NodeSet] = defaultdict(int)
         self._known: dict[tuple[str, object], NodeSet] = {}
         self._sizes: dict[NodeSet, list[Amounts]] = {}
         self._named: dict[str, NodeSet] = defaultdict(int)
+        self._versions: dict[str, list[int]] = {}
         for index, node in enumerate(nodes):
+            self._versions.setdefault(node.name, []).append(index)
             self._named[node.name] |= 1 << index
+            self._of_size[self.capacity[index]] |= 1 << index
 
     def named(self, names: Iterable[str]) -> NodeSet:
         found = 0
@@ -31,11 +68,62 @@ class Fleet:
             found |= self._named.get(name, 0)
         return found
 
+    def versions(self, name: str) -> list[int]:
+        return self._versions.get(name, [])
+
     def sizes(self, nodes: NodeSet) -> list[Amounts]:
         """The different capacities among these nodes."""
         if nodes not in self._sizes:
-            self._sizes[nodes] = list({self.capacity[index] for index in indexes(nodes)})
+            self._sizes[nodes] = [size for size, those in self._of_size.items() if those & nodes]
         return self._sizes[nodes]
+
+    def large_enough(self, shape: Amounts) -> NodeSet:
+        return sum(nodes for size, nodes in self._of_size.items() if slots(size, shape))
+
+    def taken(self, index: int, shape: Amounts) -> Amounts:
+        """What a member of this shape keeps from others on that node."""
+        whole = self.layout.index.get(WHOLE_NODE)
+        if whole is not None and shape[whole]:
+            return self.capacity[index]
+        if not _is_mixed(node := self.nodes[index]):
+            for model, place in self.layout.models.items():
+                shape = replaced(shape, place, shape[GPUS] if _has_model(node, model) else 0)
+        return shape if whole is None else replaced(shape, whole, 1)
+
+    def left(self, index: int, taken: Amounts) -> Amounts:
+        """What is free on a node of which this much is taken. A GPU goes out whole or in shares, never both."""
+        size = self.capacity[index]
+        free = [have - used for have, used in zip(size, taken, strict=True)]
+        if self.intricate >> index & 1 and size[GPUS]:
+            shares = [
+                self.layout.index[name] for name in self.shares.intersection(self.nodes[index].shares or ())
+            ]
+            cut_up = {share: ceil(taken[share] * size[GPUS] / size[share]) for share in shares if size[share]}
+            free[GPUS] -= sum(cut_up.values())
+            for share, gpus in cut_up.items():
+                free[share] = (free[GPUS] + gpus) * size[share] // size[GPUS] - taken[share]
+            for place in self.layout.models.values():
+                free[place] = min(free[place], free[GPUS])
+        # Uneven allocations are spread evenly, which can overdraw a node.
+        return tuple(max(0, amount) for amount in free)
+
+    def domains(self, level: str, among: tuple[str, ...] = ()) -> Domains:
+        """In the order of their names, with numbers read as numbers."""
+        if (level, among) not in self._domains:
+            sets: dict[str, NodeSet] = defaultdict(int)
+            for index, node in enumerate(self.nodes):
+                if name := _domain_of(node, level, among):
+                    sets[name] |= 1 << index
+            ordered = [
+                sets[name]
+                for name in sorted(sets, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+            ]
+            of = {index: number for number, nodes in enumerate(ordered) for index in indexes(nodes)}
+            self._domains[level, among] = Domains(ordered, of)
+        return self._domains[level, among]
+
+    def of_accelerator(self, name: str | None) -> NodeSet:
+        return self._remembered("accelerator", name, _has_accelerator) if name else self.everything
 
     def present(self, at: int) -> NodeSet:
         return self._where(lambda node: in_force(node, at))
@@ -68,9 +156,28 @@ class Fleet:
         return int("".join("1" if test(node) else "0" for node in reversed(self.nodes)) or "0", 2)
 
 
-def _capacity(node: Node) -> Amounts:
-    cpus = UNBOUNDED if node.cpus is None else round(node.cpus * MILLI)
-    return node.gpus, cpus, UNBOUNDED if node.memory_mb is None else node.memory_mb
+def _capacity(node: Node, layout: Layout) -> Amounts:
+    size = layout.amounts(node.gpus, 0, 0, {**unpacked(node.resources), WHOLE_NODE: UNBOUNDED})
+    size = replaced(size, CPUS, UNBOUNDED if node.cpus is None else round(node.cpus * MILLI))
+    size = replaced(size, MEMORY, UNBOUNDED if node.memory_mb is None else node.memory_mb)
+    for model, place in () if _is_mixed(node) else layout.models.items():
+        size = replaced(size, place, node.gpus if _has_model(node, model) else 0)
+    return size
+
+
+def _is_mixed(node: Node) -> bool:
+    return any(name.startswith(MODEL_PREFIX) for name in unpacked(node.resources))
+
+
+def _domain_of(node: Node, level: str, among: tuple[str, ...]) -> str | None:
+    if among:
+        return next((feature for feature in among if feature in (node.features or ())), None)
+    named = (feature for feature in node.features or () if feature.startswith(f"{level}="))
+    return node.name if level == NODE_LEVEL else next(named, node.rack if level == "rack" else None)
+
+
+def _has_accelerator(node: Node, name: str) -> bool:
+    return node.accelerator in (None, name)
 
 
 def _serves(node: Node, queue: str) -> bool:

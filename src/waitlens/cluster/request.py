@@ -1,15 +1,19 @@
 """From what a job asked for to the gang that has to fit."""
 
 import json
-from math import ceil
 from typing import NamedTuple
 
-from waitlens.cluster.fit import MILLI, UNBOUNDED, Amounts, Members
+from waitlens.cluster.fit import Gang, Members
 from waitlens.cluster.nodes import Fleet
+from waitlens.cluster.placement import Placing
+from waitlens.cluster.resources import BASIC, CPUS, GPUS, UNBOUNDED, WHOLE_NODE, Amounts, replaced
+from waitlens.model import placement
+from waitlens.model.resources import packed, unpacked
+from waitlens.model.vocabulary import NodeKnowledge
 
 
 class Request(NamedTuple):
-    """The request's columns of an Attempt, hashable."""
+    """The request's columns of an Attempt, with what its queue's settings add."""
 
     queues: tuple[str, ...] = ()
     nodes: int = 1
@@ -23,18 +27,63 @@ class Request(NamedTuple):
     requires: tuple[str, ...] = ()
     tolerates: tuple[str, ...] = ()
     parts: str | None = None
+    resources: str | None = None
+    accelerator: str | None = None
+    exclusive_owner: bool | None = None
+    oversubscribe: int | None = None  # jobs that may share one CPU
+    placement: str | None = None
+    queue_placement: str | None = None  # the rules that hold for every job of its queue or cluster
+    marks: tuple[str, ...] = ()
+    size_unknown: bool | None = None
 
 
-def gang_of(request: Request, fleet: Fleet, picture: str, *, constrained: bool = True) -> tuple[Members, ...]:
-    """Without `constrained`, its model, features, selectors and untolerated taints are dropped.
+def gang_of(request: Request, fleet: Fleet, knowledge: NodeKnowledge, *, constrained: bool = True) -> Gang:
+    """Its members, each on the nodes that could hold it.
 
-    `picture` is how well the fleet is known: nodes, inferred or pool.
+    Without `constrained`, its model, features, selectors and untolerated taints are dropped.
     """
-    if request.parts and picture != "pool":
-        gang = tuple(_members(part, fleet, picture, constrained) for part in _parts(request))
+    if request.parts and knowledge != NodeKnowledge.POOL:
+        gang = tuple(_members(part, fleet, knowledge, constrained) for part in _parts(request))
         # A launcher beside GPU workers is never what the gang waits for, and dropping it keeps the fit exact.
-        return _merged(tuple(members for members in gang if members.shape[0]) or gang)
-    return (_members(request, fleet, picture, constrained),)
+        return _merged(tuple(members for members in gang if members.shape[GPUS]) or gang)
+    return (_members(request, fleet, knowledge, constrained),)
+
+
+def placings_of(request: Request, fleet: Fleet, waited: float = 0) -> tuple[Placing, ...]:
+    """The rules that still bind after it has waited this long. One about a level that no node has is left out."""
+    rules = (*placement.unpacked(request.placement), *placement.unpacked(request.queue_placement))
+    placings = (
+        Placing(rule, fleet.domains(rule.level, rule.among), rule.mark in request.marks)
+        for rule in rules
+        if rule.gives_up_after is None or waited < rule.gives_up_after
+        if rule.mark or request.nodes > 1 or request.flexible or rule.among
+    )
+    return tuple(placing for placing in placings if placing.domains.sets)
+
+
+def unit_of(request: Request, fleet: Fleet, *, constrained: bool = True) -> int:
+    """The resource that it is counted in: its share of a GPU, its model on a mixed node, its GPUs, or else CPUs."""
+    layout, others = fleet.layout, unpacked(request.resources)
+    for name in (request.accelerator, *sorted(fleet.shares)):
+        if name in others and name in layout.index:
+            return layout.index[name]
+    model = layout.models.get((request.gpu_model or "").lower()) if constrained else None
+    return model or GPUS if request.gpus else CPUS
+
+
+def shape_of(request: Request, fleet: Fleet, members: int) -> Amounts:
+    """Of one of this many equal members."""
+    layout = fleet.layout
+    cpus = (request.cpus or 0) / (request.oversubscribe or 1)
+    total = layout.amounts(request.gpus, cpus, request.memory_mb or 0, unpacked(request.resources))
+    # CPUs and memory are only roughly even, and a device cannot be split.
+    shape = tuple(
+        amount // members if 0 < place < len(BASIC) else -(-amount // members)
+        for place, amount in enumerate(total)
+    )
+    if request.exclusive and WHOLE_NODE in layout.index:
+        shape = replaced(shape, layout.index[WHOLE_NODE], UNBOUNDED)
+    return layout.with_model(shape, request.gpu_model)
 
 
 def _parts(request: Request) -> list[Request]:
@@ -44,6 +93,9 @@ def _parts(request: Request) -> list[Request]:
             gpus=number * (part.get("gpus") or 0),
             cpus=number * (part.get("cpus") or 0),
             memory_mb=number * (part.get("memory_mb") or 0),
+            resources=packed(
+                {name: number * each for name, each in _resources(part.get("resources")).items()}
+            ),
             gpu_model=part.get("gpu_model") or request.gpu_model,
             queues=(part["queue"],) if part.get("queue") else request.queues,
         )
@@ -51,7 +103,11 @@ def _parts(request: Request) -> list[Request]:
     ] or [request]
 
 
-def _merged(gang: tuple[Members, ...]) -> tuple[Members, ...]:
+def _resources(given: str | dict[str, float] | None) -> dict[str, float]:
+    return given if isinstance(given, dict) else dict(unpacked(given))
+
+
+def _merged(gang: Gang) -> Gang:
     numbers: dict[Members, int] = {}
     for members in gang:
         kind = members._replace(number=0)
@@ -59,33 +115,28 @@ def _merged(gang: tuple[Members, ...]) -> tuple[Members, ...]:
     return tuple(kind._replace(number=number) for kind, number in numbers.items())
 
 
-def _members(request: Request, fleet: Fleet, picture: str, constrained: bool) -> Members:
-    nodes = fleet.serving(request.queues)
+def _members(request: Request, fleet: Fleet, knowledge: NodeKnowledge, constrained: bool) -> Members:
+    nodes = fleet.serving(request.queues) & fleet.of_accelerator(
+        request.accelerator if request.gpus else None
+    )
     if constrained:
         nodes &= fleet.meeting(request.requires) & fleet.tolerated(request.tolerates)
         nodes &= fleet.of_model(request.gpu_model) if request.gpus else fleet.everything
-    total = (request.gpus, round((request.cpus or 0) * MILLI), request.memory_mb or 0)
-    if picture == "pool":
-        return Members(1, total, nodes)
-    if picture == "inferred":  # peak use says little about CPUs beside GPUs, and less about memory
-        total = (total[0], 0 if total[0] else total[1], 0)
-
-    number = max(request.nodes, 1)
-    sizes = fleet.sizes(nodes)
-    if request.flexible and sizes:
-        number = max(number, _fewest_nodes(total, sizes))
-    shape = (ceil(total[0] / number), total[1] // number, total[2] // number)
-    if request.exclusive and sizes and picture == "nodes":
-        shape = _whole_node(shape, sizes)
-    return Members(number, shape, nodes, bool(request.members_share_nodes))
+    else:
+        request = request._replace(gpu_model=None)
+    if knowledge == NodeKnowledge.POOL:
+        number, request = 1, request._replace(exclusive=False, members_share_nodes=False)
+    else:
+        if (
+            knowledge == NodeKnowledge.INFERRED
+        ):  # peak use says little about CPUs beside GPUs, and less about memory
+            request = request._replace(cpus=0 if request.gpus else request.cpus, memory_mb=0)
+        number = max(request.nodes, 1, _fewest_nodes(request, fleet, nodes) if request.flexible else 1)
+    shape = shape_of(request, fleet, number)
+    return Members(number, shape, nodes & fleet.large_enough(shape), bool(request.members_share_nodes))
 
 
-def _fewest_nodes(total: Amounts, sizes: list[Amounts]) -> int:
-    largest = (max(amounts) for amounts in zip(*sizes, strict=True))
-    return max((ceil(want / have) for want, have in zip(total, largest, strict=True) if have), default=1)
-
-
-def _whole_node(shape: Amounts, sizes: list[Amounts]) -> Amounts:
-    """Every job uses a CPU, so a node with all its CPUs free is empty."""
-    cpus = min((size[1] for size in sizes if size[0] >= shape[0] and size[1] >= shape[1]), default=UNBOUNDED)
-    return shape if cpus == UNBOUNDED else (shape[0], cpus, shape[2])
+def _fewest_nodes(request: Request, fleet: Fleet, nodes: int) -> int:
+    largest = (max(amounts) for amounts in zip(*fleet.sizes(nodes), strict=True))
+    total = shape_of(request, fleet, 1)
+    return max((-(-want // have) for want, have in zip(total, largest, strict=False) if have), default=1)

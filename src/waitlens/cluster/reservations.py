@@ -9,14 +9,14 @@ from waitlens.cluster.nodes import Fleet
 from waitlens.model.records import Reservation
 
 
-class Fence(NamedTuple):
+class ReservedNodes(NamedTuple):
     """A reservation, as the nodes and the period that it takes from other jobs."""
 
     reservation: Reservation
     nodes: NodeSet
 
     @classmethod
-    def around(cls, reservation: Reservation, fleet: Fleet) -> "Fence":
+    def around(cls, reservation: Reservation, fleet: Fleet) -> "ReservedNodes":
         return cls(reservation, fleet.named(reservation.nodes or ()))
 
     def admits(self, who: Claimant, named: str | None) -> bool:
@@ -27,6 +27,9 @@ class Fence(NamedTuple):
     def closed(self, time_limit: int | None) -> tuple[float, float]:
         """When a job that it does not admit cannot start there, because it might run into the reservation."""
         rule = self.reservation
-        began = rule.began_at - (time_limit or 0) + bool(time_limit)
+        if rule.floats_by is None:
+            began: float = rule.began_at - (time_limit or 0) + bool(time_limit)
+        else:
+            began = rule.began_at if (time_limit or 0) > rule.floats_by else inf
         known = -inf if rule.created_at is None else rule.created_at
         return max(began, known), inf if rule.ended_at is None else rule.ended_at

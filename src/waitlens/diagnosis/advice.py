@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from waitlens.diagnosis.delay import Delay
-from waitlens.diagnosis.phrases import either, jobs, unit
+from waitlens.diagnosis.phrases import either, jobs, unit, unit_name
 from waitlens.model.stretch import Blocker
 from waitlens.model.wording import count, duration
 
@@ -212,7 +212,7 @@ def _smaller(delay: Delay) -> Advice:
     if now and now.wanted / 2 <= now.largest < now.wanted:
         yield Do(
             OWNER,
-            f"Ask for less if it can do with less: {now.largest:,g} {now.unit} could be allocated.",
+            f"Ask for less if it can do with less: {now.largest:,g} {unit_name(now.unit)} could be allocated.",
             "smaller",
         )
 

@@ -13,6 +13,15 @@ from waitlens.timeline.blockers import blockers
 from waitlens.timeline.moment import moment
 
 _UNSEEN = {"no_limits": "a limit", "no_reservations": "a reservation", "no_outages": "a drained node"}
+_WHYS = {
+    "requeue_delay": "a requeued job must wait before it may start again",
+    "queue_stopped": "the queue was stopped",
+    "gate_unexplained": "it was not eligible to start, and no source says why",
+    "would_have_fitted": "it would have fitted, and no job or rule that the sources show was in its way",
+    "started_without_room": "it started although, as the sources have it, nothing came free",
+    "started_over_limit": "it started although, as the sources have it, it was still over a limit",
+    "not_behind_others": "it would have fitted, and the jobs ahead were not what held it",
+}
 _STEADY = 0.85  # of all the blockers' weight, that those of one moment must carry to stand for them
 
 
@@ -55,11 +64,19 @@ class Delay:
 
     @property
     def was_edited(self) -> bool:
-        """Its request changed while it stood in line, and schedulers keep only the last."""
-        edits = (event.happened_at for event in self.life.events if event.kind == "edited")
+        """Its request changed while it stood in line, and no source says which part."""
+        edits = (
+            event.happened_at for event in self.life.events if event.kind == "edited" and not event.field
+        )
         is_judged = self.segment in ("admission", "matching") and self.focus.evidence != "recorded"
         began, ended = self.stretches[0].began_at, self.life.attempts[-1].waited_until
         return is_judged and any(began < at <= ended for at in edits)
+
+    @property
+    def detail(self) -> str | None:
+        if "last_reason_held" in self.focus.assumes and self.focus.detail:
+            return f"the scheduler's reason was {self.focus.detail}"
+        return _WHYS.get(self.focus.why or "") or self.focus.detail
 
     @property
     def is_ongoing(self) -> bool:
@@ -141,7 +158,7 @@ class Delay:
             return []
         nodes = now.nodes_by_verdict
         lacking: list[str] = [
-            verdict for verdict in ("cpus", "memory") if verdict in nodes and verdict != now.unit.lower()
+            verdict for verdict in ("cpus", "memory") if verdict in nodes and verdict != now.unit
         ]
         enough = sum(len(nodes.get(verdict, ())) for verdict in ("fits", *lacking)) >= now.members
         return lacking if enough else []

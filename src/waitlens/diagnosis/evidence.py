@@ -3,32 +3,48 @@
 from dataclasses import asdict
 from typing import Any
 
-from waitlens.cluster.fit import VERDICTS
 from waitlens.diagnosis.delay import Delay, seconds_by
 from waitlens.diagnosis.job import Life
-from waitlens.diagnosis.phrases import allowance, amount
+from waitlens.diagnosis.phrases import allowance, amount, unit_name
 from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit
 from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
+from waitlens.timeline.confirming import confirmation
+from waitlens.timeline.suspects import SETTLED_BY, missing_sources, suspects
 
 _NODES = 8
-
-# The key of COVERAGE that would replace an assumption with a fact.
-_SETTLED_BY = {
-    "nodes_inferred": "nodes",
-    "pool_only": "nodes",
-    "no_nodes": "nodes",
-    "nodes_disagree": "nodes",
-    "no_limits": "limits",
-    "no_reservations": "reservations",
-    "no_outages": "outages",
-    "prompt_release": "release",
-    "outside_coverage": "jobs",
-    "jobs_hidden": "all_jobs",
+_VERDICTS = {
+    "model": "another GPU model",
+    "selector": "ruled out by features or selectors",
+    "taint": "a taint that it does not tolerate",
+    "too_small": "too small even when empty",
+    "outside_reservation": "outside its reservation",
+    "unavailable": "drained, down or cordoned",
+    "reserved": "reserved",
+    "unreleased": "still held by an ended job",
+    "gpus": "too few free GPUs",
+    "cpus": "too few free CPUs",
+    "memory": "too little free memory",
+    "other": "too little of another resource",
+    "other_owner": "kept to another owner",
+    "fits": "had room",
 }
 
 
 def verdict(delay: Delay | None, summary: str) -> dict[str, Any]:
-    return _explanation(delay, delay.blockers if delay else Blockers([], 0), summary)
+    return _explanation(delay, delay.blockers if delay else Blockers([], 0), summary) | _tested(delay)
+
+
+def _tested(delay: Delay | None) -> dict[str, Any]:
+    if delay is None:
+        return {"test": None, "suspects": []}
+    life = delay.life
+    found = confirmation(life.site, life.job_no, life.stretches, delay.cause)
+    doubts = suspects(life.site, life.job_no, delay.focus) if delay.cause == "unknown" else []
+    turn = found and found.turn
+    return {
+        "test": {"outcome": "confirmed" if found else "untested", "after": turn and turn._asdict()},
+        "suspects": [{"kind": each.kind, "name": each.name} for each in doubts],
+    }
 
 
 def now(delay: Delay, summary: str) -> dict[str, Any]:
@@ -86,14 +102,14 @@ def _blocker(blocker: Blocker, cpus: float | None) -> dict[str, Any]:
 def _moment(moment: Moment) -> dict[str, Any]:
     return {
         "at": moment.at,
-        "unit": moment.unit,
+        "unit": unit_name(moment.unit),
         "wanted": moment.wanted,
         "free": moment.free,
         "largest": moment.largest,
         "free_elsewhere": moment.free_elsewhere,
         "nodes": [
             {"verdict": key, "summary": words, "count": len(names), "examples": names[:_NODES]}
-            for key, words in VERDICTS.items()
+            for key, words in _VERDICTS.items()
             if (names := moment.nodes_by_verdict.get(key))
         ],
         "rule_hits": [_rule_hit(hit) for hit in moment.rule_hits],
@@ -130,13 +146,13 @@ def warnings(life: Life, delay: Delay | None) -> list[str]:
 def caveats(life: Life, delay: Delay | None) -> dict[str, Any]:
     """What the answer assumes, which segments nobody saw, and which sources would tell."""
     assumes = _assumes(delay) if delay else []
-    missing = [_SETTLED_BY[assumption] for assumption in assumes if assumption in _SETTLED_BY]
+    missing = [SETTLED_BY[assumption] for assumption in assumes if assumption in SETTLED_BY]
     if delay and "last_reason_held" in assumes and "limits" not in life.site.covered(delay.instant):
         missing.insert(0, "limits")
     if delay is None:
         missing += life.unseen_segments
     elif delay.cause == "unknown":
-        missing += _would_explain(delay)
+        missing += missing_sources(life.site, delay.focus)
     return {
         "assumptions": [ASSUMPTIONS.get(assumption, assumption) for assumption in assumes],
         "unseen_segments": life.unseen_segments,
@@ -148,17 +164,5 @@ def _assumes(delay: Delay) -> list[str]:
     """A recorded cause does not rest on the picture of the nodes, but the figures beside it do."""
     shows_nodes = delay.moment is not None and delay.moment.nodes_by_verdict
     is_inferred = shows_nodes and "nodes" not in delay.life.site.covered(delay.instant)
-    unsaid = is_inferred and "nodes" not in map(_SETTLED_BY.get, delay.assumes)
+    unsaid = is_inferred and "nodes" not in map(SETTLED_BY.get, delay.assumes)
     return [*delay.assumes, "nodes_inferred"] if unsaid else delay.assumes
-
-
-def _would_explain(delay: Delay) -> list[str]:
-    if delay.segment in ("preparation", "startup", "release"):
-        return [delay.segment]
-    telling = (
-        ("actions",)
-        if delay.segment == "submission"
-        else ("limits", "reservations", "outages", "actions", "settings")
-    )
-    covered = delay.life.site.covered(delay.focus.began_at)
-    return [key for key in telling if key not in covered]

@@ -10,7 +10,7 @@ from waitlens.model.stretch import Stretch
 from waitlens.model.vocabulary import MANUAL_ACTIONS
 from waitlens.store.open import Store
 from waitlens.timeline.site import Site
-from waitlens.timeline.story import stretches
+from waitlens.timeline.stretches import stretches
 
 _PLACES = 8
 
@@ -89,6 +89,7 @@ class Event:
     other_job: str | None
     value: float | None
     detail: str | None
+    field: str | None
     source: str | None
     line: int | None
 
@@ -157,7 +158,7 @@ class Life:
 
     @cached_property
     def places(self) -> list[dict[str, Any]]:
-        return places(self.site, self.job_no, self.job.queue, self.competing, _PLACES)
+        return places(self.site, self.job_no, self.competing, _PLACES)
 
     @property
     def ongoing(self) -> Stretch | None:

@@ -9,7 +9,7 @@ from waitlens.diagnosis.history import overtaken
 from waitlens.diagnosis.job import Life
 from waitlens.diagnosis.place import places
 from waitlens.model.records import Node
-from waitlens.timeline.moment import nodes_of, supply
+from waitlens.timeline.moment import nodes_of_job, supply
 
 _POINTS, _COMPACT_POINTS = 160, 50
 _NODE_ROWS = 12
@@ -73,10 +73,10 @@ def _last_delay(life: Life, at_end: bool) -> int:
 def _column(life: Life, view: _View, delay: Delay | None, compact: bool) -> dict[str, Any]:
     store, job = life.store, life.job
     known_until = min(view.ended, store.as_of)
-    names = nodes_of(store, life.job_no, delay.focus.began_at if delay else job.submitted_at)
+    names = nodes_of_job(store, life.job_no, delay.focus.began_at if delay else job.submitted_at)
     nodes = {node.name: node for node in life.site.fleet.nodes if not node.is_pool}
     usable = [nodes[name] for name in dict.fromkeys([*_ran_on(life), *names]) if name in nodes]
-    in_line = [] if compact else places(life.site, life.job_no, job.queue, life.competing, _POINTS // 4)
+    in_line = [] if compact else places(life.site, life.job_no, life.competing, _POINTS // 4)
     points = _COMPACT_POINTS if compact else _POINTS
     overtakers = overtaken(life, _OVERTAKERS)
     return {

@@ -70,3 +70,7 @@ def sentence(clause: str) -> str:
 def either(words: Sequence[str]) -> str:
     """ "a, b or c"."""
     return " or ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def unit_name(resource: str) -> str:
+    return {"gpus": "GPUs", "cpus": "CPUs"}.get(resource, resource)

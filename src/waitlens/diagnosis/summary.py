@@ -88,10 +88,10 @@ def _after_allocation(life: Life, delay: Delay) -> str:
 
 def _nothing_held_it(life: Life) -> str:
     job = life.job
-    if job.matching_seconds is None:
-        return f"Asked for {shape(life)}. The sources give no start time, so its wait is not known."
     if life.clock_faults:
         return f"Asked for {shape(life)}. Its recorded times run backwards, so its wait is not known."
+    if job.matching_seconds is None:
+        return f"Asked for {shape(life)}. The sources give no start time, so its wait is not known."
     if job.started_at is None:
         if job.wait_is_lower_bound and job.state == "pending":
             return f"{_waited(life)} Its export is undated: load it with --as-of for the whole wait."

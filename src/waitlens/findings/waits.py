@@ -7,7 +7,7 @@ from typing import Final
 
 from waitlens.findings.search import Row, Search
 from waitlens.store.open import quoted
-from waitlens.timeline.usage import holdings_query
+from waitlens.store.reads.usage import holdings_between
 
 NO_ROOM: Final = ("capacity", "fragmentation", "constraint")
 HELD: Final = "(h.size * (least(h.released_at, w.until) - greatest(h.began_at, w.since)))"  # within the wait
@@ -122,10 +122,11 @@ def with_holders(search: Search, waits: Waits, figures: str) -> list[Row]:
         return []
     since, until, size = waits.since, waits.until, search.size
     nodes = f"(select pool_no, unnest(nodes) as node from internal.pools where pool_no in ({pools}))"
+    held = holdings_between(search.site.node_knowledge, since, until)
     holdings = f"""(
         select h.node, h.began_at, h.released_at, h.{size} as size, a.held_{size} as job_size,
             a.job_no, a.job_id, a.submitted_at, a.priority, a.qos
-        from (select * from ({holdings_query(search.site, since, until)}) semi join {nodes} using (node)) h
+        from (select * from ({held}) semi join {nodes} using (node)) h
         join internal.attempts a using (attempt_no)
         where h.{size} > 0 and a.submitted_at < {until:d} and coalesce(a.released_at, a.ran_until) >= {since:d})"""
     if len(waits.rows) == 1:  # all the holdings are its own, which spares a diagnosis the range join

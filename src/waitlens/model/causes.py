@@ -85,6 +85,9 @@ WHYS: Final = (
     "first_logged_step",  # the first step was not logged, so its startup is counted up to a later one
     "gate_unexplained",  # it was not eligible, and no source says why
     "would_have_fitted",  # and no job or rule that the sources show was in its way
+    "started_without_room",  # it started although, as the sources have it, nothing came free
+    "started_over_limit",
+    "not_behind_others",  # it fitted, and the record shows that the jobs ahead were not what held it
     "backfill_depth",  # it could have been backfilled, but lay beyond the jobs that backfill tries
     "suspended_sometime",  # no source says when, only for how long
 )

@@ -16,7 +16,8 @@ class Stretch:
     assumes: tuple[str, ...] = ()
     rule: str | None = None
     otherwise: str | None = None  # under a limit: the cause had the limit not been there
-    detail: str | None = None
+    why: str | None = None  # a key of causes.WHYS
+    detail: str | None = None  # a source's own words
     source: str | None = None
     line: int | None = None
 
@@ -41,6 +42,8 @@ class Blocker:
     until: int | None  # when it got out of the way; None if it has not
     due_at: int | None  # when its time limit runs out
     nodes: list[str] = field(default_factory=list)
+    source: str | None = None  # its own row, which is the proof that it was there
+    line: int | None = None
 
 
 @dataclass(slots=True)
@@ -61,8 +64,31 @@ class RuleHit:
     used: float
     wanted: float
     lent: float = 0  # of its own share, held by borrowers
+    available: float = 0  # to this job, with what it may borrow
+    role: str = "own"  # or a cohort above it, or a lender that keeps idle quota to itself
+    measure: str = "level"  # of a budget, the figures are resource-seconds
+    gpu_model: str | None = None
+    borrowing_limit: float | None = None
+    lending_limit: float | None = None
+    is_license: bool = False
     source: str | None = None
     line: int | None = None
+
+
+# Why a node of the job's queue could not take one member. The first that applies counts.
+NODE_VERDICTS = (
+    *(
+        "model",
+        "selector",
+        "taint",
+        "too_small",
+        "outside_reservation",
+        "unavailable",
+        "reserved",
+        "unreleased",
+    ),
+    *("gpus", "cpus", "memory", "other", "other_owner", "fits"),
+)
 
 
 @dataclass(slots=True)
@@ -70,12 +96,17 @@ class Moment:
     """What one waiting job faced at one instant."""
 
     at: int
-    unit: str  # "GPUs", or "CPUs" for a job without GPUs
+    unit: str  # the resource that it is counted in: gpus, a model or a share of one, or cpus
     wanted: float
     members: int
-    free: float  # on its nodes that were up and not reserved
-    largest: float  # the most that a gang with as many members, none larger than its own, could have had
-    free_by_node: dict[str, float]  # its usable nodes with something free
-    free_elsewhere: float  # on its queue's nodes that its model, features or tolerations rule out
-    nodes_by_verdict: dict[str, list[str]]  # its queue's nodes; the keys are cluster.fit.VERDICTS
-    rule_hits: list[RuleHit]
+    free: float = 0  # on its nodes that were up and not reserved
+    largest: float = 0  # the part of that which its members could have had
+    free_by_node: dict[str, float] = field(default_factory=dict)  # its usable nodes with something free
+    free_elsewhere: float = 0  # on its queue's nodes that its model, features or tolerations rule out
+    nodes_by_verdict: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # its queue's nodes, by NODE_VERDICTS
+    short_of: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # by resource, its usable nodes with too little free
+    rule_hits: list[RuleHit] = field(default_factory=list)

@@ -8,6 +8,7 @@ from datetime import datetime, tzinfo
 from waitlens.model.errors import UsageError
 
 MINUTE, HOUR, DAY, WEEK = 60, 3_600, 86_400, 604_800
+LONG_AGO, FOREVER = -(2**60), 2**60
 
 _SECONDS_IN = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 _PART = r"(\d{1,12}(?:\.\d+)?) *([smhdw]) *"

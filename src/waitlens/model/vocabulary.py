@@ -1,5 +1,6 @@
 """States, coverage and assumptions."""
 
+from enum import StrEnum
 from typing import Final
 
 STATES: Final = (
@@ -56,5 +57,17 @@ ASSUMPTIONS: Final = {
     "parents_inferred": "The jobs it depended on are inferred from what ended as it became eligible.",
     "outside_coverage": "The sources do not list every job of that period.",
     "jobs_hidden": "Other users' jobs are hidden from this account, so what was free is not known.",
+    "request_unknown": "No source says how many GPUs the job asked for.",
+    "request_edited": "The job was edited while it waited, and no source says what it asked for before.",
+    "time_limit_was_longer": "Its time limit is taken to have been too long until the edit that it started after.",
     "nodes_disagree": "The job started although it fits on no known nodes, so the node list is wrong.",
 }
+
+
+class NodeKnowledge(StrEnum):
+    """How well the sources tell a cluster's nodes."""
+
+    NODES = "nodes"
+    INFERRED = "inferred"  # from where jobs ran
+    POOL = "pool"  # only their total size
+    NONE = "none"

@@ -18,7 +18,7 @@ from waitlens.pipeline.inputs import find_inputs
 from waitlens.pipeline.intake import Batch, Intake
 from waitlens.pipeline.readings import DEFAULT_CLUSTER
 from waitlens.pipeline.zones import checked_zone
-from waitlens.store import sources
+from waitlens.store import sources, timeline_rows
 from waitlens.store.merge import Merge
 from waitlens.store.open import Store
 from waitlens.store.publish import Draft
@@ -91,6 +91,8 @@ def _update(copy: Draft, batch: Batch, settings: Settings, report: Loaded, progr
 
     progress(_READ, "Saving")
     merge = Merge(store)
+    if batch.renames_default:
+        merge.redo_everything()
     saving.save(store, batch, merge.incremental)
     loaded_families = sorted({each.input.family.name for each in batch.readings})
     batch.readings.clear()  # frees their records
@@ -112,9 +114,14 @@ def _update(copy: Draft, batch: Batch, settings: Settings, report: Loaded, progr
     if sources.set_threshold(store, settings.min_cause_seconds):
         since = None
     advance = _part_of(progress, _MERGED, _ATTRIBUTED)
-    report.warnings += attribute(
+    attribute(
         store, since, settings.min_cause_seconds, lambda share: advance(share, "Finding the causes of waits")
     )
+    if strays := timeline_rows.started_on_unknown_nodes(store):
+        report.warnings.append(
+            f"{count(len(strays), 'job')} ({listing(strays, 3)}) started although the known nodes could never hold "
+            "them, so their waits are unknown. Load a node list from that period."
+        )
     after = sources.count_jobs(store)
     counts = {"jobs": after.jobs, "new_jobs": max(after.jobs - before.jobs, 0), "pending_jobs": after.pending}
     report.clusters.append({"cluster": batch.cluster, **counts})

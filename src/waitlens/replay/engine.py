@@ -5,7 +5,7 @@ from math import inf
 from random import Random
 from typing import Any, Final, TypeVar
 
-from waitlens.cluster.fit import MILLI
+from waitlens.cluster.resources import MILLI
 from waitlens.replay.job import Job
 from waitlens.replay.outcome import Outcome
 from waitlens.replay.passes import Passes
@@ -34,7 +34,7 @@ class Engine(Passes):
         self.running: dict[Job, None] = {}  # in the order of their starts
         self.jobs: dict[int, Job] = {}  # submitted and not done, by `spec.no`
         self.outcome = Outcome(
-            is_pool=self.world.picture == "pool", per_unit=MILLI if self.shapes.unit else 1
+            is_pool=self.world.node_knowledge == "pool", per_unit=MILLI if self.shapes.unit else 1
         )
         self._arrivals = scenario.arrivals(self.random if draw else None)
         self._active_at = self.now

@@ -107,7 +107,7 @@ def _exceeds_its_limit(sim: Engine, job: Job) -> bool:
 def _why_not(sim: Engine, job: Job, gate: str | None) -> tuple[str, str]:
     reason = sim.outcome.never[job.spec.no]
     if not job.shape.nodes:
-        if sim.world.picture == "inferred":
+        if sim.world.node_knowledge == "inferred":
             return "unknown", "it fits on none of the nodes that jobs were seen to use"
         return "never", reason
     if job.state == "held":

@@ -1,12 +1,12 @@
 """Reads a period of the store into a world and its recorded rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, log
 from typing import Final
 
 from waitlens.cluster.nodes import Fleet
 from waitlens.model.records import Node
-from waitlens.model.vocabulary import ASSUMPTIONS
+from waitlens.model.vocabulary import ASSUMPTIONS, NodeKnowledge
 from waitlens.model.wording import count
 from waitlens.replay.baseline import evicts, read_baseline
 from waitlens.replay.keys import Rules
@@ -34,27 +34,23 @@ def read_history(store: Store, began: int, ended: int, *, cautious: bool = False
     site = load_site(store)
     rules, not_modelled, assumptions = read_baseline(site, began, ended)
     workload = WorkloadReader(store, began, ended, evicts=evicts(rules), cautious=cautious).read()
-    world = World(workload.submissions, site.fleet, site.picture, began, store.zone)
-    world.limits, world.reservations, world.outages = site.limits, site.reservations, site.outages
+    fleet = Fleet([replace(node, resources=None, shares=None) for node in site.fleet.nodes])
+    world = World(workload.submissions, fleet, site.node_knowledge, began, store.zone)
+    world.limits = [limit for limit in site.limits if limit.measure in ("level", "distinct")]
+    world.reservations, world.outages = site.reservations, site.outages
     world.assumptions = [*assumptions, *_missing_sources(site, ended - 1), *workload.assumptions]
     if rules["weight.fair_share"]:
         _add_past_usage(store, world, rules["half_life"])
-    if whole := {each.name for each in site.settings if each.key == "exclusive" and each.value == "true"}:
-        world.rewrite(
-            lambda spec: (
-                spec._replace(request=spec.request._replace(exclusive=True)) if spec.queue in whole else spec
-            )
-        )
-    if site.picture == "none":
-        world.fleet, world.picture = Fleet([_pool_at_peak(store)]), "pool"
+    if site.node_knowledge == "none":
+        world.fleet, world.node_knowledge = Fleet([_pool_at_peak(store)]), NodeKnowledge.POOL
     hidden = bool(site.setting("jobs_hidden"))
-    return History(world, rules, workload, not_modelled, site.picture != "none", hidden)
+    return History(world, rules, workload, not_modelled, site.node_knowledge != "none", hidden)
 
 
 def _missing_sources(site: Site, at: int) -> list[str]:
     known = {what for what, _, _ in site.coverage}
     names = [name for what, name in _UNCOVERED.items() if what not in known and not getattr(site, what)]
-    names += [_PICTURES[site.picture]] if site.picture in _PICTURES else []
+    names += [_PICTURES[site.node_knowledge]] if site.node_knowledge in _PICTURES else []
     names += ["jobs_hidden"] if site.setting("jobs_hidden", at=at) else []
     return [ASSUMPTIONS[name] for name in names]
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from waitlens.cluster.fit import UNBOUNDED, Amounts, NodeSet, fit, slots
+from waitlens.cluster.fit import NodeSet, fit, slots
 from waitlens.cluster.nodes import in_force
+from waitlens.cluster.resources import UNBOUNDED, Amounts
 from waitlens.replay.shapes import TOP_LEVEL, Shape, Shapes, cpu_level
 from waitlens.replay.world import Running
 

@@ -25,7 +25,9 @@ class Scenario:
         self.policies = [policy for policy in POLICIES if policy in chosen]
         same_fleet = shapes is not None and shapes.fleet is self.world.fleet
         self.shapes = (
-            shapes if shapes is not None and same_fleet else Shapes(self.world.fleet, self.world.picture)
+            shapes
+            if shapes is not None and same_fleet
+            else Shapes(self.world.fleet, self.world.node_knowledge)
         )
 
     def arrivals(self, random: Random | None) -> list[tuple[float, Submission]]:

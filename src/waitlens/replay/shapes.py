@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final
 
-from waitlens.cluster.fit import MILLI, Amounts, Members, NodeSet, fit, slots
+from waitlens.cluster.fit import Members, NodeSet, fit, slots
 from waitlens.cluster.nodes import Fleet
 from waitlens.cluster.request import Request, gang_of
+from waitlens.cluster.resources import CPUS, MILLI, UNBOUNDED, Amounts, replaced
+from waitlens.model.vocabulary import NodeKnowledge
 
 TOP_LEVEL: Final = 20
 
@@ -43,8 +45,8 @@ class Shape:
 class Shapes(dict[Request, Shape]):
     """`shapes[request]`, for one fleet."""
 
-    def __init__(self, fleet: Fleet, picture: str) -> None:
-        self.fleet, self.picture = fleet, picture
+    def __init__(self, fleet: Fleet, node_knowledge: NodeKnowledge) -> None:
+        self.fleet, self.node_knowledge = fleet, node_knowledge
         self._sizes: dict[Amounts, NodeSet] = defaultdict(int)
         for index, capacity in enumerate(fleet.capacity):
             self._sizes[capacity] |= 1 << index
@@ -63,13 +65,15 @@ class Shapes(dict[Request, Shape]):
         return found
 
     def __missing__(self, request: Request) -> Shape:
-        gang = gang_of(request, self.fleet, self.picture)
+        gang = gang_of(request, self.fleet, self.node_knowledge)
+        if request.exclusive and self.node_knowledge == NodeKnowledge.NODES:
+            gang = tuple(map(self._on_whole_nodes, gang))
         nodes, node_count = self._large_enough(gang)
         gpus, cpus, _ = gang[0].shape
         level = 0 if len(gang) > 1 else min(gpus, TOP_LEVEL) if gpus else cpu_level(cpus)
         size = sum(members.number * members.shape[self.unit] for members in gang)
         names_nodes = any(clause.startswith("node=") for clause in request.requires)
-        kind = (nodes, node_count, level, bool(gpus), size if self.picture == "pool" else 0)
+        kind = (nodes, node_count, level, bool(gpus), size if self.node_knowledge == "pool" else 0)
         shape = self[request] = Shape(
             gang=gang,
             nodes=nodes,
@@ -91,6 +95,11 @@ class Shapes(dict[Request, Shape]):
             self._islands = islands([*self._islands, shape.home])
             self._around.clear()
         return shape
+
+    def _on_whole_nodes(self, members: Members) -> Members:
+        """Every job uses a CPU, so a node with all its CPUs free is empty."""
+        cpus = min((size[CPUS] for size in self.fleet.sizes(members.nodes)), default=UNBOUNDED)
+        return members if cpus == UNBOUNDED else members._replace(shape=replaced(members.shape, CPUS, cpus))
 
     def _large_enough(self, gang: tuple[Members, ...]) -> tuple[NodeSet, int]:
         """The nodes that could take a member, and how many it needs. None if the gang never fits."""

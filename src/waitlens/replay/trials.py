@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from math import ceil, inf
 from typing import Any, Final, NamedTuple
 
-from waitlens.cluster.fit import MILLI, Amounts, fit, indexes
+from waitlens.cluster.fit import fit, indexes
 from waitlens.cluster.limits import Claimant, applies
+from waitlens.cluster.resources import MILLI, Amounts
 from waitlens.model.wording import count, duration, listing
 from waitlens.replay.keys import Rules
 from waitlens.replay.shapes import Shapes
@@ -187,7 +188,7 @@ def _split(case: Case) -> Trials:
     """Into the fewest parts that fitted what was free, or else in two."""
     request = case.job.request
     counts = [nodes for factor in (2, 4, 8) if not request.gpus % (nodes := factor * max(request.nodes, 1))]
-    if case.world.picture == "pool" or request.parts or not request.gpus or not counts:
+    if case.world.node_knowledge == "pool" or request.parts or not request.gpus or not counts:
         return
     fitting = (n for n in counts if case.free and fit(case.shapes[request._replace(nodes=n)].gang, case.free))
     nodes = next(fitting, counts[0])

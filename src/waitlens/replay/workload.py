@@ -7,13 +7,13 @@ from functools import cached_property
 from math import inf
 from typing import Any, Final, NamedTuple
 
-from waitlens.cluster.fit import MILLI, Amounts
+from waitlens.cluster.request import Request
+from waitlens.cluster.resources import MILLI, Amounts
 from waitlens.model.wording import count
 from waitlens.replay.gates import Gate, Gates
 from waitlens.replay.job import UNLIMITED
 from waitlens.replay.world import Running, Submission
-from waitlens.store.open import Store
-from waitlens.timeline.lives import REQUEST_COLUMNS, request_of
+from waitlens.store.open import Store, key_of
 
 _OPEN: Final = ("pending", "running", "suspended")
 _OVERRUN: Final = 60  # seconds by which a scheduler may be late in enforcing a time limit
@@ -32,8 +32,8 @@ _ATTEMPTS: Final = f"""
            started_at, waited_until, ran_until, flavors,
            coalesce(ran_until - started_at - least(coalesce(suspended_seconds, 0), ran_until - started_at),
                     run_seconds),
-           {REQUEST_COLUMNS}
-    from internal.attempts where {_IN_PERIOD} order by submitted_at, length(job_id), job_id, attempt"""
+           {key_of(Request)}
+    from internal.requests where {_IN_PERIOD} order by submitted_at, length(job_id), job_id, attempt"""
 _LABELS, _RELEASE, _DETAILS, _FATE = 7, 9, 18, 32  # positions in its rows
 
 
@@ -86,6 +86,9 @@ class WorkloadReader:
         labels: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         gates: dict[int, Gate] = {}
         holds, edits = self._holds(), self._edits()
+        requests = self._store.distinct(
+            Request, f"internal.requests where {_IN_PERIOD}", began=self._began, ended=self._ended
+        )
         for row in self._rows():
             fate = _Fate._make(row[_DETAILS:_FATE])
             if (no := workload.numbers.get(fate.job_no)) is not None:
@@ -93,7 +96,7 @@ class WorkloadReader:
             elif fate.submitted_at < self._ended:
                 no = workload.numbers[fate.job_no] = len(workload.submissions)
                 shared = labels.setdefault(row[:_LABELS], row[:_LABELS])  # one copy of each name
-                self._add_job(no, fate, request_of(row[_FATE:]), *shared, *row[_LABELS:_DETAILS])
+                self._add_job(no, fate, requests[row[_FATE]], *shared, *row[_LABELS:_DETAILS])
                 waited_apart = fate.gate_cause or (fate.eligible_at or 0) > fate.submitted_at
                 if waited_apart or fate.depends_on or fate.attempt_no in holds:
                     held = tuple(holds.get(fate.attempt_no, ()))
@@ -219,7 +222,7 @@ class WorkloadReader:
 
     @cached_property
     def _held(self) -> dict[int, list[tuple[str | None, Amounts]]]:
-        held = defaultdict(list)
+        held: dict[int, list[tuple[str | None, Amounts]]] = defaultdict(list)
         for attempt_no, node, gpus, cpus, memory in self._store.rows(
             f"""select attempt_no, node, gpus, cpus, memory_mb from internal.holdings
                 where cluster = $cluster and began_at < $began and released_at >= $began - {_STILL_SEEN}

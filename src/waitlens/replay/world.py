@@ -7,11 +7,12 @@ from datetime import UTC, tzinfo
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from waitlens.cluster.fit import Amounts
 from waitlens.cluster.nodes import Fleet
 from waitlens.cluster.request import Request
+from waitlens.cluster.resources import Amounts
 from waitlens.model.errors import UsageError
 from waitlens.model.records import Limit, Outage, Reservation
+from waitlens.model.vocabulary import NodeKnowledge
 
 
 class Running(NamedTuple):
@@ -67,7 +68,7 @@ class World:
 
     submissions: list[Submission]
     fleet: Fleet
-    picture: str = "nodes"  # or inferred, or pool
+    node_knowledge: NodeKnowledge = NodeKnowledge.NODES
     began: float = 0
     zone: tzinfo = UTC
     limits: list[Limit] = field(default_factory=list)

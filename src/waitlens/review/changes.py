@@ -12,7 +12,7 @@ from waitlens.review.compare import compare
 from waitlens.review.period import Period
 from waitlens.review.rule_words import amount_words, holders, terms_words
 from waitlens.review.scope import Data, Scope
-from waitlens.timeline.site import read_records
+from waitlens.store.reads.site import records
 
 D = TypeVar("D", bound=Dated)
 
@@ -111,7 +111,7 @@ def _from_logs(scope: Scope) -> Iterator[tuple[int, str]]:
             lambda entry: str(json.loads(entry.value)),
         ),
         *_versions(
-            read_records(scope.store, Node, "nodes", "name"),
+            records(scope.store, Node),
             lambda node: f"node {node.name}",
             lambda node: None,
             lambda node: (

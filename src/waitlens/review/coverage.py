@@ -22,7 +22,7 @@ def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
         "all_jobs": _all_jobs(scope),
         "last_submission": scope.time(jobs["last"]),
         "jobs_without_gpus": jobs["without_gpus"] if scope.size == "gpus" else None,
-        "nodes": scope.site.picture,
+        "nodes": scope.site.node_knowledge,
         "formats": formats,
         "sources": [
             {

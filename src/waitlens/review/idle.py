@@ -30,11 +30,11 @@ _COULD_NOT_USE_THEM = ("not_admitted", "infeasible")
 
 def idle(scope: Scope, grid: Grid, supply: Supply, demand: Demand) -> Data:
     """No GPU counts twice, and at no tick do more count than the queued jobs asked for."""
-    if lacking := ["nodes"] if scope.site.picture == "none" else scope.missing("jobs"):
+    if lacking := ["nodes"] if scope.site.node_knowledge == "none" else scope.missing("jobs"):
         return {"gpu_hours": None, "capacity_gpu_hours": None, "reasons": [], "missing": lacking}
     found = _by_reason(grid, supply, demand)
     missing = scope.missing("release", "reservations", "outages")
-    missing += ["nodes"] if scope.site.picture == "pool" else []
+    missing += ["nodes"] if scope.site.node_knowledge == "pool" else []
     unseen = [reason for reason, source in _NEEDS.items() if source in missing and reason not in found]
     reasons = [(reason, round(ticks * grid.step / 3600, 4)) for reason, ticks in found.most_common()]
     return {

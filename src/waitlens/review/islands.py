@@ -26,7 +26,7 @@ def find_islands(scope: Scope) -> Islands:
     unplaced = scope.one("""
         select count(*) as jobs from internal.holdings
         where cluster = $cluster and node is null and {size} > 0 and began_at < $ended and ended_at > $began""")
-    if unplaced["jobs"] or scope.site.picture == "pool":
+    if unplaced["jobs"] or scope.site.node_knowledge == "pool":
         return Islands()
     joined: list[tuple[set[int], set[str]]] = []
     for pool in scope.dicts("""

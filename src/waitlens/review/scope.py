@@ -73,7 +73,7 @@ class Scope:
         seen = self.seen
         spans = [(began, ended) for kind, began, ended in self.site.coverage if kind == what]
         if what == "nodes":
-            return [seen] if self.site.picture == "nodes" else []  # a pool's size is no list of nodes
+            return [seen] if self.site.node_knowledge == "nodes" else []  # a pool's size is no list of nodes
         if what == "jobs" and self.site.setting("jobs_hidden"):
             return []
         if what in TIMELESS:

@@ -63,7 +63,7 @@ def trends(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> Da
 
 def _state(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> pl.DataFrame:
     unknown = {"none": ["capacity", "free", "allocatable"], "pool": ["allocatable"]}.get(
-        scope.site.picture, []
+        scope.site.node_knowledge, []
     )
     return (
         supply.select(

@@ -2,33 +2,36 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args, get_type_hints
 
-# The parts of sql/blockers.sql that can apply to a cause. Planning all of them costs more than running one.
-_KINDS = {
-    "holders": ("capacity", "constraint", "unreleased", "fragmentation", "node_unavailable"),
-    "pool_holders": ("capacity", "constraint", "unreleased"),
-    "ahead": ("priority",),
-    "limit_users": ("quota", "policy"),
-    "siblings": ("policy",),
-    "parents": ("dependency",),
-}
+from waitlens.model.causes import CAUSES, Cause
+
+_STEPS = Path(__file__).with_name("sql") / "blockers"
+_KINDS = get_args(get_type_hints(Cause)["blockers"])
 
 
-def kinds_for(cause: str, *, in_pools: bool, named_by_source: bool) -> list[str]:
-    other_picture = "holders" if in_pools else "pool_holders"
-    kinds = [kind for kind, causes in _KINDS.items() if cause in causes and kind != other_picture]
-    return [*kinds, "named"] if named_by_source or cause == "dependency" else kinds
+def step_of(kind: str) -> str:
+    return "holders" if kind == "leftovers" else kind
 
 
-def blockers_query(waiter: int | str, cause: str | None, kinds: Sequence[str], since: int, until: int) -> str:
-    """`waiter` is a job_no, or SQL for one. `cause` is one of vocabulary.CAUSES, or None for all."""
-    template = (Path(__file__).with_name("sql") / "blockers.sql").read_text(encoding="utf-8")
-    return template.format(
+def blockers_query(
+    waiter: int | str, cause: str | None, steps: Sequence[str], holdings: str, period: tuple[int, int]
+) -> str:
+    """`waiter` is a job_no, or SQL for one. Planning every step costs more than running the few that a cause needs."""
+    template = ",\n".join(
+        (_STEPS / f"{name}.sql").read_text(encoding="utf-8").strip() for name in ("spells", *steps, "weights")
+    )
+    return "with " + template.format(
         waiter=waiter,
-        causes=f"cause = '{cause}'" if cause else "true",
-        since=since,
-        until=until,
-        kinds=" union all ".join(f"select * from {kind}" for kind in kinds),
+        causes=f"cause = '{cause}'" if cause in CAUSES else "true",
+        since=period[0],
+        until=period[1],
+        holdings=holdings,
+        steps=" union all ".join(f"select * from {step}" for step in steps),
+        **{
+            kind: f"({', '.join(repr(name) for name in CAUSES if CAUSES[name].blockers == kind)})"
+            for kind in _KINDS
+        },
     )
 
 
@@ -37,8 +40,10 @@ def blockers_macro() -> str:
     job = (
         "(select job_no from internal.jobs where job in (job_key, job_id) order by submitted_at desc limit 1)"
     )
+    holdings = "select * from internal.holdings union all select * from internal.pool_holdings"
+    query = blockers_query(job, None, sorted(set(map(step_of, _KINDS))), holdings, (-(2**53), 2**53))
     return f"""
         create or replace macro blockers(job) as table
         select w.cause, j.job_key, j.job_id, j.tenant, j.owner, w.gpus, w.seconds, w.gpu_seconds
-        from ({blockers_query(job, None, [*_KINDS, "named"], -(2**53), 2**53)}) w join internal.jobs j using (job_no)
+        from ({query}) w join internal.jobs j using (job_no)
         order by w.gpu_seconds desc, w.seconds desc, j.job_id"""

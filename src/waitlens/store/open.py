@@ -55,10 +55,28 @@ class Store:
         columns = ", ".join(f'"{name}"' for name in kind._fields)
         return list(map(kind._make, self.rows(f"select {columns} from {relation}", **parameters)))
 
+    def distinct(self, kind: type[Row], relation: str, **parameters: object) -> dict[int, Row]:
+        """Each different `kind` under its `key_of`: a million attempts have few requests. Lists become tuples."""
+        columns = ", ".join(f'"{name}"' for name in kind._fields)
+        rows = self.rows(f"select distinct {key_of(kind)}, {columns} from {relation}", **parameters)
+        defaults = [kind._field_defaults.get(name) for name in kind._fields]
+        return {
+            key: kind._make(
+                default if value is None else tuple(value) if isinstance(value, list) else value
+                for value, default in zip(values, defaults, strict=True)
+            )
+            for key, *values in rows
+        }
+
     def dicts(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
         rows = self.rows(sql, **parameters)
         names = [column[0] for column in self.db.description]
         return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def key_of(kind: type[Row]) -> str:
+    """SQL for the number under which `Store.distinct` has a row's `kind`."""
+    return "hash(" + ", ".join(f'"{name}"' for name in kind._fields) + ")"
 
 
 def only(stores: list[Store]) -> Store:

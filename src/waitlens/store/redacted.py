@@ -20,9 +20,10 @@ from waitlens.store.pseudonyms import Pseudonyms
 _SHOWN_AS = {
     "{}": "state cause gate_cause gate_why why grown_by measure events.field "
     "reason_cause events.kind segment evidence otherwise assumes zone family format "
-    "provides assembled_by what picture fingerprint per scope limit_per zone_from dated_by read_in published.name",
+    "provides assembled_by what knowledge test fingerprint per scope zone_from dated_by read_in published.name",
     "_person({})": "owner owner_uid actor ended_by",
     "list_transform({}, lambda item: _person(item))": "owners",
+    "if(per = 'owner', _person({0}), _label({0}))": "share_of",
     "_job_name({})": "jobs.name attempts.name uid",
     "_job_id({})": "job_id alias array_id preempted_by other_job",
     "list_transform({}, lambda item: _job_id(item))": "depends_on blockers",

@@ -97,7 +97,9 @@ def migrate(db: duckdb.DuckDBPyConnection, path: Path) -> bool:
 def define_views(db: duckdb.DuckDBPyConnection) -> None:
     """A table or view of an analyst's keeps its name, even if a newer waitlens would like it."""
     taken = analysts_names(db)
-    for statement in db.extract_statements(script("views") + script("timeline_views")):
+    for statement in db.extract_statements(
+        "".join(map(script, ("cluster_views", "views", "timeline_views")))
+    ):
         name = statement.query.partition("create or replace view ")[2].split()[0]
         if name not in taken:
             db.execute(statement)
@@ -120,7 +122,9 @@ def _create_tables(db: duckdb.DuckDBPyConnection) -> None:
     for kind, table in RECORD_TABLES.items():
         db.execute(f"create table internal.{table} (cluster text, assembled_by text, {_columns(kind)})")
     db.execute(script("merged").format(attempt_columns=_columns(records.Attempt)))
-    db.execute(script("timeline").format(node_columns=_columns(records.Node)))
+    db.execute(
+        script("timeline").format(node_columns=_columns(records.Node), limit_columns=_columns(records.Limit))
+    )
 
 
 def _columns(kind: type[Record]) -> str:

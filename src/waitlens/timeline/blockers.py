@@ -1,61 +1,74 @@
-"""The jobs that stood in one job's way. store/sql/blockers.sql says who counts for each cause."""
+"""The jobs that stood in one job's way. store/sql/blockers says who counts for each cause."""
 
 from waitlens.model.causes import CAUSES
-from waitlens.model.stretch import Blocker, Blockers
-from waitlens.store.blockers import blockers_query, kinds_for
+from waitlens.model.stretch import Blocker, Blockers, Stretch
 from waitlens.store.open import Store
+from waitlens.store.reads.site import source_paths
+from waitlens.store.reads.stretches import Holder, InTheWay, holders, in_the_way
 from waitlens.timeline.site import load_site
+from waitlens.timeline.turns import CLOCK_SLACK, Turn
 
 MOST_NAMED = 20
+_MOST_AT_ONCE = 5_000
 
 
 def blockers(
     store: Store, job_no: int, cause: str, most: int = MOST_NAMED, during: tuple[int, int] | None = None
 ) -> Blockers:
     """The heaviest by GPU-seconds held during the stretches of this cause, or their part in `during`."""
-    if cause not in CAUSES:
-        return Blockers([], 0)
-    [(since, until, named)] = store.rows(
-        f"""select min(began_at), max(ended_at), bool_or(blockers is not null)
-            from internal.stretches
-            where job_no = {job_no:d} and coalesce(cause = '{cause}', true)"""
-    )
-    kinds = kinds_for(cause, in_pools=load_site(store).picture == "pool", named_by_source=named)
-    if since is None or not kinds:
-        return Blockers([], 0)
-    since, until = during or (since, until)
-    found = store.rows(
-        f"""select attempt_no, gpus, seconds, gpu_seconds, held_from, held_until, count(*) over ()
-            from ({blockers_query(job_no, cause, kinds, since, until)})
-            order by gpu_seconds desc, cpu_seconds desc, held_from, job_no limit {most:d}"""
+    found = (
+        in_the_way(store, job_no, cause, load_site(store).node_knowledge, during, most)
+        if cause in CAUSES
+        else []
     )
     if not found:
         return Blockers([], 0)
-    numbers = [row[0] for row in found]
-    among = f"attempt_no between {min(numbers)} and {max(numbers)} and attempt_no in ({', '.join(map(str, numbers))})"
-    described = {
-        row[0]: row[1:]
-        for row in store.rows(
-            f"""select attempt_no, job_no, job_id, tenant, owner, priority, started_at, ended_at,
-                       coalesce(released_at, ended_at), started_at + time_limit
-                from internal.attempts where {among}"""
+    described, paths = holders(store, [row.attempt_no for row in found]), source_paths(store)
+    heaviest = [
+        Blocker(
+            *(job.job_no, job.job_id, job.tenant, job.owner, job.priority),
+            gpus=row.gpus or 0,
+            seconds=row.seconds,
+            gpu_seconds=row.gpu_seconds or 0,
+            since=row.held_from,
+            until=_gone_at(job, row, cause, store.as_of),
+            due_at=None
+            if job.started_at is None or job.time_limit is None
+            else job.started_at + job.time_limit,
+            nodes=job.node_names or [],
+            source=paths.get(job.source_id or 0),
+            line=job.line,
         )
-    }
-    nodes = dict(
-        store.rows(
-            f"""select attempt_no, list_sort(list(distinct node)) from internal.holdings
-                where {among} and node is not null group by attempt_no"""
-        )
-    )
-    heaviest = []
-    for number, gpus, seconds, gpu_seconds, held_from, held_until, _ in found:
-        job, job_id, tenant, owner, priority, started_at, ended_at, gone_at, due_at = described[number]
-        if cause == "priority":  # it is in the way while it waits
-            gone_at = ended_at if started_at is None else started_at
-        elif cause in ("quota", "policy", "dependency"):
-            gone_at = ended_at
-        elif gone_at is not None and cause != "preemption":
-            gone_at = held_until if held_until <= store.as_of else None
-        figures = (gpus or 0, seconds, gpu_seconds or 0, held_from, gone_at, due_at)
-        heaviest.append(Blocker(job, job_id, tenant, owner, priority, *figures, nodes.get(number, [])))
-    return Blockers(heaviest, found[0][-1])
+        for row in found
+        for job in [described[row.attempt_no]]
+    ]
+    return Blockers(heaviest, found[0].among)
+
+
+def last_to_leave(store: Store, job_no: int, stretch: Stretch, first: int, last: int) -> Turn | None:
+    """Of the jobs that were in the way at the stretch's end, the last to leave between those times."""
+    cause, knowledge = stretch.cause or "unknown", load_site(store).node_knowledge
+    found = in_the_way(store, job_no, cause, knowledge, (first, stretch.ended_at), _MOST_AT_ONCE)
+    described = holders(store, [row.attempt_no for row in found]) if found else {}
+    gone = [
+        (at <= stretch.ended_at, at, -place, job)
+        for place, row in enumerate(found)
+        if (at := _gone_at(job := described[row.attempt_no], row, cause, store.as_of)) and first <= at <= last
+    ]
+    if not gone:
+        return None
+    _, at, _, job = max(gone)
+    if CAUSES[cause].blockers == "ahead":
+        return Turn("job_withdrawn" if job.started_at is None else "job_started", at, job.job_id)
+    return Turn("job_released" if at > (job.ended_at or at) + CLOCK_SLACK else "job_ended", at, job.job_id)
+
+
+def _gone_at(job: Holder, row: InTheWay, cause: str, as_of: int) -> int | None:
+    kind, released_at = CAUSES[cause].blockers, job.released_at or job.ended_at
+    if kind == "ahead":  # it is in the way while it waits
+        return job.ended_at if job.started_at is None else job.started_at
+    if kind in ("limit_users", "parents"):
+        return job.ended_at
+    if released_at is None or cause == "preemption":
+        return released_at
+    return row.held_until if row.held_until <= as_of else None

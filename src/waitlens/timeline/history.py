@@ -4,11 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
+from waitlens.model.units import LONG_AGO
+
 T = TypeVar("T")
 Interval = tuple[int, int]
-
-DAY = 86_400
-LONG_AGO, FOREVER = -(2**60), 2**60
 
 
 class History(Generic[T]):

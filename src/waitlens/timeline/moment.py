@@ -1,223 +1,185 @@
 """What one waiting job faced at an instant, worked out node by node."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from waitlens.cluster.fit import MILLI, UNBOUNDED, VERDICTS, Amounts, Members, indexes, shortage, slots
-from waitlens.cluster.limits import Check
+from waitlens.cluster.company import Company
+from waitlens.cluster.fit import Members, indexes, nodes_of, slots
+from waitlens.cluster.limits import Check, broken_checks
 from waitlens.cluster.nodes import in_force
-from waitlens.model.stretch import Moment, RuleHit
+from waitlens.cluster.resources import CPUS, GPUS, MEMORY, replaced
+from waitlens.model.stretch import NODE_VERDICTS, Moment, RuleHit
 from waitlens.store.open import Store
+from waitlens.store.reads import usage, waiting
+from waitlens.store.reads.site import source_paths
+from waitlens.store.reads.waiting import WaitingAttempt
+from waitlens.timeline.candidates import CandidateFinder, Candidates
+from waitlens.timeline.edits import as_asked
 from waitlens.timeline.eras import Eras
-from waitlens.timeline.holds import holding
-from waitlens.timeline.lives import Life, read_lives
-from waitlens.timeline.room import (
-    NodeState,
-    PlainRoom,
-    Trouble,
-    Want,
-    free_now,
-    free_once_released,
-    nodes_of_gang,
-)
+from waitlens.timeline.meters import open_budgets
+from waitlens.timeline.node_state import NodeState, free_now, free_once_released, states_at
+from waitlens.timeline.room import PlainRoom, arrivals
 from waitlens.timeline.site import Site, load_site
-from waitlens.timeline.usage import charged, holdings_query
-from waitlens.timeline.wants import Wants
 
 
 def moment(store: Store, job_no: int, at: int) -> Moment | None:
     """None where the cluster's state is not known, unless a limit held the job."""
-    site, life = load_site(store), _life_at(store, job_no, at)
-    hits = rule_hits(site, life, at)
-    want = None if Eras(site).at(at).blind else _want(site, life, at)
-    if want is None:
-        request = life.request
-        unit, wanted = ("GPUs", request.gpus) if request.gpus else ("CPUs", request.cpus or 0)
-        return Moment(at, unit, wanted, request.nodes, 0, 0, {}, 0, {}, hits) if hits else None
+    site = load_site(store)
+    attempt = _as_at(site, waiting.of_job(store, job_no), at)
+    hits = rule_hits(site, attempt, at)
+    candidates = None if Eras(site).at(at).blind else _candidates(site, attempt, at)
+    if candidates is None:
+        request = attempt.request
+        unit, wanted = ("gpus", request.gpus) if request.gpus else ("cpus", request.cpus or 0)
+        return Moment(at, unit, wanted, request.nodes, rule_hits=hits) if hits else None
 
+    fleet, place, company = site.fleet, candidates.unit, Company()
     [states] = states_at(site, [at], without_job=job_no)
-    room, nodes = PlainRoom(want, states, site.fleet.capacity), site.fleet.nodes
-    usable, scale = nodes_of_gang(want.open), _scale(want)
-    verdicts = defaultdict(list)
-    for index in indexes(site.fleet.serving(life.request.queues) | nodes_of_gang(want.whole)):
-        if in_force(nodes[index], at):
-            verdicts[_verdict(site, life, want, index, states[index])].append(nodes[index].name)
+    for time, node_no, marks, sharer, number in arrivals(
+        site, [each.rule.mark for each in candidates.placings if each.rule.mark], at, at + 1
+    ):
+        if time == at:
+            company.add(node_no, marks, sharer, number)
+    room, usable = PlainRoom(candidates, states, fleet.capacity, company), nodes_of(candidates.open)
+    verdicts, short_of = defaultdict(list), defaultdict(list)
+    for index in indexes(fleet.serving(attempt.request.queues) | nodes_of(candidates.whole)):
+        if in_force(node := fleet.nodes[index], at):
+            verdict, lacking = _verdict(site, attempt, room, index)
+            verdicts[verdict].append(node.name)
+            for name in lacking:
+                short_of[name].append(node.name)
+
+    def shown(amount: int) -> float:
+        return fleet.layout.shown(place, amount)
+
+    free = ((fleet.nodes[index].name, free_now(states[index])) for index in indexes(usable))
+    wide_unit = GPUS if place in fleet.layout.models.values() else place
+    elsewhere = (free_now(states[index]) for index in indexes(nodes_of(candidates.wide)))
     return Moment(
         at=at,
-        unit="CPUs" if want.unit else "GPUs",
-        wanted=scale(want.total),
-        members=sum(members.number for members in want.whole),
-        free=scale(room.free(usable)),
-        largest=scale(_largest(want, states)),
-        free_by_node={
-            nodes[index].name: scale(free[want.unit])
-            for index in indexes(usable)
-            if (free := free_now(states[index])) and free[want.unit]
-        },
-        free_elsewhere=scale(room.free(nodes_of_gang(want.wide) & ~usable)),
-        nodes_by_verdict={name: verdicts[name] for name in VERDICTS if name in verdicts},
+        unit=fleet.layout.names[place],
+        wanted=shown(candidates.total),
+        members=sum(members.number for members in candidates.whole),
+        free=shown(room.free(usable)),
+        largest=shown(_largest(room)),
+        free_by_node={name: shown(amounts[place]) for name, amounts in free if amounts and amounts[place]},
+        free_elsewhere=shown(max(0, sum(each[wide_unit] for each in elsewhere if each) - room.free(usable))),
+        nodes_by_verdict={name: verdicts[name] for name in NODE_VERDICTS if name in verdicts},
+        short_of=dict(short_of),
         rule_hits=hits,
     )
 
 
-def nodes_of(store: Store, job_no: int, at: int) -> list[str]:
-    """Those of its queue that match its model, features, selectors and tolerations."""
+def nodes_of_job(store: Store, job_no: int, at: int) -> list[str]:
+    """Those of its queue that could hold a member, and match its model, features, selectors and tolerations."""
     site = load_site(store)
-    want = _want(site, _life_at(store, job_no, at), at)
-    found = (site.fleet.nodes[index] for index in indexes(nodes_of_gang(want.whole) if want else 0))
+    candidates = _candidates(site, _as_at(site, waiting.of_job(store, job_no), at), at)
+    found = (site.fleet.nodes[index] for index in indexes(nodes_of(candidates.whole) if candidates else 0))
     return [node.name for node in found if in_force(node, at)]
 
 
 def supply(store: Store, job_no: int, began: int, ended: int, points: int) -> list[tuple[int, float, float]]:
     """Time, what was free on its usable nodes, and the most that it could have had; at up to `points` times."""
-    site, lives = load_site(store), read_lives(store, f"job_no = {job_no:d}")
-    eras, wants = Eras(site), Wants(site)
+    site, attempts = load_site(store), waiting.of_job(store, job_no)
+    eras, finder, shown = Eras(site), CandidateFinder(site), site.fleet.layout.shown
     times = [at for at in range(began, ended, (ended - began) // points + 1) if not eras.at(at).blind]
     curve = []
     for at, states in zip(times, states_at(site, times, without_job=job_no), strict=True):
-        if want := _want(site, _latest(lives, at), at, wants):
-            free, scale = (
-                PlainRoom(want, states, site.fleet.capacity).free(nodes_of_gang(want.open)),
-                _scale(want),
-            )
-            curve.append((at, scale(free), scale(_largest(want, states))))
+        if candidates := _candidates(site, _as_at(site, attempts, at), at, finder):
+            room, unit = PlainRoom(candidates, states, site.fleet.capacity, Company()), candidates.unit
+            curve.append((at, shown(unit, room.free(nodes_of(candidates.open))), shown(unit, _largest(room))))
     return curve
 
 
-def rule_hits(site: Site, life: Life, at: int) -> list[RuleHit]:
+def rule_hits(site: Site, attempt: WaitingAttempt, at: int) -> list[RuleHit]:
+    """Every limit that starting it then would have broken."""
     era = Eras(site).at(at)
-    checks = era.checks(life, at)
-    for number, _, _, who, demand in charged(site.store, at, at + 1) if checks else ():
-        for meter, amount in era.ledger.charges(who, demand) if number != life.attempt_no else ():
-            meter.used += amount
-    dated = "limit_history" in era.outlook.covered
-    return [_hit(site, check) for check in checks if holding([check], dated)]
+    checks = era.checks(attempt, at, as_it_started=not any(edit.at > at for edit in attempt.edits))
+    open_budgets(site, {meter for check in checks for meter in check.meters}, at)
+    for charged in usage.charged(site.store, at, at + 1, with_stays=True) if checks else ():
+        for meter, amount in era.ledger.charges(charged.who, charged.demand):
+            if charged.attempt_no != attempt.attempt_no:
+                meter.add(amount, charged.stay, at)
+    return [_hit(site, check) for check in broken_checks(checks, era.limits_are_dated)]
 
 
 def _hit(site: Site, check: Check) -> RuleHit:
     meter = max(check.meters, key=lambda meter: meter.available())
-    limit = meter.limit
-    lent = round(max(0, limit.amount - meter.used - max(0, meter.available())), 3) if meter.cohort else 0
-    paths = site.store.rows(f"select path from internal.sources where source_id = {limit.source_id:d}")
-    figures = (limit.amount, meter.used, check.amount, lent)
+    own, binding = meter.limit, meter.binding(check.amount)
+    limit, role = binding.limit, "own" if binding is meter else "cohort" if binding.children else "lender"
     return RuleHit(
-        limit.name,
-        limit.kind,
-        limit.resource,
-        limit.per,
-        *figures,
-        paths[0][0] if paths else None,
-        limit.line,
+        *(limit.name, limit.kind, limit.resource, limit.per, limit.amount),
+        used=sum(each.used for each in meter.in_the_way(binding)) if binding.children else binding.used,
+        wanted=check.amount,
+        lent=round(max(0, own.amount - meter.used - max(0, meter.available())), 3) if meter.cohort else 0,
+        available=round(max(0, meter.available()), 3),
+        role=role,
+        measure=limit.measure,
+        gpu_model=limit.gpu_model or limit.flavor,
+        borrowing_limit=limit.borrowing_limit,
+        lending_limit=limit.lending_limit,
+        is_license=limit.is_license,
+        source=source_paths(site.store).get(limit.source_id),
+        line=limit.line,
     )
 
 
-def states_at(site: Site, times: Sequence[int], without_job: int = -1) -> list[list[NodeState]]:
-    """Every node's state at each of these ascending times."""
-    if not times or not site.fleet.nodes:
-        return [[] for _ in times]
-    amounts = ("gpus", f"round(cpus * {MILLI})", "memory_mb")
-    sums = [
-        f"coalesce(sum({amount}){part}, 0)::bigint"
-        for part in ("", " filter (ended_at <= instant)")
-        for amount in amounts
-    ]
-    held = {
-        row[:2]: row[2:]
-        for row in site.store.rows(
-            f"""select instant, node, {", ".join(sums)}
-                from ({holdings_query(site, times[0], times[-1] + 1)})
-                join (select unnest({[int(time) for time in times]}) as instant)
-                  on began_at <= instant and instant < released_at
-                where job_no <> {without_job:d} group by instant, node"""
-        )
-    }
-    outages = [
-        outage
-        for outage in site.outages
-        if outage.began_at <= times[-1] and (outage.ended_at is None or outage.ended_at > times[0])
-    ]
-
-    def at(time: int) -> list[NodeState]:
-        down = {o.node for o in outages if o.began_at <= time and (o.ended_at is None or time < o.ended_at)}
-        return [
-            _state(size, held.get((time, node.name), (0,) * 6), node.name in down, not in_force(node, time))
-            for node, size in zip(site.fleet.nodes, site.fleet.capacity, strict=True)
-        ]
-
-    return [at(time) for time in times]
+def _as_at(site: Site, attempts: list[WaitingAttempt], at: int) -> WaitingAttempt:
+    return as_asked(waiting.attempt_at(attempts, at), at, site.patience)[0]
 
 
-def _state(size: Amounts, held: Sequence[int], unavailable: bool, absent: bool) -> NodeState:
-    gpus, cpus, memory = (max(0, size[unit] - held[unit]) for unit in range(3))
-    if not (unavailable or absent or any(held[3:])):
-        return gpus, cpus, memory, None
-    after = [max(0, size[unit] - held[unit] + held[3 + unit]) for unit in range(3)]
-    return (
-        gpus,
-        cpus,
-        memory,
-        Trouble((after[0] - gpus, after[1] - cpus, after[2] - memory), unavailable, absent),
-    )
-
-
-def _life_at(store: Store, job_no: int, at: int) -> Life:
-    return _latest(read_lives(store, f"job_no = {job_no:d}"), at)
-
-
-def _latest(lives: list[Life], at: int) -> Life:
-    return next((life for life in reversed(lives) if life.submitted_at <= at), lives[0])
-
-
-def _want(site: Site, life: Life, at: int, wants: Wants | None = None) -> Want | None:
+def _candidates(
+    site: Site, attempt: WaitingAttempt, at: int, finder: CandidateFinder | None = None
+) -> Candidates | None:
     """The whole gang: here the job's own placed members count as free instead."""
-    return (wants or Wants(site)).at(replace(life, early_binds=()), at, site.fences)[0]
+    return (finder or CandidateFinder(site)).at(replace(attempt, early_binds=()), at, site.reserved_nodes)[0]
 
 
-def _scale(want: Want) -> Callable[[int], float]:
-    return (lambda amount: min(amount, UNBOUNDED) / MILLI) if want.unit else (lambda amount: amount)
-
-
-def _verdict(site: Site, life: Life, want: Want, index: int, state: NodeState) -> str:
-    fleet, request, bit = site.fleet, life.request, 1 << index
+def _verdict(site: Site, attempt: WaitingAttempt, room: PlainRoom, index: int) -> tuple[str, list[str]]:
+    """A key of NODE_VERDICTS, and every resource of which the node had too little free."""
+    fleet, request, bit, candidates = site.fleet, attempt.request, 1 << index, room.candidates
     members = max(
-        (members for members in want.whole if members.nodes & bit), key=lambda m: m.shape, default=None
+        (each for each in candidates.whole if each.nodes & bit), key=lambda each: each.shape, default=None
     )
     if members is None:
-        if request.gpus and not fleet.of_model(request.gpu_model) & bit:
-            return "model"
-        if not fleet.tolerated(request.tolerates) & bit:
-            return "taint"
-        return "reserved" if life.reservation and fleet.meeting(request.requires) & bit else "selector"
-    if not slots(fleet.capacity[index], members.shape):
-        return "too_small"
-    free, released = free_now(state), free_once_released(state)
+        ruled_out = {
+            "model": request.gpus
+            and not fleet.of_model(request.gpu_model) & fleet.of_accelerator(request.accelerator) & bit,
+            "taint": not fleet.tolerated(request.tolerates) & bit,
+            "selector": not fleet.meeting(request.requires) & bit,
+            "too_small": not any(slots(fleet.capacity[index], each.shape) for each in candidates.whole),
+        }
+        return next((name for name, holds in ruled_out.items() if holds), "outside_reservation"), []
+    free, released = free_now(room.states[index]), free_once_released(room.states[index])
     if free is None or released is None:
-        return "unavailable"
-    if not nodes_of_gang(want.open) & bit:
-        return "reserved"
-    return (
-        "unreleased"
-        if slots(released, members.shape) > slots(free, members.shape)
-        else shortage(free, members.shape)
+        return "unavailable", []
+    if not nodes_of(candidates.open) & bit:
+        return "reserved", []
+    if slots(released, members.shape) > slots(free, members.shape):
+        return "unreleased", []
+    short = [place for place, (have, want) in enumerate(zip(free, members.shape, strict=True)) if have < want]
+    if not short:
+        return "fits" if nodes_of(room.unbarred(candidates.open)) & bit else "other_owner", []
+    first = GPUS if candidates.unit in short and candidates.unit != CPUS else short[0]
+    return {GPUS: "gpus", CPUS: "cpus", MEMORY: "memory"}.get(first, "other"), [
+        fleet.layout.names[place] for place in short
+    ]
+
+
+def _largest(room: PlainRoom) -> int:
+    return sum(
+        _largest_for(members, room.candidates.unit, room.states)
+        for members in room.unbarred(room.candidates.open)
     )
-
-
-def _largest(want: Want, states: Sequence[NodeState]) -> int:
-    return sum(_largest_for(members, want.unit, states) for members in want.open)
 
 
 def _largest_for(members: Members, unit: int, states: Sequence[NodeState]) -> int:
-    """Each member takes a whole share where there is one, else the part that CPUs and memory allow."""
-    shape, offers = members.shape, []
-    if not shape[unit]:
-        return 0
-    for index in indexes(members.nodes):
-        if free := free_now(states[index]):
-            fitting = min(have * shape[unit] // want for have, want in zip(free, shape, strict=True) if want)
-            whole, part = divmod(fitting, shape[unit])
-            if members.share_nodes:
-                offers += [shape[unit]] * min(whole, members.number) + [part]
-            else:
-                offers.append(shape[unit] if whole else part)
-    return sum(sorted(offers, reverse=True)[: members.number])
+    """The most of the unit that as many members could have had, each with all else that it needs."""
+    wanted, rest = members.shape[unit], replaced(replaced(members.shape, GPUS, 0), unit, 0)
+    pieces: list[int] = []
+    for free in filter(None, (free_now(states[index]) for index in indexes(members.nodes))):
+        whole, part = divmod(free[unit], wanted or 1)
+        places = min(slots(free, rest, members.share_nodes), members.number)
+        pieces += ([wanted] * min(whole, places) + [part])[:places]
+    return sum(sorted(pieces, reverse=True)[: members.number])

@@ -1,97 +1,93 @@
 """The plain answer to the ladder's questions: try every node."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
-from waitlens.cluster.fit import Amounts, Members, NodeSet, fit, indexes
+from waitlens.cluster.company import Company, Sharer
+from waitlens.cluster.fit import Gang, NodeSet, fit, indexes, nodes_of, within
+from waitlens.cluster.placement import Misplaced, fit_under, why_misplaced
+from waitlens.cluster.resources import Amounts
+from waitlens.model.units import FOREVER, LONG_AGO
+from waitlens.store.reads.usage import neighbours
+from waitlens.timeline.candidates import Candidates
+from waitlens.timeline.node_state import (
+    NodeState,
+    free_now,
+    free_once_released,
+    free_once_up,
+    free_when_empty,
+)
+from waitlens.timeline.site import Site
 
-Gang = tuple[Members, ...]
-
-
-class Trouble(NamedTuple):
-    """What keeps a node, or a part of it, from being used."""
-
-    unreleased: Amounts
-    unavailable: bool
-    absent: bool
-
-
-# Free GPUs, CPUs and memory. Most nodes have no trouble at most times, which the sweep relies on.
-NodeState = tuple[int, int, int, Trouble | None]
-
-
-class Want(NamedTuple):
-    """A waiting job's gang, on three sets of nodes."""
-
-    open: Gang  # its nodes, less those reserved for others
-    whole: Gang  # its nodes
-    wide: Gang  # unreserved nodes of its queue, whatever their model, features or taints
-    can_fragment: bool = True
-
-    @property
-    def unit(self) -> int:
-        """The index in Amounts of what it is counted in: GPUs, or CPUs if it has none."""
-        return 0 if any(members.shape[0] for members in self.whole) else 1
-
-    @property
-    def total(self) -> int:
-        unit = self.unit
-        return sum(members.number * members.shape[unit] for members in self.whole)
-
-
-def nodes_of_gang(gang: Gang) -> NodeSet:
-    nodes = 0
-    for members in gang:
-        nodes |= members.nodes
-    return nodes
-
-
-def free_now(state: NodeState) -> Amounts | None:
-    trouble = state[3]
-    return None if trouble and (trouble.unavailable or trouble.absent) else state[:3]
-
-
-def free_once_released(state: NodeState) -> Amounts | None:
-    return None if state[3] and state[3].unavailable else free_once_up(state)
-
-
-def free_once_up(state: NodeState) -> Amounts | None:
-    gpus, cpus, memory, trouble = state
-    if trouble is None:
-        return gpus, cpus, memory
-    held = trouble.unreleased
-    return None if trouble.absent else (gpus + held[0], cpus + held[1], memory + held[2])
-
-
-def free_when_empty(state: NodeState, capacity: Amounts) -> Amounts | None:
-    return None if state[3] and state[3].absent else capacity
+Arrival = tuple[int, int, Sequence[str], Sharer | None, int]  # time, and the arguments of Company.add
 
 
 class PlainRoom:
-    def __init__(self, want: Want, states: Sequence[NodeState], capacity: Sequence[Amounts]) -> None:
-        self.want, self.states, self.capacity = want, states, capacity
+    def __init__(
+        self,
+        candidates: Candidates,
+        states: Sequence[NodeState],
+        capacity: Sequence[Amounts],
+        company: Company,
+    ) -> None:
+        self.candidates, self.states, self.capacity, self.company = candidates, states, capacity, company
 
     def fits_when_empty(self) -> bool:
-        return fit(self.want.whole, list(map(free_when_empty, self.states, self.capacity))) is not None
+        empty = list(map(free_when_empty, self.states, self.capacity))
+        return fit_under(self.candidates.placings, self.candidates.whole, empty, None) is not None
 
     def fits_now(self) -> bool:
-        return fit(self.want.open, list(map(free_now, self.states))) is not None
+        return self._fits(self.candidates.open, free_now)
 
     def fits_with_unreleased(self) -> bool:
-        return fit(self.want.open, list(map(free_once_released, self.states))) is not None
+        return self._fits(self.candidates.open, free_once_released)
 
     def fits_with_reserved(self) -> bool:
-        return fit(self.want.whole, list(map(free_once_released, self.states))) is not None
+        return self._fits(self.candidates.whole, free_once_released)
 
     def fits_with_unavailable(self) -> bool:
-        return fit(self.want.whole, list(map(free_once_up, self.states))) is not None
+        return self._fits(self.candidates.whole, free_once_up)
+
+    def misplaced(self) -> Misplaced | None:
+        if not self.candidates.placings:
+            return None
+        gang, free = self.unbarred(self.candidates.open), list(map(free_now, self.states))
+        return (
+            None
+            if fit(gang, free) is None
+            else why_misplaced(self.candidates.placings, gang, free, self.company)
+        )
 
     def has_enough_free(self) -> bool:
-        return self.want.can_fragment and self.free(nodes_of_gang(self.want.open)) >= self.want.total
+        return (
+            self.candidates.can_fragment
+            and self.free(nodes_of(self.candidates.open)) >= self.candidates.total
+        )
 
     def fits_unconstrained(self) -> bool:
-        return fit(self.want.wide, list(map(free_now, self.states))) is not None
+        return fit(self.unbarred(self.candidates.wide), list(map(free_now, self.states))) is not None
 
     def free(self, nodes: NodeSet) -> int:
-        unit = self.want.unit
+        unit = self.candidates.unit
         return sum(room[unit] for index in indexes(nodes) if (room := free_now(self.states[index])))
+
+    def unbarred(self, gang: Gang) -> Gang:
+        sharer = self.candidates.sharer
+        return within(gang, ~self.company.barred(sharer)) if sharer else gang
+
+    def _fits(self, gang: Gang, view: Callable[[NodeState], Amounts | None]) -> bool:
+        free = list(map(view, self.states))
+        return fit_under(self.candidates.placings, self.unbarred(gang), free, self.company) is not None
+
+
+def arrivals(site: Site, marks: Sequence[str], began: int, ended: int) -> Iterator[Arrival]:
+    """The comings and goings in a period that rules with these marks, and exclusive owners, depend on."""
+    by_owner, wanted = site.known.has_exclusive_owners, set(marks)
+    for each in neighbours(site.store, began, ended, marks, by_owner) if marks or by_owner else ():
+        sharer = Sharer(each.owner, bool(each.exclusive_owner)) if by_owner else None
+        own = sorted(wanted.intersection(each.marks or ()))
+        for index in site.fleet.versions(each.node):
+            node = site.fleet.nodes[index]
+            since = max(each.began_at, began, node.valid_from or LONG_AGO)
+            if since < (until := min(each.released_at, node.valid_until or FOREVER)):
+                yield since, index, own, sharer, 1
+                yield until, index, own, sharer, -1

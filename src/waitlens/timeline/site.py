@@ -2,32 +2,20 @@
 
 import json
 from collections import defaultdict
-from dataclasses import fields
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from waitlens.cluster.nodes import Fleet, in_force
-from waitlens.cluster.reservations import Fence
-from waitlens.model.records import Limit, Node, Outage, Record, Reservation, Setting
+from waitlens.cluster.reservations import ReservedNodes
+from waitlens.model.records import Limit, Outage, Reservation, Setting
+from waitlens.model.vocabulary import NodeKnowledge
 from waitlens.store.open import Store
-
-R = TypeVar("R", bound=Record)
+from waitlens.store.reads import site as stored
 
 DEFAULT_PASS_SECONDS = 60
+_PATIENT_PASSES, _LEAST_PATIENCE = 3, 10
 # An export of these describes the cluster rather than a period, so it holds before and after it.
 TIMELESS = frozenset({"nodes", "settings", "limits", "all_jobs"})
-
-
-def read_records(store: Store, kind: type[R], table: str, order: str) -> list[R]:
-    names = [field.name for field in fields(kind)]
-    rows = store.rows(
-        f"select {', '.join(names)} from internal.{table} where cluster = $cluster order by {order}"
-    )
-    # A column that a reader left out is null, and takes the record's default.
-    return [
-        kind(**{name: value for name, value in zip(names, row, strict=True) if value is not None})
-        for row in rows
-    ]
 
 
 class Site:
@@ -37,43 +25,41 @@ class Site:
         self.store = store
 
     @cached_property
-    def picture(self) -> str:
-        """How well the nodes are known: nodes, inferred, pool or none."""
-        rows = self.store.rows("select picture from internal.pictures where cluster = $cluster")
-        return str(rows[0][0]) if rows else "none"
+    def known(self) -> stored.Knowledge:
+        return stored.knowledge(self.store)
+
+    @property
+    def node_knowledge(self) -> NodeKnowledge:
+        return self.known.knowledge
 
     @cached_property
     def fleet(self) -> Fleet:
-        return Fleet(read_records(self.store, Node, "machines", "name, valid_from nulls first"))
+        return Fleet(stored.machines(self.store), self.known.asked)
 
     @cached_property
     def limits(self) -> list[Limit]:
-        return read_records(
-            self.store, Limit, "limits", "precedence, name, resource <> 'gpus', resource, per, flavor, line"
-        )
+        return stored.records(self.store, Limit)
 
     @cached_property
     def reservations(self) -> list[Reservation]:
-        return read_records(self.store, Reservation, "reservations", "began_at, name")
+        return stored.records(self.store, Reservation)
 
     @cached_property
-    def fences(self) -> list[Fence]:
-        fences = (Fence.around(reservation, self.fleet) for reservation in self.reservations)
-        return [fence for fence in fences if fence.nodes]
+    def reserved_nodes(self) -> list[ReservedNodes]:
+        found = (ReservedNodes.around(reservation, self.fleet) for reservation in self.reservations)
+        return [reserved for reserved in found if reserved.nodes]
 
     @cached_property
     def outages(self) -> list[Outage]:
-        return read_records(self.store, Outage, "outages", "began_at, node, queue")
+        return stored.records(self.store, Outage)
 
     @cached_property
     def settings(self) -> list[Setting]:
-        return read_records(self.store, Setting, "settings", "scope, name, key, valid_from nulls first")
+        return stored.records(self.store, Setting)
 
     @cached_property
-    def coverage(self) -> list[tuple[str, int | None, int | None]]:
-        return self.store.rows(
-            "select what, began_at, ended_at from internal.coverage where cluster = $cluster order by all"
-        )
+    def coverage(self) -> list[stored.Covered]:
+        return stored.coverage(self.store)
 
     @cached_property
     def _versions(self) -> dict[tuple[str, str, str], list[Setting]]:
@@ -99,6 +85,11 @@ class Site:
     @cached_property
     def pass_seconds(self) -> int:
         return int(self.setting("pass_seconds") or DEFAULT_PASS_SECONDS)
+
+    @property
+    def patience(self) -> int:
+        """A fit that lasts longer is not the scheduler's latency."""
+        return max(_PATIENT_PASSES * self.pass_seconds, _LEAST_PATIENCE)
 
 
 _latest: list[Site] = []

@@ -149,7 +149,7 @@ def test_a_queue_borrows_up_to_what_the_others_lend(load):
         workload("second", created=600),
     )
     verdict = lens.json("diagnose", "second")["verdict"]
-    assert (verdict["cause"], verdict["rule"], verdict["seconds"]) == ("quota", "ours", 3000)
+    assert (verdict["cause"], verdict["rule"], verdict["seconds"]) == ("quota", "theirs", 3000)
     assert [blocker["job"] for blocker in verdict["blockers"]] == ["nlp/first"]
 
 

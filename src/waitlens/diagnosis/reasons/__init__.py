@@ -25,6 +25,6 @@ def _unknown(delay: Delay, tense: Tense) -> str:
     for assumption, why in _WHY_UNKNOWN.items():
         if assumption in delay.focus.assumes:
             return f"the cause is unknown: {why}"
-    why = brief(delay.focus.detail or "nothing in the sources explains it", 160)
+    why = brief(delay.detail or "nothing in the sources explains it", 160)
     suspects = f"; {either(delay.unseen_obstacles)} could explain it" if delay.unseen_obstacles else ""
     return f"the cause is unknown: {why}{suspects}"

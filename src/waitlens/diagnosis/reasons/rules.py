@@ -55,7 +55,7 @@ def _limit(delay: Delay, tense: Tense) -> str:
         return f"its array may run {count(at_once, 'task')} at a time, and {jobs(siblings)} {went}"
     rule = ("a quota" if delay.cause == "quota" else "a rule") + (f" of {delay.rule}" if delay.rule else "")
     users = f", used by {jobs(delay.blockers)}" if delay.blockers.count else ""
-    return f"it {tense.was} held back by {rule}{users}{quoted(delay.focus.detail)}"
+    return f"it {tense.was} held back by {rule}{users}{quoted(delay.detail)}"
 
 
 def _broken(delay: Delay, hit: RuleHit, tense: Tense) -> str:

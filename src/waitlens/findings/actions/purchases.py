@@ -33,11 +33,11 @@ class Hardware:
 
 
 def wanted_hardware(search: Search) -> Hardware | None:
-    size, picture = search.size, search.site.picture
+    size, node_knowledge = search.size, search.site.node_knowledge
     nodes = [node for node in search.site.fleet.nodes if node.valid_until is None and getattr(node, size)]
-    if not nodes or (picture == "pool" and len(nodes) > 1):
+    if not nodes or (node_knowledge == "pool" and len(nodes) > 1):
         return None
-    if picture == "pool":
+    if node_knowledge == "pool":
         total = int(getattr(nodes[0], size))
         return Hardware(search.unit, total, f"pool.{size}", total)
     model = _scarcest_model(search)

@@ -83,7 +83,7 @@ class Trials:
     def window(self) -> tuple[int, int]:
         """The period, or the affordable run of its jobs whose mean wait is nearest to the period's."""
         search = self._search
-        most = MOST_JOBS if search.site.picture in ("nodes", "inferred") else _MOST_POOL_JOBS
+        most = MOST_JOBS if search.site.node_knowledge in ("nodes", "inferred") else _MOST_POOL_JOBS
         typical = search.row(f"""
             select count(*) as jobs, first(began order by distance, began) filter (whole) as began,
                 first(ended order by distance, began) filter (whole) as ended

@@ -19,7 +19,7 @@ def find(search: Search) -> Finding | None:
     if not behind.count:
         return None
     advice, changes = _remedy(search, behind.worst[0]["rule"])
-    sure = search.site.picture != "pool" and search.knows("limits")
+    sure = search.site.node_knowledge != "pool" and search.knows("limits")
     return Finding(
         f"{behind.jobs} {'had' if sure else 'seemed to have'} room to start, but stood in line behind a job "
         f"that was still waiting. Over all jobs, standing in line took {share:.0%} of the queued time.",

@@ -9,7 +9,7 @@ def find(search: Search) -> Finding | None:
     if search.job and search.job.cause != "fragmentation":
         return None
     # Stranded GPUs only cost something where jobs found GPUs free and could not use them.
-    if search.site.picture != "nodes" or not search.lasted("fragmentation"):
+    if search.site.node_knowledge != "nodes" or not search.lasted("fragmentation"):
         return None
     greedy = search.affected(f"""
         with sizes as (

@@ -19,8 +19,11 @@ def find(search: Search) -> Finding | None:
     }
     if not names:
         return None
-    hit = search.rows(f"""select distinct rule from internal.cause_seconds
-        where cluster = $cluster and day > {search.began:d} - 86400 and day < {search.ended:d}""")
+    hit = search.rows(f"""select distinct m.name as rule from internal.limit_hits h
+        join internal.meters m using (meter_no) join internal.attempts a using (attempt_no)
+        where h.cluster = $cluster and a.waited_until > {search.began:d} and a.submitted_at < {search.ended:d}
+        union select rule from internal.cause_seconds join internal.attempts a using (attempt_no)
+        where a.cluster = $cluster and a.waited_until > {search.began:d} and a.submitted_at < {search.ended:d}""")
     unused = sorted(names - {row["rule"] for row in hit})
     if not unused:
         return None

@@ -14,7 +14,7 @@ _NAMED = 3
 def find(search: Search) -> Finding | None:
     site = search.site
     # Under shares by weight, each queue is a claim of its own.
-    if site.picture != "nodes" or not search.knows("settings", "limits") or site.setting("proportion"):
+    if site.node_knowledge != "nodes" or not search.knows("settings", "limits") or site.setting("proportion"):
         return None
     alike = defaultdict(list)
     for row in search.rows(f"""

@@ -7,7 +7,8 @@ from math import inf
 from operator import attrgetter
 from typing import TYPE_CHECKING, Final
 
-from waitlens.cluster.fit import Amounts, NodeSet, indexes, slots
+from waitlens.cluster.fit import NodeSet, indexes, slots
+from waitlens.cluster.resources import Amounts
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.shapes import Shape

@@ -24,7 +24,7 @@ class Backfill(Policy):
         sim.head_blocks = True
         self._interval, self._depth = self.rules["backfill_interval"], self.rules["backfill_depth"]
         self._no_reserve = {qos for qos, given in self.rules.each("qos.*.no_reserve").items() if given}
-        kind = PoolPlanner if sim.world.picture == "pool" else NodePlanner
+        kind = PoolPlanner if sim.world.node_knowledge == "pool" else NodePlanner
         requests = set(map(attrgetter("request"), sim.world.submissions))
         self._planners: list[Planner] = [
             kind(sim, nodes, self.effort())

@@ -2,6 +2,7 @@
 
 from waitlens.cluster.nodes import Fleet
 from waitlens.model.records import Node
+from waitlens.model.vocabulary import NodeKnowledge
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
 from waitlens.replay.world import World
@@ -23,4 +24,4 @@ class Pool(Policy):
         present = [node for node in world.fleet.nodes if node.valid_until is None]
         gpus = rules["pool.gpus"] or sum(node.gpus for node in present)
         world.fleet = Fleet([Node(name="pool", gpus=gpus, cpus=rules["pool.cpus"], is_pool=True)])
-        world.picture = "pool"
+        world.node_knowledge = NodeKnowledge.POOL

@@ -3,7 +3,8 @@
 from math import inf
 from typing import NamedTuple
 
-from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, Meter, applies, is_shared
+from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, applies, is_shared
+from waitlens.cluster.meters import Meter
 from waitlens.cluster.nodes import in_force
 from waitlens.model.records import Limit
 from waitlens.replay.job import Allowance, Job
@@ -104,7 +105,7 @@ class Quota(Policy):
             job.allowance.nodes |= job.shape.nodes
             job.asks = float(amount)
         limit = meter.limit
-        return f"{limit.kind} {limit.name} allows {limit.amount:,.10g} {_NOUNS[limit.resource]}"
+        return f"{limit.kind} {limit.name} allows {limit.amount:,.10g} {_NOUNS.get(limit.resource, limit.resource)}"
 
     def on_grant(self, job: Job) -> None:
         self._charge(job)

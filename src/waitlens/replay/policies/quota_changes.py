@@ -54,7 +54,7 @@ def gpu_quotas(limits: list[Limit]) -> dict[str, float]:
     """The newest GPU quota of each name. Flavors and models are added up."""
     by_name: dict[str, list[Limit]] = {}
     for limit in limits:
-        if limit.valid_until is None:
+        if limit.valid_until is None and limit.measure == "level":
             by_name.setdefault(limit.name, []).append(limit)
     quotas = {}
     for name, named in by_name.items():

@@ -1,6 +1,6 @@
 """Evict for quota: take back what was lent to the cohort, or displace lower priorities in the same queue."""
 
-from waitlens.cluster.limits import Meter
+from waitlens.cluster.meters import Meter
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key
 from waitlens.replay.policies.evictor import Evictor, fewest

@@ -1,6 +1,6 @@
 """The recorded priority rules: weighted factors where their weights are known, else each job's priority."""
 
-from waitlens.cluster.fit import MILLI, UNBOUNDED
+from waitlens.cluster.resources import MILLI, UNBOUNDED
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy

@@ -5,7 +5,7 @@ from math import inf
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.cluster.limits import Claimant
-from waitlens.cluster.reservations import Fence
+from waitlens.cluster.reservations import ReservedNodes
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
@@ -19,7 +19,9 @@ class Reservations(Policy):
 
     def begin(self) -> None:
         sim = self.sim
-        fences = (Fence.around(reservation, sim.world.fleet) for reservation in sim.world.reservations)
+        fences = (
+            ReservedNodes.around(reservation, sim.world.fleet) for reservation in sim.world.reservations
+        )
         self._fences = [fence for fence in fences if fence.nodes]
         self._lends = sim.hooks("lends")
         self._names = {fence.reservation.name for fence in self._fences}
@@ -27,7 +29,7 @@ class Reservations(Policy):
             sim.wake(fence.reservation.began_at)
             sim.at(fence.reservation.ended_at or inf, self._forget, fence)
 
-    def _forget(self, fence: Fence) -> None:
+    def _forget(self, fence: ReservedNodes) -> None:
         self._fences.remove(fence)
         self.sim.stir()
 
@@ -36,7 +38,7 @@ class Reservations(Policy):
             return f"its reservation {job.spec.reservation} is not open"
         return None
 
-    def _own(self, job: Job) -> Iterator[Fence]:
+    def _own(self, job: Job) -> Iterator[ReservedNodes]:
         for fence in self._fences:
             if fence.reservation.name == job.spec.reservation and fence.reservation.began_at <= self.sim.now:
                 yield fence
@@ -54,5 +56,5 @@ class Reservations(Policy):
                     nodes &= ~self._withheld(fence, job)
         return nodes
 
-    def _withheld(self, fence: Fence, job: Job) -> NodeSet:
+    def _withheld(self, fence: ReservedNodes, job: Job) -> NodeSet:
         return 0 if any(lends(fence.reservation, job) for lends in self._lends) else fence.nodes

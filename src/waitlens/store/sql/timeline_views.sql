@@ -1,28 +1,45 @@
 -- The public face of the timeline, and the internal views that it shares with the reports.
 
+-- For an attempt whose record refutes a verdict, the one that stands instead.
+create or replace view internal.replacements as
+select r.job_no, r.attempt_no, v.verdict_no, v.fallback_no
+from (select distinct job_no, attempt_no, test from internal.refutations) r join internal.verdicts v using (test);
+
+create or replace view internal.cause_seconds as
+select t.* exclude (verdict_no), v.verdict_no, v.segment, v.cause, v.evidence, v.rule, v.otherwise, v.broken
+from (
+    select t.* replace (coalesce(r.fallback_no, t.verdict_no) as verdict_no)
+    from internal.total_rows t left join internal.replacements r using (job_no, attempt_no, verdict_no)
+) t join internal.verdicts v using (verdict_no);
+
+-- Each limit that held an attempt, and whether it did so `alone`. Where several did, each has those seconds.
+create or replace view internal.limit_hits as
+select cluster, job_no, attempt_no, unnest(broken) as meter_no, len(broken) = 1 as alone, cause, otherwise, seconds
+from internal.cause_seconds where broken is not null;
+
+-- Every stretch that has a cause, with each reference to a track spelled out.
+create or replace view internal.caused as
+select s.* exclude (verdict_no), v.* exclude (cluster, period, test, fallback_no)
+from (
+    select s.* replace (coalesce(r.fallback_no, s.verdict_no) as verdict_no)
+    from (
+        select * exclude (track_no) from internal.stretch_rows where track_no is null
+        union all
+        select s.cluster, s.job_no, s.attempt_no, greatest(s.began_at, t.began_at), least(s.ended_at, t.ended_at),
+               t.verdict_no, s.pool_no
+        from internal.stretch_rows s
+        join internal.track_rows t on t.track_no = s.track_no and t.began_at < s.ended_at and t.ended_at > s.began_at
+    ) s left join internal.replacements r using (job_no, attempt_no, verdict_no)
+) s join internal.verdicts v using (verdict_no);
+
+-- The rows as they are stored, before any refutation: for sums over many jobs that share tracks.
 create or replace view internal.stretches as
-select s.* exclude (verdict_no), v.* exclude (cluster, verdict_no, day)
+select s.* exclude (verdict_no), v.* exclude (cluster, verdict_no, period)
 from internal.stretch_rows s left join internal.verdicts v using (verdict_no);
 
 create or replace view internal.tracks as
-select t.* exclude (verdict_no), v.* exclude (cluster, verdict_no, day)
+select t.* exclude (verdict_no), v.* exclude (cluster, verdict_no, period)
 from internal.track_rows t join internal.verdicts v using (verdict_no);
-
-create or replace view internal.cause_seconds as
-select t.* exclude (verdict_no), v.segment, v.cause, v.evidence, v.rule, v.otherwise
-from internal.total_rows t join internal.verdicts v using (verdict_no);
-
--- internal.stretches with each reference to a track spelled out.
-create or replace view internal.caused as
-select s.* exclude (verdict_no), v.* exclude (cluster, verdict_no, day)
-from (
-    select * exclude (track_no) from internal.stretch_rows where track_no is null
-    union all
-    select s.cluster, s.job_no, s.attempt_no, greatest(s.began_at, t.began_at), least(s.ended_at, t.ended_at),
-           t.verdict_no, s.pool_no
-    from internal.stretch_rows s
-    join internal.track_rows t on t.track_no = s.track_no and t.began_at < s.ended_at and t.ended_at > s.began_at
-) s join internal.verdicts v using (verdict_no);
 
 -- Time at work. No source says when a job was suspended, only for how long, so that is put last.
 create or replace view internal.work as
@@ -45,8 +62,13 @@ select j.job_key, j.cluster, j.job_id, a.attempt,
        to_timestamp(s.began_at) as began_at, to_timestamp(s.ended_at) as ended_at,
        s.ended_at - s.began_at as seconds, s.segment, s.cause, coalesce(s.evidence, 'recorded') as evidence,
        s.rule, s.otherwise, coalesce(string_split(nullif(s.assumes, ''), ','), []) as assumes, s.detail,
-       src.path as source, case when s.source_id is null then a.line else s.line end as line
-from (select * from internal.caused union all by name select * from internal.work) s
+       src.path as source, case when s.source_id is null then a.line else s.line end as line, s.why
+from (
+    -- Cut at every UTC midnight, and not only at those where a load happened to begin.
+    select * exclude (day) replace (greatest(began_at, day) as began_at, least(ended_at, day + 86400) as ended_at)
+    from (select *, unnest(range(began_at - (began_at % 86400 + 86400) % 86400, ended_at, 86400)) as day from internal.caused)
+    union all by name select * from internal.work
+) s
 join internal.attempts a on a.attempt_no = s.attempt_no and a.job_no = s.job_no
 join internal.jobs j on j.job_no = s.job_no
 left join internal.sources src on src.source_id = coalesce(s.source_id, a.source_id) and src.cluster = j.cluster;
@@ -58,6 +80,15 @@ join internal.jobs j using (job_no);
 
 create or replace view rule_hits as
 select j.job_key, j.cluster, j.job_id, c.rule, c.cause, c.otherwise, c.seconds
-from (select job_no, rule, cause, otherwise, sum(seconds)::bigint as seconds
-      from internal.cause_seconds where rule is not null group by all) c
+from (
+    select job_no, rule, cause, otherwise, sum(seconds)::bigint as seconds
+    from (
+        select job_no, rule, cause, otherwise, seconds from internal.cause_seconds where rule is not null and broken is null
+        union all
+        select c.job_no, names.rule, c.cause, c.otherwise, c.seconds from internal.cause_seconds c join (
+            select distinct v.verdict_no, m.name as rule
+            from (select verdict_no, unnest(broken) as meter_no from internal.verdicts) v join internal.meters m using (meter_no)
+        ) names using (verdict_no)
+    ) group by all
+) c
 join internal.jobs j using (job_no);

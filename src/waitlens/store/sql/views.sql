@@ -36,7 +36,8 @@ left join internal.sources s on s.source_id = e.source_id;
 create or replace view rules as
 select r.cluster, r.name as rule, r.kind, r.resource, r.amount, r.per, r.tenants, r.owners, r.queues, r.qos,
     r.gpu_model, r.flavor, r.cohort, r.borrowing_limit, r.lending_limit, r.nodes,
-    to_timestamp(r.valid_from) as valid_from, to_timestamp(r.valid_until) as valid_until, s.path as source, r.line
+    to_timestamp(r.valid_from) as valid_from, to_timestamp(r.valid_until) as valid_until, s.path as source, r.line,
+    r.measure
 from (
     select * from internal.limits
     union all by name
@@ -61,15 +62,13 @@ bounds as (
     from internal.clusters c join internal.jobs j on j.cluster = c.cluster group by c.cluster, c.as_of
 ),
 spans as (
-    select cluster, name as node, valid_from as began_at, valid_until as ended_at, 1 as known, gpus as size
-    from internal.machines where is_pool is not true
+    select cluster, node, began_at, ended_at, (kind = 'present')::int as known,
+        case when kind = 'present' then gpus end as size, case when kind = 'partly out' then gpus end as withheld,
+        (kind = 'out')::int as outages, (kind = 'reserved')::int as reservations
+    from internal.node_spells
     union all by name
     select cluster, node, began_at, released_at as ended_at, gpus as held, cpus as held_cpus, 1 as members
     from internal.holdings where node is not null
-    union all by name
-    select cluster, node, began_at, ended_at, 1 as outages from internal.outages where node is not null
-    union all by name
-    select cluster, unnest(nodes) as node, began_at, ended_at, 1 as reservations from internal.reservations
 ),
 steps as (
     select s.*, b.as_of, e.side,
@@ -83,6 +82,7 @@ states as (
     select cluster, node, moment, lead(moment) over so_far as next_moment,
         sum(sum(side * known)) over so_far as versions, sum(sum(side * size)) over so_far as sizes,
         coalesce(sum(sum(side * held)) over so_far, 0)::bigint as gpus_held,
+        coalesce(sum(sum(side * withheld)) over so_far, 0)::bigint as gpus_out,
         coalesce(sum(sum(side * held_cpus)) over so_far, 0) as cpus_held,
         sum(sum(side * members)) over so_far > 0 as is_busy, sum(sum(side * outages)) over so_far > 0 as is_out,
         sum(sum(side * reservations)) over so_far > 0 as is_reserved
@@ -93,7 +93,8 @@ select cluster, node, to_timestamp(moment) as began_at, to_timestamp(next_moment
     next_moment - moment as seconds,
     case when is_out then 'unavailable' when is_reserved then 'reserved' when is_busy then 'busy' else 'idle' end
         as state,
-    (sizes / versions)::bigint as gpus, gpus_held, greatest((sizes / versions)::bigint - gpus_held, 0) as gpus_free,
+    (sizes / versions)::bigint as gpus, gpus_held,
+    greatest((sizes / versions)::bigint - gpus_held - gpus_out, 0) as gpus_free,
     abs(round(cpus_held, 3)) as cpus_held
 from states where versions > 0 and next_moment is not null;
 

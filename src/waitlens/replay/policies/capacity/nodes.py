@@ -25,7 +25,11 @@ class AddNodes(Policy):
 
     @classmethod
     def missing(cls, rules: Rules, world: World) -> str | None:
-        return f"{POOL_ONLY} (set pool.{world.unit.lower()}s instead)" if world.picture == "pool" else None
+        return (
+            f"{POOL_ONLY} (set pool.{world.unit.lower()}s instead)"
+            if world.node_knowledge == "pool"
+            else None
+        )
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from functools import cache
 from typing import Final
 
-from waitlens.cluster.fit import Amounts, NodeSet, indexes, slots
+from waitlens.cluster.fit import NodeSet, indexes, slots
+from waitlens.cluster.resources import Amounts
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policies.parts.models import POOL_ONLY
@@ -21,7 +22,7 @@ class LeastFragmentation(Policy):
 
     @classmethod
     def missing(cls, rules: Rules, world: World) -> str | None:
-        return POOL_ONLY if world.picture == "pool" else None
+        return POOL_ONLY if world.node_knowledge == "pool" else None
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:

@@ -13,7 +13,7 @@ class Spread(Policy):
 
     @classmethod
     def missing(cls, rules: Rules, world: World) -> str | None:
-        return POOL_ONLY if world.picture == "pool" else None
+        return POOL_ONLY if world.node_knowledge == "pool" else None
 
     def prefer(self, job: Job, tiers: list[NodeSet]) -> list[NodeSet]:
         return tiers[::-1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
 
-from waitlens.cluster.limits import Meter
+from waitlens.cluster.meters import Meter
 from waitlens.model.records import Limit
 from waitlens.model.wording import listing
 from waitlens.replay.job import Job

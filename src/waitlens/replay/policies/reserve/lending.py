@@ -6,7 +6,7 @@ from math import inf
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.cluster.limits import Claimant
-from waitlens.cluster.reservations import Fence
+from waitlens.cluster.reservations import ReservedNodes
 from waitlens.model.records import Reservation
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
@@ -35,15 +35,15 @@ class LendReservations(Policy):
 
     def begin(self) -> None:
         world = self.sim.world
-        self._fences = [Fence.around(each, world.fleet) for each in _lent(self.rules, world)]
+        self._fences = [ReservedNodes.around(each, world.fleet) for each in _lent(self.rules, world)]
         self._wanted: dict[str, set[Job]] = {fence.reservation.name: set() for fence in self._fences}
         self._longest = inf if self.rules["lend.max_time"] is None else self.rules["lend.max_time"]
 
-    def _own(self, job: Job) -> Iterator[Fence]:
+    def _own(self, job: Job) -> Iterator[ReservedNodes]:
         who = Claimant(job.spec.tenant, job.spec.owner)
         return (fence for fence in self._fences if fence.admits(who, job.spec.reservation))
 
-    def _in_force(self, fence: Fence) -> bool:
+    def _in_force(self, fence: ReservedNodes) -> bool:
         return fence.reservation.began_at <= self.sim.now < (fence.reservation.ended_at or inf)
 
     def on_queue(self, job: Job) -> None:

@@ -67,5 +67,6 @@ union all
 select hash(attempt_no, cause, firm, rule, blockers, why, detail, unnest([0, 1])), unnest([began_at, ended_at])
 from internal.spans semi join ours using (attempt_no)
 union all
-select hash(attempt_no, kind, node, rule, other_job, value, field, before), happened_at
-from internal.events semi join ours using (attempt_no) where not inferred;
+select hash(attempt_no, kind, node, rule, other_job, value, field, before),
+    if(field is null, happened_at, ours.submitted_at)  -- an edit tells what was asked before it
+from internal.events join (select attempt_no, submitted_at from ours) ours using (attempt_no) where not inferred;

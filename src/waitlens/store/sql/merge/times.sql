@@ -55,6 +55,7 @@ ordered as (
         coalesce(gpus, held_gpus, 0) as gpus,
         greatest(coalesce(nodes, len(node_names)), 1) as nodes,
         coalesce(size_unknown and coalesce(gpus, held_gpus) is null, false) as size_unknown,
+        if(prefers is null, requires, list_filter(requires, lambda clause: clause not in prefers)) as requires,
         coalesce(person, ended_by) as ended_by
     ), is_over(state) and merged.ended_at is null and run_seconds is null as end_unknown
     from merged

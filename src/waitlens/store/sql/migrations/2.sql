@@ -20,3 +20,5 @@ select source.* exclude (undated, is_collected),
         as read_in,
     0 as lost_values, 511 as readers, 0 as load_no, zone, zone_from, true as names_cluster
 from marked source join internal.clusters using (cluster);
+
+drop table internal.pictures;

@@ -1,0 +1,49 @@
+"""Who goes first: a higher tier, then a higher priority, which may grow with age, then an earlier submission."""
+
+from typing import NamedTuple
+
+from waitlens.model.units import FOREVER
+
+
+class Standing(NamedTuple):
+    """What is known of one waiting job's priority."""
+
+    priority: float
+    since: int  # when it began to age
+    seen_at: int | None = None  # when it had that priority; None: before it had aged
+    ages: bool = True
+    edits: tuple[tuple[int, float], ...] = ()  # a priority that was set by hand no longer ages
+
+
+class Ageing(NamedTuple):
+    weight: float = 0
+    max_age: int = 0
+
+    def points(self, seconds: float) -> float:
+        return self.weight * min(max(seconds, 0) / self.max_age, 1) if self.max_age else 0
+
+    def priority(self, job: Standing, at: int) -> float:
+        if edited := [value for time, value in job.edits if time <= at]:
+            return edited[-1]
+        if not job.ages:
+            return job.priority
+        return (
+            job.priority + self.points(at - job.since) - self.points((job.seen_at or job.since) - job.since)
+        )
+
+    def rank(self, job: Standing, at: int) -> tuple[float, int]:
+        """A number that orders jobs as `priority` does, the lowest first, and until when it holds.
+
+        Jobs that age at one rate never change places, so a rank is minus the priority that the job would have had
+        at time zero. One that has stopped ageing falls behind, and is ranked anew each time its age grows by a quarter.
+        """
+        until = next((time for time, _ in job.edits if time > at), FOREVER) if job.edits else FOREVER
+        if not (self.weight and self.max_age):
+            return -(self.priority(job, at) if job.edits else job.priority), until
+        rate, edited = self.weight / self.max_age, [time for time, _ in job.edits if time <= at]
+        if job.ages and not edited and at < job.since + self.max_age:
+            return rate * job.since - self.priority(job, job.since), min(until, job.since + self.max_age)
+        since, age, next_age = edited[-1] if edited else job.since, 0, self.max_age // 4 + 1
+        while since + next_age <= at:
+            age, next_age = next_age, next_age + max(next_age, self.max_age) // 4 + 1
+        return rate * (since + age) - self.priority(job, at), min(until, since + next_age)

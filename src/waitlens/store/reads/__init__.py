@@ -1,0 +1,1 @@
+"""What the analysis asks of a store, by topic. Each function gives typed rows."""

@@ -1,0 +1,65 @@
+"""The other jobs around a waiting one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from waitlens.store.open import Store
+
+
+class Rivals(NamedTuple):
+    """Jobs that stand alike in the line, as the tasks of an array do."""
+
+    jobs: int
+    array_id: str | None
+    ready_at: int
+    waited_until: int  # as far as the times that were asked about can tell
+    is_earlier: bool
+    priority: float | None
+    priority_at: int | None
+    ages: bool | None
+    edits: list[dict[str, Any]] | None
+
+
+def rivals(store: Store, attempt_no: int, times: Sequence[int]) -> list[Rivals]:
+    """Those that were eligible and waiting at one of these times, which are in order."""
+    first, last = times[0], times[-1]
+    return store.read(
+        Rivals,
+        f"""(with own as (from internal.attempts where attempt_no = {attempt_no:d}),
+            waiting as (
+                select a.*, greatest(a.eligible_at, a.submitted_at) as ready_at,
+                    list_filter({list(map(int, times))}, lambda t: t < a.waited_until)[-1] as last_seen,
+                    (a.submitted_at, length(a.job_id), a.job_id)
+                        < (own.submitted_at, length(own.job_id), own.job_id) as is_earlier
+                from internal.attempts a, own
+                where a.cluster = $cluster and a.queue is not distinct from own.queue and a.job_no <> own.job_no
+                    and a.submitted_at <= {last:d} and a.waited_until > greatest({first:d}, a.submitted_at)
+                    and (a.eligible_at is not null or a.gate_cause is null) and ready_at <= last_seen),
+            edits as (
+                select attempt_no, list({{'at': happened_at, 'value': value}} order by happened_at) as edits
+                from internal.events where kind = 'priority_changed' and value is not null group by attempt_no)
+            select count(*) as jobs, array_id, ready_at, last_seen + 1 as waited_until, is_earlier, priority,
+                priority_at, ages, edits
+            from waiting left join edits using (attempt_no)
+            anti join (select attempt_no from internal.cause_seconds where cause = 'infeasible') using (attempt_no)
+            group by all)""",
+    )
+
+
+class Ended(NamedTuple):
+    job_id: str
+    ended_at: int
+
+
+def ended_between(store: Store, attempt_no: int, first: int, last: int, most: int) -> list[Ended]:
+    """Those that ran, the ones that had most in common with this attempt first."""
+    return store.read(
+        Ended,
+        f"""(select a.job_id, a.ended_at, coalesce(list_has_any(a.node_names, own.node_names), false)::int * 2
+                + (a.owner is not distinct from own.owner)::int + (a.tenant is not distinct from own.tenant)::int
+                + coalesce(a.resources = own.resources, false)::int * 2 as in_common
+            from internal.attempts a, (from internal.attempts where attempt_no = {attempt_no:d}) own
+            where a.cluster = $cluster and a.job_no <> own.job_no and a.started_at is not null
+                and a.ended_at between {first:d} and {last:d})
+        order by in_common desc, ended_at desc, job_id limit {most:d}""",
+    )

@@ -1,0 +1,26 @@
+-- The job's stretches between two times. A spell is those of one attempt that have the same blockers.
+waited as materialized (
+    select *, dense_rank() over (order by attempt_no, cause, rule, pool_no, in_the_way, domain, mark, blockers) as spell
+    from (
+        select * replace (
+            greatest(began_at, {since}) as began_at, least(ended_at, {until}) as ended_at,
+            case when segment <> 'admission' then pool_no end as pool_no
+        )
+        from internal.caused
+        where job_no = {waiter} and {causes} and began_at < {until} and ended_at > {since}
+    )
+),
+spells as materialized (
+    select s.*, a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.attempt
+    from (
+        select spell, cluster, attempt_no, cause, rule, pool_no, in_the_way, domain, mark, blockers,
+               min(began_at) as began_at, max(ended_at) as ended_at
+        from waited group by all
+    ) s join (select * from internal.requests where job_no = {waiter}) a using (attempt_no)
+),
+-- The other attempts that were alive then. Each step after this gives some of them, with when they were in the way.
+nearby as not materialized (
+    select * from internal.attempts
+    where submitted_at <= {until} and coalesce(released_at, ran_until, waited_until) >= {since} - 3600
+        and job_no <> {waiter}
+)

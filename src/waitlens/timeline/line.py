@@ -1,0 +1,46 @@
+"""A job's place among the waiting jobs of its queue."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from waitlens.cluster.priority import Standing
+from waitlens.store.reads import line
+from waitlens.store.reads.waiting import WaitingAttempt, attempt_at
+from waitlens.timeline.eras import Eras
+from waitlens.timeline.site import Site
+
+
+class Place(NamedTuple):
+    at: int
+    place: int  # 1 is the first
+    waiting: int  # itself included
+    submissions_ahead: int  # an array counts once
+
+
+def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> list[Place]:
+    """Equal priorities go by submission, and a job that can never start is ahead of nobody."""
+    eras, found = Eras(site), []
+    for attempt in {(each := attempt_at(attempts, at)).attempt_no: each for at in times}.values():
+        own_times = [at for at in times if attempt_at(attempts, at) is attempt]
+        rivals = line.rivals(site.store, attempt.attempt_no, own_times)
+        for at in own_times:
+            ageing = eras.at(at).ageing
+            own = ageing.priority(attempt.standing, at)
+            waiting = [each for each in rivals if each.ready_at <= at < each.waited_until]
+            ahead = [
+                each
+                for each in waiting
+                if (ageing.priority(_standing(each), at), each.is_earlier) > (own, False)
+            ]
+            counts = (1 + sum(each.jobs for each in group) for group in (ahead, waiting))
+            arrays = {each.array_id for each in ahead if each.array_id}
+            single = sum(each.jobs for each in ahead if not each.array_id)
+            found.append(Place(at, next(counts), next(counts), len(arrays) + single))
+    return found
+
+
+def _standing(rivals: line.Rivals) -> Standing:
+    edits = tuple((edit["at"], edit["value"]) for edit in rivals.edits or ())
+    return Standing(
+        rivals.priority or 0, rivals.ready_at, rivals.priority_at, rivals.ages is not False, edits
+    )

@@ -1,0 +1,194 @@
+"""Tests each derived cause against how the wait ended. One that fails shows that our picture of that job is wrong.
+
+Each test looks only at the last few passes of a wait, so the order of loads cannot matter.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from waitlens.cluster.fit import NodeSet, indexes
+from waitlens.cluster.limits import LimitBlock
+from waitlens.cluster.meters import Budget, Meter
+from waitlens.model.causes import CAUSES
+from waitlens.store.reads.waiting import WaitingAttempt
+from waitlens.timeline.eras import Eras
+from waitlens.timeline.ladder import FITS, LIMIT_TEST, ORDER_TEST, ROOM_TEST
+from waitlens.timeline.site import Site
+from waitlens.timeline.sweep.backfill_test import BackfillTest, Probe
+from waitlens.timeline.sweep.node_changes import NodeChanges
+from waitlens.timeline.sweep.order import NOBODY, Heads
+from waitlens.timeline.sweep.slices import WaitSlice
+from waitlens.timeline.turns import CLOCK_SLACK
+
+_NO_ROOM = frozenset(name for name, cause in CAUSES.items() if cause.lacks_room)
+
+
+class Refutation(NamedTuple):
+    job_no: int
+    attempt_no: int
+    test: str
+    found_at: int
+    open_until: int | None = None
+
+
+class Refuter:
+    def __init__(self, site: Site, eras: Eras, changes: NodeChanges | None, began: int, ended: int) -> None:
+        self._site, self._eras, self._changes, self._began, self._ended = site, eras, changes, began, ended
+        self._patience = site.patience
+        self._times: dict[tuple[NodeSet, str], list[int]] = {}
+
+    def run(
+        self, slices: list[WaitSlice], ranked: list[WaitSlice], heads: Heads, eased: dict[Meter, list[int]]
+    ) -> list[Refutation]:
+        found: list[Refutation] = []
+        roomless, probes = [], []
+        for part in slices:
+            attempt, end = part.attempt, part.ended
+            if part.stuck and part.contest:
+                found += self._passed_over(part, part.contest[0])
+            if end not in (attempt.waited_until, attempt.admitted_at) or not self._began <= end < self._ended:
+                continue
+            [(_, placed, block)] = part.states(end - 1, end)
+            has_moved_on = end in (attempt.started_at, attempt.admitted_at) and not self._was_edited(
+                attempt, end
+            )
+            if block and has_moved_on and not self._has_eased(block, end, eased):
+                found.append(_refutation(attempt, LIMIT_TEST, end))
+            if placed in _NO_ROOM and has_moved_on and end == attempt.started_at:
+                roomless.append(attempt)
+            elif placed == FITS and not block and (probe := self._long_fit_behind(part, ranked, heads)):
+                probes.append(probe)
+        if self._changes:
+            found += self._started_without_room(self._changes, roomless)
+            found += self._not_behind_others(self._changes, probes, ranked)
+        return found
+
+    def _was_edited(self, attempt: WaitingAttempt, end: int) -> bool:
+        times = (*(edit.at for edit in attempt.edits), *(time for time, _ in attempt.priority_edits))
+        return any(time >= end - self._patience for time in times)
+
+    def _has_eased(self, block: LimitBlock, end: int, eased: dict[Meter, list[int]]) -> bool:
+        """A wait for a limit ends soon after its use falls, or the limit changes."""
+        era = self._eras.at(end - 1)
+        if era.began >= end - self._patience or era.ended <= end + self._patience:
+            return True
+        return any(
+            isinstance(meter, Budget)
+            or _any_between(eased.get(meter, []), end - self._patience, end + CLOCK_SLACK)
+            for meter in (*block.broken, *block.in_the_way)
+        )
+
+    def _started_without_room(
+        self, changes: NodeChanges, attempts: list[WaitingAttempt]
+    ) -> Iterator[Refutation]:
+        """A wait for room ends soon after something comes free on the nodes that the job gets."""
+        starts = pl.DataFrame(
+            [(each.attempt_no, each.waited_until) for each in attempts],
+            {"attempt_no": pl.Int64, "start": pl.Int64},
+            orient="row",
+        )
+        members = starts.join(changes.held.select("attempt_no", "node"), on="attempt_no")
+        gains = pl.concat([changes.gains, changes.held.select("node", at="ended_at")]).sort("at")
+        # Its own end is no gain to it, however short it ran.
+        own_end = changes.held.group_by("attempt_no").agg(own_end=pl.min("ended_at"))
+        last = (
+            members.join(own_end, on="attempt_no")
+            .with_columns(
+                latest=pl.min_horizontal(
+                    pl.col("start") + CLOCK_SLACK, pl.max_horizontal(pl.col("own_end") - 1, "start")
+                )
+            )
+            .sort("latest")
+            .join_asof(gains, left_on="latest", right_on="at", by="node", check_sortedness=False)
+        )
+        gained = last.group_by("attempt_no").agg(
+            gained=(pl.col("at") >= pl.col("start") - self._patience).any()
+        )
+        refuted = set(gained.filter(~pl.col("gained"))["attempt_no"])
+        return (
+            _refutation(each, ROOM_TEST, each.waited_until) for each in attempts if each.attempt_no in refuted
+        )
+
+    def _passed_over(self, part: WaitSlice, nodes: NodeSet) -> Iterator[Refutation]:
+        """It was first and fitted, and others started on its nodes. So it was never the line that held it."""
+        starts = self._on(nodes, "starts")
+        for since, until in part.stuck:
+            first = bisect_left(starts, max(since, self._began))
+            if first < len(starts) and starts[first] < min(until, self._ended):
+                yield _refutation(part.attempt, ORDER_TEST, starts[first])
+                return
+
+    def _long_fit_behind(self, part: WaitSlice, ranked: list[WaitSlice], heads: Heads) -> Probe | None:
+        """If it fitted for its last several passes, behind a job that was still waiting when its own wait ended."""
+        at, attempt = part.ended - self._patience - 1, part.attempt
+        if at < part.began or not part.contest or part.contest[1] or not part.facts.coverage.keeps_line:
+            return None
+        if any(since <= at < until for since, until in part.first) or len(part.states(at, part.ended)) > 1:
+            return None
+        [(_, place)] = heads[part.contest].between(at, at + 1)
+        if place == NOBODY or part.facts.unadmitted or part.facts.victims:
+            return None
+        head = ranked[place].attempt
+        has_left = head.waited_until <= part.ended and (
+            head.started_at is not None or head.waited_until < part.ended
+        )
+        return None if has_left or self._was_edited(attempt, part.ended) else Probe(at, part, place)
+
+    def _not_behind_others(
+        self, changes: NodeChanges, probes: list[Probe], ranked: list[WaitSlice]
+    ) -> Iterator[Refutation]:
+        """A job does not pass another with nothing changed, and backfill takes one that would not delay it."""
+        doubtful, lacks_running_jobs = [], self._site.setting("only_ended_jobs")
+        for probe in probes:
+            attempt, head = probe.part.attempt, ranked[probe.head].attempt
+            has_passed = attempt.started_at is not None
+            if has_passed and (lacks_running_jobs or self._nothing_changed(probe)):
+                yield _refutation(attempt, ORDER_TEST, attempt.waited_until)
+            elif (
+                attempt.time_limit
+                and (has_passed or self._site.setting("backfill", at=probe.at) not in (None, "none"))
+                and (head.started_at is None or head.started_at > probe.at + attempt.time_limit)
+            ):
+                doubtful.append(probe)
+        for at, part, _ in BackfillTest(self._site, changes, ranked, self._began, self._ended).failing(
+            doubtful
+        ):
+            yield _refutation(part.attempt, ORDER_TEST, part.ended)._replace(
+                open_until=at + (part.attempt.time_limit or 0)
+            )
+
+    def _nothing_changed(self, probe: Probe) -> bool:
+        """Where use decides priority, or backfill tries only some jobs, the order changes unseen."""
+        part, site = probe.part, self._site
+        if (
+            site.setting("weight.fair_share", at=probe.at)
+            or BackfillTest.depths(site, probe.at)
+            or not part.contest
+        ):
+            return False
+        gains, starts = self._on(part.contest[0], "gains"), self._on(part.contest[0], "starts")
+        return not (
+            _any_between(gains, probe.at, part.ended) or _any_between(starts, probe.at, part.ended - 1)
+        )
+
+    def _on(self, nodes: NodeSet, what: str) -> list[int]:
+        """The times of all `gains` or `starts` on these nodes, in order."""
+        if self._changes and (nodes, what) not in self._times:
+            rows = (
+                self._changes.gains if what == "gains" else self._changes.held.select("node", at="began_at")
+            )
+            self._times[nodes, what] = (
+                rows.filter(pl.col("node").is_in(list(indexes(nodes))))["at"].unique().sort().to_list()
+            )
+        return self._times.get((nodes, what), [])
+
+
+def _refutation(attempt: WaitingAttempt, test: str, at: int) -> Refutation:
+    return Refutation(attempt.job_no, attempt.attempt_no, test, at)
+
+
+def _any_between(times: list[int], first: int, last: int) -> bool:
+    return bisect_left(times, first) < bisect_right(times, last)
