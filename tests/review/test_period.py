@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from waitlens.model.errors import UsageError
-from waitlens.review.period import Period, quarter
+from waitlens.model.period import Period, quarter
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

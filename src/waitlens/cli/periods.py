@@ -2,7 +2,7 @@
 
 from waitlens.cli.bounds import bounds
 from waitlens.model.errors import UsageError
-from waitlens.review.period import Period, quarter
+from waitlens.model.period import Period, quarter
 from waitlens.review.scope import Scope
 
 

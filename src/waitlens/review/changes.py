@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from waitlens.model.period import Period
 from waitlens.model.records import Dated, Node
 from waitlens.model.wording import count, duration, listing
 from waitlens.review.compare import compare
-from waitlens.review.period import Period
 from waitlens.review.rule_words import amount_words, holders, terms_words
 from waitlens.review.scope import Data, Scope
 from waitlens.store.reads.site import records

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from waitlens.review.period import Period
+from waitlens.model.period import Period
 
 MOST_TICKS = 10_000
 

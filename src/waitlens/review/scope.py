@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from waitlens.model.errors import WaitlensError
+from waitlens.model.period import Period
 from waitlens.model.settings import Settings
-from waitlens.review.period import Period
 from waitlens.store.frames import frame
 from waitlens.store.open import Store
 from waitlens.timeline.site import TIMELESS, Site, load_site

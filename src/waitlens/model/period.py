@@ -1,4 +1,4 @@
-"""The span of time that a review or one side of a comparison is about."""
+"""The span of time that a review, a replay or one side of a comparison is about."""
 
 import re
 from dataclasses import dataclass
