@@ -41,12 +41,12 @@ def command(
     """
     from waitlens.cli.periods import between
     from waitlens.cli.settings_file import load_settings
+    from waitlens.model import period
     from waitlens.pipeline.opening import open_store
     from waitlens.report import blocks_html, blocks_markdown
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.review import outline
     from waitlens.report.terminal import note, print_json
-    from waitlens.review import period
     from waitlens.review.scope import whole_store
     from waitlens.store.redacted import redacted, redacted_settings
 
