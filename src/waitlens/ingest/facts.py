@@ -1,10 +1,11 @@
 """The records that a reader or an assembler hands over."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 import polars as pl
@@ -31,6 +32,14 @@ def schema_of(kind: type[Record]) -> dict[str, pl.DataType]:
     return {name: _DTYPES[hint] for name, hint in column_types(kind).items()}
 
 
+class Doubt(NamedTuple):
+    """Something that a reader had to guess or leave open, with the lines of a --map file that would settle it."""
+
+    said: str
+    section: str
+    entries: Mapping[str, str | float | None]  # None: there is no guess
+
+
 @dataclass
 class Facts:
     """What one source said, or what one assembler made of its notes."""
@@ -45,6 +54,8 @@ class Facts:
     lines_before: int = 0  # where this is not the first of a file's joined exports
     cluster: str | None = None  # the cluster's name, if the file reveals it
     remarks: list[str] = field(default_factory=list)  # told to the user: a chosen mapping, a warning
+    doubts: list[Doubt] = field(default_factory=list)
+    columns_read: dict[str, dict[str, str]] = field(default_factory=dict)  # as in a --map file
     overflow: Path | None = None  # a folder in which a large source's records wait to be saved
     on_batch: Callable[[int], None] = lambda line: None  # told how far the reader has come
     _times_by_day: Counter[int] = field(default_factory=Counter)

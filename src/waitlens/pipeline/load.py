@@ -13,7 +13,7 @@ from waitlens.model.settings import Settings
 from waitlens.model.units import typed_time
 from waitlens.model.wording import count, listing
 from waitlens.model.zones import zone_named
-from waitlens.pipeline import belonging, rebuild, saving
+from waitlens.pipeline import belonging, maps, rebuild, saving
 from waitlens.pipeline.inputs import find_inputs
 from waitlens.pipeline.intake import Batch, Intake
 from waitlens.pipeline.readings import DEFAULT_CLUSTER
@@ -41,6 +41,7 @@ class Loaded:
     unknown_files: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    map_file: str | None = None  # written for the user to correct
 
 
 def load(
@@ -73,12 +74,16 @@ def load(
         batches = intake.read(found)
         report.unknown_files = found.unknown
         report.notes, report.warnings = intake.notes, intake.warnings
+        draft = maps.draft(batches, map_file, db_path)
         for batch in batches:
             _describe_files(batch, report)
             _update(copy, batch, settings, report, progress)
         # If the owner has opened the store up since its last private input, that was meant.
         copy.readers = sources.readers(copy.db) | privacy.ANYONE & ~readers
         progress(_ATTRIBUTED, "Writing the store")
+    if draft:
+        report.map_file, said = maps.write(draft, db_path.parent)
+        report.warnings.append(said)
     return report
 
 
@@ -148,6 +153,9 @@ def _describe_files(batch: Batch, report: Loaded) -> None:
         }
         report.files.append({"path": path, "format": found.reader.name, "cluster": batch.cluster, **counts})
         report.notes += [text if path in text else f"{path}: {text}" for text in facts.remarks]
+        report.warnings += [f"{path}: {doubt.said}" for doubt in facts.doubts]
+    if any(facts.columns_read for _, facts in files):
+        report.notes.append("To have a column read otherwise, give --map FILE.")
     report.warnings += _losses([(found.source.label, facts) for found, facts in files])
 
 

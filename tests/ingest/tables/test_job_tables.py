@@ -219,7 +219,6 @@ def test_each_bad_row_is_rejected_with_its_line_and_costs_no_other(read):
 def test_the_chosen_columns_are_told(read):
     remark = read(SPELLINGS["chinese"]).remarks[0]
     assert 'gpus = "卡数"' in remark
-    assert "--map" in remark
 
 
 def test_queue_is_the_wait_in_the_helios_and_acme_layouts(read):
@@ -278,7 +277,7 @@ def test_a_wrong_map_is_refused_with_the_way_out(read, column_map, said):
         "JobID|Submit|Start|End\n1|2026-03-13T10:00:00|2026-03-13T10:00:00|Unknown\n",
         "Dear all, the job, as we said, may start late.\n",
         "step,loss,time\n1,2.5,1773396000\n",
-        "timestamp,node,gpu,util\n1773396000,a1,0,97\n",
+        "timestamp,node,gpu,temperature\n1773396000,a1,0,67\n",
         "name,cpu_milli,memory_mib,num_gpu,gpu_milli\npod-0,4000,64,1,1000\n",
         "Tracked = billing,cpu,mem,node\n",
         "1 " * 30,

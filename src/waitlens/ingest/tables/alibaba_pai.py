@@ -12,7 +12,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive, Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.delimited import Header
-from waitlens.ingest.tables.grid import read_cells
+from waitlens.ingest.tables.grid import cell_batches
 from waitlens.ingest.tables.handover import RELATIVE_TIMES, cover_from
 from waitlens.model.records import Attempt, Note
 
@@ -48,7 +48,7 @@ def _schema(kind: str) -> dict[str, pl.DataType]:
 def _read(source: Source, facts: Facts) -> None:
     kind = _kind(source) or _JOBS
     titles, schema = _TITLES[kind], _schema(kind)
-    cells = read_cells(source, Header(titles, 0, ","), range(len(titles)), facts)
+    cells = pl.concat(cell_batches(source, Header(titles, 0, ","), range(len(titles)), facts))
     rows = cells.rename({str(at): title for at, title in enumerate(titles)}).select(
         pl.col(name).cast(dtype, strict=False) for name, dtype in schema.items()
     )

@@ -4,20 +4,23 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import chain, islice
 from operator import itemgetter
 
 import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
+from waitlens.ingest.tables.columns import WRITTEN, Column, columns_of
 from waitlens.model.ceilings import MIB
 
-Accepts = Callable[[Sequence[str]], bool]
+Accepts = Callable[["Header"], bool]
 
+SAMPLE_ROWS = 1000
 HEADER_WITHIN = 60  # rows of titles and comments
 _WIDEST_HEADER = 20_000
-_ROWS_PER_BATCH = 50_000
 _SETTING = re.compile(r"\s*\w+\s*=")  # TRES=cpu,mem,node
 _SLURM_TITLES = {"JobID", "JobIDRaw", "JOBID", "NodeName", "NODELIST", "HOSTNAMES"}
 
@@ -27,7 +30,23 @@ class Header:
     titles: tuple[str, ...]
     line: int  # its last line; 0 in a file that has no line for it
     delimiter: str | None = None
-    sheet: str | None = None
+    sheet: str | None = None  # or the key of a list in JSON
+    first_rows: Callable[[], Sequence[Sequence[str | None]]] = field(default=tuple, compare=False)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        rows = ([(cell or "").strip() for cell in row] for row in self.first_rows())
+        filled = [
+            row for row in rows if len(row) >= len(self.titles) and any(row) and tuple(row) != self.titles
+        ]
+        return columns_of(self.titles, filled)
+
+    @property
+    def has_titles(self) -> bool:
+        """Rather than values, or a heading in one cell."""
+        figures = sum(bool(re.search(r"\d[.:]\d|\d{3}|^\d+$", title)) for title in self.titles)
+        named = [title for title in self.titles if title]
+        return len(named) > 1 and 3 * figures <= 2 * len(named) and not any(map(WRITTEN.match, named))
 
 
 def text_header(source: Source, accepts: Accepts) -> Header | None:
@@ -41,12 +60,20 @@ def text_header(source: Source, accepts: Accepts) -> Header | None:
                 continue
             if delimiter == "|" and (source.options.columns or _SLURM_TITLES.intersection(titles)):
                 return None
-            if accepts(titles) and not _SETTING.match(line):
-                return Header(titles, start + 1 + sum(title.count("\n") for title in titles), delimiter)
-            given = source.options.columns or ()
-            if len(given) == len(titles) and accepts(given):
-                return Header(given, 0, delimiter)
+            last, given = start + 1 + sum(title.count("\n") for title in titles), source.options.columns or ()
+            header = Header(titles, last, delimiter, first_rows=partial(_first_rows, source, last, delimiter))
+            if header.has_titles and not _SETTING.match(line) and accepts(header):
+                return header
+            header = Header(given, 0, delimiter, first_rows=partial(_first_rows, source, start, delimiter))
+            if len(given) == len(titles) and accepts(header):
+                return header
     return None
+
+
+def _first_rows(source: Source, after: int, delimiter: str) -> list[list[str]]:
+    lines = source.head.split("\n", after + SAMPLE_ROWS)[after:]
+    reader = _split(iter(lines[:-1] or lines), delimiter)  # the last may be cut
+    return list(islice(iter(partial(_next_row, reader), None), SAMPLE_ROWS))
 
 
 def _split(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
@@ -58,26 +85,45 @@ def text_batches(
 ) -> Iterator[pl.DataFrame]:
     schema = {**dict.fromkeys(map(str, positions), pl.String), "line": pl.Int64}
     width, pick = len(header.titles), itemgetter(*positions, -1)
-    batch: list[tuple[object, ...]] = []
-    for line, cells, is_ended in _text_rows(source, header, facts):
-        if not cells or (cells[0].startswith("#") and len(cells) != width):
-            facts.skipped += 1
-        elif 1 < len(cells) < width and not is_ended:
-            facts.reject(line, "The file ends in the middle of this row. Export it again.")
-        elif len(cells) > width and any(cell.strip() for cell in cells[width:]):
-            facts.reject(
-                line, f"It has {len(cells)} cells for {width} columns. Quote cells that hold a separator."
-            )
-        else:
-            batch.append(pick([*cells, *[""] * (width - len(cells)), line]))
-        if len(batch) == _ROWS_PER_BATCH:
-            yield pl.DataFrame(batch, schema, orient="row")
-            batch = []
-    yield pl.DataFrame(batch, schema, orient="row")
+    blocks = source.blocks(4 * MIB)
+    yield pl.DataFrame(schema=schema)
+    for first, block in blocks:
+        if (plain := _plain_rows(first, block, header, positions)) is not None:
+            yield plain
+            continue
+        batch = []
+        for line, cells, is_ended in _text_rows((first, block), blocks, header, facts):
+            if not cells or (cells[0].startswith("#") and len(cells) != width):
+                facts.skipped += 1
+            elif 1 < len(cells) < width and not is_ended:
+                facts.reject(line, "The file ends in the middle of this row. Export it again.")
+            elif len(cells) > width and any(cell.strip() for cell in cells[width:]):
+                facts.reject(
+                    line, f"It has {len(cells)} cells for {width} columns. Quote cells that hold a separator."
+                )
+            else:
+                batch.append(pick([*cells, *[""] * (width - len(cells)), line]))
+        yield pl.DataFrame(batch, schema, orient="row")
 
 
-def _text_rows(source: Source, header: Header, facts: Facts) -> Iterator[tuple[int, list[str], bool]]:
-    """Each row with its line, and whether that has an ending.
+def _plain_rows(first: int, block: str, header: Header, positions: list[int]) -> pl.DataFrame | None:
+    """Several times quicker, for a block with no quote in which every row is as wide as the header."""
+    if any(character in block for character in '"\r\0'):
+        return None
+    lines = pl.Series([block.removesuffix("\n")]).str.split("\n").explode().to_frame("cells")
+    rows = lines.select(
+        pl.col("cells").str.split(header.delimiter or ","), line=pl.int_range(pl.len()) + first
+    )
+    rows = rows.filter(pl.col("line") > header.line)
+    if (rows["cells"].list.len() != len(header.titles)).any():
+        return None
+    return rows.select(*(pl.col("cells").list.get(at).alias(str(at)) for at in positions), "line")
+
+
+def _text_rows(
+    block: tuple[int, str], later: Iterator[tuple[int, str]], header: Header, facts: Facts
+) -> Iterator[tuple[int, list[str], bool]]:
+    """Each row that begins in the block, with its line and whether that has an ending.
 
     A quoted cell may span lines, but a quote that is never closed must not swallow the next rows.
     """
@@ -85,11 +131,13 @@ def _text_rows(source: Source, header: Header, facts: Facts) -> Iterator[tuple[i
     delimiter, width = header.delimiter or ",", len(header.titles)
 
     def feed() -> Iterator[str]:
-        for first, block in source.blocks(MIB):
-            for numbered in enumerate(io.StringIO(block.replace("\r", " ").replace("\0", "")), first):
+        for first, text in chain([block], later):
+            for numbered in enumerate(io.StringIO(text.replace("\r", " ").replace("\0", "")), first):
                 if numbered[0] > header.line:
                     taken.append(numbered)
                     yield numbered[1]
+            if not taken:
+                return
 
     reader = _split(feed(), delimiter)
     while (cells := _next_row(reader)) is not None:

@@ -12,10 +12,10 @@ _WHAT_TO_WRITE = {
     "all_jobs": 'an `export` event that covers "all_jobs"',
     "nodes": "a table with the columns node and gpus, or `node` events",
     "settings": "`setting` events",
-    "limits": "`rule` events",
+    "limits": "a table of quotas, or `rule` events",
     "limit_history": "`rule` events with their times",
     "reservations": "`reservation` events",
-    "outages": "`node_down` and `node_up` events",
+    "outages": "a table of outages, or `node_down` and `node_up` events",
     "actions": "`held`, `priority_changed` and `cancelled` events",
     "preparation": "`preparing` and `process_started` events",
     "startup": "`first_step` events",
@@ -36,7 +36,14 @@ def _assemble(archive: Archive, facts: Facts) -> None:
 
 FAMILY = Family(
     "tables",
-    readers=(swf.READER, pbs.READER, lsf.READER, alibaba_pai.READER, *reading.READERS, table_reader.READER),
+    readers=(
+        swf.READER,
+        pbs.READER,
+        lsf.READER,
+        alibaba_pai.READER,
+        reading.READER,
+        table_reader.READER,
+    ),
     assemble=_assemble,
     how_to_get=_how_to_get,
 )

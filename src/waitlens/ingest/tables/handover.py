@@ -1,12 +1,15 @@
 """What every reader of this family does with the jobs, nodes and rules that it found."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
 
-from waitlens.ingest.facts import Facts
+from waitlens.ingest.facts import Doubt, Facts
+from waitlens.ingest.tables.vocabulary import wording_of
 from waitlens.model.records import Attempt, Note
+from waitlens.model.wording import listing
 
 RELATIVE_TIMES = "Times count from the start of the trace, and are shown as from 1970-01-01."
 JOB_NOTE, SITE_NOTE = "job_event", "site_event"
@@ -47,3 +50,10 @@ def add_site_event(facts: Facts, line: int | None, event: dict[str, Any]) -> Non
 def add_pool(facts: Facts, gpus: int = 0, cpus: float | None = None) -> None:
     add_site_event(facts, None, POOL | {"time": facts.covered_from, "gpus": gpus, "cpus": cpus})
     facts.provides.add("nodes")
+
+
+def doubt_reasons(facts: Facts, reasons: Iterable[str]) -> None:
+    """Of reasons for waiting that state no cause that we know."""
+    if wordings := list(dict.fromkeys(wording_of(reason)[:60] for reason in reasons)):
+        said = f"Some reasons are kept, but name no known cause: {listing(wordings, 3)}."
+        facts.doubts.append(Doubt(said, "reasons", dict.fromkeys(wordings)))

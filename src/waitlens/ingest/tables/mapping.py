@@ -1,29 +1,16 @@
 """Chooses which column holds which field."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta, timezone
 from functools import cache, lru_cache
 
-from waitlens.ingest.tables.map_file import UNITS
-from waitlens.ingest.tables.names import SIMPLIFIED, Usual
-from waitlens.ingest.tables.quantities import UNIT_OF
-
-_ZONE = re.compile(r"(?i)(?:(北京时间)|(?:utc|gmt) ?(?:([+-])([01]?\d)(?::?([0-5]\d))?)?)\W*$")
-_TRANSLATION = re.compile(r"[(（/\n]")
-
-
-@dataclass(frozen=True)
-class Column:
-    position: int
-    title: str
-    unit: str | None = None
-    zone: timezone | None = None
-
+from waitlens.ingest.tables.columns import WRITTEN, Column, key_of, phrase_of, words_of
+from waitlens.ingest.tables.names import DURATIONS, TIMES, UNITS, Cue, Usual
 
 Mapping = dict[str, Column]
+
+_TRANSLATION = re.compile(r"[(（/\n]")
 
 
 @dataclass(frozen=True)
@@ -47,54 +34,72 @@ _LAYOUTS = (
 )
 
 
-@lru_cache(maxsize=4096)
-def _words(title: str) -> tuple[str, ...]:
-    """The same for "Submit Time", "submitTime" and "submit_time"."""
-    plain = unicodedata.normalize("NFKC", title).translate(SIMPLIFIED)
-    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", plain).lower()))
+def by_title(columns: Sequence[Column]) -> dict[str, Column]:
+    """A date and its time of day go by either title."""
+    return {
+        key_of(named.title): column
+        for column in reversed(columns)
+        for named in (column.day or column, column)
+    }
 
 
-@lru_cache(maxsize=4096)
-def key_of(title: str) -> str:
-    return "".join(_words(title))
-
-
-def choose(titles: Sequence[str], usual: Usual, given: dict[str, str], units: dict[str, str]) -> Mapping:
+def choose(columns: Sequence[Column], usual: Usual, given: dict[str, str], units: dict[str, str]) -> Mapping:
     """The user's choices first, then a known layout's, then the usual titles, then what resembles them."""
-    columns = [_column(position, title) for position, title in enumerate(titles)]
-    by_key = {key_of(column.title): column for column in reversed(columns)}
+    by_key = by_title(columns)
     for layout in _LAYOUTS:
         if all(key_of(title) in by_key for title in layout.telltale):
             given, units = layout.titles | given, layout.units | units
-
     chosen = {
-        name: by_key[key_of(title)] for name, title in given.items() if title and key_of(title) in by_key
+        name: replace(by_key[key_of(title)], chosen_by="map")
+        for name, title in given.items()
+        if title and key_of(title) in by_key
     }
-    free = [column for column in columns if column not in chosen.values()]
+    free = unused(columns, chosen)
+
+    def follow(cues: Iterable[Cue]) -> None:
+        for cue in (cue for cue in cues if cue.field not in given and cue.field not in chosen):
+            if found := next((column for column in free if _bears_out(column, cue)), None):
+                free.remove(found)
+                chosen[cue.field] = found if cue.pattern else replace(found, chosen_by="guess")
+
+    follow(usual.overruling)
     for paddings in (dict.fromkeys(usual.titles, ""), usual.padding):
         for name, padding in paddings.items():
             if name in given or name in chosen:
                 continue
             ranks = [(_rank(column, name, usual.titles[name], padding), at) for at, column in enumerate(free)]
-            if best := min((rank for rank in ranks if rank[0] is not None), default=None):
+            fitting = (rank for rank in ranks if rank[0] is not None and not _belies(free[rank[1]], name))
+            if best := min(fitting, default=None):
                 chosen[name] = free.pop(best[1])
+    follow(usual.cues)
     return {name: _with_unit(name, chosen[name], units) for name in usual.titles if name in chosen}
 
 
-def _column(position: int, title: str) -> Column:
-    if zone := _ZONE.search(title):
-        beijing, sign, hours, minutes = zone.groups()
-        offset = timedelta(hours=8 if beijing else int(hours or 0), minutes=int(minutes or 0))
-        return Column(position, title, zone=timezone(-offset if sign == "-" else offset))
-    words = _words(title)
-    return Column(position, title, UNIT_OF.get(words[-1]) if len(words) > 1 else None)
+def unused(columns: Sequence[Column], mapping: Mapping) -> list[Column]:
+    taken = {column.position for column in mapping.values()}
+    return [column for column in columns if column.position not in taken]
+
+
+def _bears_out(column: Column, cue: Cue) -> bool:
+    words = words_of(column.says)
+    readings = (words, words[:-1]) if column.unit in UNITS.get(cue.field, ()) else (words,)
+    is_named = any(re.search(cue.pattern, " ".join(reading)) for reading in readings)
+    return is_named and not re.search(cue.unless, phrase_of(column.says)) and cue.holds(column)
+
+
+def _belies(column: Column, name: str) -> bool:
+    """A queue time may be a moment or a length, "nodes" a count or a list, and "finished" a time or a yes."""
+    if name in (*DURATIONS, "queue") and (column.day or column.mostly(WRITTEN.match)):
+        return True
+    if name in (*DURATIONS, "nodes"):
+        return column.mostly(re.compile(r"[^\W\d]|\[").match, 0.6)
+    return name in TIMES and column.mostly(lambda cell: not re.search(r"\d", cell), 1)
 
 
 def _rank(column: Column, name: str, titles: str, padding: str) -> int | None:
     """How early the title stands among a field's usual ones, with the padding left out of both."""
-    ranks = _ranks(titles, padding)
-    title = _ZONE.sub("", column.title) if column.zone else column.title
-    words = _words(title)
+    ranks, title = _ranks(titles, padding), column.says
+    words = words_of(title)
     readings = [words, words[:-1]] if column.unit in UNITS.get(name, ()) else [words]
     for reading in readings:
         gist = _gist(reading, padding)
@@ -102,14 +107,14 @@ def _rank(column: Column, name: str, titles: str, padding: str) -> int | None:
         if gist in ranks and (not padding or gist != "".join(reading)):
             return ranks[gist]
     if padding and len(halves := _TRANSLATION.split(title)) == 2 and not title.isascii():
-        found = [ranks.get(_gist(_words(half), padding)) for half in halves]  # 租户 (Tenant)
+        found = [ranks.get(_gist(words_of(half), padding)) for half in halves]  # 租户 (Tenant)
         return None if None in found else found[0]
     return None
 
 
 @cache
 def _ranks(titles: str, padding: str) -> dict[str, int]:
-    spellings = (one for title in titles.split() for one in (key_of(title), _gist(_words(title), padding)))
+    spellings = (one for title in titles.split() for one in (key_of(title), _gist(words_of(title), padding)))
     return {spelling: rank for rank, spelling in enumerate(dict.fromkeys(spellings)) if spelling}
 
 

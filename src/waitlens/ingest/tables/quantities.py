@@ -8,6 +8,11 @@ SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d"
 MEGABYTES = {"bytes": 2**-20, "kb": 2**-10, "mb": 1, "gb": 2**10, "tb": 2**20}
 SHARES = {"whole": 1, "milli": 1e-3, "percent": 1e-2}
 
+NO_VALUE = (
+    r"(?i)^(-+|—|–|/|#?n/?a|nan|nat|null|\(null\)|none|nil|unknown|unlimited|\\N|<na>|<none>"
+    r"|无|未知|未开始|未结束|不限|无限制)$"
+)
+
 _UNIT_WORDS = {
     "ns": "ns",
     "us": "us μs micros",
@@ -29,8 +34,6 @@ UNIT_OF = {word: unit for unit, words in _UNIT_WORDS.items() for word in words.s
 _AMOUNT = re.compile(r"(\d+(?:[.,]\d+)?)\s*([^\W\d]+)[\s,]*")
 _DAYS_AND_CLOCK = re.compile(r"(?:(\d+)(?:-|:|\s*(?:days?|d|天),?\s*))??(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
 _SPREADSHEET_CLOCK = re.compile(r"(?:1899-12-3[01]|1900-01-(\d\d)) ")
-# gpu:a100:4, A100*8 and 8 x H100
-_OF_A_MODEL = re.compile(r"[a-z][\w ./:-]*(?:[:*×]| x) ?(\d+)|(\d+) ?[x*×] ?[a-z][\w .-]*")
 MAYBE_GROUPED = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED = r"^-?[1-9]\d{{0,2}}(\{0}\d{{3}})+$"
 
@@ -58,8 +61,6 @@ def numbers(texts: pl.Series, mark: str) -> pl.Series:
 def with_units(text: str, sizes: dict[str, float]) -> float | None:
     """The amount that 1h 30m, 2小时, 64Gi or 500m stands for, in the unit of `sizes`."""
     text = text.lower()
-    if sizes is SHARES and (counted := _OF_A_MODEL.fullmatch(text)):
-        return float(counted[1] or counted[2])
     if _AMOUNT.sub("", text):
         return _clock_seconds(text) if sizes is SECONDS else None
     bare_m = next(unit for unit in ("min", "mb", "milli") if unit in sizes)

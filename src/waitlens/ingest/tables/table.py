@@ -1,38 +1,61 @@
 """A table's cells by field, as the values that they stand for."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
 import polars as pl
 
 from waitlens.ingest.distinct import each_distinct
-from waitlens.ingest.facts import Facts
+from waitlens.ingest.facts import Doubt, Facts
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables import quantities
 from waitlens.ingest.tables.delimited import Header
-from waitlens.ingest.tables.grid import read_cells
-from waitlens.ingest.tables.map_file import UNITS
-from waitlens.ingest.tables.mapping import Mapping
+from waitlens.ingest.tables.grid import cell_batches
+from waitlens.ingest.tables.mapping import Mapping, unused
+from waitlens.ingest.tables.names import SECTIONS, UNITS
+from waitlens.ingest.tables.shapes import shape_of
 
-_NO_VALUE = (
-    r"(?i)^(-+|—|–|/|#?n/?a|nan|nat|null|\(null\)|none|nil|unknown|unlimited|\\N|<na>|<none>"
-    r"|无|未知|未开始|未结束)$"
-)
 _RULING = r"^[-=+:]+$"  # the line below the titles of a printed table
 _SAMPLE_ROWS = 1000
-_LARGEST = 1e12
+_LARGEST = 1e15
+_LEAST_PER_CPU, _MOST_PER_CPU = 40, 2**25  # megabytes
+
+
+def batches_of(source: Source, header: Header, mapping: Mapping, facts: Facts) -> Iterator[pl.DataFrame]:
+    """The cells for one Table each. A time of day gets its date."""
+    dated = {column.position: column.day.position for column in mapping.values() if column.day}
+    wanted = [*(column.position for column in mapping.values()), *dated.values()]
+    for cells in cell_batches(source, header, wanted, facts):
+        yield cells.with_columns(
+            pl.when(pl.col(str(clock)).str.contains(r"\d"))
+            .then(
+                pl.col(str(day)).str.replace(r"[ T]00:00:00(\.0+)?$", "").fill_null("")
+                + " "
+                + pl.col(str(clock)).str.replace("^1899-12-3[01] ", "")
+            )
+            .alias(str(clock))
+            for clock, day in dated.items()
+        ).drop({str(day) for day in dated.values()})
 
 
 class Table:
     """A cell that cannot be read costs its row if the field is essential, and else only itself."""
 
-    def __init__(self, source: Source, header: Header, mapping: Mapping, facts: Facts) -> None:
+    def __init__(
+        self,
+        source: Source,
+        header: Header,
+        mapping: Mapping,
+        facts: Facts,
+        cells: pl.DataFrame | None = None,
+    ) -> None:
         self.source, self.header, self.mapping, self.facts = source, header, dict(mapping), facts
-        self._cells = read_cells(source, header, [column.position for column in mapping.values()], facts)
+        self._cells = pl.concat(batches_of(source, header, mapping, facts)) if cells is None else cells
         self.lines = self._cells["line"]
         self._lost: dict[str, pl.Series] = {}
         cell = pl.exclude("line")
-        self._values = self._cells.select(pl.when(~cell.str.contains(_NO_VALUE)).then(cell))
+        self._values = self._cells.select(pl.when(~cell.str.contains(quantities.NO_VALUE)).then(cell))
         self._faults = pl.repeat(None, self.lines.len(), dtype=pl.String, eager=True)
         self.skip(
             self._cells.select(pl.all_horizontal(cell.str.contains(_RULING).fill_null(True))).to_series()
@@ -67,19 +90,31 @@ class Table:
             self.facts.reject(line, reason)
         return frame.with_columns(line=self.lines).filter(~refused)
 
-    def describe(self, kind: str) -> str:
-        pairs = (
-            f'{name} = "{column.title}"'
+    def describe(self, section: str, kind: str | None = None) -> None:
+        """Tells how each column was read, and which were not. `section` is that of a map."""
+        pairs = ", ".join(
+            f"{name} = "
+            + " + ".join(f'"{part.title}"' for part in (column.day, column) if part)
             + (f" in {unit}" if (unit := column.zone or column.unit) not in (None, "whole") else "")
             for name, column in self.mapping.items()
         )
-        used = {column.position for column in self.mapping.values()}
-        unused = [
-            title for position, title in enumerate(self.header.titles) if title and position not in used
-        ]
-        subject = f'Sheet "{self.header.sheet}" is read' if self.header.sheet else "Read"
-        rest = f" Not used: {', '.join(unused)}." if unused else ""
-        return f"{subject} as {kind}, with {', '.join(pairs)}.{rest} --map FILE changes this."
+        ignored = [column.title for column in unused(self.header.columns, self.mapping) if column.title]
+        subject = f'"{self.header.sheet}" is read' if self.header.sheet else "Read"
+        rest = f" Not used: {', '.join(ignored)}." if ignored else ""
+        self.facts.remarks.insert(0, f"{subject} as {kind or section}, with {pairs}.{rest}")
+        guesses = {name: column.title for name, column in self.mapping.items() if column.chosen_by == "guess"}
+        if guesses:
+            said = ", ".join(f'{name} = "{title}"' for name, title in guesses.items())
+            self.facts.doubts.append(Doubt(f"Only the values suggest {said}.", section, guesses))
+        self.facts.columns_read[section] = {
+            name: column.title for name, column in self.mapping.items() if name in SECTIONS[section].titles
+        }
+
+    def move(self, name: str, meaning: str, is_guess: bool = False) -> None:
+        """The values show that a column means another field, unless the user has said otherwise."""
+        if name in self.mapping and self.mapping[name].chosen_by != "map":
+            column = self.mapping.pop(name)
+            self.mapping.setdefault(meaning, replace(column, chosen_by="guess") if is_guess else column)
 
     def written(self, name: str) -> pl.Series:
         """The cells as they are; all null for a field that has no column."""
@@ -105,8 +140,15 @@ class Table:
         return self.label(name).str.extract_all(r"""[^,;|、，\s\[\]'"]+""")
 
     def number(self, name: str) -> pl.Series:
-        texts = self.figures(name)
+        texts = self.figures(name).str.strip_suffix("%").str.strip_chars_end()
         return quantities.numbers(texts, quantities.decimal_mark(texts) or self._assumed_mark(name))
+
+    def is_numeric(self, name: str) -> bool:
+        """Also of a field that has no column."""
+        return (
+            2 * self.figures(name).str.contains(r"^[-+]?[\d.,\s]+([eE][+-]?\d+)?$").sum()
+            >= self.text(name).count()
+        )
 
     def _assumed_mark(self, name: str) -> str:
         """For a column that shows nothing clearer than 1,234: the other columns' mark, else the usual one."""
@@ -125,15 +167,29 @@ class Table:
         if name not in self.mapping:
             return self.written(name).cast(pl.Float64)
         texts, plain = self.figures(name), self.number(name)
-        spelled = each_distinct(
-            without(texts, plain.is_not_null()), lambda text: quantities.with_units(text, sizes), pl.Float64()
-        )
+
+        def parse(text: str) -> float | None:
+            amount = quantities.with_units(text, sizes)
+            return shape_of(text).gpus if amount is None and "gpus" in name else amount
+
+        spelled = each_distinct(without(texts, plain.is_not_null()), parse, pl.Float64())
         values = (plain * sizes.get(self.mapping[name].unit or "", 1)).fill_null(spelled)
         values = without(values, ~values.is_between(0, _LARGEST))
         self.unreadable(
             name, texts.is_not_null() & values.is_null() & plain.ne_missing(-1), "an amount", essential
         )
         return values
+
+    def memory(self, name: str, cpus: pl.Series) -> pl.Series:
+        """Megabytes. Bare numbers are those too, unless no job or node could have so little or so much for each CPU."""
+        if name in self.mapping and not self.mapping[name].unit:
+            each = (self.number(name).replace(0, None) / cpus.replace(0, None)).median()
+            if isinstance(each, float) and not _LEAST_PER_CPU < each < _MOST_PER_CPU:
+                unit = "gb" if each <= _LEAST_PER_CPU else "bytes"
+                self.mapping[name] = replace(self.mapping[name], unit=unit)
+                said = f'"{self.mapping[name].title}" has no unit, and its values suggest {unit}.'
+                self.facts.doubts.append(Doubt(said, "units", {name: unit}))
+        return self.amount(name, quantities.MEGABYTES)
 
     def lost(self, name: str) -> pl.Series:
         """The rows in which the field has been found unreadable."""

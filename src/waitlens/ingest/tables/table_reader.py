@@ -1,67 +1,115 @@
-"""Tells a table of jobs, nodes or quotas by its titles, and reads it."""
+"""Tells which kind each table of a file is, and reads it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
+from waitlens.ingest.tables import names
+from waitlens.ingest.tables.columns import key_of
 from waitlens.ingest.tables.delimited import Header
+from waitlens.ingest.tables.events import table as events
 from waitlens.ingest.tables.grid import find_headers, header_line
-from waitlens.ingest.tables.job_table import describes_jobs, read_jobs
+from waitlens.ingest.tables.jobs import guesses
+from waitlens.ingest.tables.jobs.table import describes_jobs, read_jobs
 from waitlens.ingest.tables.map_file import UserMap, load_map
-from waitlens.ingest.tables.mapping import Mapping, choose, key_of
-from waitlens.ingest.tables.names import JOBS, NODES
-from waitlens.ingest.tables.site_tables import describes_nodes, quota_mapping, read_nodes, read_quotas
+from waitlens.ingest.tables.mapping import Mapping, by_title, choose
+from waitlens.ingest.tables.site import nodes, quotas
 from waitlens.ingest.tables.table import Table
+from waitlens.ingest.tables.usage.table import describes_usage, read_usage
 from waitlens.model.errors import WaitlensError
 
+_READ: dict[str, Callable[[Table, UserMap], None]] = {
+    "jobs": read_jobs,
+    "nodes": nodes.read_nodes,
+    "outages": nodes.read_outages,
+    "quotas": quotas.read_quotas,
+    "daily quotas": quotas.read_daily_quotas,
+    "approvals": events.read_approvals,
+    "log": events.read_events,
+}
+_ONLY_OF_JOBS = {"gpus", "gpus_per_node", "resources", "cpus", "tenant", "priority", "wait_seconds"}
 
-def _meaning(titles: Sequence[str], user: UserMap) -> tuple[str, Mapping] | None:
-    jobs = choose(titles, JOBS, user["jobs"], user["units"])
-    if describes_jobs(jobs):
-        return "jobs", jobs
-    nodes = choose(titles, NODES, user["nodes"], user["units"])
-    if describes_nodes(nodes, titles):
-        return "nodes", nodes
-    if quotas := quota_mapping(titles):
-        return "quotas", quotas
+
+def _meanings(source: Source, header: Header, user: UserMap) -> Iterator[tuple[str, Mapping]]:
+    """The likeliest first."""
+    columns, present = header.columns, by_title(header.columns)
+
+    def mapped(section: str) -> Mapping:
+        return choose(columns, names.SECTIONS[section], user[section], user["units"])
+
+    def is_called(section: str) -> bool:
+        """By a title, its sheet, its file or the user. Such a table has the shape of many others."""
+        given = {key_of(title) for title in user[section].values() if title}
+        said = (*header.titles, header.sheet or "", source.name)
+        return bool(given and present.keys() >= given) or any(
+            names.mentions(text, section[:-1]) for text in said
+        )
+
+    jobs = mapped("jobs")
+    likely_jobs = guesses.completed(jobs, columns, user["jobs"])
+    has_span = {"submitted_at", "started_at"} & jobs.keys() and {"ended_at", "approved_at"} & jobs.keys()
+    if events.describes_events(found := events.with_own_fields(mapped("log"), columns)):
+        is_ours = (key_of(found["event"].title), key_of(found["time"].title)) == ("event", "time")
+        if is_ours or not (has_span or describes_jobs(likely_jobs)):
+            yield "log", found
+    is_of_jobs = (_ONLY_OF_JOBS & jobs.keys() and "submitted_at" in likely_jobs) or (
+        "job_id" in jobs and names.mentions(jobs["job_id"].title, "job")
+    )
+    if not is_of_jobs and is_called("outages") and nodes.describes_outages(found := mapped("outages")):
+        yield "outages", found
+    if (
+        "started_at" not in jobs
+        and is_called("approvals")
+        and events.describes_approvals(found := mapped("approvals"))
+    ):
+        yield "approvals", found
+    if describes_jobs(likely_jobs):
+        yield "jobs", {name: likely_jobs[name] for name in names.JOB_TITLES if name in likely_jobs}
+    if describes_usage(found := mapped("usage")) and not {"loss", "step"} & present.keys():
+        yield "usage", found
+    if "node_names" not in jobs and (
+        found := quotas.completed(mapped("quotas"), columns, is_called("quotas"))
+    ):
+        yield "quotas", found
+    if nodes.describes_nodes(found := mapped("nodes"), jobs, columns):
+        yield "nodes", nodes.with_groups(found, columns)
+    if found := quotas.daily_mapping(columns):
+        yield "daily quotas", found
     # A table that has half of the user's titles is the one they mean, and deserves to hear what it lacks.
     named = {name for name, title in user["jobs"].items() if title}
-    return ("jobs", jobs) if 2 * len(named & jobs.keys()) >= max(len(named), 3) else None
+    if 2 * len(named & jobs.keys()) >= max(len(named), 3):
+        yield "jobs", jobs
 
 
-def _headers(source: Source, user: UserMap) -> list[Header]:
-    return find_headers(source, lambda titles: _meaning(titles, user) is not None)
+def _accepts(source: Source, user: UserMap) -> Callable[[Header], bool]:
+    return lambda header: any(_meanings(source, header, user))
 
 
 def _claims(source: Source) -> bool:
-    return bool(_headers(source, load_map(source.options.map_file)))
+    return bool(find_headers(source, _accepts(source, load_map(source.options.map_file))))
 
 
 def _header_line(source: Source) -> str | None:
-    user = load_map(source.options.map_file)
-    return header_line(source, lambda titles: _meaning(titles, user) is not None)
+    return header_line(source, _accepts(source, load_map(source.options.map_file)))
 
 
 def _read(source: Source, facts: Facts) -> None:
     user = load_map(source.options.map_file)
-    for header in _headers(source, user):
-        kind, mapping = _meaning(header.titles, user) or ("", {})
+    for header in find_headers(source, _accepts(source, user)):
+        kind, mapping = next(_meanings(source, header, user))
         _check_map(source, header, user.get(kind, {}))
         if kind == "jobs" and not describes_jobs(mapping):
             raise WaitlensError(
                 f"{source.label} needs job_id, submitted_at, and one of started_at, wait_seconds and "
                 f"run_seconds. Name their columns under [jobs] in {source.options.map_file}."
             )
-        table = Table(source, header, mapping, facts)
-        if table.lines.is_empty():
+        if kind == "usage":
+            read_usage(source, header, mapping, facts, user)
+        elif (table := Table(source, header, mapping, facts)).lines.is_empty():
             facts.remarks.append("It has no rows below its header.")
-        elif kind == "jobs":
-            read_jobs(table, user)
-        elif kind == "nodes":
-            read_nodes(table)
         else:
-            read_quotas(table)
+            _READ[kind](table, user)
 
 
 def _check_map(source: Source, header: Header, given: dict[str, str]) -> None:
@@ -78,7 +126,7 @@ def _check_map(source: Source, header: Header, given: dict[str, str]) -> None:
 
 READER = Reader(
     "table",
-    "Tables of jobs, nodes or daily quotas: CSV, TSV, Parquet or xlsx",
+    "Tables of jobs, events, nodes, quotas, outages, approvals or usage: CSV, TSV, xlsx, Parquet or JSON",
     _claims,
     _read,
     header=_header_line,

@@ -1,26 +1,33 @@
 """A table's time columns, read together: one shows how to read another."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import polars as pl
 
 from waitlens.ingest.tables import times
 from waitlens.ingest.tables.handover import RELATIVE_TIMES
+from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.table import Table, without
 from waitlens.model.errors import WaitlensError
+from waitlens.model.units import DAY
 
-_ESSENTIAL = ("submitted_at", "started_at", "time", "day", "until", "starts_at")
+_ESSENTIAL = ("submitted_at", "started_at", "time", "day", "until", "starts_at", "began_at")
 _QUOTED_LENGTH = 40
 _NOT_YET = r"^((0|-1)([.,]0+)?|(0000-00-00|0001-01-01|1970-01-01).*)$"  # what programs write for no time
 _DIGITS_OF_A_DAY = r"^(19|20)\d\d[01]\d[0-3]\d"
 
 
-def read_times(
-    table: Table, names: list[str], unit: str | None = None, origin: datetime | None = None
-) -> dict[str, pl.Series]:
-    """Epoch seconds for each field. The first shows what numbers count, and no other precedes it."""
+def read_times(table: Table, wanted: Sequence[str], user: UserMap) -> dict[str, pl.Series]:
+    """Epoch seconds for each field that has a column. The first shows what numbers count, and no other precedes it."""
+    names, unit, origin = (
+        [name for name in wanted if name in table.mapping],
+        user["units"].get("times"),
+        user.get("origin"),
+    )
+    if not names:
+        return {}
     numbers = {name: _numbers(table, name) for name in names}
     written = {
         name: times.Written(without(table.figures(name), numbers[name].is_not_null())) for name in names
@@ -48,9 +55,23 @@ def read_times(
             counted = (without(seconds, seconds > 2**32) + start).floor().cast(pl.Int64, strict=False)
             not_yet = seconds < 0
         found[name] = without(epochs.fill_null(counted), not_yet)
+        if (day := table.mapping[name].day) and name != lead and day == table.mapping[lead].day:
+            found[name] = _past_midnight(table, found, name)
         lost = table.text(name).is_not_null() & found[name].is_null() & ~not_yet.fill_null(False)
         table.unreadable(name, lost, "a time such as 2026-03-04 10:00:00", essential=name in _ESSENTIAL)
     return found
+
+
+def _past_midnight(table: Table, found: dict[str, pl.Series], name: str) -> pl.Series:
+    """Where one date serves a whole row, a time that seems to precede the last is of a later day."""
+    before = pl.select(
+        pl.max_horizontal(*(times for other, times in found.items() if other != name))
+    ).to_series()
+    days = ((before - found[name]) / DAY).ceil().clip(0).cast(pl.Int64)
+    remark = "One date serves each row, so a wait or a run of over a day cannot be seen."
+    if remark not in table.facts.remarks:
+        table.facts.remarks.append(remark)
+    return found[name] + days * DAY
 
 
 def _numbers(table: Table, name: str) -> pl.Series:

@@ -21,7 +21,8 @@ select j.job_key, a.cluster, a.job_id, a.attempt, a.array_id, a.queue, a.qos, a.
         as wait_seconds,
     case when a.started_at is null then a.run_seconds
         when not a.end_unknown then greatest(a.ran_until - a.started_at - coalesce(a.suspended_seconds, 0), 0) end as run_seconds,
-    a.suspended_seconds, a.node_names, a.held_gpus, a.backfilled, a.preempted_by, s.path as source, a.line
+    a.suspended_seconds, a.node_names, a.held_gpus, a.backfilled, a.preempted_by, s.path as source, a.line,
+    a.value, to_timestamp(a.deadline) as deadline, a.interruptible, a.checkpoint_seconds, a.min_gpus, a.depends_on
 from internal.attempts a
 join internal.jobs j on j.job_no = a.job_no
 left join internal.sources s on s.source_id = a.source_id;

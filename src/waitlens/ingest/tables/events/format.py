@@ -16,10 +16,10 @@ _TYPES = {
         "gives_up_after"
     ),
     "amount": "cpus gpu_share amount borrowing_limit lending_limit",
-    "number": "priority value",
+    "number": "priority old_priority value",
     "flag": (
         "members_share_nodes independent flexible exclusive exclusive_owner interruptible backfilled is_pool "
-        "maintenance automatic is_license is_cohort stops_admitted"
+        "maintenance automatic is_license is_cohort stops_admitted size_unknown"
     ),
     "names": (
         "other_queues requires prefers marks among tolerates flavors depends_on node_names blockers queues features "
@@ -36,7 +36,7 @@ REQUEST = (
     "name tenant owner project job_type queue other_queues qos priority alias array_id array_limit "
     f"nodes {SIZE} accelerator gpu_share gpu_model time_limit members_share_nodes independent flexible exclusive "
     "exclusive_owner parts requires prefers placement marks tolerates reservation flavors depends_on "
-    "deadline value checkpoint_seconds interruptible min_gpus"
+    "deadline value checkpoint_seconds interruptible min_gpus size_unknown"
 )
 NODE = f"{SIZE} shares accelerator gpu_model queues features taints rack is_pool"
 RULE = (
@@ -45,7 +45,7 @@ RULE = (
 )
 RESERVATION = "tenants owners maintenance automatic flexible"
 
-_WAIT_CAUSES = tuple(cause for cause in CAUSES if SEGMENT_OF.get(cause, "matching") in WAIT_SEGMENTS)
+WAIT_CAUSES = tuple(cause for cause in CAUSES if SEGMENT_OF.get(cause, "matching") in WAIT_SEGMENTS)
 _PREPARATIONS = tuple(cause for cause, segment in SEGMENT_OF.items() if segment == "preparation")
 
 
@@ -86,12 +86,13 @@ JOB_KINDS = {
     "approval_requested": _of_job("rule"),
     "approved": _of_job("rule"),
     "admitted": _of_job("flavors"),
-    "skipped": _of_job("reason rule blockers until", cause=_WAIT_CAUSES),
-    "blocked": _of_job("rule blockers until", required="cause", cause=_WAIT_CAUSES),
+    "skipped": _of_job("reason rule blockers until", cause=WAIT_CAUSES),
+    "blocked": _of_job("rule blockers until", required="cause", cause=WAIT_CAUSES),
     "unblocked": _of_job(),
     "bound": _of_job(SIZE, required="node"),
     "allocated": _of_job(f"node_names {SIZE} gpu_model flavors backfilled"),
     "preparing": _of_job("until", required="cause", cause=_PREPARATIONS),
+    "prepared": _of_job(required="cause", cause=_PREPARATIONS),
     "process_started": _of_job(),
     "first_step": _of_job(),
     "checkpoint": _of_job(),
@@ -102,7 +103,7 @@ JOB_KINDS = {
     "released": _of_job("node"),
     "requeued": _of_job(f"{REQUEST} begin_at"),
     "cancelled": _of_job(),
-    "priority_changed": _of_job(required="priority"),
+    "priority_changed": _of_job("priority qos old_priority old_qos"),
     "edited": _of_job(REQUEST),
     "resubmitted": _of_job("other_job"),
     "note": _of_job(),

@@ -18,12 +18,18 @@ def passes_of(events: Iterable[Happening], shown: list[Record]) -> Iterator[Pass
     for event in events:
         kind = event["event"]
         own = [one for one in passes if one.attempt.uid == event["uid"]] if "uid" in event else passes
+        if (
+            kind == "allocated" and own and (evicted_at := own[-1].evicted_at())
+        ):  # it went back into the queue unseen
+            requeued = origin(event) | {"event": "requeued", "job": event["job"], "time": evicted_at}
+            own = [_next_pass(requeued, own[-1])]
+            passes += own
         if kind == "submitted" or (kind == "requeued" and own):
             passes.append(_next_pass(event, own[-1] if own else None))
             own = passes[-1:]
         elif own and (handler := getattr(_concerned(own, kind), f"on_{kind}", None)):
             handler(event)
-        if not own or kind not in _TOLD_BY_THE_ATTEMPT:
+        if "listed" not in event and (not own or kind not in _TOLD_BY_THE_ATTEMPT):
             shown.append(_shown(event, own[-1].attempt.uid if own else None))
     for one in passes:
         one.settle()
@@ -38,6 +44,10 @@ def _concerned(passes: list[Pass], kind: str) -> Pass:
 
 def _next_pass(event: Happening, last: Pass | None) -> Pass:
     """`submitted` again is a new job, unless the last is unfinished, preempted or of the same uid."""
+    if "listed" in event:
+        if last and last.attempt.uid == event["listed"].uid:
+            last.end_for_requeue(event)
+        return Pass(event["listed"])
     request, uid = request_in(event), event.get("uid", f"{event['job']}@{event['time']}")
     if last and (
         event["event"] == "requeued"

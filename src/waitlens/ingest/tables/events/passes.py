@@ -10,7 +10,7 @@ from waitlens.ingest.tables.events.format import REQUEST, Happening
 from waitlens.model import placement, resources
 from waitlens.model.records import Attempt, Holding, Span
 
-REQUEST_FIELDS = [*REQUEST.split(), "size_unknown"]
+REQUEST_FIELDS = REQUEST.split()
 
 
 def origin(event: Happening) -> dict[str, Any]:
@@ -46,6 +46,7 @@ class Pass:
     begin_at: int | None = None
     spans: list[Span] = field(default_factory=list)
     holdings: list[Holding] = field(default_factory=list)
+    first_change: Happening | None = None  # of its priority
     _open: dict[str, Span] = field(default_factory=dict)  # by what closes it
     _released: dict[str, int] = field(default_factory=dict)  # by node
     _suspended_at: int | None = None
@@ -130,6 +131,17 @@ class Pass:
     def on_preparing(self, event: Happening) -> None:
         self._begin("preparation", event["cause"], event)
 
+    def on_prepared(self, event: Happening) -> None:
+        last = self._open.get("preparation")
+        if not (last and last.cause == event["cause"]) and self.attempt.started_at is not None:
+            # It began when whatever came before it was done.
+            since = max([self.attempt.started_at, *(span.ended_at or span.began_at for span in self.spans)])
+            self._begin("preparation", event["cause"], event | {"time": min(since, event["time"])})
+        self._end("preparation", event["time"])
+
+    def on_priority_changed(self, event: Happening) -> None:
+        self.first_change = self.first_change or event
+
     def on_process_started(self, event: Happening) -> None:
         self.attempt.process_at = event["time"]
         self._end("preparation", event["time"])
@@ -175,6 +187,11 @@ class Pass:
             self._released[event["node"]] = event["time"]
         else:
             self.attempt.released_at = event["time"]
+
+    def evicted_at(self) -> int | None:
+        """When it left for another job, if it did."""
+        told = self._told_to_go
+        return (self.attempt.ended_at or told["time"]) if told and told["event"] == "preempted" else None
 
     def end_for_requeue(self, event: Happening) -> None:
         if self.attempt.ended_at is None:

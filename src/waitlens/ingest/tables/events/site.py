@@ -130,9 +130,11 @@ def _outages(events: list[Happening]) -> list[Outage]:
     outages = []
     for event in events:
         subject, time = (event.get("node"), event.get("queue")), event["time"]
-        if last := latest.pop(subject, None):
+        is_down = event["event"] in ("node_down", "queue_stopped")
+        last = latest.pop(subject, None)
+        if last and not (is_down and last.ended_at and last.began_at < time):  # those with an end may overlap
             last.ended_at = min(last.ended_at or time, time)
-        if event["event"] in ("node_down", "queue_stopped"):
+        if is_down:
             state = event.get("state", "down" if "node" in event else "stopped")
             latest[subject] = Outage(
                 began_at=time,
@@ -141,7 +143,7 @@ def _outages(events: list[Happening]) -> list[Outage]:
                 **_given(event, "node queue gpus stops_admitted reason actor"),
             )
             outages.append(latest[subject])
-    return outages
+    return [outage for outage in outages if outage.ended_at != outage.began_at]
 
 
 def _reservations(events: list[Happening]) -> list[Reservation]:

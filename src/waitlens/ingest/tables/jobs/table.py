@@ -1,30 +1,38 @@
-"""A table with one row for each job."""
+"""A table with one row for each job.
+
+1001,nlp,train,4*A800-80G 48C 480G,2026-03-02 10:00:00,2026-03-02 10:20:00,2026-03-02 12:00:00,成功
+"""
 
 from dataclasses import replace
 
 import polars as pl
 
 from waitlens.ingest.distinct import each_distinct
-from waitlens.ingest.slurm import hostlist, tres
-from waitlens.ingest.tables.handover import add_attempts, add_pool
-from waitlens.ingest.tables.map_file import TIMES, UserMap
-from waitlens.ingest.tables.mapping import Mapping, key_of
-from waitlens.ingest.tables.names import STATE_OF
-from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES
+from waitlens.ingest.facts import Doubt
+from waitlens.ingest.tables import vocabulary
+from waitlens.ingest.tables.columns import key_of
+from waitlens.ingest.tables.handover import add_attempts, add_pool, doubt_reasons
+from waitlens.ingest.tables.jobs import stages
+from waitlens.ingest.tables.jobs.priorities import read_priorities
+from waitlens.ingest.tables.jobs.request import read_request
+from waitlens.ingest.tables.map_file import UserMap
+from waitlens.ingest.tables.mapping import Mapping
+from waitlens.ingest.tables.names import DURATIONS, TIMES
+from waitlens.ingest.tables.quantities import SECONDS, SHARES
 from waitlens.ingest.tables.table import Table, without
 from waitlens.ingest.tables.time_columns import read_times
+from waitlens.ingest.tables.usage.table import percents
+from waitlens.model.records import Sample
 from waitlens.model.wording import count, listing
 
-_LABELS = ("name", "tenant", "owner", "project", "job_type", "queue", "qos", "reason")
+_LABELS = ("name", "tenant", "owner", "project", "job_type", "queue", "qos", "reason", "approver")
 _NEEDED = (
     {"submitted_at"},
     {"started_at", "wait_seconds", "run_seconds"},
-    {"job_id", "name", "gpus", "cpus", "nodes"},
+    {"job_id", "name", "gpus", "cpus", "nodes", "resources"},
 )
 _UNFINISHED = ["pending", "running", "suspended"]
-_MODEL = r"^(?:[A-Za-z]+ )*[A-Za-z]+ ?\d[\w-]*$"  # NVIDIA A100-80GB
 _NO_LIMIT = 2**31 - 1  # from here on, how programs write "unlimited"
-_RESOURCES = pl.Struct({"gpus": pl.Float64, "cpus": pl.Float64, "memory_mb": pl.Float64, "nodes": pl.Float64})
 
 
 def describes_jobs(mapping: Mapping) -> bool:
@@ -34,15 +42,17 @@ def describes_jobs(mapping: Mapping) -> bool:
 def read_jobs(table: Table, user: UserMap) -> None:
     facts = table.facts
     _skip_other_rows(table)
-    _settle_double_meanings(table)
     columns = {
         "job_id": _ids(table),
         **_times(table, user),
         **{name: table.label(name) for name in _LABELS},
-        **_request(table),
+        **read_request(table),
+        **_policy_inputs(table),
         "state": _stated(table, user),
-        "depends_on": table.words("depends_on"),
+        "gpu_util": percents(table),
     }
+    columns |= read_priorities(table, columns, user["priorities"])
+    columns["reason_cause"] = _causes(table, columns["state"], user)
     if table.label("cluster").drop_nulls().n_unique() > 1:
         columns["cluster"] = table.label("cluster")
     _refuse_impossible(table, columns)
@@ -51,17 +61,26 @@ def read_jobs(table: Table, user: UserMap) -> None:
         pl.col("state") == "running", pl.col("ended_at").is_null(), pl.col("run_seconds") > 0
     )
     facts.saw_clock(running.select((pl.col("started_at") + pl.col("run_seconds")).max()).item())
-    jobs = _identified(_with_outcome(rows, table.mapping))
-    facts.remarks.insert(0, table.describe("jobs"))
+    jobs = stages.with_gates(_identified(_with_outcome(rows, table.mapping)))
+    table.describe("jobs")
     if not {"started_at", "wait_seconds"} & table.mapping.keys():
         facts.remarks.append("It has no start times, so it shows no waits; `waitlens replay` can use it.")
     if shared := jobs.filter(pl.col("uid").n_unique().over("job_id") > 1).height:
         facts.remarks.append(f"{count(shared, 'row')} share their id with another, and each is a job.")
-    add_attempts(facts, jobs)
-    if jobs["first_step_at"].count():
-        facts.provides.add("startup")
-    if jobs["released_at"].count():
-        facts.provides.add("release")
+    add_attempts(facts, jobs.drop(*stages.COLUMNS, "gpu_util"))
+    stages.add_stages(facts, jobs)
+    usage = jobs.select(
+        "line",
+        "job_id",
+        metric=pl.lit("gpu_util"),
+        value="gpu_util",
+        began_at="started_at",
+        ended_at="ended_at",
+    )
+    usage = usage.filter(pl.col("value").is_not_null(), pl.col("began_at").is_not_null())
+    facts.add_frame(Sample, usage.with_columns(pl.when(pl.col("ended_at").is_not_null()).then("began_at")))
+    covered = {"preparation": "process_at", "startup": "first_step_at", "release": "released_at"}
+    facts.provides.update(what for what, name in covered.items() if jobs[name].count())
     if not {"ended_at", "run_seconds"} & table.mapping.keys():
         facts.provides.discard("jobs")
         facts.remarks.append("It has no end or run times, so what was free when cannot be rebuilt.")
@@ -85,38 +104,15 @@ def _skip_other_rows(table: Table) -> None:
     table.skip(is_total | parents.is_in(ids.drop_nulls().implode()))
 
 
-def _settle_double_meanings(table: Table) -> None:
-    """Some titles mean one thing over numbers and another over words."""
-
-    def is_numeric(name: str) -> bool:
-        return (
-            2 * table.figures(name).str.contains(r"^[-+]?[\d.,\s]+([eE][+-]?\d+)?$").sum()
-            >= table.text(name).count()
-        )
-
-    def move(name: str, meaning: str) -> None:
-        table.mapping.setdefault(meaning, table.mapping.pop(name))
-
-    if not is_numeric("nodes") and table.text("nodes").str.contains(r"^[A-Za-z\[]").any():
-        move("nodes", "node_names")
-    if not is_numeric("priority"):
-        move("priority", "qos")
-    if not is_numeric("gpus") and table.text("gpus").drop_nulls().str.contains(_MODEL).all():
-        move("gpus", "gpu_model")
-
-
 def _times(table: Table, user: UserMap) -> dict[str, pl.Series]:
     nothing = pl.repeat(None, table.lines.len(), dtype=pl.Int64, eager=True)
     present = [name for name in TIMES if name in table.mapping]
-    times = dict.fromkeys(TIMES, nothing) | read_times(
-        table, present, user["units"].get("times"), user.get("origin")
-    )
-    wait, run, limit = (
-        table.amount(name, SECONDS, essential=name == "wait_seconds" and "started_at" not in present)
-        .round()
-        .cast(pl.Int64)
-        for name in ("wait_seconds", "run_seconds", "time_limit")
-    )
+    times = dict.fromkeys(TIMES, nothing) | read_times(table, present, user)
+    only_start = "wait_seconds" if "started_at" not in present else None
+    lengths = {
+        name: table.amount(name, SECONDS, name == only_start).round().cast(pl.Int64) for name in DURATIONS
+    }
+    wait, run, limit = lengths.pop("wait_seconds"), lengths["run_seconds"], lengths["time_limit"]
     if "started_at" not in present:
         times["started_at"] = times["submitted_at"] + wait
     elif _queue_is_the_wait(table, times["started_at"] - times["submitted_at"]):
@@ -125,7 +121,8 @@ def _times(table: Table, user: UserMap) -> dict[str, pl.Series]:
     if _limit_is_in_minutes(table, limit, (times["ended_at"] - times["started_at"]).fill_null(run)):
         table.mapping["time_limit"] = replace(table.mapping["time_limit"], unit="min")
         limit *= 60
-    return times | {"run_seconds": run, "time_limit": limit}
+    stages.settle_edges(table, times)
+    return times | lengths | {"time_limit": limit}
 
 
 def _limit_is_in_minutes(table: Table, limits: pl.Series, runs: pl.Series) -> bool:
@@ -144,67 +141,43 @@ def _queue_is_the_wait(table: Table, waits: pl.Series) -> bool:
     return agrees.count() > 0 and agrees.sum() >= 0.9 * agrees.count()
 
 
-def _request(table: Table) -> dict[str, pl.Series]:
-    """Totals for the job. A share of a GPU counts as that GPU."""
-    listed = each_distinct(table.text("resources"), _listed_resources, _RESOURCES).struct.unnest()
-    hostlist.spend_on_repeats(table.text("node_names").rename("list").value_counts().iter_rows())
-    names = each_distinct(table.text("node_names"), _node_names, pl.List(pl.String))
-    nodes = (
-        table.amount("nodes", SHARES).fill_null(listed["nodes"]).replace(0, None).fill_null(names.list.len())
+def _policy_inputs(table: Table) -> dict[str, pl.Series]:
+    """Beside the deadline and the checkpoints, which are times."""
+    value, flags = (
+        table.number("value"),
+        each_distinct(table.label("interruptible"), vocabulary.flag_of, pl.Boolean),
     )
-
-    def total(name: str, per_node: str, sizes: dict[str, float]) -> pl.Series:
-        each = table.amount(per_node, sizes)
-        whole = table.amount(name, sizes)
-        return whole.fill_null((each.ceil() if name == "gpus" else each) * nodes.fill_null(1)).fill_null(
-            listed[name]
-        )
-
-    priority = table.number("priority")
-    table.unreadable("priority", priority.is_null() & table.text("priority").is_not_null(), "a number", False)
-    gpus = total("gpus", "gpus_per_node", SHARES).ceil()
+    for name, read, what in (("value", value, "a number"), ("interruptible", flags, "yes or no")):
+        table.unreadable(name, read.is_null() & table.text(name).is_not_null(), what, essential=False)
+    parents = table.label("depends_on").str.replace_all(r"\bafter\w*:|\(\w+\)|:", " ")
+    parents = parents.str.extract_all(r"""[^,;|、，；\s\[\]'"]+(\[\d+\])?""")
     return {
-        "size_unknown": (gpus.is_null() & (table.lost("gpus") | table.lost("gpus_per_node"))).replace(
-            False, None
-        ),
-        "nodes": nodes.ceil(),
-        "node_names": names,
-        "flexible": nodes.is_null(),  # it takes as few nodes as hold it
-        "gpus": gpus,
-        "cpus": total("cpus", "cpus_per_node", SHARES).replace(0, None),
-        "memory_mb": total("memory_mb", "memory_per_node", MEGABYTES).round().replace(0, None),
-        "gpu_model": table.text("gpu_model"),
-        "priority": priority,
+        "value": value,
+        "interruptible": flags,
+        "min_gpus": table.amount("min_gpus", SHARES).ceil().replace(0, None),
+        "depends_on": pl.select(pl.when(parents.list.len() > 0).then(parents)).to_series(),
     }
-
-
-def _listed_resources(text: str) -> dict[str, float | None] | None:
-    if (listed := tres.parse(text)) == tres.Tres():  # such as ids that only its database can name
-        return None
-    return {
-        "gpus": listed.gpus or 0,
-        "cpus": listed.cpus,
-        "memory_mb": listed.memory_mb,
-        "nodes": listed.nodes,
-    }
-
-
-def _node_names(text: str) -> list[str] | None:
-    if text.startswith("["):  # a list as Python or JSON prints it
-        text = text.strip("[]").replace("'", "").replace('"', "")
-    return list(dict.fromkeys(hostlist.expand(text.translate(str.maketrans(";|、，", ",,,,"))))) or None
 
 
 def _stated(table: Table, user: UserMap) -> pl.Series:
-    words = table.label("state").str.to_lowercase().str.replace(r" by \S+$|\+$", "")
-    known = STATE_OF | {word.replace("_", " "): state for word, state in STATE_OF.items()} | user["states"]
-    states = words.replace_strict(known, default=None, return_dtype=pl.String)
-    if strange := words.filter(states.is_null()).drop_nulls().str.slice(0, 30).unique().sort().to_list():
-        table.facts.remarks.append(
-            f"Unknown states ({listing(strange)}) are told from the times; "
-            "[states] in --map FILE can name them."
-        )
+    words = table.label("state").str.replace(r" by \S+$|\+$", "")
+    states = each_distinct(
+        words, lambda word: user["states"].get(word.lower()) or vocabulary.state_of(word), pl.String
+    )
+    if strange := words.filter(states.is_null()).drop_nulls().str.slice(0, 60).unique().sort().to_list():
+        said = f"Unknown states ({listing(strange)}) are told from the times."
+        table.facts.doubts.append(Doubt(said, "states", dict.fromkeys(strange)))
     return states
+
+
+def _causes(table: Table, states: pl.Series, user: UserMap) -> pl.Series:
+    """A bare "reason" of a job that failed may be why it did."""
+    reasons = table.text("reason")
+    if "reason" in table.mapping and key_of(table.mapping["reason"].title) in ("reason", "原因"):
+        reasons = without(reasons, states.is_in(["failed", "timeout", "preempted"]))
+    causes = each_distinct(reasons, lambda reason: vocabulary.cause_of(reason, user["reasons"]), pl.String)
+    doubt_reasons(table.facts, reasons.filter(causes.is_null()).drop_nulls().unique().sort())
+    return causes
 
 
 def _refuse_impossible(table: Table, columns: dict[str, pl.Series]) -> None:
@@ -226,11 +199,7 @@ def _with_outcome(jobs: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     unfinished = state.is_in(_UNFINISHED).fill_null(False)
     finished = state.is_not_null() & ~unfinished
     is_forecast = state.eq_missing("pending") & ended.is_null()
-    awaited_parents = pl.col("depends_on").is_not_null() & (pl.col("eligible_at") > pl.col("submitted_at"))
-    jobs = jobs.with_columns(
-        started_at=pl.when(~is_forecast).then(started),
-        gate_cause=pl.when(awaited_parents).then(pl.lit("dependency")),
-    )
+    jobs = jobs.with_columns(started_at=pl.when(~is_forecast).then(started))
     if not {"started_at", "wait_seconds"} & mapping.keys():
         return jobs.with_columns(
             state=pl.when(finished).then(state).otherwise(pl.lit("completed")),

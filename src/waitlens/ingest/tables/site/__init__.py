@@ -1,0 +1,1 @@
+"""Tables about the cluster. Their rows become events, since what they mean depends on other files."""
