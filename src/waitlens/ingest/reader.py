@@ -40,6 +40,9 @@ class Archive(Protocol):
 
     def sources(self) -> list[SourceInfo]: ...
 
+    def of(self, family: str) -> "Archive":
+        """That of another family."""
+
     def notes(self, *kinds: str) -> Iterator[Note]:
         """Of these kinds, or of all; by `observed_at`, then source, then line."""
 

@@ -16,6 +16,9 @@ class StoredArchive:
     store: Store
     family: str
 
+    def of(self, family: str) -> "StoredArchive":
+        return StoredArchive(self.store, family)
+
     def sources(self) -> list[SourceInfo]:
         rows = self.store.rows(
             """select source_id, path, format, observed_at, covered_from from internal.sources

@@ -2,10 +2,11 @@
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive, Family
-from waitlens.ingest.tables import alibaba_pai, lsf, swf, table_reader
+from waitlens.ingest.tables import alibaba_pai, grid_engine, lsf, slurmdbd, swf, table_reader
 from waitlens.ingest.tables.events import assembly, reading
 from waitlens.ingest.tables.pbs import lives as pbs_lives
 from waitlens.ingest.tables.pbs import reading as pbs
+from waitlens.ingest.tables.usage import prometheus
 
 _WHAT_TO_WRITE = {
     "jobs": "a job table, or `submitted`, `allocated` and `ended` events",
@@ -31,6 +32,7 @@ def _how_to_get(what: str, _since: str) -> str | None:
 def _assemble(archive: Archive, facts: Facts) -> None:
     assembly.assemble(archive, facts)
     pbs_lives.assemble(archive, facts)
+    slurmdbd.assemble(archive, facts)
     alibaba_pai.assemble(archive, facts)
 
 
@@ -40,7 +42,9 @@ FAMILY = Family(
         swf.READER,
         pbs.READER,
         lsf.READER,
+        grid_engine.READER,
         alibaba_pai.READER,
+        prometheus.READER,
         reading.READER,
         table_reader.READER,
     ),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
-from waitlens.ingest.tables import names
+from waitlens.ingest.tables import names, slurmdbd
 from waitlens.ingest.tables.columns import key_of
 from waitlens.ingest.tables.delimited import Header
 from waitlens.ingest.tables.events import table as events
@@ -27,6 +27,8 @@ _READ: dict[str, Callable[[Table, UserMap], None]] = {
     "daily quotas": quotas.read_daily_quotas,
     "approvals": events.read_approvals,
     "log": events.read_events,
+    "slurmdbd jobs": slurmdbd.read_jobs,
+    "slurmdbd tres": slurmdbd.read_tres,
 }
 _ONLY_OF_JOBS = {"gpus", "gpus_per_node", "resources", "cpus", "tenant", "priority", "wait_seconds"}
 
@@ -46,6 +48,7 @@ def _meanings(source: Source, header: Header, user: UserMap) -> Iterator[tuple[s
             names.mentions(text, section[:-1]) for text in said
         )
 
+    yield from slurmdbd.meanings(columns)
     jobs = mapped("jobs")
     likely_jobs = guesses.completed(jobs, columns, user["jobs"])
     has_span = {"submitted_at", "started_at"} & jobs.keys() and {"ended_at", "approved_at"} & jobs.keys()
