@@ -65,6 +65,40 @@ def test_passing_the_job_ahead_with_nothing_changed_refutes_priority_and_names_s
     assert verdict["suspects"][0]["name"] == "elsewhere"
 
 
+def crowded():
+    """A job that needs all three nodes is first in line, and cannot start before 1000."""
+    chronicle = Chronicle().nodes("a", "b", "c").say(None, "setting", key="backfill", to="conservative")
+    chronicle.job("long", 0, 0, None, "c", time_limit=1000)
+    return chronicle.job("wide", 1, gpus=24, nodes=3, priority=9, time_limit=50)
+
+
+@pytest.mark.parametrize(("time_limit", "cause"), [(2000, "priority"), (100, "unknown")])
+def test_a_job_that_backfill_would_have_taken_is_not_behind_others(lens, time_limit, cause):
+    assert verdict_of(crowded().job("waiter", 10, time_limit=time_limit), lens)["cause"] == cause
+
+
+def test_a_job_ahead_that_waits_for_other_nodes_is_not_in_the_way(lens):
+    chronicle = crowded().nodes("d", gpus=4).job("holder", 0, 0, None, "d", gpus=4, time_limit=400)
+    chronicle.job("picky", 2, gpus=4, priority=5, requires=["node=c|node=d"], time_limit=50)
+    assert verdict_of(chronicle.job("waiter", 10, time_limit=100), lens)["cause"] == "unknown"
+
+
+@pytest.mark.parametrize("history", [lambda: Chronicle().nodes("a", "b"), crowded])
+def test_a_job_that_waited_for_one_node_beside_an_idle_one_asked_for_it(lens, history):
+    chronicle = history().job("holder", 0, 0, 100, "a", time_limit=500)
+    verdict = verdict_of(chronicle.job("waiter", 10, 101, 150, "a", time_limit=100), lens)
+    assert (verdict["cause"], stored(lens)) == ("constraint", ["constraint"])
+    assert [blocker["job"] for blocker in verdict["blockers"]] == ["holder"]
+    assert ("options_inferred" in verdict["assumes"], verdict["test"]["outcome"]) == (True, "untested")
+
+
+def test_an_idle_node_that_another_job_may_have_been_given_proves_no_such_wish(lens):
+    chronicle = Chronicle().nodes("a", "b").job("holder", 0, 0, 100, "a", time_limit=100)
+    chronicle.job("wide", 5, 150, 200, "ab", gpus=16, priority=1)
+    chronicle.job("waiter", 10, 101, 150, "a", priority=2, time_limit=500)
+    assert verdict_of(chronicle, lens)["cause"] == "unknown"
+
+
 @pytest.mark.parametrize("cause", ["license", "topology"])
 def test_without_its_model_a_mechanism_is_unknown_and_never_wrong(cause, lens, monkeypatch):
     if cause == "license":

@@ -49,7 +49,7 @@ class Fleet:
         self.shares = {name for node in nodes for name in node.shares or () if name in self.layout.index}
         # Those on which what is free is more than a difference: see `left`.
         self.intricate = self._where(
-            lambda node: bool(self.shares.intersection(node.shares or ()) or _is_mixed(node))
+            lambda node: bool(self.shares.intersection(node.shares or ()) or is_mixed(node))
         )
         self._domains: dict[tuple[str, tuple[str, ...]], Domains] = {}
         self._of_size: dict[Amounts, NodeSet] = defaultdict(int)
@@ -85,7 +85,7 @@ class Fleet:
         whole = self.layout.index.get(WHOLE_NODE)
         if whole is not None and shape[whole]:
             return self.capacity[index]
-        if not _is_mixed(node := self.nodes[index]):
+        if not is_mixed(node := self.nodes[index]):
             for model, place in self.layout.models.items():
                 shape = replaced(shape, place, shape[GPUS] if _has_model(node, model) else 0)
         return shape if whole is None else replaced(shape, whole, 1)
@@ -160,12 +160,12 @@ def _capacity(node: Node, layout: Layout) -> Amounts:
     size = layout.amounts(node.gpus, 0, 0, {**unpacked(node.resources), WHOLE_NODE: UNBOUNDED})
     size = replaced(size, CPUS, UNBOUNDED if node.cpus is None else round(node.cpus * MILLI))
     size = replaced(size, MEMORY, UNBOUNDED if node.memory_mb is None else node.memory_mb)
-    for model, place in () if _is_mixed(node) else layout.models.items():
+    for model, place in () if is_mixed(node) else layout.models.items():
         size = replaced(size, place, node.gpus if _has_model(node, model) else 0)
     return size
 
 
-def _is_mixed(node: Node) -> bool:
+def is_mixed(node: Node) -> bool:
     return any(name.startswith(MODEL_PREFIX) for name in unpacked(node.resources))
 
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from waitlens.model.units import FOREVER
 
+_FIRST_STEP = 30  # seconds
+
 
 class Standing(NamedTuple):
     """What is known of one waiting job's priority."""
@@ -35,7 +37,7 @@ class Ageing(NamedTuple):
         """A number that orders jobs as `priority` does, the lowest first, and until when it holds.
 
         Jobs that age at one rate never change places, so a rank is minus the priority that the job would have had
-        at time zero. One that has stopped ageing falls behind, and is ranked anew each time its age grows by a quarter.
+        at time zero. One that has stopped ageing falls behind, and is ranked anew at growing intervals.
         """
         until = next((time for time, _ in job.edits if time > at), FOREVER) if job.edits else FOREVER
         if not (self.weight and self.max_age):
@@ -43,7 +45,9 @@ class Ageing(NamedTuple):
         rate, edited = self.weight / self.max_age, [time for time, _ in job.edits if time <= at]
         if job.ages and not edited and at < job.since + self.max_age:
             return rate * job.since - self.priority(job, job.since), min(until, job.since + self.max_age)
-        since, age, next_age = edited[-1] if edited else job.since, 0, self.max_age // 4 + 1
+        # The first to pass one that never aged are those that came just after it.
+        first_step = self.max_age // 4 + 1 if job.ages and not edited else min(_FIRST_STEP, self.max_age)
+        since, age, next_age = edited[-1] if edited else job.since, 0, first_step
         while since + next_age <= at:
-            age, next_age = next_age, next_age + max(next_age, self.max_age) // 4 + 1
+            age, next_age = next_age, next_age + min(next_age, max(next_age, self.max_age) // 4 + 1)
         return rate * (since + age) - self.priority(job, at), min(until, since + next_age)

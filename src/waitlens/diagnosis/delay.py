@@ -20,6 +20,7 @@ _WHYS = {
     "would_have_fitted": "it would have fitted, and no job or rule that the sources show was in its way",
     "started_without_room": "it started although, as the sources have it, nothing came free",
     "started_over_limit": "it started although, as the sources have it, it was still over a limit",
+    "passed_over_room": "it left free GPUs unused, and started as those that it got came free",
     "not_behind_others": "it would have fitted, and the jobs ahead were not what held it",
 }
 _STEADY = 0.85  # of all the blockers' weight, that those of one moment must carry to stand for them

@@ -88,6 +88,7 @@ WHYS: Final = (
     "started_without_room",  # it started although, as the sources have it, nothing came free
     "started_over_limit",
     "not_behind_others",  # it fitted, and the record shows that the jobs ahead were not what held it
+    "passed_over_room",  # it left room unused, and started as the node or GPUs that it got came free
     "backfill_depth",  # it could have been backfilled, but lay beyond the jobs that backfill tries
     "suspended_sometime",  # no source says when, only for how long
 )

@@ -171,7 +171,8 @@ class Event(Record):
 
     Kinds with a meaning: vocabulary.MANUAL_ACTIONS (`priority_changed` has the new `value`); `preempted`
     (`other_job` is the preemptor); `process_started` (the last one counts), `first_step` and `released` (of
-    `node`, else of every node), which set those times of the attempt; `skipped` (a pass left it waiting, for
+    `node`, else of every node), which set those times of the attempt; `releasing` (it still held `node`);
+    `skipped` (a pass left it waiting, for
     `rule` or `detail`); `priority_seen` (`value`, and its `factors`); `edited` (one `field` of the request, and
     what it was `before`); `clock_fault` (its times run backwards); `rule_changed` (no job). Any other kind is only
     shown.

@@ -60,6 +60,7 @@ ASSUMPTIONS: Final = {
     "request_unknown": "No source says how many GPUs the job asked for.",
     "request_edited": "The job was edited while it waited, and no source says what it asked for before.",
     "time_limit_was_longer": "Its time limit is taken to have been too long until the edit that it started after.",
+    "options_inferred": "Its script is taken to have asked for the nodes or GPUs that it waited for.",
     "nodes_disagree": "The job started although it fits on no known nodes, so the node list is wrong.",
 }
 

@@ -39,7 +39,8 @@ def confirmation(site: Site, job_no: int, life: Sequence[Stretch], cause: str) -
     after = [each for each in stretches if each.began_at >= last.ended_at and each.segment in WAIT_SEGMENTS]
     if last.evidence == "recorded" and "last_reason_held" not in last.assumes:
         return _as_recorded(site, attempt, last, bool(after))
-    if last.evidence == "recorded" or any(each.cause == "unknown" for each in after):
+    is_circular = "options_inferred" in last.assumes  # how the wait ended is what gave this cause
+    if last.evidence == "recorded" or is_circular or any(each.cause == "unknown" for each in after):
         return None
     return _as_derived(site, attempt, last, after)
 

@@ -20,6 +20,7 @@ Placed = str | Misplaced
 
 # The tests that can refute a derived cause, each with what is then said instead. sweep/refuting.py makes them.
 ROOM_TEST, LIMIT_TEST, ORDER_TEST = "room", "limit", "order"
+NODES_TEST = "nodes"  # that a job which seemed to fit could use all the nodes that the sources allow it
 _REFUTED: Final = {
     ROOM_TEST: "started_without_room",
     LIMIT_TEST: "started_over_limit",
@@ -132,19 +133,25 @@ class WaitFacts(NamedTuple):
 
 def judge(facts: WaitFacts, placed: Placed, block: LimitBlock | None) -> Verdict:
     """The whole ladder, from what the nodes say and the limits that starting the job would break."""
-    verdict = _climb(facts, placed, block)
-    if verdict.evidence == "derived" and (test := _test_of(verdict)):
-        verdict = verdict._replace(test=test, fallback=_placed_in_life(facts, _instead(facts, placed, test)))
-    return _placed_in_life(facts, verdict)
+    return _tested(facts, placed, _climb(facts, placed, block))
 
 
-def _placed_in_life(facts: WaitFacts, verdict: Verdict) -> Verdict:
-    return (
-        verdict._replace(segment="admission") if verdict.cause == "unknown" and facts.unadmitted else verdict
-    )
+def _tested(facts: WaitFacts, placed: Placed, verdict: Verdict) -> Verdict:
+    if verdict.cause == "unknown" and facts.unadmitted:
+        return verdict._replace(segment="admission")
+    if test := _test_of(facts, verdict):
+        fallback = _instead(facts, placed, test)
+        return verdict._replace(
+            test=test, fallback=_tested(facts, placed, fallback) if fallback.cause == "unknown" else fallback
+        )
+    return verdict
 
 
-def _test_of(verdict: Verdict) -> str | None:
+def _test_of(facts: WaitFacts, verdict: Verdict) -> str | None:
+    if verdict.why in ("would_have_fitted", "not_behind_others"):
+        return None if facts.coverage.is_partial() else NODES_TEST
+    if verdict.evidence != "derived":
+        return None
     if verdict.broken:
         return LIMIT_TEST
     if verdict.cause == "priority":
@@ -155,6 +162,12 @@ def _test_of(verdict: Verdict) -> str | None:
 def _instead(facts: WaitFacts, placed: Placed, test: str) -> Verdict:
     """The next cause that the record supports."""
     derived = _from_nodes(facts, placed)
+    if test == NODES_TEST:
+        assumes = (
+            *(name for name in derived.assumes if name != "priority_at_submission"),
+            "options_inferred",
+        )
+        return Verdict("matching", "constraint", "derived", assumes=assumes, why="passed_over_room")
     if test == LIMIT_TEST and CAUSES[derived.cause].lacks_room:
         return derived
     if facts.claim and facts.claim.cause not in ("unknown", "priority"):

@@ -7,7 +7,8 @@ from waitlens.store.open import Store
 _ANY = """
 select 1 from internal.attempts where cluster = $cluster and (state = 'preempted' or preempted_by is not null) limit 1
 """
-# A victim's preemptor is the job that a source names, else the highest-ranked one to take its nodes.
+# A victim's preemptor is the job that a source names, else the highest-ranked one to take its nodes. The right
+# to preempt comes with a queue or QOS, so between jobs that differ in those, priority is no bar.
 _PAIRS = """(
 with victims as (
     select a.attempt_no, a.job_id, a.priority, a.qos, a.queue, a.ran_until, a.source_id, a.line,
@@ -20,15 +21,16 @@ with victims as (
       and h.released_at >= $began and h.ended_at <= $ended
     group by a.attempt_no, a.job_id, a.priority, a.qos, a.queue, a.ran_until, a.source_id, a.line, a.preempted_by
 ), waiters as (
-    select attempt_no, job_id, alias, priority, submitted_at, started_at, waited_until, node_names
+    select attempt_no, job_id, alias, priority, qos, queue, submitted_at, started_at, waited_until, node_names
     from internal.attempts where cluster = $cluster and waited_until >= $began and submitted_at <= $ended
 ), pairs as (
     select w.attempt_no as waiter, v.*, null as rank from victims v join waiters w on v.named in (w.job_id, w.alias)
     where w.submitted_at <= v.told_at + 1 and w.waited_until >= v.told_at
     union all
-    select w.attempt_no, v.*, rank() over (partition by v.attempt_no order by w.priority desc nulls last)
-    from victims v join waiters w on w.started_at between v.told_at - 1 and v.gone_at + $patience
-    where v.named is null and w.submitted_at <= v.told_at and coalesce(w.priority >= v.priority, true)
+    select w.attempt_no, v.*, rank() over (partition by v.attempt_no order by is_alike, w.priority desc nulls last)
+    from victims v join waiters w on w.started_at between v.told_at - 1 and v.gone_at + $patience,
+        (select (w.queue, w.qos) is not distinct from (v.queue, v.qos) as is_alike)
+    where v.named is null and w.submitted_at <= v.told_at and coalesce(w.priority >= v.priority or not is_alike, true)
       and w.job_id <> v.job_id
       and list_has_any(v.nodes, w.node_names)
 )

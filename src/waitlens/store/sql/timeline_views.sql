@@ -2,8 +2,12 @@
 
 -- For an attempt whose record refutes a verdict, the one that stands instead.
 create or replace view internal.replacements as
-select r.job_no, r.attempt_no, v.verdict_no, v.fallback_no
-from (select distinct job_no, attempt_no, test from internal.refutations) r join internal.verdicts v using (test);
+with refuted as (
+    select r.job_no, r.attempt_no, v.verdict_no, v.fallback_no
+    from (select distinct job_no, attempt_no, test from internal.refutations) r join internal.verdicts v using (test)
+)
+select one.* replace (coalesce(next.fallback_no, one.fallback_no) as fallback_no)
+from refuted one left join refuted next on next.attempt_no = one.attempt_no and next.verdict_no = one.fallback_no;
 
 create or replace view internal.cause_seconds as
 select t.* exclude (verdict_no), v.verdict_no, v.segment, v.cause, v.evidence, v.rule, v.otherwise, v.broken
@@ -71,7 +75,8 @@ from (
 ) s
 join internal.attempts a on a.attempt_no = s.attempt_no and a.job_no = s.job_no
 join internal.jobs j on j.job_no = s.job_no
-left join internal.sources src on src.source_id = coalesce(s.source_id, a.source_id) and src.cluster = j.cluster;
+left join internal.sources src on src.source_id = coalesce(s.source_id, a.source_id) and src.cluster = j.cluster
+order by s.job_no, a.attempt, s.began_at;
 
 create or replace view wait_causes as
 select j.job_key, j.cluster, j.job_id, c.segment, c.cause, c.seconds

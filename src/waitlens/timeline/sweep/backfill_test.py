@@ -1,7 +1,7 @@
-"""Whether backfill would have taken a job: it would have ended before any job ahead could start."""
+"""Whether backfill would have taken a job: it had room that no job ahead could use before it would have ended."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from waitlens.cluster.fit import fit
-from waitlens.cluster.nodes import in_force
+from waitlens.cluster.fit import NodeSet, fit, indexes, nodes_of, slots, within
 from waitlens.cluster.resources import Amounts
+from waitlens.model.units import FOREVER
 from waitlens.store.reads import periods
 from waitlens.timeline.ladder import FITS
 from waitlens.timeline.site import Site
@@ -29,7 +29,7 @@ _DEPTHS = {
 
 
 class Probe(NamedTuple):
-    """An instant at which a job fitted, and the place of the job that was first in its line."""
+    """An instant at which a job fitted, and the place of the job that was first in its line, or NOBODY."""
 
     at: int
     part: WaitSlice
@@ -41,31 +41,37 @@ class BackfillTest:
         self, site: Site, changes: NodeChanges, ranked: list[WaitSlice], began: int, ended: int
     ) -> None:
         self._site, self._changes, self._ranked, self._period = site, changes, ranked, (began, ended)
-        self._could_start: dict[tuple[FitWatch, int], bool] = {}  # these two at one instant, by the horizon
+        # These three are of one instant, the first two by the horizon.
+        self._wanted: dict[tuple[FitWatch, int], NodeSet] = {}
         self._planned: dict[int, list[Amounts | None]] = {}
+        self._free: list[Amounts | None] = []
 
     @staticmethod
     def depths(site: Site, at: int) -> dict[str | None, int]:
         return {field: most for key, field in _DEPTHS.items() if (most := site.setting(key, at=at))}
 
-    def failing(self, probes: list[Probe]) -> Iterator[Probe]:
-        """Those whose job backfill would have tried, and started."""
+    def failing(self, probes: list[Probe], whatever_rank: bool = False) -> Iterator[Probe]:
+        """Those whose job backfill would have tried, and started. With `whatever_rank`, even as the last in line."""
         arriving = (
             sorted(range(len(self._ranked)), key=lambda place: -self._ranked[place].began) if probes else []
         )
         waiting: list[int] = []
         for at, alike in groupby(sorted(probes, key=attrgetter("at")), attrgetter("at")):
-            self._could_start.clear()
-            self._planned.clear()
+            self._wanted, self._planned, self._free = {}, {}, []
             # Mostly the first in line settles it, and the rest of the line need not be listed.
             doubtful = {
-                probe.part: probe for probe in alike if not self._would_delay(probe, self._ranked[probe.head])
+                probe.part: probe
+                for probe in alike
+                if self._has_room(probe, self._ranked[probe.head : probe.head + 1])
             }
             if doubtful:
                 while arriving and self._ranked[arriving[-1]].began <= at:
                     waiting.append(arriving.pop())
                 waiting = sorted(place for place in waiting if self._ranked[place].ended > at)
-                yield from self._along_the_line(at, doubtful, [self._ranked[place] for place in waiting])
+                line = [self._ranked[place] for place in waiting]
+                if whatever_rank:
+                    line.sort(key=doubtful.__contains__)
+                yield from self._along_the_line(at, doubtful, line)
 
     def _along_the_line(
         self, at: int, probes: dict[WaitSlice, Probe], line: list[WaitSlice]
@@ -76,48 +82,52 @@ class BackfillTest:
             [(_, _, block)] = part.states(at, at + 1, with_nodes=False)
             keys = [(field, field and getattr(part.attempt.who, field)) for field in depths]
             is_tried = all(tried[key] < depths[key[0]] for key in keys)
-            if (
-                is_tried
-                and part in probes
-                and not any(self._would_delay(probes[part], other) for other in ahead.values())
-            ):
+            if is_tried and part in probes and self._has_room(probes[part], ahead.values()):
                 yield probes[part]
             if not block:
                 tried.update(keys)
                 ahead.setdefault(part.watch, part)
 
-    def _would_delay(self, probe: Probe, other: WaitSlice) -> bool:
-        """A job that fits already is not waiting for these nodes to come free."""
-        ours, candidates = probe.part.contest, other.watch.candidates
-        if not (ours and other.contest and candidates and ours[0] & other.contest[0]):
-            return False
-        key = other.watch, probe.at + (probe.part.attempt.time_limit or 0)
-        if key not in self._could_start:
-            [(_, placed)] = other.watch.history.between(probe.at, probe.at + 1)
-            self._could_start[key] = (
-                placed != FITS and fit(candidates.whole, self._free_by(probe.at, key[1])) is not None
-            )
-        return self._could_start[key]
+    def _has_room(self, probe: Probe, ahead: Iterable[WaitSlice]) -> bool:
+        """Off every node that the scheduler may have kept for one of these jobs."""
+        candidates, limit = probe.part.watch.candidates, probe.part.attempt.time_limit
+        rounding = self._site.setting("backfill.resolution", at=probe.at) or 0
+        own, kept = nodes_of(candidates.open) if candidates else 0, 0
+        for other in ahead:
+            if other.contest and other.contest[0] & own & ~kept:
+                kept |= own & self._may_want(
+                    other, probe.at, probe.at + limit + rounding if limit else FOREVER
+                )
+        if not candidates or kept in (0, own):
+            return not kept
+        self._free = self._free or self._changes.free_at(probe.at)
+        return fit(within(candidates.open, ~kept), self._free) is not None
+
+    def _may_want(self, other: WaitSlice, at: int, horizon: int) -> NodeSet:
+        """The nodes on which it could start by then. A job that fits already is not waiting for any to come free."""
+        key, candidates = (other.watch, horizon), other.watch.candidates
+        if key not in self._wanted:
+            [(_, placed)] = other.watch.history.between(at, at + 1)
+            gang = candidates.whole if candidates and placed != FITS else ()
+            free = self._free_by(at, horizon) if gang else []
+            usable = {
+                1 << node
+                for members in (gang if fit(gang, free) else ())
+                for node in indexes(members.nodes)
+                if (room := free[node]) and slots(room, members.shape)
+            }
+            self._wanted[key] = sum(usable)
+        return self._wanted[key]
 
     def _free_by(self, at: int, horizon: int) -> list[Amounts | None]:
         """What the scheduler could count on by then, from the time limits of the jobs that ran."""
         if horizon not in self._planned:
-            fleet, taken = self._site.fleet, self._changes.taken
             staying = self._held.filter(
                 pl.col("began_at") <= at,
                 pl.col("ended_at") > at,
-                (pl.col("due_at") >= horizon).fill_null(True),
+                pl.col("due_at").fill_null(FOREVER - 1) >= horizon,
             )
-            sums = {
-                node: tuple(amounts)
-                for node, *amounts in staying.group_by("node").agg(pl.col(taken).sum()).iter_rows()
-            }
-            self._planned[horizon] = [
-                (fleet.left(node, sums[node]) if node in sums else size)
-                if in_force(fleet.nodes[node], at)
-                else None
-                for node, size in enumerate(fleet.capacity)
-            ]
+            self._planned[horizon] = self._changes.free_beside(staying, at)
         return self._planned[horizon]
 
     @cached_property

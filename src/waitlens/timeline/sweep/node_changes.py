@@ -7,12 +7,13 @@ from itertools import chain
 import polars as pl
 
 from waitlens.cluster.fit import indexes
+from waitlens.cluster.nodes import in_force
 from waitlens.cluster.resources import BASIC, MILLI, Amounts
 from waitlens.model.units import FOREVER, LONG_AGO
 from waitlens.store.frames import frame
 from waitlens.store.reads import usage
 from waitlens.store.reads.site import has_oversubscription
-from waitlens.timeline.node_state import NodeState, state_of, taken_by
+from waitlens.timeline.node_state import NodeState, free_now, state_of, taken_by
 from waitlens.timeline.site import Site
 
 _FLAGS = ("gpus_out", "unavailable", "present")
@@ -67,6 +68,29 @@ class NodeChanges:
     def __iter__(self) -> Iterator[tuple[int, int, NodeState]]:
         """Time, node and its new state, in time order."""
         return chain.from_iterable(map(self._changes, self._states.iter_slices(_ROWS_IN_CACHE)))
+
+    def held_in_force(self) -> pl.DataFrame:
+        """`held` has a row for each version of a node. These are of the version that there was at the time."""
+        return self.held.join(self._lifetimes, on="node").filter(
+            pl.col("began_at").is_between("began", "ended", closed="left")
+        )
+
+    def free_at(self, at: int) -> list[Amounts | None]:
+        """By node. None where it takes no jobs."""
+        now = self._states.head(self._states["at"].search_sorted(at, "right"))
+        now = now.filter((pl.col("until") > at).fill_null(True)).sort("node")
+        return [free_now(state) for _, _, state in self._changes(now)]
+
+    def free_beside(self, held: pl.DataFrame, at: int) -> list[Amounts | None]:
+        """By node, if only these rows of `held` were there."""
+        fleet, sums = self._fleet, held.group_by("node").agg(pl.col(self.taken).sum())
+        taken = {node: tuple(amounts) for node, *amounts in sums.iter_rows()}
+        return [
+            (fleet.left(node, taken[node]) if node in taken else size)
+            if in_force(fleet.nodes[node], at)
+            else None
+            for node, size in enumerate(fleet.capacity)
+        ]
 
     @cached_property
     def gains(self) -> pl.DataFrame:

@@ -5,17 +5,20 @@ Each test looks only at the last few passes of a wait, so the order of loads can
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
-from waitlens.cluster.fit import NodeSet, indexes
+from waitlens.cluster.fit import NodeSet, fit, indexes, within
 from waitlens.cluster.limits import LimitBlock
 from waitlens.cluster.meters import Budget, Meter
+from waitlens.cluster.nodes import is_mixed
+from waitlens.cluster.resources import GPUS
 from waitlens.model.causes import CAUSES
 from waitlens.store.reads.waiting import WaitingAttempt
 from waitlens.timeline.eras import Eras
-from waitlens.timeline.ladder import FITS, LIMIT_TEST, ORDER_TEST, ROOM_TEST
+from waitlens.timeline.ladder import FITS, LIMIT_TEST, NODES_TEST, ORDER_TEST, ROOM_TEST
 from waitlens.timeline.site import Site
 from waitlens.timeline.sweep.backfill_test import BackfillTest, Probe
 from waitlens.timeline.sweep.node_changes import NodeChanges
@@ -45,7 +48,7 @@ class Refuter:
     ) -> list[Refutation]:
         found: list[Refutation] = []
         roomless, probes = [], []
-        for part in slices:
+        for index, part in enumerate(slices):
             attempt, end = part.attempt, part.ended
             if part.stuck and part.contest:
                 found += self._passed_over(part, part.contest[0])
@@ -59,11 +62,19 @@ class Refuter:
                 found.append(_refutation(attempt, LIMIT_TEST, end))
             if placed in _NO_ROOM and has_moved_on and end == attempt.started_at:
                 roomless.append(attempt)
-            elif placed == FITS and not block and (probe := self._long_fit_behind(part, ranked, heads)):
+            elif placed == FITS and not block and (probe := self._long_fit(slices, index, heads)):
                 probes.append(probe)
         if self._changes:
             found += self._started_without_room(self._changes, roomless)
-            found += self._not_behind_others(self._changes, probes, ranked)
+            backfill = BackfillTest(self._site, self._changes, ranked, self._began, self._ended)
+            found += self._not_behind_others(
+                backfill, [each for each in probes if _is_behind(each, ranked)], ranked
+            )
+            choosy = [each for each in probes if self._waited_for_its_nodes(self._changes, each)]
+            found += [
+                _refutation(part.attempt, NODES_TEST, part.attempt.waited_until)
+                for _, part, _ in backfill.failing(choosy, whatever_rank=True)
+            ]
         return found
 
     def _was_edited(self, attempt: WaitingAttempt, end: int) -> bool:
@@ -121,24 +132,76 @@ class Refuter:
                 yield _refutation(part.attempt, ORDER_TEST, starts[first])
                 return
 
-    def _long_fit_behind(self, part: WaitSlice, ranked: list[WaitSlice], heads: Heads) -> Probe | None:
-        """If it fitted for its last several passes, behind a job that was still waiting when its own wait ended."""
-        at, attempt = part.ended - self._patience - 1, part.attempt
-        if at < part.began or not part.contest or part.contest[1] or not part.facts.coverage.keeps_line:
+    def _long_fit(self, slices: list[WaitSlice], index: int, heads: Heads) -> Probe | None:
+        """If it fitted for its last several passes, or for a whole wait of more than one."""
+        last = part = slices[index]
+        attempt, end = last.attempt, last.ended
+        at = max(end - self._patience - 1, attempt.ready_at)
+        if end - at <= self._site.pass_seconds or self._was_edited(attempt, end):
             return None
-        if any(since <= at < until for since, until in part.first) or len(part.states(at, part.ended)) > 1:
+        while True:
+            states = part.states(max(at, part.began), part.ended)
+            if (
+                [state[1:] for state in states] != [(FITS, None)]
+                or part.facts.unadmitted
+                or part.facts.victims
+            ):
+                return None
+            if part.began <= at:
+                break
+            index -= 1
+            if index < 0 or (slices[index].attempt, slices[index].ended) != (attempt, part.began):
+                return None
+            part = slices[index]
+        if (
+            part.contest not in heads
+            or not part.contest
+            or part.contest[1]
+            or not part.facts.coverage.keeps_line
+        ):
             return None
         [(_, place)] = heads[part.contest].between(at, at + 1)
-        if place == NOBODY or part.facts.unadmitted or part.facts.victims:
-            return None
-        head = ranked[place].attempt
-        has_left = head.waited_until <= part.ended and (
-            head.started_at is not None or head.waited_until < part.ended
+        return Probe(at, part, place)
+
+    def _waited_for_its_nodes(self, changes: NodeChanges, probe: Probe) -> bool:
+        """Whether it started as a node came free that had no room for it from the first, or GPUs of several models.
+
+        For several nodes, that could as well be a rule of placement.
+        """
+        attempt, candidates = probe.part.attempt, probe.part.watch.candidates
+        is_told = attempt.request_complete or attempt.reason_cause or attempt.edits
+        if is_told or probe.part.facts.coverage.is_partial() or attempt.started_at is None or not candidates:
+            return False
+        node = self._only_nodes.get(attempt.attempt_no)
+        if node is None:
+            return False
+        there = self._held_by_node[node,].filter(
+            pl.col("began_at") <= attempt.ready_at, pl.col("released_at") > probe.at
         )
-        return None if has_left or self._was_edited(attempt, part.ended) else Probe(at, part, place)
+        leaving = there.filter(pl.col("released_at") <= attempt.started_at + CLOCK_SLACK)
+        takes_any_model = attempt.request.gpus and not attempt.request.gpu_model
+        if takes_any_model and is_mixed(self._site.fleet.nodes[node]) and leaving[changes.taken[GPUS]].sum():
+            return True
+        gang = within(candidates.whole, 1 << node)
+        return bool(leaving.height) and fit(gang, changes.free_beside(there, probe.at)) is None
+
+    @cached_property
+    def _only_nodes(self) -> dict[int, int]:
+        """By attempt_no, for those that got one node."""
+        held = self._held.filter(pl.col("attempt_no").is_unique())
+        return dict(held.select("attempt_no", "node").iter_rows())
+
+    @cached_property
+    def _held_by_node(self) -> dict[tuple[object, ...], pl.DataFrame]:
+        return self._held.partition_by("node", as_dict=True)
+
+    @cached_property
+    def _held(self) -> pl.DataFrame:
+        assert self._changes
+        return self._changes.held_in_force()
 
     def _not_behind_others(
-        self, changes: NodeChanges, probes: list[Probe], ranked: list[WaitSlice]
+        self, backfill: BackfillTest, probes: list[Probe], ranked: list[WaitSlice]
     ) -> Iterator[Refutation]:
         """A job does not pass another with nothing changed, and backfill takes one that would not delay it."""
         doubtful, lacks_running_jobs = [], self._site.setting("only_ended_jobs")
@@ -153,12 +216,9 @@ class Refuter:
                 and (head.started_at is None or head.started_at > probe.at + attempt.time_limit)
             ):
                 doubtful.append(probe)
-        for at, part, _ in BackfillTest(self._site, changes, ranked, self._began, self._ended).failing(
-            doubtful
-        ):
-            yield _refutation(part.attempt, ORDER_TEST, part.ended)._replace(
-                open_until=at + (part.attempt.time_limit or 0)
-            )
+        for at, part, _ in backfill.failing(doubtful):
+            found = _refutation(part.attempt, ORDER_TEST, part.attempt.waited_until)
+            yield found._replace(open_until=at + (part.attempt.time_limit or 0))
 
     def _nothing_changed(self, probe: Probe) -> bool:
         """Where use decides priority, or backfill tries only some jobs, the order changes unseen."""
@@ -170,9 +230,8 @@ class Refuter:
         ):
             return False
         gains, starts = self._on(part.contest[0], "gains"), self._on(part.contest[0], "starts")
-        return not (
-            _any_between(gains, probe.at, part.ended) or _any_between(starts, probe.at, part.ended - 1)
-        )
+        end = part.attempt.waited_until
+        return not (_any_between(gains, probe.at, end) or _any_between(starts, probe.at, end - 1))
 
     def _on(self, nodes: NodeSet, what: str) -> list[int]:
         """The times of all `gains` or `starts` on these nodes, in order."""
@@ -184,6 +243,14 @@ class Refuter:
                 rows.filter(pl.col("node").is_in(list(indexes(nodes))))["at"].unique().sort().to_list()
             )
         return self._times.get((nodes, what), [])
+
+
+def _is_behind(probe: Probe, ranked: list[WaitSlice]) -> bool:
+    """A job that was still waiting when this one's wait ended."""
+    if probe.head == NOBODY or any(since <= probe.at < until for since, until in probe.part.first):
+        return False
+    head, end = ranked[probe.head].attempt, probe.part.attempt.waited_until
+    return head.waited_until > end or (head.started_at is None and head.waited_until == end)
 
 
 def _refutation(attempt: WaitingAttempt, test: str, at: int) -> Refutation:

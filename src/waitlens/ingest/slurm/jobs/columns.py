@@ -19,6 +19,7 @@ USED = (
     "accruing",  # since when it has gained priority with age
     "options",  # what a live listing says of the request, spelled as sbatch's options
     "seen",  # when the scheduler last looked at the job
+    "releasing",  # the nodes that it still holds, having ended
     "endedby",  # who cancelled it, by name
 )
 

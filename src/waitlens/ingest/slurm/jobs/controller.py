@@ -75,4 +75,9 @@ def as_of_now(row: Row) -> Row:
 def _while_completing(row: Row) -> Row:
     """Only the nodes that are still cleaning up are listed, and a requeued job has its next submit time."""
     is_requeued = (row.get("submit") or "") > (row.get("start") or "")
-    return row | {"nodelist": None, "nnodes": None, "state": "PENDING" if is_requeued else row["state"]}
+    return row | {
+        "releasing": row.get("nodelist") if row.get("nodelist") != NO_NODES else None,
+        "nodelist": None,
+        "nnodes": None,
+        "state": "PENDING" if is_requeued else row["state"],
+    }

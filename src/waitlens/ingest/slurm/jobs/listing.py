@@ -8,6 +8,7 @@ import polars as pl
 from waitlens.ingest.distinct import LOST, derived, parsed
 from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.manifest import stamp_of
+from waitlens.ingest.slurm import hostlist
 from waitlens.ingest.slurm.jobs import ageing, arrays, gates, heterogeneous
 from waitlens.ingest.slurm.jobs.columns import USED, Row
 from waitlens.ingest.slurm.jobs.coverage import covered_from, lists_only_ended
@@ -60,6 +61,7 @@ class Listing:
             self._facts.saw_clock(time)
         self._count_lost_values(rows)
         self._flag_backwards(rows.filter("backwards"))
+        self._note_releasing(rows.drop_nulls("releasing"))
         self._names_gpus.update(rows["tres_names_gpus"].drop_nulls().unique())
         rows = _with_names(rows)
         self._facts.add_frame(Note, _typed_otherwise(rows))
@@ -137,6 +139,18 @@ class Listing:
         for line, faults in rows.select("line", "unreadable").drop_nulls().iter_rows():
             for fault in faults:
                 self._facts.lose(line, *fault.split(": ", 1))
+
+    def _note_releasing(self, rows: pl.DataFrame) -> None:
+        if rows.is_empty() or (now := taken_at(self._source)) is None:
+            return
+        for line, job_id, nodes in rows.select("line", "jobid", "releasing").iter_rows():
+            try:
+                for node in hostlist.expand(nodes):
+                    self._facts.add(
+                        Event(line=line, job_id=job_id, happened_at=now, kind="releasing", node=node)
+                    )
+            except ValueError as error:
+                self._facts.lose(line, "nodelist", str(error))
 
     def _flag_backwards(self, rows: pl.DataFrame) -> None:
         for line, job_id, at in rows.select("line", "jobid", "submit").iter_rows():

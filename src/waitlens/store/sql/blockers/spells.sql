@@ -1,6 +1,6 @@
 -- The job's stretches between two times. A spell is those of one attempt that have the same blockers.
 waited as materialized (
-    select *, dense_rank() over (order by attempt_no, cause, rule, pool_no, in_the_way, domain, mark, blockers) as spell
+    select *, dense_rank() over (order by attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers) as spell
     from (
         select * replace (
             greatest(began_at, {since}) as began_at, least(ended_at, {until}) as ended_at,
@@ -11,9 +11,10 @@ waited as materialized (
     )
 ),
 spells as materialized (
-    select s.*, a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.attempt
+    select s.* replace (if(why = 'passed_over_room', a.node_names, domain) as domain),
+           a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.attempt
     from (
-        select spell, cluster, attempt_no, cause, rule, pool_no, in_the_way, domain, mark, blockers,
+        select spell, cluster, attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers,
                min(began_at) as began_at, max(ended_at) as ended_at
         from waited group by all
     ) s join (select * from internal.requests where job_no = {waiter}) a using (attempt_no)

@@ -11,8 +11,8 @@ select cluster, attempt_no, job_no, node_names, held_gpus, held_cpus, held_memor
 from written left join (select attempt_no, next_at from numbered where next_at is not null) using (attempt_no);
 
 create or replace temp table node_releases as
-select attempt_no, node, max(happened_at) as node_released_at
-from linked_events where kind = 'released' and node is not null group by all;
+select attempt_no, node, max(happened_at + (kind = 'releasing')::int) as node_released_at
+from linked_events where kind in ('released', 'releasing') and node is not null group by all;
 
 insert into internal.holdings
 with

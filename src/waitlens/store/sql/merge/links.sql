@@ -11,7 +11,7 @@ facts as (
     from internal.span_records where is_ours(cluster) and is_touched(job_id)
     union all
     select 'event', rowid, job_id, uid, happened_at,
-        kind in ('preempted', 'requeued', 'released', 'process_started', 'first_step')
+        kind in ('preempted', 'requeued', 'released', 'releasing', 'process_started', 'first_step')
     from internal.event_records where is_ours(cluster) and is_touched(coalesce(job_id, uid))
 ),
 keyed as materialized (

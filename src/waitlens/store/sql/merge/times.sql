@@ -7,9 +7,9 @@ from (
     select attempt_no,
         if(kind = 'process_started', happened_at, null) as process_at,
         if(kind = 'first_step' and happened_at >= started_at - clock_slack(), happened_at, null) as first_step_at,
-        if(kind = 'released', happened_at, null) as released_at
+        case kind when 'released' then happened_at when 'releasing' then happened_at + 1 end as released_at
     from linked_events join numbered using (attempt_no)
-    where kind in ('process_started', 'first_step', 'released')
+    where kind in ('process_started', 'first_step', 'released', 'releasing')
     union all by name
     select attempt_no,
         if(cause = 'cleanup', null, coalesce(ended_at, getvariable('as_of'))) as prepared_at,
