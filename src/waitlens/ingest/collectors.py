@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from waitlens.ingest.commands import Collection, Wanted
-from waitlens.ingest.kubernetes import collect as kubernetes
+from waitlens.ingest.kubernetes.collecting import collect as kubernetes
 from waitlens.ingest.slurm.collect import collector as slurm
 
 

@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -60,6 +62,7 @@ class Collection:
     show: Callable[[str], None]  # gets each command as a shell would take it, before it runs
     failures: list[str] = field(default_factory=list)  # the collection is incomplete: exit 1
     warnings: list[str] = field(default_factory=list)
+    _writing: threading.Lock = field(default_factory=threading.Lock)
 
     def ask(self, argv: Sequence[str], env: Environment | None = None) -> Outcome:
         """The output of a command that only steers the collection."""
@@ -70,27 +73,43 @@ class Collection:
             outcome = self._run(argv, env, output)
             return Outcome(_contents(output), outcome.error, outcome.stderr, outcome.hung)
 
-    def save(self, name: str, argv: Sequence[str], env: Environment | None = None) -> Outcome:
-        """Keeps the output as `name`, unless it is empty or the command failed: half a list would mislead."""
+    def save(
+        self,
+        name: str,
+        argv: Sequence[str],
+        env: Environment | None = None,
+        copy: Callable[[IO[bytes], IO[bytes]], None] = shutil.copyfileobj,
+    ) -> Outcome:
+        """Keeps the output as `name`, unless it is empty or the command failed: half a list would mislead.
+
+        Only what `copy` lets through is ever in a file with a name. It raises ValueError for output that is damaged.
+        """
         self.show(f"{_as_typed(argv, env)} > {shlex.quote(name)}")
         if self.folder is None:
             return Outcome()
-        path, outcome = self.folder / name, None
-        try:
-            with path.open("wb") as output:
-                outcome = self._run(argv, env, output)
-        finally:
-            if outcome and outcome.ok and path.stat().st_size:
-                self.keep(name)
-            else:
+        path = self.folder / name
+        with tempfile.TemporaryFile(dir=self.folder) as output:
+            outcome = self._run(argv, env, output)
+            if not outcome.ok or not output.seek(0, os.SEEK_END):
+                return outcome
+            output.seek(0)
+            try:
+                with path.open("wb") as kept:
+                    copy(output, kept)
+            except BaseException as fault:
                 path.unlink(missing_ok=True)
+                if not isinstance(fault, ValueError):
+                    raise
+                return Outcome(error=f"The output for {name} cannot be read. {fault}", stderr=str(fault))
+        self.keep(name)
         return outcome
 
     def keep(self, name: str) -> None:
         """Records that the folder's file `name` is true as of now."""
         if self.folder:
-            self.manifest.files[name] = int(time.time())
-            self.manifest.write(self.folder)
+            with self._writing:
+                self.manifest.files[name] = int(time.time())
+                self.manifest.write(self.folder)
 
     def _run(self, argv: Sequence[str], env: Environment | None, output: IO[bytes]) -> Outcome:
         command = f"`{shlex.join(argv[:3])}{' ...' if len(argv) > 3 else ''}`"

@@ -23,6 +23,7 @@ class Manifest:
     jobs_from: int | None = None  # the files list every job from here
     jobs_until: int | None = None  # None: until `taken_at`
     jobs_hidden: bool | None = None  # from the account that collected
+    unread: dict[str, str] | None = None  # what was asked for in vain: forbidden, narrowed or absent
     files: dict[str, int] = field(default_factory=dict)  # when each was taken
 
     @property
@@ -63,9 +64,9 @@ def _parse(text: str) -> Manifest | None:
     try:
         manifest = Manifest(**json.loads(text))
         times = [manifest.taken_at, manifest.true_at, manifest.jobs_from or 0, *manifest.files.values()]
+        names = [manifest.zone, manifest.cluster or "", *(manifest.unread or {}).values()]
     except (ValueError, TypeError, AttributeError):
         return None
-    names = [manifest.zone, manifest.cluster or ""]
     is_sound = all(isinstance(time, int) for time in times) and all(isinstance(name, str) for name in names)
     return manifest if is_sound else None
 
@@ -96,6 +97,8 @@ def _read(source: Source, facts: Facts) -> None:
     facts.saw_clock(manifest.true_at)
     if manifest.jobs_hidden is not None:
         facts.add(Note(kind="visibility", key="jobs", body=json.dumps({"hidden": manifest.jobs_hidden})))
+    if manifest.unread is not None:
+        facts.add(Note(kind="unread", key="", body=json.dumps(manifest.unread)))
     present = {unpacked_name(path.name) for path in source.path.parent.iterdir()}
     if missing := sorted(set(manifest.files) - present):
         facts.remarks.append(f"{missing[0]} was collected but is not beside it, so jobs may be missing.")

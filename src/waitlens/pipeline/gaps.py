@@ -6,7 +6,7 @@ from typing import Any
 from waitlens.ingest.families import FAMILIES
 from waitlens.model.vocabulary import COVERAGE
 from waitlens.store.open import Store
-from waitlens.timeline.site import TIMELESS
+from waitlens.timeline.site import TIMELESS, load_site
 
 _EXAMPLES = 5
 
@@ -30,6 +30,7 @@ def status(store: Store) -> dict[str, Any]:
                 sum(lost_values) as lost_values
             from internal.sources where cluster = $cluster group by format order by used desc, format
         """),
+        "unread": load_site(store).setting("unread", at=store.as_of) or {},
         "unlisted_jobs": _unlisted(store),
     }
 

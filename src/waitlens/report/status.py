@@ -11,6 +11,11 @@ from waitlens.report.terminal import console, heading, styled, table
 
 _STYLES = {"yes": "green", "partly": "yellow", "no": "red"}
 _MOST_GAPS = 3
+_UNREAD = {
+    "forbidden": "The last collection was not allowed to read",
+    "narrowed": "The last collection could read only its own namespace's",
+    "absent": "Not on this cluster",
+}
 
 
 def show_status(document: dict[str, Any]) -> None:
@@ -63,6 +68,9 @@ def _show_sources(out: Console, cluster: dict[str, Any]) -> None:
         out.print('To see why rows were rejected: waitlens sql "from rejected_rows"')
     if lost := sum(source["lost_values"] for source in cluster["sources"]):
         out.print(f'{count(lost, "value")} could not be read: waitlens sql "from lost_values"')
+    for why, lead in _UNREAD.items():
+        if names := [name for name, each in cluster["unread"].items() if each == why]:
+            out.print(styled(f"{lead}: {', '.join(names)}.", "dim" if why == "absent" else "yellow"))
     if (unlisted := cluster["unlisted_jobs"])["count"]:
         out.print(
             f"Logs mention {count(unlisted['count'], 'job')} that no export lists "

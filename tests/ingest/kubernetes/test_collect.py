@@ -1,14 +1,18 @@
 """`collect kubernetes`, against a stand-in kubectl."""
 
+import json
 import os
 import shlex
 import subprocess
+import time
 
 import pytest
-from kubernetes_export import at, change, listed, node, pod
-from support import PROGRAM
+import yaml
+from kubernetes_export import NINE, at, change, event, job, listed, node, pod
+from support import FIXTURES, PROGRAM
 
-from waitlens.ingest.kubernetes import watch
+from waitlens.ingest.kubernetes.collecting import watch
+from waitlens.ingest.kubernetes.kinds import CONFIG_MAPS, KINDS
 
 # Answers from the files beside it: REQUEST.out or REQUEST.err. A watch's are numbered by connection.
 KUBECTL = """#!/bin/sh
@@ -114,3 +118,73 @@ def test_a_signal_ends_the_watch_and_loads_it(lens, kubectl):
 
 def test_diagnose_collects_by_itself_when_there_is_no_store(lens, kubectl):
     assert lens.json("diagnose", "nlp/waiter")["verdict"]["cause"] == "capacity"
+
+
+def test_a_watch_that_opens_with_pages_deletes_nothing(lens, kubectl, tmp_path):
+    pages = [{"apiVersion": "v1", "kind": "PodList", "items": [one]} for one in (HOG, WAITER)]
+    kubectl("pods.watch-1.sh", "sleep 1")
+    kubectl("pods.watch-1.out", "".join(json.dumps({"type": "ADDED", "object": one}) + "\n" for one in pages))
+    lens.run("collect", "kubernetes", "--watch")
+    assert lens.rows("select state from jobs order by job_id") == [["running"], ["pending"]]
+    assert "--chunk-size=0" in (tmp_path / "bin" / "calls").read_text()
+
+
+def test_a_watch_that_expires_is_a_gap_although_kubectl_exits_with_0(lens, kubectl):
+    expired = {"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "code": 410}}
+    kubectl("pods.watch-1.out", change("ADDED", HOG, 0) + json.dumps(expired) + "\n")
+    assert "The watch of pods failed at times" in lens.attempt("collect", "kubernetes", "--watch").err
+
+
+def test_the_log_of_a_pod_that_starts_during_the_watch_is_read(lens, kubectl):
+    now = int(time.time()) - NINE
+    kubectl("pods.watch-1.out", change("ADDED", pod("late", on="n1", created=now - 20), 0))
+    kubectl("logs.out", f"{at(now - 5)[:-1]}.123456789Z step 1 | loss 3.9\n")
+    lens.run("collect", "kubernetes", "--watch")
+    assert lens.rows("select startup_seconds from jobs where job_id = 'nlp/late'") == [[15]]
+
+
+def test_the_raw_files_hold_no_command_or_environment(lens, kubectl, tmp_path):
+    last_applied = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
+    one, owner = pod("a", on="n1", done=9, annotations=last_applied, labels={"env": "prod"}), job("j")
+    secrets = {"args": ["hunter2"], "env": [{"value": "hunter2"}], "livenessProbe": {"httpGet": "hunter2"}}
+    one["spec"]["containers"][0] |= secrets
+    one["spec"]["volumes"] = [{"name": "v", "gitRepo": {"repository": "https://me:hunter2@git"}}]
+    one["status"]["containerStatuses"][0]["state"]["terminated"]["message"] = "hunter2"
+    owner["spec"]["template"]["spec"]["containers"][0] |= secrets
+    kubectl("pods.all.out", listed(one))
+    kubectl("pods.watch-1.out", change("ADDED", one, 0))
+    kubectl("jobs.batch.all.out", listed(owner))
+    kubectl("events.all.out", listed(event(one, "Failed", 2, 'Error: exec: "hunter2": not found')))
+    lens.run("collect", "kubernetes", "--watch", "--out", tmp_path / "raw")
+    kept = "".join(path.read_text() for path in tmp_path.glob("raw/*/*"))
+    assert ("hunter2" in kept, kept.count('"env":"prod"')) == (False, 2)
+    assert lens.rows("select job_id, gpus from jobs order by 1") == [["nlp/a", 8], ["nlp/j", 8]]
+
+
+def test_a_list_that_is_cut_short_is_not_kept(lens, kubectl):
+    kubectl("events.all.out", listed(event(HOG, "Pulling", 1))[:-40])
+    result = lens.attempt("collect", "kubernetes")
+    assert (result.code, "events.json cannot be read" in result.err) == (1, True)
+
+
+def test_status_names_what_was_forbidden_or_absent(lens, kubectl):
+    kubectl("persistentvolumes.err", "Error from server (Forbidden): persistentvolumes is forbidden")
+    lens.run("collect", "kubernetes")
+    said = " ".join(lens.run("status").split())
+    assert "not allowed to read: persistentvolumes." in said
+    assert "workloads.kueue.x-k8s.io" in said.partition("Not on this cluster")[2]
+
+
+def test_the_documented_role_reads_what_is_collected_and_nothing_else():
+    documents = yaml.safe_load_all((FIXTURES.parent / "docs/examples/kubernetes-role.yaml").read_text())
+    rules = [rule for one in documents for rule in one.get("rules", ())]
+    granted = {
+        f"{resource}.{group}".rstrip(".").removesuffix(".scheduling.k8s.io") + name
+        for rule in rules
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for name in [f"/{name}" for name in rule.get("resourceNames", ())] or [""]
+    }
+    maps = {f"configmaps/{name}" for _, name, _ in CONFIG_MAPS.values()}
+    assert granted == {kind.resource for kind in KINDS} | maps | {"pods/log"}
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}

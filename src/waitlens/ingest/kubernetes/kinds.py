@@ -3,7 +3,15 @@
 import re
 from typing import NamedTuple
 
-VOLCANO_JOB = "VolcanoJob"  # its kind is also Job
+VOLCANO_JOB, KAI_QUEUE = "VolcanoJob", "KaiQueue"
+# Several APIs have a Job, a Queue or a PodGroup.
+_NAMESAKES = {
+    ("batch.volcano.sh", "Job"): VOLCANO_JOB,
+    ("scheduling.run.ai", "Queue"): KAI_QUEUE,
+    ("scheduling.run.ai", "PodGroup"): "KaiPodGroup",
+    ("scheduling.x-k8s.io", "PodGroup"): "CoschedulingPodGroup",
+    ("scheduling.sigs.k8s.io", "PodGroup"): "CoschedulingPodGroup",
+}
 
 
 class Kind(NamedTuple):
@@ -15,7 +23,7 @@ class Kind(NamedTuple):
     @property
     def argv(self) -> list[str]:
         scope = ["--all-namespaces"] if self.everywhere else []
-        return ["kubectl", "get", self.resource, *scope, "-o", "json"]
+        return ["kubectl", "get", self.resource, *scope, "-o", "json", "--show-managed-fields"]
 
     @property
     def file_stem(self) -> str:
@@ -35,6 +43,8 @@ KINDS = (
     Kind("rayclusters.ray.io", "RayCluster"),
     Kind("jobs.batch.volcano.sh", VOLCANO_JOB),
     Kind("podgroups.scheduling.volcano.sh", "PodGroup"),
+    Kind("podgroups.scheduling.run.ai", "KaiPodGroup"),
+    Kind("podgroups.scheduling.x-k8s.io", "CoschedulingPodGroup"),
     Kind("workloads.kueue.x-k8s.io", "Workload"),
     Kind("pods", "Pod"),
     Kind("events", "Event"),
@@ -46,8 +56,23 @@ KINDS = (
     Kind("resourceflavors.kueue.x-k8s.io", "ResourceFlavor", everywhere=False),
     Kind("admissionchecks.kueue.x-k8s.io", "AdmissionCheck", everywhere=False),
     Kind("workloadpriorityclasses.kueue.x-k8s.io", "WorkloadPriorityClass", everywhere=False),
+    Kind("topologies.kueue.x-k8s.io", "Topology", everywhere=False),
     Kind("queues.scheduling.volcano.sh", "Queue", everywhere=False),
+    Kind("queues.scheduling.run.ai", KAI_QUEUE, everywhere=False),
+    Kind("resourceclaims.resource.k8s.io", "ResourceClaim"),
+    Kind("resourceclaimtemplates.resource.k8s.io", "ResourceClaimTemplate"),
+    Kind("resourceslices.resource.k8s.io", "ResourceSlice", everywhere=False),
+    Kind("deviceclasses.resource.k8s.io", "DeviceClass", everywhere=False),
+    Kind("persistentvolumeclaims", "PersistentVolumeClaim"),
+    Kind("persistentvolumes", "PersistentVolume", everywhere=False),
+    Kind("nodepools.karpenter.sh", "NodePool", everywhere=False),
 )
+# Each scheduler's settings: the namespace and name of its ConfigMap, and the one key that is read.
+CONFIG_MAPS = {
+    "volcano": ("volcano-system", "volcano-scheduler-configmap", "volcano-scheduler.conf"),
+    "kueue": ("kueue-system", "kueue-manager-config", "controller_manager_config.yaml"),
+    "yunikorn": ("yunikorn", "yunikorn-configs", "queues.yaml"),
+}
 
 _WATCH = "waitlens collect kubernetes --watch"
 _COMMANDS = {
@@ -63,6 +88,11 @@ _COMMANDS = {
     "startup": "kubectl logs --timestamps -n NAMESPACE POD > NAMESPACE_POD.log",
     "release": "kubectl get pods --all-namespaces -o json > pods.json",
 }
+
+
+def kind_of(api_version: str, kind: str) -> str:
+    """Its name in KINDS."""
+    return _NAMESAKES.get((api_version.rpartition("/")[0], kind), kind)
 
 
 def kind_in(file_name: str) -> str | None:

@@ -32,6 +32,14 @@ class Shape(NamedTuple):
     priority_class: str | None = None
     grace: int = 30
     limits_only: bool = False  # its GPUs are under `limits` alone
+    accelerator: str | None = None  # the resource that `gpus` are of
+    extras: tuple[tuple[str, float], ...] = ()  # any other resource
+    claims: tuple[tuple[str, str], ...] = ()  # the kind and name of each ResourceClaim or its template
+    scheduler: str | None = None  # None: the default
+
+    @property
+    def has_devices(self) -> bool:
+        return bool(self.gpus or self.claims) or any("/" in name for name, _ in self.extras)
 
 
 class Role(NamedTuple):
@@ -293,7 +301,11 @@ def _body(kind: str) -> list[tuple[str, object]]:
 
 
 def _shape(values: list[Any]) -> Shape:
-    return Shape._make(tuple(value) if isinstance(value, list) else value for value in values)
+    return Shape(*_frozen(values))  # an older note has fewer fields
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if type(value) is list else value
 
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")

@@ -51,6 +51,7 @@ class _Listing(NamedTuple):
 class Cluster:
     def __init__(self, archive: Archive) -> None:
         self.jobs_hidden: list[tuple[int, bool]] = []  # from each collection
+        self.unread: list[tuple[int, dict[str, str]]] = []
         self.steps: list[Note] = []
         self._listings: dict[str, list[_Listing]] = defaultdict(list)
         self._sharing: set[tuple[int, int]] = set()  # sources that have an object in common
@@ -143,6 +144,8 @@ class Cluster:
             self.steps.append(note)
         elif note.kind == "visibility":
             self.jobs_hidden.append((note.observed_at or 0, json.loads(note.body)["hidden"]))
+        elif note.kind == "unread":
+            self.unread.append((note.observed_at or 0, json.loads(note.body)))
         elif note.kind == "listing":
             listing = _Listing(note.observed_at or 0, note.source_id, frozenset(json.loads(note.body)))
             self._listings[note.key].append(listing)

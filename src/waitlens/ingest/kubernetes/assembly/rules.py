@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from waitlens.ingest.kubernetes import clauses
@@ -50,6 +50,8 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
         (at, list(_settings("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden
     ]
     yield from versions(sightings, attrgetter("key"))
+    if cluster.unread:
+        yield from _settings("cluster", "", {"unread": max(cluster.unread, key=itemgetter(0))[1]})
     yield from _settings("unmodelled", "", dict(_unmodelled(cluster, uses_volcano)))
 
 

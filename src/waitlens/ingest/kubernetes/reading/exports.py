@@ -10,7 +10,7 @@ from typing import Any
 from waitlens.ingest import json_stream
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.json_stream import Broken, Document
-from waitlens.ingest.kubernetes.kinds import VOLCANO_JOB, kind_in
+from waitlens.ingest.kubernetes.kinds import kind_in, kind_of
 from waitlens.ingest.kubernetes.objects import (
     EVERY_NAMESPACE,
     Action,
@@ -112,7 +112,8 @@ class _Export:
         if "object" in raw and "type" in raw:
             stamp = self._stamp(document.stamp or next((raw[key] for key in _STAMP_KEYS if key in raw), None))
             if raw["type"] in _CHANGES:
-                self._add(raw["object"], document.line, raw["type"], stamp)
+                for one in unpaged(raw["object"]):
+                    self._add(one, document.line, raw["type"], stamp)
             else:  # a bookmark or an error
                 self._facts.skipped += 1
         elif isinstance(raw.get("items"), list):
@@ -150,7 +151,9 @@ class _Export:
         self._facts.used += 1
         self._facts.saw(item.at if isinstance(item, Action) else item.version.at or None)
         item.line, item.gone, item.seen = line, change == "DELETED", stamp or 0
-        self._namespaces.setdefault(_listed_kind(raw), set()).add(item.namespace)
+        self._namespaces.setdefault(kind_of(raw.get("apiVersion", ""), raw["kind"]), set()).add(
+            item.namespace
+        )
         if change:
             self._watched.add(item.kind)
             self._tick(item, change)
@@ -187,8 +190,11 @@ def _typed(raw: Json, within: Json) -> Json:
     return {**raw, "kind": kind, "apiVersion": within.get("apiVersion", "")}
 
 
-def _listed_kind(raw: Json) -> str:
-    return VOLCANO_JOB if raw.get("apiVersion", "").startswith("batch.volcano.sh/") else str(raw["kind"])
+def unpaged(raw: Json) -> list[Json]:
+    """kubectl opens a watch of over 500 objects with one addition for each page of them."""
+    if not (isinstance(raw, dict) and isinstance(raw.get("items"), list)):
+        return [raw]
+    return [one if "kind" in one else _typed(one, raw) for one in raw["items"]]
 
 
 def _read(documents: Iterable[Document | Broken], source: Source, facts: Facts) -> None:

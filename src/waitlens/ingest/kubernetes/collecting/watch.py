@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import IO, Any, TextIO, cast
 
 from waitlens.ingest.commands import Collection, started
+from waitlens.ingest.kubernetes.collecting.logs import Logs
+from waitlens.ingest.kubernetes.collecting.scrub import scrubbed
 from waitlens.ingest.kubernetes.kinds import Kind
-from waitlens.ingest.kubernetes.reading.exports import STAMP_KEY
+from waitlens.ingest.kubernetes.reading.exports import STAMP_KEY, unpaged
 from waitlens.model import ceilings
 from waitlens.model.wording import listing
 
@@ -25,23 +27,24 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30  # seconds before a dropped watch is opened
 _SETTLED_SECONDS = 5  # a watch that lasts this long without a line has shown that there is nothing
 
 
-def watch(run: Collection, kinds: Sequence[Kind]) -> None:
+def watch(run: Collection, kinds: Sequence[Kind], options: Sequence[str], logs: Logs) -> None:
     """Until the process is interrupted or told to end."""
-    # The user may switch contexts while this runs.
-    context = [f"--context={run.manifest.cluster}"] if run.manifest.cluster else []
-    commands = {kind: [*kind.argv, "--watch", "--output-watch-events", *context] for kind in kinds}
+    # Otherwise kubectl opens a watch of over 500 objects with whole pages in place of objects.
+    flags = ["--watch", "--output-watch-events", "--chunk-size=0", *options]
+    commands = {kind: [*kind.argv, *flags] for kind in kinds}
     for kind, argv in commands.items():
         run.show(f"{shlex.join(argv)} > {kind.file_stem}.watch-N.json")
     if run.folder is None:
         return
     run.show("changes, until Ctrl-C")
-    watches = _Watches(run, run.folder)
+    watches = _Watches(run, run.folder, logs)
     threads = [threading.Thread(target=watches.follow, args=item) for item in commands.items()]
     try:
         for thread in threads:
             thread.start()
         while any(thread.is_alive() for thread in threads):
             time.sleep(0.1)
+            logs.read_due()
     finally:
         watches.stop()
         for thread in threads:
@@ -52,14 +55,14 @@ def watch(run: Collection, kinds: Sequence[Kind]) -> None:
                 f"The watch of {listing(sorted(watches.dropped))} failed at times. "
                 "What came and went during the gaps is missing."
             )
+        logs.read_due(at_the_end=True)
 
 
 class _Watches:
-    def __init__(self, run: Collection, folder: Path) -> None:
+    def __init__(self, run: Collection, folder: Path, logs: Logs) -> None:
         self.dropped: set[str] = set()
-        self._run, self._folder = run, folder
+        self._run, self._folder, self._logs = run, folder, logs
         self._stopping = threading.Event()
-        self._lock = threading.Lock()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -86,24 +89,28 @@ class _Watches:
 
     def _record(self, kind: Kind, argv: list[str], name: str) -> str:
         """One connection. Returns kubectl's complaint, if it failed."""
-        path, began, lines = self._folder / name, time.monotonic(), 0
+        path, began, lines, expiry = self._folder / name, time.monotonic(), 0, ""
         bookmark = {"type": "BOOKMARK", "object": {"apiVersion": "v1", "kind": kind.name}}
         with path.open("w", encoding="utf-8") as file, tempfile.TemporaryFile() as errors:
             _write(file, bookmark)
             with started(argv, None, subprocess.PIPE, errors) as process:
                 for change in _changes(self._lines(process)):
-                    _write(file, change)
+                    if change.get("type") == "ERROR":  # such as a 410, after which kubectl exits with 0
+                        expiry = "the server ended it"
+                        continue
+                    _write(file, scrubbed(change))
                     lines += 1
+                    if kind.name == "Pod":
+                        self._logs.notice(change["object"], change.get("type") == "DELETED")
             _write(file, bookmark)
             errors.seek(0)
             complaint = errors.read(10_000).decode(errors="replace") or "no reason"
         failed = process.returncode != 0 and not self._stopping.is_set()
         if lines or (not failed and time.monotonic() - began >= _SETTLED_SECONDS):
-            with self._lock:
-                self._run.keep(name)
+            self._run.keep(name)
         else:
             path.unlink()
-        return complaint if failed else ""
+        return complaint if failed else expiry
 
     def _lines(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
         """Until kubectl ends or the watch is stopped."""
@@ -128,7 +135,8 @@ def _changes(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
         if not line[:1].isspace() and line.rstrip().endswith(b"}"):
             with suppress(ValueError, RecursionError):  # cut short, as the connection dropped
                 if isinstance(change := json.loads(pending), dict):
-                    yield change if "object" in change else {"type": "ADDED", "object": change}
+                    change = change if "object" in change else {"type": "ADDED", "object": change}
+                    yield from ({**change, "object": one} for one in unpaged(change["object"]))
             pending.clear()
 
 

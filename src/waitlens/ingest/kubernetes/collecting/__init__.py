@@ -1,0 +1,1 @@
+"""`waitlens collect kubernetes`."""
