@@ -13,7 +13,7 @@ from waitlens.replay.policy_file import KEYS, key_of
 from waitlens.timeline.site import Site
 
 # These describe the export or the requests, and no rule of the scheduler.
-_NO_RULE: Final = frozenset({"pass_seconds", "jobs_hidden", "exclusive"})
+_NO_RULE: Final = frozenset({"pass_seconds", "jobs_hidden", "unread", "exclusive"})
 _NO_SETTINGS: Final = (
     "No source gives the scheduler's settings. The baseline orders jobs by their recorded priority, "
     "then by submission, with EASY backfill."
