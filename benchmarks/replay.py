@@ -22,7 +22,7 @@ from waitlens.cluster.limits import is_shared
 from waitlens.pipeline.opening import open_store
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import read_history
-from waitlens.replay.runs import no_collection
+from waitlens.replay.runner import no_collection
 from waitlens.replay.scenario import Scenario
 
 JOBS = 100_000

@@ -10,14 +10,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from waitlens.cluster.limits import is_shared
 from waitlens.cluster.nodes import Fleet
 from waitlens.cluster.request import Request
+from waitlens.cluster.resources import WHOLE_NODE
+from waitlens.explain.replay.remarks import said
 from waitlens.model.records import Limit, Node
+from waitlens.model.resources import unpacked
 from waitlens.replay.engine import Engine
 from waitlens.replay.keys import Rules
 from waitlens.replay.outcome import Outcome
-from waitlens.replay.policies.quota import Quota
+from waitlens.replay.policies.limits import Quota
 from waitlens.replay.policy import Policy
 from waitlens.replay.policy_file import KEYS, checked
 from waitlens.replay.scenario import Scenario
@@ -56,6 +58,14 @@ class Run:
     scenario: Scenario
 
     @property
+    def lacks(self):
+        return list(map(said, self.scenario.world.lacks))
+
+    @property
+    def remarks(self):
+        return set(map(said, self.outcome.remarks))
+
+    @property
     def starts(self):
         return {name: spells[0][0] for name, spells in self.spells.items()}
 
@@ -71,7 +81,7 @@ class Run:
 class Invariants(Policy):
     def begin(self):
         self.spells = defaultdict(list)
-        self.held = defaultdict(lambda: [0, 0, 0])
+        self.held = defaultdict(lambda: self.sim.world.fleet.layout.nothing)
 
     def on_start(self, job):
         fleet = self.sim.world.fleet
@@ -89,7 +99,7 @@ class Invariants(Policy):
         for policy in self.sim.policies:
             if isinstance(policy, Quota) and not job.granted:
                 for meter, _ in policy.charged[job]:
-                    assert not is_shared(meter.limit) or meter.available() >= 0, "no quota is exceeded"
+                    assert meter.limit.measure == "spent" or meter.available() >= 0, "no quota is exceeded"
 
     def on_end(self, job):
         start, _, names = self.spells[job.spec.job_id].pop()
@@ -112,7 +122,9 @@ def world_of(machines, jobs, **more):
         spec._replace(no=numbers[spec.job_id], parents=tuple(numbers[name] for name in spec.parents))
         for spec in jobs
     ]
-    return World(submissions, Fleet(machines), "pool" if machines[0].is_pool else "nodes", **more)
+    asked = {name for spec in jobs for name in unpacked(spec.request.resources)}
+    asked |= {WHOLE_NODE for spec in jobs if spec.request.exclusive}
+    return World(submissions, Fleet(machines, asked), "pool" if machines[0].is_pool else "nodes", **more)
 
 
 def replay(machines, jobs, rules=None, draw=0, **more):
@@ -125,5 +137,5 @@ def replay(machines, jobs, rules=None, draw=0, **more):
     ids = {spec.no: spec.job_id for spec in scenario.world.submissions}
     assert sorted([*outcome.waits, *outcome.never]) == sorted(ids), "every job starts or is reported"
     waits = {ids[no]: wait for no, wait in outcome.waits.items()}
-    never = {ids[no]: why for no, why in outcome.never.items()}
+    never = {ids[no]: said(why) for no, why in outcome.never.items()}
     return Run(dict(sim.policy(Invariants).spells), waits, never, outcome, scenario)

@@ -42,7 +42,7 @@ def test_actions_come_in_root_cause_order_each_with_an_effect_or_a_reason(record
         assert bool(action["effect"]) != bool(action["not_replayed"])
         assert action["owner"] and action["rollback"] and action["observe_days"]
         assert not (action["command"] and action["not_replayed"])
-    assert shares == sorted(shares)
+    assert shares == sorted(shares) and shares[-1] > 0.5
 
 
 def test_an_actions_command_repeats_its_effect(recorded, recording):
@@ -67,22 +67,10 @@ def test_replays_can_be_left_out(recorded):
 
 
 def test_replays_stop_at_their_budget(recorded, monkeypatch):
-    monkeypatch.setattr(trials, "_MOST_CPU_SECONDS", -1)
+    monkeypatch.setattr(trials, "_MOST_WORK", 1)
     result = planned(recorded("slurm-planted"))
-    assert "stops replaying" in action_for("starvation", result)["not_replayed"]
+    assert "budget for replays is spent" in action_for("starvation", result)["not_replayed"]
     assert result["capacity"]["summary"].startswith("The data cannot tell.")
-
-
-def test_a_deep_backlog_is_left_to_the_replay_command(found, monkeypatch):
-    monkeypatch.setattr(trials, "_MOST_BACKLOG", 2)
-    monkeypatch.setattr(trials, "MOST_JOBS", 4)
-    history = Chronicle().nodes("a")
-    history.job("holder", 0, 0, on=["a"])
-    for turn in range(4):
-        history.job(f"waits{turn}", turn + 1)
-    result = planned(found(history.export(HOUR)))
-    assert result["replay"] is None
-    assert "A backlog of 3 jobs takes too long" in result["capacity"]["summary"]
 
 
 def test_sustained_demand_is_sized_with_a_failure_margin(found, monkeypatch):

@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 from browser import opened
 
-from waitlens.replay import runs
+from waitlens.replay import runner
 from waitlens.replay.policy_file import KEYS
 
 QUICK = ("--draws", 2)
@@ -161,7 +161,9 @@ def test_a_period_begins_from_the_recorded_state(recording, tmp_path):
     [[submitted]] = lens.rows("select submitted_at from jobs where job_id = '5229'")
     jobs = waits(lens, tmp_path, "--from", submitted, "--draws", 1)
     assert "5200" not in jobs
-    assert jobs["5229"] == {"recorded_wait": "88", "baseline_wait": "88", "scenario_wait": "88"}
+    assert (
+        jobs["5229"].items() >= {"recorded_wait": "88", "baseline_wait": "88", "scenario_wait": "88"}.items()
+    )
     assert "no job submitted in that period" in lens.attempt("replay", "--to", "2001-01-01").err
 
 
@@ -169,7 +171,7 @@ def test_results_depend_on_the_seed_and_not_on_the_workers(recording, monkeypatc
     lens = recording("slurm-busy")
     alone = lens.json("replay", *QUICK)
     assert lens.json("replay", "--seed", 1, *QUICK)["baseline"] != alone["baseline"]
-    monkeypatch.setattr(runs, "_LEAST_SHARED", 0)
+    monkeypatch.setattr(runner, "_LEAST_SHARED", 0)
     assert lens.json("replay", *QUICK) == alone
 
 
@@ -183,7 +185,7 @@ def test_a_table_of_run_times_replays_on_a_pool_of_the_size_given(lens, tmp_path
     assert "one pool of 16 GPUs" in report["assumptions"][0]
     jobs = waits(lens, tmp_path, "--set", "pool.gpus=8", "--draws", 1)
     assert list(jobs) == ["'=a", "b"]
-    assert jobs["b"] == {"recorded_wait": "", "baseline_wait": "90", "scenario_wait": "90"}
+    assert jobs["b"].items() >= {"recorded_wait": "", "baseline_wait": "90", "scenario_wait": "90"}.items()
 
 
 def test_a_poor_baseline_is_said_plainly_and_the_page_keeps_names_as_text(lens, tmp_path):

@@ -4,6 +4,7 @@ from scenarios import job, nodes, pool, quota, replay
 
 from waitlens.model.records import Outage, Reservation
 from waitlens.replay.world import Running
+from waitlens.store.reads.usage import Held
 
 
 def test_free_gpus_on_two_nodes_do_not_make_one_node():
@@ -108,7 +109,7 @@ def test_a_reservation_keeps_out_jobs_that_might_run_into_it():
 
 
 def test_a_replay_can_begin_from_the_recorded_state():
-    running = Running(started_at=20, members=(("n2", (8, 0, 0)),))
+    running = Running(started_at=20, members=(("n2", Held(8, 0, 0, None, 1, None, None, None)),))
     jobs = [job("old", gpus=8, running=running), job("waiting", at=30, gpus=16, nodes=2)]
     run = replay(nodes(2), jobs, began=50)
     assert run.nodes["old"] == ["n2"]

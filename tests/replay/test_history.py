@@ -2,6 +2,7 @@
 
 import pytest
 
+from waitlens.explain.replay.remarks import said
 from waitlens.pipeline.opening import open_store
 from waitlens.replay.experiment import Experiment
 
@@ -23,8 +24,8 @@ def replayed(lens, tmp_path):
         (tmp_path / "slurm.conf").write_text(CONF)
         lens.run("ingest", tmp_path / "sacct.txt", tmp_path / "slurm.conf", "--tz", "UTC")
         experiment = Experiment(open_store(lens.db), draws=1)
-        said = " ".join(experiment.report({})["assumptions"])
-        return {job: waits[1] / 60 for job, waits in experiment.job_waits()}, said
+        assumed = " ".join(map(said, experiment.report({}).assumptions))
+        return {job.job_id: job.waits[0] / 60 for job in experiment.job_results()}, assumed
 
     return replay
 

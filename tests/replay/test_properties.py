@@ -1,20 +1,33 @@
 """The builder's `Invariants` watch every run here: nodes, quotas, whole gangs, and no job lost."""
 
+from dataclasses import replace
 from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenarios import Invariants, job, nodes, pool, quota, replay
 
-from waitlens.cluster.fit import fit
+from waitlens.cluster.company import Company, Sharer
+from waitlens.cluster.fit import nodes_of, within
 from waitlens.cluster.nodes import Fleet
-from waitlens.cluster.request import Request
+from waitlens.cluster.placement import fit_under
+from waitlens.cluster.request import Request, gang_of, placings_of
+from waitlens.cluster.resources import WHOLE_NODE, plus
+from waitlens.model.placement import Rule, packed
 from waitlens.model.records import Node, Outage, Reservation
+from waitlens.replay.job import Job
 from waitlens.replay.policy_file import KEYS
 from waitlens.replay.room import Room
 from waitlens.replay.shapes import Shapes
 
 PARTS = '[{"count": 1, "gpus": 4}, {"count": 2, "gpus": 1, "cpus": 2}]'
+RULES_OF_PLACEMENT = [
+    Rule("together", "one rack", "rack"),
+    Rule("contiguous", "in a row"),
+    Rule("apart", "alone", mark="m"),
+    Rule("near", "beside", "rack", mark="m"),
+    Rule("spread", "even", "rack", mark="m"),
+]
 REQUESTS = st.builds(
     lambda **given: Request(**given),
     nodes=st.integers(1, 3),
@@ -24,37 +37,66 @@ REQUESTS = st.builds(
     members_share_nodes=st.booleans(),
     gpu_model=st.sampled_from([None, "a100", "h100"]),
     parts=st.sampled_from([None, None, None, PARTS]),
+    resources=st.sampled_from([None, None, '{"shard": 3}', '{"nic": 1}']),
+    exclusive=st.sampled_from([None, None, True]),
+    exclusive_owner=st.sampled_from([None, None, True]),
+    oversubscribe=st.sampled_from([None, 2]),
+    placement=st.sampled_from([None] * 5 + [packed([rule]) for rule in RULES_OF_PLACEMENT]),
+    marks=st.sampled_from([(), ("m",)]),
 )
-MACHINES = st.lists(
-    st.builds(
-        Node,
-        name=st.just("n"),
-        gpus=st.sampled_from([0, 4, 8, 32]),
-        cpus=st.sampled_from([None, 4, 48]),
-        memory_mb=st.sampled_from([None, 100]),
-        gpu_model=st.sampled_from(["a100", "h100"]),
-    ),
-    min_size=1,
-    max_size=6,
+PLAIN = st.builds(
+    Node,
+    name=st.just("n"),
+    gpus=st.sampled_from([0, 4, 8, 32]),
+    cpus=st.sampled_from([None, 4, 48]),
+    memory_mb=st.sampled_from([None, 100]),
+    gpu_model=st.sampled_from(["a100", "h100"]),
+    rack=st.sampled_from(["r1", "r2"]),
 )
+INTRICATE = [
+    {"gpus": 4, "resources": '{"shard": 16, "nic": 2}', "shares": ["shard"]},
+    {"gpus": 8, "resources": '{"gpus:a100": 2, "gpus:h100": 6}', "gpu_model": "a100|h100"},
+]
 
 
-@settings(max_examples=150)
-@given(MACHINES, st.lists(st.tuples(REQUESTS, st.integers(0, 63), st.booleans()), max_size=12))
-def test_the_indexed_fit_agrees_with_the_ladders(machines, steps):
-    shapes = Shapes(Fleet(machines), "nodes")
-    room, placed = Room(shapes), []
-    for request, usable, release_one in steps:
-        shape = shapes[request]
-        free = [room.free[node] if usable >> node & 1 else None for node in range(len(machines))]
-        placement = room.place(shape, shape.nodes & usable)
-        assert (placement is None) == (fit(shape.gang, free) is None)
-        assert bool(shape.nodes) == (fit(shape.gang, room.capacity) is not None)
-        if placement:
-            room.shift(placement, -1)
-            placed.append(placement)
+@settings(max_examples=200)
+@given(
+    st.lists(PLAIN, min_size=1, max_size=6),
+    st.booleans(),
+    st.lists(st.tuples(REQUESTS, st.sampled_from("xy"), st.integers(0, 63), st.booleans()), max_size=12),
+)
+def test_the_indexed_fit_agrees_with_the_plain_one(machines, is_basic, steps):
+    special = [] if is_basic else INTRICATE
+    machines = [
+        replace(node, name=f"n{at}", **(special[at] if at < len(special) else {}))
+        for at, node in enumerate(machines)
+    ]
+    fleet = Fleet(machines, () if is_basic else ("shard", "nic", WHOLE_NODE))
+    shapes = Shapes(fleet, "nodes")
+    room, placed = Room(shapes, by_owner=True), []
+    for request, owner, usable, release_one in steps:
+        asking = Job(job("j", owner=owner)._replace(request=request), shapes[request], 0)
+        company, taken = Company(), [fleet.layout.nothing] * len(machines)
+        for other in placed:
+            for node, amounts in other.placement:
+                taken[node] = plus(taken[node], amounts)
+                company.add(node, other.spec.request.marks, sharer(other), 1)
+        free = [fleet.left(node, each) for node, each in enumerate(taken)]
+        gang, placings = gang_of(request, fleet, "nodes"), placings_of(request, fleet)
+        plain = fit_under(placings, within(gang, usable & ~company.barred(sharer(asking))), free, company)
+        asking.placement = room.place(asking, usable & nodes_of(gang))
+        assert room.free == free
+        assert (asking.placement is None) == (plain is None)
+        assert bool(asking.shape.nodes) == (fit_under(placings, gang, fleet.capacity, None) is not None)
+        if asking.placement:
+            room.shift(asking, -1)
+            placed.append(asking)
         if release_one and placed:
             room.shift(placed.pop(0), 1)
+
+
+def sharer(job):
+    return Sharer(job.spec.owner, bool(job.spec.request.exclusive_owner))
 
 
 JOBS = st.lists(

@@ -219,8 +219,8 @@ def test_a_reused_plan_is_said_and_still_protects_the_large_job():
     jobs = [*small, job("large", at=1_000, gpus=32, nodes=4)]
     exact = replay(nodes(8), jobs, backfill="conservative", backfill_effort=1_000)
     reused = replay(nodes(8), jobs, backfill="conservative", backfill_effort=0)
-    assert not exact.outcome.remarks
-    assert "reused a plan" in min(reused.outcome.remarks)
+    assert not exact.remarks
+    assert "reused a plan" in min(reused.remarks)
     assert reused.waits["large"] <= exact.waits["large"] + 100
 
 

@@ -1,9 +1,18 @@
 import pytest
 from support import FIXTURES
 
+from waitlens.explain.replay.document import forecast_document, what_if_document
 from waitlens.pipeline.opening import open_store
-from waitlens.replay.forecast import forecast
-from waitlens.replay.what_if import what_if
+from waitlens.replay.forecast import look_ahead
+from waitlens.replay.what_if import try_changes
+
+
+def what_if(store, job_no):
+    return what_if_document(try_changes(store, job_no))
+
+
+def forecast(store, job_no):
+    return forecast_document(look_ahead(store, job_no), store.zone)
 
 
 def ask(question, lens, job_id):
@@ -18,8 +27,8 @@ def ask(question, lens, job_id):
         ("5207", "Accept any GPU model"),
         ("5226", "Drop its constraint nvme"),
         ("5229", "Split it into 2 nodes of 4 GPUs"),
-        ("5252", "Ask for 4 CPUs, not 24, on each node"),
-        ("5270", "Ask for 40 GB of memory, not 96, on each node"),
+        ("5252", "Ask for 4 CPUs, not 24 CPUs, on each node"),
+        ("5270", "Ask for 40 GiB of memory, not 96 GiB of memory, on each node"),
         ("5208", "Ask for a time limit of 1m, not 20m"),
         ("5239", "Ask for a time limit of 1m, not 10m"),
         ("5215", "Ask for a time limit of 1h, not 4h"),
@@ -90,7 +99,7 @@ def test_a_pending_job_probably_starts_by_its_blockers_time_limit(recording):
             "bio/fold-xl-02",
             "Will never start as submitted: it would not fit on its nodes even if they were empty.",
         ),
-        ("search/rerank-xl-25", "No forecast: the jobs in its way have no time limit."),
+        ("search/rerank-xl-25", "No forecast: the jobs in its way have no known end."),
     ],
 )
 def test_a_forecast_says_when_there_is_no_start_to_give(recording, job_id, summary):
@@ -98,7 +107,7 @@ def test_a_forecast_says_when_there_is_no_start_to_give(recording, job_id, summa
 
 
 @pytest.mark.parametrize(
-    ("bound", "said"), [("_MOST_JOBS", "too many to look ahead"), ("_MOST_LOOKS", "too long to follow")]
+    ("bound", "said"), [("_MOST_JOBS", "too many to look ahead"), ("_MOST_WORK", "too long to follow")]
 )
 def test_a_forecast_gives_up_on_a_large_backlog_and_says_so(recording, monkeypatch, bound, said):
     monkeypatch.setattr(f"waitlens.replay.forecast.{bound}", 1)

@@ -40,7 +40,7 @@ Draws = Annotated[
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Picks the draws.")]
 JobsOut = Annotated[
-    Path | None, typer.Option("--jobs-out", metavar="FILE.csv", help="Write each job's waits.")
+    Path | None, typer.Option("--jobs-out", metavar="FILE.csv", help="Write each job's results.")
 ]
 
 _MOST_SCENARIOS = 64
@@ -67,10 +67,12 @@ def command(
     Example: waitlens replay --set backfill=easy --set quota.eval.gpus=24
     """
     from waitlens.cli.bounds import bounds
+    from waitlens.explain.replay.document import replay_document
     from waitlens.pipeline.opening import open_store
     from waitlens.replay.experiment import Experiment
     from waitlens.replay.policy_file import assignment, checked
-    from waitlens.report.replay_terminal import show
+    from waitlens.report.blocks_terminal import print_report
+    from waitlens.report.replay import report
     from waitlens.report.terminal import print_json, progress
     from waitlens.store.redacted import redacted
 
@@ -87,27 +89,31 @@ def command(
         experiment = Experiment(
             store, *bounds(store.zone, began, ended), draws=draws, seed=seed, facts=common
         )
-        report = (
+        replayed = (
             None if show_policy else experiment.report(scenarios, lambda share: advance(share, "Replaying"))
         )
-    if report is None:
+    if replayed is None:
         _show_policy(experiment, next(iter(scenarios.values()), {}), as_json)
         return
 
-    (print_json if as_json else show)(report)
+    if as_json:
+        print_json(replay_document(replayed))
+    else:
+        print_report(report(replayed, store.cluster, full=False))
     if jobs_out:
         from waitlens.report.replay_jobs import jobs_csv
 
-        save(jobs_out, jobs_csv(experiment.job_waits(), len(scenarios)), store)
+        save(jobs_out, jobs_csv(experiment.job_results(), len(scenarios)), store)
     if html:
-        from waitlens.report.replay_page import page
+        from waitlens.report.blocks_html import page
 
-        save(html, page(report, store.cluster), store)
+        save(html, page(report(replayed, store.cluster, full=True)), store)
 
 
 def _scenarios(policies: list[Path], common: dict[str, Any], sweeps: list[str]) -> dict[str, dict[str, Any]]:
     """Each file with each combination of swept values, by name. A sweep overrides --set, and that a file."""
-    from waitlens.replay.policy_file import assignment, checked, read_policy, spelled
+    from waitlens.replay.keys import spelled
+    from waitlens.replay.policy_file import assignment, checked, read_policy
 
     stems = [path.stem for path in policies]
     files = {path.stem if stems.count(path.stem) == 1 else str(path): read_policy(path) for path in policies}
@@ -128,12 +134,14 @@ def _scenarios(policies: list[Path], common: dict[str, Any], sweeps: list[str]) 
 
 
 def _show_policy(experiment: "Experiment", asked: dict[str, Any], as_json: bool) -> None:
+    from waitlens.explain.replay.summary import unmodelled
     from waitlens.replay.policy_file import as_toml
     from waitlens.report.terminal import print_json
 
     rules = experiment.baseline_rules | experiment.changes(asked)
+    not_modelled = list(map(unmodelled, experiment.not_modelled))
     if as_json:
-        print_json({"schema_version": 1, "rules": rules.values, "not_modelled": experiment.not_modelled})
+        print_json({"schema_version": 1, "rules": rules.values, "not_modelled": not_modelled})
         return
     remarks = ["Edit this and pass it to --policy. A key that is left out keeps its recorded value."]
-    print(as_toml(rules, remarks + [f"Not modelled: {each}" for each in experiment.not_modelled]), end="")
+    print(as_toml(rules, remarks + [f"Not modelled: {each}" for each in not_modelled]), end="")

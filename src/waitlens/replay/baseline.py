@@ -6,24 +6,24 @@ from typing import Any, Final, NamedTuple
 
 from waitlens.cluster.nodes import in_force
 from waitlens.model.records import Setting
-from waitlens.model.wording import listing
 from waitlens.replay.keys import Rules
-from waitlens.replay.policies.quota_changes import gpu_quotas
+from waitlens.replay.policies.limit_changes import gpu_quotas
 from waitlens.replay.policy_file import KEYS, key_of
+from waitlens.replay.remarks import Remark, remark
+from waitlens.replay.results import Unmodelled
 from waitlens.timeline.site import Site
 
 # These describe the export or the requests, and no rule of the scheduler.
-_NO_RULE: Final = frozenset({"pass_seconds", "jobs_hidden", "unread", "exclusive"})
-_NO_SETTINGS: Final = (
-    "No source gives the scheduler's settings. The baseline orders jobs by their recorded priority, "
-    "then by submission, with EASY backfill."
+_NO_RULE: Final = frozenset(
+    {"pass_seconds", "jobs_hidden", "only_ended_jobs", "budgets_look_ahead", "keeps_line", "unread"}
+    | {"exclusive", "exclusive_owner", "oversubscribe", "placement_rules"}
 )
 
 
 class Baseline(NamedTuple):
     rules: Rules
-    not_modelled: list[str]
-    assumptions: list[str]
+    not_modelled: list[Unmodelled]
+    assumptions: list[Remark]
 
 
 def read_baseline(site: Site, began: float, ended: float) -> Baseline:
@@ -39,9 +39,9 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
     assumptions = []
     if not values.keys() & {"backfill", "head_blocks", "two_step"}:
         values["backfill"] = "easy"
-        assumptions.append(_NO_SETTINGS)
+        assumptions.append(remark("no_settings"))
     if changed := changed & values.keys():
-        assumptions.append(f"The last value is used throughout for {', '.join(sorted(changed))}.")
+        assumptions.append(remark("last_value", keys=tuple(sorted(changed))))
     _drop_idle_terms(values)
     values |= {f"quota.{name}.gpus": _whole(gpus) for name, gpus in gpu_quotas(site.limits).items()}
     return Baseline(Rules(values, KEYS), _spelled(not_modelled), assumptions)
@@ -86,7 +86,7 @@ def _key_name(setting: Setting) -> str:
     return f"{setting.scope}.{setting.name}.{setting.key}"
 
 
-def _spelled(settings: list[Setting]) -> list[str]:
+def _spelled(settings: list[Setting]) -> list[Unmodelled]:
     """One entry for each key and value, with the queues or tenants that have it."""
     names: dict[str, set[str]] = defaultdict(set)
     for setting in settings:
@@ -97,7 +97,7 @@ def _spelled(settings: list[Setting]) -> list[str]:
             else f"{setting.key}={value if isinstance(value, str) else setting.value}"
         )
         names[text].add(setting.name)
-    return [text if "" in who else f"{text} ({listing(sorted(who))})" for text, who in sorted(names.items())]
+    return [Unmodelled(text, () if "" in who else tuple(sorted(who))) for text, who in sorted(names.items())]
 
 
 def _whole(amount: float) -> float:

@@ -1,153 +1,151 @@
 """A scenario beside the baseline: who gains, who loses, and what it costs."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import fsum
-from typing import Any, Final
+from typing import Final
 
-from waitlens.model.wording import count, duration
-from waitlens.replay.fidelity import group_label
+from waitlens.model.bands import STARVED_QUANTILE, starved_after
+from waitlens.model.units import HOUR
+from waitlens.replay import statistics
 from waitlens.replay.outcome import Outcome
-from waitlens.replay.statistics import (
-    Column,
-    Groups,
-    Waits,
-    column,
-    gains,
-    unstarted,
-    verdict,
-    waits_of,
-    without,
-)
+from waitlens.replay.remarks import Remark, remark
+from waitlens.replay.results import Comparison, Cost, GroupChange, Side, Unstarted
+from waitlens.replay.statistics import Column, Groups, Waits, absent, over_draws, waits_of, without
 from waitlens.replay.world import Submission
 
 _MOST_NAMED: Final = 20
-_LEAST_STARVED_SECONDS: Final = 60
+_LEAST_RUN: Final = 10  # seconds; shorter jobs would decide the mean slowdown
+_LEAST_MOVE: Final = 1  # seconds of one job's wait
+_SLOWER: Final = 1.02  # a smaller rise in the time to completion is noise
 
 
 class Comparer:
     """Waits are compared over the jobs that both sides start. The others are counted beside them."""
 
-    def __init__(self, jobs: list[Submission], groups: Groups, baseline: list[Outcome]) -> None:
-        self._jobs, self._groups, self._baseline = jobs, groups, baseline
+    def __init__(self, jobs: list[Submission], unit: str, groups: Groups, baseline: list[Outcome]) -> None:
+        self._jobs, self._unit, self._groups, self._baseline = jobs, unit, groups, baseline
         self._numbers = [spec.no for spec in jobs]
-        self._unstarted = unstarted(self._numbers, baseline)
+        self._unstarted = absent(self._numbers, (outcome.waits for outcome in baseline))
         self._started = without(self._numbers, self._unstarted)
+        self._unfinished = absent(self._numbers, (outcome.ends for outcome in baseline))
         self._before = self._columns(baseline)
         self._waits = waits_of(self._started, self._before)
-        self.starved_after = round(max(self._waits.figures["p99"], _LEAST_STARVED_SECONDS))
+        ordered = sorted(map(self._before[0].__getitem__, self._started)) or [0]
+        self.starved_after = starved_after(statistics.quantile(ordered, STARVED_QUANTILE))
+        self.baseline = self._side(self._started, self._waits, baseline, self._unstarted, self._unfinished)
 
-    def baseline(self) -> dict[str, Any]:
-        return self._measures(self._started, self._waits, self._baseline, self._unstarted)
+    def compare(self, outcomes: list[Outcome], own_groups: Groups) -> Comparison:
+        left_out = absent(self._numbers, (outcome.waits for outcome in outcomes))
+        unfinished = absent(self._numbers, (outcome.ends for outcome in outcomes)) | self._unfinished
+        both, columns = without(self._started, left_out), self._columns(outcomes)
+        old, before, new = self._waits, self.baseline, waits_of(both, columns)
+        if unfinished != self._unfinished or len(both) != len(self._started):
+            old = waits_of(both, self._before)
+            before = self._side(both, old, self._baseline, self._unstarted, unfinished)
+        after = self._side(both, new, outcomes, left_out, unfinished)
+        stranded, cut_off = len(self._started) - len(both), len(unfinished - self._unfinished - left_out)
+        costs = tuple(self._costs(stranded, cut_off, before, after, outcomes))
+        was, now = (over_draws([each.waits for each in side]) for side in (self._baseline, outcomes))
+        moves = [move for no in both if abs(move := now[no] - was[no]) >= _LEAST_MOVE]
+        verdict = statistics.verdict(old, new)
+        groups = list(self._changes(self._groups | own_groups, columns, left_out))
+        named = _telling(groups)
+        return Comparison(
+            verdict="mixed"
+            if verdict == "better" and costs
+            else "noise"
+            if verdict == "same" and moves
+            else verdict,
+            costs=costs,
+            before=before,
+            after=after,
+            saved=statistics.gains(old, new),
+            jobs=len(both),
+            sooner=sum(move < 0 for move in moves),
+            later=sum(move > 0 for move in moves),
+            no_longer_start=stranded,
+            no_longer_finish=cut_off,
+            groups=groups,
+            winners=[row for row in named if row.verdict == "better"][:_MOST_NAMED],
+            losers=[row for row in named if row.verdict == "worse" or row.no_longer_start][:_MOST_NAMED],
+        )
 
-    def scenario(self, outcomes: list[Outcome]) -> dict[str, Any]:
-        left_out = unstarted(self._numbers, outcomes)
-        both = without(self._started, left_out)
-        before = self._waits if len(both) == len(self._started) else waits_of(both, self._before)
-        columns = self._columns(outcomes)
-        after = waits_of(both, columns)
-        hours = [seconds * len(both) / 3_600 for seconds in gains(before, after)]
-        groups = {
-            dimension: self._rows(named, columns, left_out) for dimension, named in self._groups.items()
-        }
-        stranded = len(self._started) - len(both)
-        return {
-            "summary": _summary(before, after, stranded),
-            "verdict": verdict(before, after),
-            "gain_hours": {
-                "value": _mean(hours, 2),
-                "low": round(min(hours), 2),
-                "high": round(max(hours), 2),
-            },
-            "no_longer_start": stranded,
-            "winners": _phrases(groups, "better"),
-            "losers": _phrases(groups, "worse"),
-            **self._measures(both, after, outcomes, left_out),
-            "groups": groups,
-        }
+    def _costs(
+        self, stranded: int, cut_off: int, before: Side, after: Side, outcomes: list[Outcome]
+    ) -> Iterator[Cost]:
+        if stranded:
+            yield "unstarted"
+        if cut_off:
+            yield "unfinished"
+        if min(each.lost for each in outcomes) > max(each.lost for each in self._baseline) * _SLOWER:
+            yield "lost_work"
+        if before.completion and after.completion and after.completion > before.completion * _SLOWER:
+            yield "slower"
 
     def _columns(self, outcomes: list[Outcome]) -> list[Column]:
-        return [column(outcome.waits, max(self._numbers, default=0) + 1) for outcome in outcomes]
+        return [statistics.column(each.waits, max(self._numbers, default=0) + 1) for each in outcomes]
 
-    def _rows(
-        self, named: dict[str, list[int]], columns: list[Column], left_out: set[int]
-    ) -> list[dict[str, Any]]:
-        rows = []
-        for name, members in named.items():
-            started = without(members, self._unstarted)
-            jobs = without(started, left_out)
-            before, after = waits_of(jobs, self._before), waits_of(jobs, columns)
-            if started:
-                row = {"name": name, "jobs": len(jobs), "no_longer_start": len(started) - len(jobs)}
-                judged = verdict(before, after) if jobs else "worse"
-                rows.append(row | {"baseline": before.figures, "scenario": after.figures, "verdict": judged})
-        return rows
+    def _changes(self, groups: Groups, columns: list[Column], left_out: set[int]) -> Iterator[GroupChange]:
+        for group, members in groups.items():
+            if started := without(members, self._unstarted):
+                jobs = without(started, left_out)
+                before, after = waits_of(jobs, self._before), waits_of(jobs, columns)
+                verdict, stranded = (
+                    statistics.verdict(before, after) if jobs else "worse",
+                    len(started) - len(jobs),
+                )
+                verdict = "mixed" if stranded and verdict == "better" else verdict
+                yield GroupChange(group, len(jobs), stranded, before.figures, after.figures, verdict)
 
-    def _measures(
-        self, jobs: list[int], waits: Waits, outcomes: list[Outcome], never: set[int]
-    ) -> dict[str, Any]:
-        starved = [sum(outcome.waits[no] > self.starved_after for no in jobs) for outcome in outcomes]
+    def _side(
+        self, jobs: list[int], waits: Waits, outcomes: list[Outcome], never: set[int], unfinished: set[int]
+    ) -> Side:
         named = islice((spec for spec in self._jobs if spec.no in never), min(len(never), _MOST_NAMED))
-        return {
-            "wait": waits.figures,
-            "mean_range": [round(min(waits.means), 1), round(max(waits.means), 1)],
-            "utilisation": _mean([outcome.share(outcome.used) for outcome in outcomes], 4),
-            "fragmentation": _mean([outcome.fragmentation for outcome in outcomes], 4),
-            "preemptions": _mean([outcome.preemptions for outcome in outcomes], 1),
-            "lost_hours": _mean([outcome.lost_hours for outcome in outcomes], 2),
-            "starved": _mean(starved, 1),
-            "figures": {
-                label: _mean([outcome.figures[label] for outcome in outcomes], 2)
-                for label in outcomes[0].figures
+        ends = over_draws([outcome.ends for outcome in outcomes])
+        finished = [spec for spec in self._jobs if spec.no not in unfinished]
+        taken = [ends[spec.no] - spec.submitted_at for spec in finished]
+        slowdowns = [
+            max(1, each / max(spec.run, _LEAST_RUN)) for each, spec in zip(taken, finished, strict=True)
+        ]
+        work = fsum(
+            spec.run * (getattr(spec.request, self._unit) or 0) for spec in self._jobs if spec.no in ends
+        )
+        used = [outcome.share(outcome.used) for outcome in outcomes]
+        return Side(
+            wait=waits.figures,
+            mean_range=(round(min(waits.means), 1), round(max(waits.means), 1)),
+            completion=_mean(taken, 1) if finished else None,
+            slowdown=_mean(slowdowns, 2) if finished else None,
+            work_hours=round(work / HOUR, 2),
+            utilisation=_known_mean(used),
+            fragmentation=_known_mean([outcome.fragmentation for outcome in outcomes]),
+            preemptions=_mean([outcome.preemptions for outcome in outcomes], 1),
+            lost_hours=_mean([outcome.lost_hours for outcome in outcomes], 2),
+            starved=_mean([sum(each.waits[no] > self.starved_after for no in jobs) for each in outcomes], 1),
+            figures={
+                code: _mean([each.figures[code] for each in outcomes], 2) for code in outcomes[0].figures
             },
-            "never_started": len(never),
-            "never": [{"job": spec.job_id, "reason": _why_never(spec.no, outcomes)} for spec in named],
-        }
+            never_started=len(never),
+            never=[Unstarted(spec.job_id, _why_never(spec.no, outcomes)) for spec in named],
+        )
 
 
-def _why_never(no: int, outcomes: list[Outcome]) -> str:
-    return next((outcome.never[no] for outcome in outcomes if no in outcome.never), "the scenario drops it")
+def _why_never(no: int, outcomes: list[Outcome]) -> Remark:
+    return next((outcome.never[no] for outcome in outcomes if no in outcome.never), remark("dropped"))
 
 
-def _mean(values: list[Any], digits: int) -> float | None:
-    return None if None in values else round(fsum(values) / len(values), digits)
+def _mean(values: list[float], digits: int) -> float:
+    return round(fsum(values) / len(values), digits)
 
 
-def _summary(before: Waits, after: Waits, stranded: int) -> str:
-    judged, saved = verdict(before, after), gains(before, after)
-    old, new = duration(before.figures["mean"]), duration(after.figures["mean"])
-    if judged == "same":
-        text = f"No wait changes: the mean stays at {old}."
-    elif judged == "noise":
-        text = f"The mean wait goes from {old} to {new}, which is within noise."
-    else:
-        amounts = " to ".join(dict.fromkeys(map(duration, sorted(map(abs, (min(saved), max(saved)))))))
-        spread = f"by {amounts} over {len(saved)} draws" if len(saved) > 1 else "one draw, so no range"
-        text = f"The mean wait {'falls' if judged == 'better' else 'rises'} from {old} to {new} ({spread})."
-    if stranded:
-        text += f" That leaves out {count(stranded, 'job')} which would no longer start."
-    return text
+def _known_mean(shares: list[float | None]) -> float | None:
+    return None if None in shares else _mean([share or 0 for share in shares], 4)
 
 
-def _phrases(groups: dict[str, list[dict[str, Any]]], judged: str) -> list[str]:
-    """The largest change in total wait first. A dimension with one group says nothing of who."""
-    rows = [
-        (dimension, row)
-        for dimension, named in groups.items()
-        for row in named
-        if len(named) > 1 and (row["verdict"] == judged or (judged == "worse" and row["no_longer_start"]))
-    ]
-    rows.sort(key=lambda each: (-each[1]["no_longer_start"], -_moved(each[1])))
-    return [
-        f"{group_label(dimension, row['name'])} ({_change(row, judged)})"
-        for dimension, row in rows[:_MOST_NAMED]
-    ]
-
-
-def _moved(row: dict[str, Any]) -> float:
-    return float(abs(row["baseline"]["mean"] - row["scenario"]["mean"]) * row["jobs"])
-
-
-def _change(row: dict[str, Any], judged: str) -> str:
-    if judged == "worse" and row["no_longer_start"]:
-        return f"{row['no_longer_start']:,} would no longer start"
-    return f"mean from {duration(row['baseline']['mean'])} to {duration(row['scenario']['mean'])}"
+def _telling(rows: Iterable[GroupChange]) -> list[GroupChange]:
+    """The largest change first. A dimension with one group says nothing of who."""
+    rows = sorted(rows, key=lambda row: (-row.no_longer_start, -row.moved))
+    sizes = Counter(row.group.dimension for row in rows)
+    return [row for row in rows if sizes[row.group.dimension] > 1]

@@ -5,10 +5,12 @@ from math import inf
 from typing import Final, Literal
 
 from waitlens.cluster.fit import NodeSet
-from waitlens.replay.room import Placement
+from waitlens.cluster.resources import Amounts
+from waitlens.replay.remarks import Remark
 from waitlens.replay.shapes import Shape
 from waitlens.replay.world import Submission
 
+Placement = list[tuple[int, Amounts]]  # each member's node, and what it holds there
 State = Literal["held", "waiting", "running", "releasing", "done"]
 
 UNLIMITED: Final = 365 * 86_400  # what plans allow for a job without a time limit
@@ -44,12 +46,13 @@ class Job:
     __slots__ = (
         *("spec", "shape", "state", "work", "speed", "estimate", "queued_at", "eligible_at", "rank", "holds"),
         *("granted", "refusal", "waited", "waiting_since", "starts", "started_at", "due", "placement"),
-        *("nodes", "eviction", "preemptions", "reruns", "allowance", "asks"),
+        *("nodes", "eviction", "preemptions", "reruns", "allowance", "asks", "placings"),
     )
 
     def __init__(self, spec: Submission, shape: Shape, now: float) -> None:
         self.spec = spec
         self.shape = shape
+        self.placings = shape.placings  # the rules that it has not given up
         self.state: State = "held"
         self.work = float(spec.run)  # seconds still to do, as of its latest start
         self.speed = 1.0  # work done per second; 1 at each start, and read after `on_start`
@@ -59,7 +62,7 @@ class Job:
         self.rank: tuple[float, ...] = ()  # the lowest goes first
         self.holds = 1  # it queues when the last one is lifted
         self.granted = False  # it has its quota, and only lacks nodes
-        self.refusal: str | None = None  # why it was last refused or held
+        self.refusal: Remark | None = None  # why it was last refused or held
         self.allowance, self.asks = NO_LIMIT, 0.0  # of the limit that last refused it
         self.waited = 0.0  # before its latest start, over all attempts
         self.waiting_since = now

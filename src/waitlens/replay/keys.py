@@ -1,5 +1,6 @@
 """A key of the policy file: its type, its default and its help."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,9 +12,10 @@ from functools import cached_property
 from math import isfinite
 from typing import Any, Final, Literal
 
+from waitlens.model.units import typed_duration
+
 Kind = Literal["choice", "flag", "integer", "number", "seconds", "text", "names"]
 
-_UNITS: Final = {"": 1, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _FLAGS: Final = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _EXPECTED: Final = {
     "flag": "true or false",
@@ -79,7 +81,7 @@ class Key:
             raise ValueError
         if self.kind == "text":
             return str(given)
-        number = _seconds(word) if self.kind == "seconds" and word else float(given)
+        number = typed_duration(word) if self.kind == "seconds" and word else float(given)
         if not isfinite(number) or abs(number) > _LARGEST or (self.kind == "integer" and number % 1):
             raise ValueError
         return number if number % 1 else int(number)
@@ -94,12 +96,6 @@ def _names(given: object) -> tuple[str, ...]:
     if isinstance(given, list | tuple) and all(isinstance(name, str | int) for name in given):
         return tuple(map(str, given))
     raise ValueError
-
-
-def _seconds(word: str) -> float:
-    if not re.fullmatch(r"(?:[\d.]+ *[smhd] *)+", word):
-        return float(word)
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+) *([smhd])", word))
 
 
 class Rules:
@@ -145,3 +141,19 @@ class Rules:
         """Whether it differs from its default, for anyone."""
         values = self.each(key.name).values() if "*" in key.name else [self[key.name]]
         return any(value != key.default for value in values)
+
+
+def spelled(changes: Mapping[str, object]) -> list[str]:
+    """As they would be typed after `--set`."""
+    return [f"{name}={_typed(value)}" for name, value in changes.items()]
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(value)
+    return value if isinstance(value, str) else literal(value).strip('"')
+
+
+def literal(value: object) -> str:
+    text = json.dumps("none" if value is None else value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

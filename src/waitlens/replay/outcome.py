@@ -1,12 +1,14 @@
 """What one run gives."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from waitlens.replay.job import Job
+from waitlens.replay.remarks import Remark, remark
 
-_NO_FIT = "it would not fit on its nodes even if they were empty"
-_NO_TURN = "the nodes that it needs never come free for it"
+NO_FIT = remark("no_fit")
+_NO_TURN = remark("no_turn")
 
 
 @dataclass(slots=True)
@@ -14,11 +16,12 @@ class Outcome:
     """Every job is in `waits` or in `never`, by `Submission.no`."""
 
     waits: dict[int, float] = field(default_factory=dict)  # over all of its attempts
-    never: dict[int, str] = field(default_factory=dict)  # why it did not start
-    preemptions: int = 0
+    never: dict[int, Remark] = field(default_factory=dict)  # why it did not start
+    ends: dict[int, float] = field(default_factory=dict)  # of those that did all their work
+    preempted: Counter[int] = field(default_factory=Counter)
     lost: float = 0  # seconds of work thrown away, times the job's size
-    remarks: set[str] = field(default_factory=set)  # sentences for the report
-    figures: dict[str, float] = field(default_factory=dict)  # what policies count, by its label in the report
+    remarks: set[Remark] = field(default_factory=set)
+    figures: dict[str, float] = field(default_factory=dict)  # what policies count, by a code
 
     # Until the last submission, in the cluster's unit times seconds.
     used: float = 0
@@ -32,7 +35,11 @@ class Outcome:
         self.size = size
         for job in left:
             if not job.starts:
-                self.never[job.spec.no] = (job.refusal or _NO_TURN) if job.shape.nodes else _NO_FIT
+                self.never[job.spec.no] = (job.refusal or _NO_TURN) if job.shape.nodes else NO_FIT
+
+    @property
+    def preemptions(self) -> int:
+        return self.preempted.total()
 
     @property
     def lost_hours(self) -> float:

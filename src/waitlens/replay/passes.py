@@ -9,11 +9,13 @@ from typing import Any, Final
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.replay.clock import Clock
-from waitlens.replay.job import NO_LIMIT, Job
-from waitlens.replay.policy import Standing
-from waitlens.replay.room import Placement, Room
-from waitlens.replay.scenario import Scenario
-from waitlens.replay.world import Submission
+from waitlens.replay.hooks import Standing
+from waitlens.replay.job import NO_LIMIT, Job, Placement
+from waitlens.replay.keys import Rules
+from waitlens.replay.remarks import Remark
+from waitlens.replay.room import Room
+from waitlens.replay.shapes import Shapes
+from waitlens.replay.world import Submission, World
 
 _RANK: Final = attrgetter("rank")
 
@@ -22,26 +24,17 @@ class Passes(Clock, ABC):
     """The half of the engine that decides who starts where."""
 
     __slots__ = (
-        *(
-            "rules",
-            "world",
-            "shapes",
-            "room",
-            "up",
-            "queue",
-            "unsettled",
-            "head_blocks",
-            "_marks",
-            "_unranked",
-        ),
-        *("_unreached", "_refused", "_depth", "_usual_depth", "_on_queue", "_tier", "_score", "_revise"),
-        *("_admit", "_usable", "_prefer", "_before_pass", "_after_pass", "_on_refused", "_on_blocked"),
+        *("rules", "world", "shapes", "room", "up", "queue", "unsettled", "head_blocks", "work", "_marks"),
+        *("_unranked", "_unreached", "_refused", "_depth", "_usual_depth", "_on_queue", "_tier", "_score"),
+        *("_revise", "_admit", "_usable", "_prefer", "_before_pass", "_after_pass", "_on_refused"),
+        "_on_blocked",
     )
 
-    def __init__(self, scenario: Scenario, phase: float) -> None:
-        super().__init__(scenario.world.began, phase)
-        self.rules, self.world, self.shapes = scenario.rules, scenario.world, scenario.shapes
-        self.room = Room(self.shapes)
+    def __init__(self, world: World, rules: Rules, shapes: Shapes, phase: float) -> None:
+        super().__init__(world.began, phase)
+        self.rules, self.world, self.shapes = rules, world, shapes
+        self.work = 0  # done so far, in units of about a microsecond, and the same on any machine
+        self.room = Room(shapes, by_owner=any(spec.request.exclusive_owner for spec in world.submissions))
         self.up: NodeSet = self.world.fleet.everything
         self.queue: list[Job] = []  # eligible and waiting, in order
         self.unsettled: NodeSet = -1  # where more than arrivals and releases led to the latest pass
@@ -67,7 +60,7 @@ class Passes(Clock, ABC):
 
     # The queue
 
-    def hold(self, job: Job, why: str) -> None:
+    def hold(self, job: Job, why: Remark) -> None:
         """Keep a job out of the queue until `lift` is called. A job that runs is left running."""
         job.holds += 1
         job.refusal = why
@@ -123,6 +116,7 @@ class Passes(Clock, ABC):
     def _sort(self) -> bool:
         """Whether the order changed."""
         self._unranked, before = False, self.queue[:]
+        self.work += 2 * len(before)
         for job in before:
             self._rank(job)
         self.queue.sort(key=_RANK)
@@ -133,9 +127,9 @@ class Passes(Clock, ABC):
 
     # The main pass
 
-    def refusal(self, job: Job) -> str | None:
+    def refusal(self, job: Job) -> Remark | None:
         for hook in self._admit:
-            why: str | None = hook(job)
+            why: Remark | None = hook(job)
             if why:
                 job.refusal = why
                 self._refused |= job.shape.nodes
@@ -155,14 +149,14 @@ class Passes(Clock, ABC):
 
     def place(self, job: Job, usable: NodeSet) -> Placement | None:
         if not self._prefer:
-            return self.room.place(job.shape, usable)
+            return self.room.place(job, usable)
         usable &= self.room.roomy(job.shape)
         if usable.bit_count() < job.shape.node_count:
             return None
         tiers = list(self.room.tiers(usable))
         for hook in self._prefer:
             tiers = hook(job, tiers)
-        return self.room.place(job.shape, usable, tiers)
+        return self.room.place(job, usable, tiers)
 
     def _schedule(self) -> None:
         """Looks only where something changed, or where a job was refused: what holds it may lie anywhere."""

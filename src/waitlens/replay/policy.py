@@ -1,43 +1,40 @@
-"""The seam between the engine and its policies. docs/replay.md says how to add one."""
+"""How a policy declares its keys and inputs. docs/architecture.md says how to add one."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar, Final
+from typing import ClassVar, Final
 
-from waitlens.cluster.fit import NodeSet
-from waitlens.model.records import Reservation
-from waitlens.replay.job import Eviction, Job
+from waitlens.replay.engine import Engine
+from waitlens.replay.hooks import Hooks
 from waitlens.replay.keys import Key, Rules
+from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World
 
-if TYPE_CHECKING:
-    from waitlens.replay.engine import Engine
+LEVEL: Final = 200_000  # as a tier: one level outweighs every recorded tier and priority
+MOST_LEVELS: Final = 100  # that one key may give
+# Beyond any sum of levels, and below a job that victims are leaving for.
+LAST: Final = -1_000 * LEVEL
+FIRST: Final = 1_000 * LEVEL
+PROTECTED: Final = 3 * FIRST
 
-Standing = tuple[float, float]  # tier and score
-
-_INPUTS: Final = {
-    "value": "a value (class.NAME.value gives one)",
-    "deadline": "a deadline (class.NAME.deadline gives one)",
-    "checkpoint_seconds": "a checkpoint interval (class.NAME.checkpoint gives one)",
-    "interruptible": "a word on whether it may be interrupted (class.NAME.interruptible gives one)",
-    "parents": "a dependency",
-    "tenant": "a tenant",
-    "owner": "an owner",
+_WITHOUT: Final = {
+    "value": remark("no_value"),
+    "deadline": remark("no_deadline"),
+    "checkpoint_seconds": remark("no_checkpoint"),
+    "parents": remark("no_dependency"),
+    "tenant": remark("no_tenant"),
+    "owner": remark("no_owner"),
 }
 
 
-class Policy:
-    """One idea. The engine calls only the hooks that a policy overrides, in the order of registration.
-
-    Every run has fresh instances, so a policy keeps its state on `self`, from `begin` on.
-    """
+class Policy(Hooks):
+    """One idea. Every run has fresh instances, so a policy keeps its state on `self`, from `begin` on."""
 
     keys: ClassVar[tuple[Key, ...]] = ()
     chosen_by: ClassVar[tuple[str, str] | None] = None  # ("order", "sjf") adds that choice to that key
-    switch: ClassVar[str | None] = None  # what turns it on, if its own keys do not
-    needs: ClassVar[tuple[str, ...]] = ()  # fields of Submission; if no job has one, the report says so
+    switch: ClassVar[Remark | str | None] = None  # what turns it on, if its own keys do not
+    needs: ClassVar[str | None] = None  # a field of Submission; if no job has it, the report says so
     uses: ClassVar[tuple[type["Policy"], ...]] = ()  # switched on with it, and found by `sim.policy(kind)`
 
-    def __init__(self, sim: "Engine") -> None:
+    def __init__(self, sim: Engine) -> None:
         self.sim = sim
         self.rules = sim.rules
 
@@ -49,106 +46,19 @@ class Policy:
         return any(map(rules.is_set, cls.keys))
 
     @classmethod
-    def missing(cls, rules: Rules, world: World) -> str | None:
-        """The input that it lacks, as a phrase. It is then left out, and the report says so."""
-        absent = [
-            name for name in cls.needs if all(getattr(spec, name) in (None, ()) for spec in world.submissions)
-        ]
-        return f"no job has {' or '.join(_INPUTS.get(name, name) for name in absent)}" if absent else None
+    def missing(cls, rules: Rules, world: World) -> Remark | None:
+        """The input that it lacks. It is then left out, and the report says so."""
+        if cls.needs and all(getattr(spec, cls.needs) in (None, ()) for spec in world.submissions):
+            return _WITHOUT[cls.needs]
+        return None
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
         """Change the workload or the cluster, once for all draws. UsageError refuses the rules."""
 
-    def begin(self) -> None:
-        """Set up state and timers. Policies registered earlier have begun."""
-
-    # Order. Answers are added up, and asked for again only after `sim.rerank`.
-
-    def tier(self, job: Job) -> float:
-        """A higher tier goes first, whatever the scores."""
-        return 0
-
-    def score(self, job: Job) -> float:
-        """Within a tier the higher score goes first, then the earlier job."""
-        return 0
-
-    def revise(self, job: Job, standing: Standing) -> Standing:
-        """Replace the sums, for an order that adding cannot give."""
-        return standing
-
-    # Admission and placement
-
-    def admit(self, job: Job) -> str | None:
-        """Why it may not start now, as a phrase, or None. A refused job blocks nobody and books nothing.
-
-        If only time can end the refusal, call `sim.wake`.
-        """
-        return None
-
-    def usable(self, job: Job, nodes: NodeSet) -> NodeSet:
-        """Those of these nodes that it may use now."""
-        return nodes
-
-    def lends(self, reservation: Reservation, job: Job) -> bool:
-        """True lets it onto the nodes of a reservation that is not its own. Called by `Reservations`."""
-        return False
-
-    def prefer(self, job: Job, tiers: list[NodeSet]) -> list[NodeSet]:
-        """Reorder or split the sets of nodes that are tried in turn. They come fullest first."""
-        return tiers
-
-    # Preemption. These are called by `Evictor`, which a policy that offers victims `uses`.
-
-    def victims(self, job: Job) -> Iterable[Job]:
-        """The running jobs that it may evict, the most expendable first."""
-        return ()
-
-    def spares(self, victim: Job, job: Job) -> bool:
-        """True protects the victim from this job."""
-        return False
-
-    def exposes(self, victim: Job, job: Job) -> bool:
-        """True lets this job evict the victim even where `preempt_mode` is off. It is then requeued."""
-        return False
-
-    def leave(self, victim: Job, eviction: Eviction) -> None:
-        """Change how the victim leaves."""
-
-    def on_preempt(self, victim: Job, eviction: Eviction) -> None:
-        """It has been told to leave."""
-
-    # What happens
-
-    def before_pass(self) -> None:
-        """Something changed, and the main pass is about to run."""
-
-    def after_pass(self) -> None:
-        """The main pass has run."""
-
-    def on_submit(self, job: Job) -> None:
-        """It arrived and has not queued yet. `sim.hold` keeps it out."""
-
-    def on_queue(self, job: Job) -> None:
-        """It is about to be ranked and queued, for the first time or again."""
-
-    def on_grant(self, job: Job) -> None:
-        """It got its quota ahead of its nodes. Called by `TwoStep`."""
-
-    def on_refused(self, job: Job) -> None:
-        """The main pass did not admit it."""
-
-    def on_blocked(self, job: Job, usable: NodeSet) -> None:
-        """The main pass admitted it, and found no room on these nodes."""
-
-    def on_start(self, job: Job) -> None:
-        """It has its placement."""
-
-    def on_end(self, job: Job) -> None:
-        """It stopped running: finished, or evicted if it has an `eviction`."""
-
-    def on_release(self, job: Job) -> None:
-        """Its resources are back. It still shows its `placement`, and its `eviction` if it had one."""
-
-    def on_done(self, job: Job) -> None:
-        """It will not run again: it finished, or was cancelled or withdrawn."""
+    @classmethod
+    def asked(cls, rules: Rules) -> tuple[str, ...]:
+        """The keys by which these rules ask for it."""
+        if cls.chosen_by:
+            return ("=".join(cls.chosen_by),)
+        return tuple(name for key in cls.keys for name in rules.spelled(key))

@@ -1,6 +1,5 @@
 """Rules from `--set`, `--sweep` and TOML files, and back to TOML."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,9 +11,10 @@ from typing import Any, Final
 from waitlens.files.toml_file import TomlFile
 from waitlens.model import ceilings
 from waitlens.model.errors import UsageError
-from waitlens.replay.keys import Key, Rules
+from waitlens.replay.keys import Key, Rules, literal
 from waitlens.replay.policies import POLICIES
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World, unknown_name
 
 Changes = dict[str, Any]
@@ -84,12 +84,12 @@ def check_names(changes: Changes, baseline: Rules, world: World) -> None:
                 raise unknown_name(each, field, known)
 
 
-def idle_keys(changes: Changes, active: list[type[Policy]]) -> list[str]:
-    """A sentence for each changed key that only a rule reads which is switched off."""
+def idle_keys(changes: Changes, active: list[type[Policy]]) -> list[Remark]:
+    """One for each changed key that only a rule reads which is switched off."""
     read = {key.name for policy in active for key in policy.keys}
     switches = {key.name: each.switch for each in reversed(POLICIES) for key in each.keys if each.switch}
     return [
-        f"{name} has no effect without {switches[key.name]}."
+        remark("idle_key", key=name, switch=switches[key.name])
         for name in changes
         if (key := key_of(name)) and key.name in switches.keys() - read
     ]
@@ -144,19 +144,8 @@ def as_toml(rules: Rules, remarks: list[str]) -> str:
         if names or any(key.name == own.name for own in _OWN_KEYS):
             choices = f" One of: {', '.join(key.choices)}." if key.choices else ""
             lines += ["", *_comment(key.help + choices)]
-            lines += [f"{_dotted(key, name)} = {_literal(rules[name])}" for name in names or [key.name]]
+            lines += [f"{_dotted(key, name)} = {literal(rules[name])}" for name in names or [key.name]]
     return "\n".join(lines) + "\n"
-
-
-def spelled(changes: Changes) -> list[str]:
-    """As they would be typed after `--set`."""
-    return [f"{name}={_typed(value)}" for name, value in changes.items()]
-
-
-def _typed(value: object) -> str:
-    if isinstance(value, tuple):
-        return ",".join(value)
-    return value if isinstance(value, str) else _literal(value).strip('"')
 
 
 def _comment(text: str) -> list[str]:
@@ -167,9 +156,4 @@ def _dotted(key: Key, name: str) -> str:
     found = key.pattern.fullmatch(name)
     names = iter(found.groups() if found else ())
     words = (next(names) if word == "*" else word for word in key.name.split("."))
-    return ".".join(word if re.fullmatch(r"[A-Za-z0-9_-]+", word) else _literal(word) for word in words)
-
-
-def _literal(value: object) -> str:
-    text = json.dumps("none" if value is None else value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+    return ".".join(word if re.fullmatch(r"[A-Za-z0-9_-]+", word) else literal(word) for word in words)

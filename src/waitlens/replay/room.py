@@ -1,21 +1,32 @@
 """What is free on each node, indexed so that most questions take one look at a bit mask."""
 
 from collections.abc import Iterable, Iterator
+from operator import add, ge, sub
 
-from waitlens.cluster.fit import NodeSet, fit, slots
+from waitlens.cluster.company import Company, Sharer
+from waitlens.cluster.fit import NodeSet, slots, within
 from waitlens.cluster.nodes import in_force
-from waitlens.cluster.resources import UNBOUNDED, Amounts
+from waitlens.cluster.placement import fit_under
+from waitlens.cluster.resources import BASIC, CPUS, GPUS, UNBOUNDED, Amounts, replaced
+from waitlens.replay.job import Job, Placement
 from waitlens.replay.shapes import TOP_LEVEL, Shape, Shapes, cpu_level
 from waitlens.replay.world import Running
-
-Placement = list[tuple[int, Amounts]]  # each member's node, and what it holds there
+from waitlens.timeline.node_state import taken_by
 
 
 class Room:
-    """A node's level is its free GPUs, or on a node without GPUs the logarithm of its free CPUs."""
+    """A node's level is its free GPUs, or on a node without GPUs the logarithm of its free CPUs.
 
-    def __init__(self, shapes: Shapes) -> None:
-        self._fleet = shapes.fleet
+    The index, and the sums that are written out for clusters with only the basic resources, are there for speed.
+    A property test holds them equal to `fit_under` and `Fleet.left`.
+    """
+
+    def __init__(self, shapes: Shapes, *, by_owner: bool = False) -> None:
+        """With `by_owner`, some job keeps its nodes to its owner."""
+        self._fleet, self._by_owner = shapes.fleet, by_owner
+        self._is_basic = shapes.fleet.layout.names == BASIC
+        self._taken = [shapes.fleet.layout.nothing] * len(shapes.fleet.nodes)  # unless basic
+        self._company = Company()
         self.capacity = shapes.fleet.capacity
         self.unit = shapes.unit
         self.free = list(self.capacity)
@@ -24,7 +35,7 @@ class Room:
         self._levels = [0] * len(self.free)
         self.used = 0  # in the cluster's unit, as is the next
         self.stranded = 0  # free on nodes that are partly used
-        self.shift([(node, (0, 0, 0)) for node in range(len(self.free))], 1)
+        self._shift(list(enumerate(self._taken)), 1)
 
     def size(self, nodes: NodeSet) -> int:
         """The capacity of these nodes in the cluster's unit, or 0 if no source gives it."""
@@ -47,25 +58,53 @@ class Room:
                 yield nodes ^ emptier
                 nodes = emptier
 
-    def place(
-        self, shape: Shape, usable: NodeSet, tiers: Iterable[NodeSet] | None = None
-    ) -> Placement | None:
-        """Finds a placement exactly when `cluster.fit.fit` does. Nodes are tried tier by tier."""
+    def barred(self, job: Job) -> NodeSet:
+        """The nodes that are closed to it because of whose jobs are there."""
+        return self._company.barred(Sharer(job.spec.owner, job.shape.by_owner)) if self._by_owner else 0
+
+    def place(self, job: Job, usable: NodeSet, tiers: Iterable[NodeSet] | None = None) -> Placement | None:
+        """Nodes are tried tier by tier, as far as its rules of placement allow."""
+        shape = job.shape
+        if self._by_owner:
+            usable &= ~self.barred(job)
         roomy = self.at_least[shape.level]
-        usable &= roomy | shape.unindexed if shape.unindexed else roomy
-        if not usable or (shape.node_count > 1 and usable.bit_count() < shape.node_count):
+        roomy = usable & (roomy | shape.unindexed if shape.unindexed else roomy)
+        if not roomy or (shape.node_count > 1 and roomy.bit_count() < shape.node_count):
             return None
         if len(shape.gang) > 1:
-            return fit([members._replace(nodes=members.nodes & usable) for members in shape.gang], self.free)
+            found = self._plainly(job, usable)
+        elif (found := self._equal_members(shape, roomy, tiers)) and job.placings:
+            # A rule about other jobs looks at every domain, so it cannot be asked about a few nodes alone.
+            chosen = (
+                0
+                if any(each.rule.mark for each in job.placings)
+                else sum({self.bits[node] for node, _ in found})
+            )
+            found = (chosen and self._plainly(job, chosen)) or self._plainly(job, usable)
+        if found and not self._is_basic:
+            return [(node, self._fleet.taken(node, member)) for node, member in found]
+        return found
+
+    def _plainly(self, job: Job, usable: NodeSet) -> Placement | None:
+        return fit_under(job.placings, within(job.shape.gang, usable), self.free, self._company)
+
+    def _equal_members(
+        self, shape: Shape, usable: NodeSet, tiers: Iterable[NodeSet] | None
+    ) -> Placement | None:
         missing, member, _, share_nodes = shape.gang[0]
-        gpus, cpus, memory = member
-        free, placement = self.free, []
+        gpus, cpus, memory = member[0], member[1], member[2]
+        free, is_basic, placement = self.free, self._is_basic, []
         for tier in self.tiers(usable, shape.level) if tiers is None else _apart(tiers, usable):
             while tier:
                 below = tier - 1
                 node = (tier ^ below).bit_length() - 1
                 room = free[node]
-                if room[1] >= cpus and room[2] >= memory and room[0] >= gpus:
+                if (
+                    room[1] >= cpus
+                    and room[2] >= memory
+                    and room[0] >= gpus
+                    and (is_basic or all(map(ge, room, member)))
+                ):
                     taken = min(missing, slots(room, member, True)) if share_nodes else 1
                     placement += [(node, member)] * taken
                     missing -= taken
@@ -74,35 +113,52 @@ class Room:
                 tier &= below
         return None
 
-    def as_recorded(self, shape: Shape, running: Running) -> Placement:
+    def as_recorded(self, job: Job, running: Running) -> Placement:
         """Where the record has a job. If it names no node that is known, wherever the job fits."""
-        placement = []
-        for name, amounts in running.members:
-            versions = self._fleet.named([name or ""])
-            while versions.bit_count() > 1 and not in_force(
-                self._fleet.nodes[_last(versions)], running.started_at
-            ):
-                versions ^= self.bits[_last(versions)]
-            if versions:
-                placement.append((_last(versions), amounts))
-        return placement or self.place(shape, shape.nodes) or []
+        fleet, placement = self._fleet, []
+        for name, held in running.members:
+            if versions := fleet.versions(name or ""):
+                node = next(
+                    (each for each in versions if in_force(fleet.nodes[each], running.started_at)),
+                    versions[0],
+                )
+                placement.append((node, taken_by(held, fleet, node)))
+        return placement or self.place(job, job.shape.nodes) or []
 
-    def shift(self, placement: Placement, sign: int) -> NodeSet:
-        """Take (-1) or give back (+1). Returns its nodes."""
-        free, unit, levels = self.free, self.unit, self._levels
+    def shift(self, job: Job, sign: int) -> NodeSet:
+        """Take (-1) or give back (+1) its placement. Returns its nodes."""
+        if self._by_owner or job.shape.marks:
+            sharer = Sharer(job.spec.owner, job.shape.by_owner) if self._by_owner else None
+            for node, _ in job.placement:
+                self._company.add(node, job.shape.marks, sharer, -sign)
+        return self._shift(job.placement, sign)
+
+    def shift_broken(self, node: int, gpus: int, sign: int) -> None:
+        """Take away (-1) or give back (+1) GPUs that are out, which nobody uses."""
+        used = self.used
+        self._shift([(node, replaced(self._fleet.layout.nothing, GPUS, gpus))], sign)
+        self.used = used
+
+    def _shift(self, placement: Placement, sign: int) -> NodeSet:
+        free, unit, levels, is_basic = self.free, self.unit, self._levels, self._is_basic
         used = stranded = nodes = 0
         moving = moved_from = moved_to = 0  # the nodes of a gang mostly change level alike
-        for node, (gpus, cpus, memory) in placement:
+        for node, amounts in placement:
             old, capacity = free[node], self.capacity[node]
-            if sign > 0:
-                new = free[node] = (old[0] + gpus, old[1] + cpus, old[2] + memory)
+            new: Amounts
+            if not is_basic:
+                taken = self._taken[node] = tuple(map(sub if sign > 0 else add, self._taken[node], amounts))
+                new = self._fleet.left(node, taken)
+            elif sign > 0:
+                new = (old[0] + amounts[0], old[1] + amounts[1], old[2] + amounts[2])
             else:
-                new = free[node] = (old[0] - gpus, old[1] - cpus, old[2] - memory)
+                new = (old[0] - amounts[0], old[1] - amounts[1], old[2] - amounts[2])
+            free[node] = new
             before, after, whole = old[unit], new[unit], capacity[unit]
             used += before - after
             stranded += (after if after < whole else 0) - (before if before < whole else 0)
 
-            level = new[0] if capacity[0] else cpu_level(max(new[1], 0))
+            level = new[GPUS] if capacity[GPUS] else cpu_level(max(new[CPUS], 0))
             if not 0 <= level <= TOP_LEVEL:  # the recorded state may overfill a node
                 level = 0 if level < 0 else TOP_LEVEL
             if moving and levels[node] == moved_from and level == moved_to:
@@ -133,7 +189,3 @@ def _apart(tiers: Iterable[NodeSet], nodes: NodeSet) -> Iterator[NodeSet]:
     for tier in tiers:
         yield tier & nodes
         nodes ^= tier & nodes
-
-
-def _last(nodes: NodeSet) -> int:
-    return nodes.bit_length() - 1

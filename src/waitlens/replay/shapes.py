@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Final
 
 from waitlens.cluster.fit import Members, NodeSet, fit, slots
 from waitlens.cluster.nodes import Fleet
-from waitlens.cluster.request import Request, gang_of
-from waitlens.cluster.resources import CPUS, MILLI, UNBOUNDED, Amounts, replaced
+from waitlens.cluster.placement import Placing, fit_under
+from waitlens.cluster.request import Request, gang_of, placings_of
+from waitlens.cluster.resources import CPUS, GPUS, MILLI, Amounts
 from waitlens.model.vocabulary import NodeKnowledge
 
 TOP_LEVEL: Final = 20
@@ -39,6 +41,9 @@ class Shape:
     whole: bool  # a member takes all of a node's GPUs, or without GPUs all of its CPUs
     size: int  # in the cluster's unit
     mark: int  # a byte that shapes with the same `nodes` share, or 0 once all are used
+    placings: tuple[Placing, ...]  # its rules of placement, before it gives any up
+    marks: tuple[str, ...]
+    by_owner: bool  # it shares nodes only with its owner's jobs
     kind: int  # shapes of one kind look the same to Room's index
 
 
@@ -50,8 +55,8 @@ class Shapes(dict[Request, Shape]):
         self._sizes: dict[Amounts, NodeSet] = defaultdict(int)
         for index, capacity in enumerate(fleet.capacity):
             self._sizes[capacity] |= 1 << index
-        self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[0])
-        self.unit = 0 if self.with_gpus else 1  # which of a node's amounts measures the cluster
+        self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[GPUS])
+        self.unit = GPUS if self.with_gpus else CPUS  # which of a node's amounts measures the cluster
         self.kinds: dict[object, int] = {}
         self._marks: dict[NodeSet, int] = {}
         self._homes: set[NodeSet] = set()
@@ -66,10 +71,13 @@ class Shapes(dict[Request, Shape]):
 
     def __missing__(self, request: Request) -> Shape:
         gang = gang_of(request, self.fleet, self.node_knowledge)
-        if request.exclusive and self.node_knowledge == NodeKnowledge.NODES:
-            gang = tuple(map(self._on_whole_nodes, gang))
+        has_nodes = self.node_knowledge != NodeKnowledge.POOL
+        placings = placings_of(request, self.fleet) if has_nodes else ()
         nodes, node_count = self._large_enough(gang)
-        gpus, cpus, _ = gang[0].shape
+        lasting = placings and placings_of(request, self.fleet, inf)
+        if nodes and lasting and fit_under(lasting, gang, self.fleet.capacity, None) is None:
+            nodes = 0
+        gpus, cpus = gang[0].shape[GPUS], gang[0].shape[CPUS]
         level = 0 if len(gang) > 1 else min(gpus, TOP_LEVEL) if gpus else cpu_level(cpus)
         size = sum(members.number * members.shape[self.unit] for members in gang)
         names_nodes = any(clause.startswith("node=") for clause in request.requires)
@@ -81,11 +89,11 @@ class Shapes(dict[Request, Shape]):
             node_count=node_count,
             level=level,
             unindexed=0 if gpus else nodes & self.with_gpus,
-            whole=all(
-                gpus >= capacity[0] > 0 or cpus >= capacity[1]
-                for capacity, those in self._sizes.items()
-                if those & nodes
-            ),
+            whole=bool(request.exclusive)
+            or all(gpus >= size[GPUS] > 0 or cpus >= size[CPUS] for size in self.fleet.sizes(nodes)),
+            placings=placings,
+            marks=request.marks if has_nodes else (),
+            by_owner=has_nodes and bool(request.exclusive_owner),
             size=size,
             mark=mark if (mark := self._marks.setdefault(nodes, len(self._marks) + 1)) < 256 else 0,
             kind=self.kinds.setdefault(kind, len(self.kinds)),
@@ -95,11 +103,6 @@ class Shapes(dict[Request, Shape]):
             self._islands = islands([*self._islands, shape.home])
             self._around.clear()
         return shape
-
-    def _on_whole_nodes(self, members: Members) -> Members:
-        """Every job uses a CPU, so a node with all its CPUs free is empty."""
-        cpus = min((size[CPUS] for size in self.fleet.sizes(members.nodes)), default=UNBOUNDED)
-        return members if cpus == UNBOUNDED else members._replace(shape=replaced(members.shape, CPUS, cpus))
 
     def _large_enough(self, gang: tuple[Members, ...]) -> tuple[NodeSet, int]:
         """The nodes that could take a member, and how many it needs. None if the gang never fits."""

@@ -2,27 +2,21 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import filterfalse, repeat
 from math import fsum
 from typing import Any, Final, NamedTuple
 
-from waitlens.replay.outcome import Outcome
+from waitlens.model.bands import SIZE_BANDS, SizeBand, size_band
+from waitlens.replay.remarks import remark
+from waitlens.replay.results import Group, Verdict, WaitFigures
 from waitlens.replay.world import Submission
 
-Groups = dict[str, dict[str, list[int]]]  # by dimension and name, the `no` of its jobs
+Groups = dict[Group, list[int]]  # the `no` of each one's jobs
 Column = Sequence[float]  # waits by `no`, packed, since picking a million out of a dict is slow
 
 _MOST_PRIORITIES: Final = 8
-_SIZES: Final = (
-    (0, "no"),
-    (1, "1"),
-    (4, "2-4"),
-    (8, "5-8"),
-    (32, "9-32"),
-    (128, "33-128"),
-    (1024, "129-1024"),
-)
+_THIRDS: Final = (remark("lowest_third"), remark("middle_third"), remark("highest_third"))
 # A difference in a mean wait below both of these is noise even where every draw agrees.
 _LEAST_SECONDS: Final = 1
 _LEAST_SHARE: Final = 0.02
@@ -32,7 +26,7 @@ _LEAST_SHARE_OF_ONE_DRAW: Final = 0.1
 class Waits(NamedTuple):
     """Of one set of jobs. Each figure is the mean over the draws."""
 
-    figures: dict[str, float]
+    figures: WaitFigures
     means: list[float]  # of each draw
 
 
@@ -42,39 +36,36 @@ def quantile(ordered: Sequence[float], share: float) -> float:
     return ordered[below] + (ordered[min(below + 1, len(ordered) - 1)] - ordered[below]) * (position - below)
 
 
-def describe(unordered: Iterable[float]) -> dict[str, float]:
+def describe(unordered: Iterable[float]) -> WaitFigures:
     waits = sorted(unordered) or [0]
-    quantiles = {
-        name: quantile(waits, share) for name, share in (("median", 0.5), ("p90", 0.9), ("p99", 0.99))
-    }
-    return {"mean": fsum(waits) / len(waits), **quantiles, "max": waits[-1]}
+    return WaitFigures(fsum(waits) / len(waits), *(quantile(waits, share) for share in (0.5, 0.9, 0.99, 1)))
 
 
-def column(waits: dict[int, float], size: int) -> Column:
+def column(waits: Mapping[int, float], size: int) -> Column:
     return array("d", map(waits.get, range(size), repeat(0.0)))
 
 
 def waits_of(jobs: list[int], columns: list[Column]) -> Waits:
     """One column for each draw, in all of which every job must have started."""
     draws = [describe(map(each.__getitem__, jobs)) for each in columns]
-    figures = {name: round(fsum(draw[name] for draw in draws) / len(draws), 1) for name in draws[0]}
-    return Waits(figures, [draw["mean"] for draw in draws])
+    figures = WaitFigures._make(round(fsum(each) / len(draws), 1) for each in zip(*draws, strict=True))
+    return Waits(figures, [draw.mean for draw in draws])
 
 
-def mean_waits(outcomes: list[Outcome]) -> dict[int, float]:
-    """Each job's wait, over the draws that started it."""
-    if len(outcomes) == 1:
-        return outcomes[0].waits
+def over_draws(draws: Sequence[Mapping[int, float]]) -> Mapping[int, float]:
+    """Each job's mean, over the draws that have it."""
+    if len(draws) == 1:
+        return draws[0]
     seen = defaultdict(list)
-    for outcome in outcomes:
-        for no, wait in outcome.waits.items():
-            seen[no].append(wait)
-    return {no: fsum(waits) / len(waits) for no, waits in seen.items()}
+    for draw in draws:
+        for no, value in draw.items():
+            seen[no].append(value)
+    return {no: fsum(values) / len(values) for no, values in seen.items()}
 
 
-def unstarted(jobs: list[int], outcomes: list[Outcome]) -> set[int]:
-    """Those that some draw does not start."""
-    return {no for outcome in outcomes for no in filterfalse(outcome.waits.__contains__, jobs)}
+def absent(jobs: list[int], draws: Iterable[Mapping[int, float]]) -> set[int]:
+    """Those that some draw lacks."""
+    return {no for draw in draws for no in filterfalse(draw.__contains__, jobs)}
 
 
 def without(jobs: list[int], left_out: set[int]) -> list[int]:
@@ -86,7 +77,7 @@ def gains(baseline: Waits, scenario: Waits) -> list[float]:
     return [before - after for before, after in zip(baseline.means, scenario.means, strict=True)]
 
 
-def verdict(baseline: Waits, scenario: Waits) -> str:
+def verdict(baseline: Waits, scenario: Waits) -> Verdict:
     """A difference counts only if every draw shows it, and it lies outside the baseline's own range."""
     saved = gains(baseline, scenario)
     if not any(abs(seconds) > 1e-6 for seconds in saved):
@@ -97,58 +88,52 @@ def verdict(baseline: Waits, scenario: Waits) -> str:
     if (
         within_range
         or min(saved) < 0 < max(saved)
-        or abs(mean) < max(_LEAST_SECONDS, share * baseline.figures["mean"])
+        or abs(mean) < max(_LEAST_SECONDS, share * baseline.figures.mean)
     ):
         return "noise"
     return "better" if mean > 0 else "worse"
 
 
 def group(submissions: list[Submission]) -> Groups:
-    by: dict[str, dict[Any, list[int]]] = {
-        name: defaultdict(list) for name in ("tenant", "queue", "size", "priority")
-    }
-    tenants, queues, sizes, priorities = by.values()
-    has_gpus = any(spec.request.gpus for spec in submissions)
+    tenants, queues, sizes, priorities = (defaultdict[Any, list[int]](list) for _ in range(4))
     for spec in submissions:
         no = spec.no
         tenants[spec.tenant].append(no)
         queues[spec.queue].append(no)
-        sizes[spec.request.gpus if has_gpus else spec.request.cpus or 0].append(no)
+        sizes[spec.request.gpus, spec.request.cpus or 0].append(no)
         priorities[spec.qos or spec.priority].append(no)
+    bands: dict[SizeBand | None, list[int]] = defaultdict(list)
+    for size, jobs in sizes.items():
+        bands[size_band(*size)] += jobs
     return {
-        "tenant": _largest_first(tenants),
-        "queue": _largest_first(queues),
-        "size": _by_size(sizes, "GPU" if has_gpus else "CPU"),
-        "priority": _by_priority(priorities),
+        **_largest_first("tenant", tenants),
+        **_largest_first("queue", queues),
+        **{Group("size", band): bands[band] for band in (*SIZE_BANDS, None) if band in bands},
+        **_largest_first("priority", _by_priority(priorities)),
     }
 
 
-def _largest_first(jobs: dict[Any, list[int]]) -> dict[str, list[int]]:
-    if jobs.keys() == {None}:
-        return {}
-    names = sorted(jobs, key=lambda name: (-len(jobs[name]), str(name)))
+def own_groups(submissions: list[Submission]) -> Groups:
+    """The lanes and classes of a scenario."""
+    lanes, classes = (defaultdict[Any, list[int]](list) for _ in range(2))
+    for spec in submissions:
+        lanes[spec.lane].append(spec.no)
+        for name in spec.classes or (None,):
+            classes[name].append(spec.no)
+    return _largest_first("lane", lanes) | _largest_first("class", classes)
+
+
+def _largest_first(dimension: str, jobs: dict[Any, list[int]]) -> Groups:
+    names = sorted(jobs, key=lambda name: (-len(jobs[name]), str(name))) if jobs.keys() != {None} else []
     return {
-        "(none)" if name is None else f"{name:g}" if isinstance(name, float) else name: jobs[name]
-        for name in names
+        Group(dimension, f"{name:.12g}" if isinstance(name, float) else name): jobs[name] for name in names
     }
 
 
-def _by_size(jobs: dict[float, list[int]], unit: str) -> dict[str, list[int]]:
-    bands: dict[str, list[int]] = defaultdict(list)
-    for size in sorted(jobs):
-        band = next((name for most, name in _SIZES if size <= most), f"over {_SIZES[-1][0]}")
-        bands[f"{band} {unit}{'s' * (band != '1')}"] += jobs[size]
-    return dict(bands)
-
-
-def _by_priority(jobs: dict[Any, list[int]]) -> dict[str, list[int]]:
+def _by_priority(jobs: dict[Any, list[int]]) -> dict[Any, list[int]]:
     """Classes keep their names. Many distinct numbers are split into thirds."""
     numbers = sorted(name for name in jobs if isinstance(name, int | float))
-    if len(numbers) > _MOST_PRIORITIES:
-        thirds: dict[Any, list[int]] = defaultdict(list)
-        for position, number in enumerate(numbers):
-            thirds[("lowest third", "middle third", "highest third")[3 * position // len(numbers)]] += (
-                jobs.pop(number)
-            )
-        jobs = jobs | thirds
-    return _largest_first(jobs)
+    thirds: dict[Any, list[int]] = defaultdict(list)
+    for position, number in enumerate(numbers if len(numbers) > _MOST_PRIORITIES else ()):
+        thirds[_THIRDS[3 * position // len(numbers)]] += jobs.pop(number)
+    return jobs | thirds

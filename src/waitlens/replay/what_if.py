@@ -5,30 +5,26 @@ from math import inf
 from statistics import median
 from typing import Any, Final, NamedTuple
 
-from waitlens.model.wording import duration
+from waitlens.explain.replay.document import what_if_document
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import History, read_history
-from waitlens.replay.policies.quota import Quota
-from waitlens.replay.runs import Progress, no_collection, run_all
+from waitlens.replay.policies.limits import Quota
+from waitlens.replay.remarks import Remark, job_count, remark, seconds
+from waitlens.replay.remedies import CHANGES, Case, Change, Trial
+from waitlens.replay.results import Delayed, NotTried, Remedy, WhatIf
+from waitlens.replay.runner import Run, Runner, no_collection
 from waitlens.replay.scenario import Scenario
-from waitlens.replay.trials import CHANGES, Case, Change, Trial
 from waitlens.store.open import Store
+from waitlens.store.reads import replay as reads
 
 _LEAST_SECONDS: Final = 10  # a shorter wait, saving or delay is not worth a word
 _LEAST_SHARE: Final = 0.05  # of the wait; closer savings are a tie
-_TRUSTED_SHARE: Final = 0.35
+_TRUSTED_SHARE, _TRUSTED_SECONDS = 0.35, 15
 _LATER_ARRIVALS: Final = 600  # seconds after its recorded start
 _LEAST_AFTERMATH: Final = 300  # seconds after its start in which to see whom a change delays
 _MOST_DELAYED: Final = 5
-_MOST_ARRIVALS: Final = 40_000  # each costs about a millisecond over all the changes
-_TOO_MANY: Final = (
-    "{:,} jobs arrived while it waited, too many to replay for every change. "
-    "`waitlens replay --from TIME --to TIME --set KEY=VALUE` tries one."
-)
-_STILL_PENDING: Final = (
-    "It is still pending, so waits past the export rest on guessed run times. "
-    "The forecast lets every job run to its time limit instead."
-)
+_MOST_ARRIVALS: Final = 40_000
+_WORK_OF_A_BASELINE, _WORK_OF_THE_CHANGES = 6_000_000, 120_000_000
 
 
 class Seen(NamedTuple):
@@ -40,77 +36,90 @@ class Seen(NamedTuple):
     stopped_at: float
 
 
-def what_if(store: Store, job_no: int) -> dict[str, Any]:
-    [(submitted_at, until, recorded, queued, ran, pending)] = store.rows(
-        """select min(a.submitted_at), max(waited_until), sum(waited_until - a.submitted_at), any_value(queued_seconds),
-                  bool_or(a.ended_at > a.started_at and a.state <> 'preempted'), any_value(j.state = 'pending')
-           from internal.attempts a join internal.jobs j using (job_no) where job_no = $no""",
-        no=job_no,
-    )
-    answer = {"recorded_wait": recorded, "baseline_wait": None, "trusted": False, "caveat": None}
-    answer |= {"helps": [], "no_help": [], "not_tried": []}
-    if (recorded if queued is None else queued) < _LEAST_SECONDS:
-        return answer | {"summary": "It hardly queued, so there is nothing to replay."}
-
-    [(arrivals,)] = store.rows(
-        "select count(*) from internal.jobs where cluster = $cluster and submitted_at between $began and $until",
-        began=submitted_at,
-        until=until,
-    )
-    if arrivals > _MOST_ARRIVALS:
-        return answer | {"summary": _TOO_MANY.format(arrivals)}
-
+def try_changes(store: Store, job_no: int) -> WhatIf:
+    wait = reads.job_wait(store, job_no)
+    if wait.queued < _LEAST_SECONDS:
+        return WhatIf(wait.waited, obstacle=remark("hardly_queued"))
+    if (arrivals := reads.submitted(store, wait.submitted_at, wait.waited_until + 1).jobs) > _MOST_ARRIVALS:
+        return WhatIf(wait.waited, obstacle=remark("too_many_arrivals", jobs=job_count(arrivals)))
     with no_collection():
-        history = read_history(store, submitted_at, until + _LATER_ARRIVALS)
-    case = _case(history, history.workload.numbers[job_no], ran=bool(ran), until=until)
-    baseline, tried, answer["not_tried"] = _try_all(case)
-    wait = median(seen.wait for seen in baseline)
-    answer["baseline_wait"] = _rounded(wait)
-    answer["caveat"] = _caveat(history, recorded, wait, started=case.started)
-    answer["trusted"] = answer["caveat"] is None
-    if answer["trusted"] and pending:
-        answer["caveat"] = _STILL_PENDING
-    answer["helps"], answer["no_help"] = _ranked(tried, wait)
-    return answer | {"summary": _summary(answer)}
+        history = read_history(store, wait.submitted_at, wait.waited_until + _LATER_ARRIVALS)
+    no = history.workload.numbers[job_no]
+    if blind := _blind_spot(history, no):
+        return WhatIf(wait.waited, obstacle=blind)
+
+    case, baseline = _unchanged(history, no, wait)
+    if baseline is None:
+        return WhatIf(wait.waited, obstacle=remark("too_deep"))
+    replayed = median(seen.wait for seen in baseline)
+    if miss := _miss(case, replayed):
+        return WhatIf(wait.waited, _rounded(replayed), miss)
+    tried, not_tried = _try_all(case, baseline)
+    caveat = remark("still_pending") if wait.state == "pending" else None
+    return WhatIf(wait.waited, _rounded(replayed), None, caveat, *_ranked(tried, replayed), tuple(not_tried))
 
 
-def _case(history: History, no: int, *, ran: bool, until: int) -> Case:
+def _blind_spot(history: History, no: int) -> Remark | None:
+    if history.jobs_hidden:
+        return remark("others_hidden")
+    if not history.size_known:
+        return remark("size_guessed")
+    if no in history.workload.unknown or history.world.submissions[no].request.size_unknown:
+        return remark("request_unknown_then")
+    return None
+
+
+def _unchanged(history: History, no: int, wait: reads.JobWait) -> tuple[Case, list[Seen] | None]:
     """Its owner does not give up here, so that each change shows when it would have started."""
-    world = history.world
+    world, rules = history.world, history.anchored_rules
     job = world.submissions[no] = world.submissions[no]._replace(withdrawn_at=None)
-    started = history.workload.recorded[no] is not None
-    return Case(job, world, history.rules, Scenario(world, history.rules).shapes, started, ran, until)
-
-
-def _try_all(case: Case) -> tuple[list[Seen], list[dict[str, Any]], list[dict[str, str]]]:
-    jobs = len(case.world.submissions)
+    scenario, jobs = Scenario(world, rules), len(world.submissions)
+    case = Case(job, world, rules, scenario.shapes, wait, history.workload.recorded[no] is not None)
+    # One by one, in this process, since each notes in `case` what held the job.
+    runner, follow = Runner(_WORK_OF_A_BASELINE), partial(_watch, case, None)
     draws = range(5 if jobs <= 200 else 3 if jobs <= 1_000 else 1)
-    unchanged = Scenario(case.world, case.rules, case.shapes)
-    with no_collection():
-        baseline = [_watch(unchanged, case, draw, None, None) for draw in draws]
-    planned: list[tuple[Change, Trial]] = []
-    not_tried = []
+    seen = [each for draw in draws for each in runner.run([Run(scenario, draw, follow)]) if each]
+    return case, seen or None
+
+
+def _miss(case: Case, replayed: float) -> Remark | None:
+    """Of a job that never started, only the wait so far is known."""
+    recorded, queued = case.wait.waited, case.wait.queued
+    slack = max(_TRUSTED_SECONDS, _TRUSTED_SHARE * queued)
+    if replayed >= recorded - min(slack, queued / 2) and (replayed <= recorded + slack or not case.started):
+        return None
+    if replayed == inf:
+        return remark("missed_start", recorded=seconds(recorded))
+    return remark("missed_wait", replayed=seconds(replayed), recorded=seconds(recorded))
+
+
+def _try_all(case: Case, baseline: list[Seen]) -> tuple[list[Remedy], list[NotTried]]:
+    planned, tried, not_tried = [], [], []
     for change in CHANGES:
-        trials = list(change.trials(case))
-        planned += [(change, trial) for trial in trials]
+        trials = [(change, trial) for trial in change.trials(case)]
+        planned += trials
         if change.otherwise and not trials:
-            not_tried.append({"change": change.name, "why": change.otherwise})
-    scenarios = [
+            not_tried.append(NotTried(change.name, remark(change.otherwise)))
+    scenarios = (
         Scenario(trial.world, case.rules | (trial.changes or {}), case.shapes) for _, trial in planned
+    )
+    runs = [
+        Run(scenario, draw, partial(_watch, case, seen.stopped_at))
+        for scenario in scenarios
+        for draw, seen in enumerate(baseline)
     ]
-    tasks = [
-        partial(_watch, each, case, draw, baseline[draw].stopped_at) for each in scenarios for draw in draws
-    ]
-    results = iter(run_all(tasks, jobs))
-    tried = [
-        _compare(case, change, trial, baseline, [next(results) for _ in draws]) for change, trial in planned
-    ]
-    return baseline, tried, not_tried
+    results = iter(Runner(_WORK_OF_THE_CHANGES).run(runs))
+    for change, trial in planned:
+        if len(finished := [seen for _ in baseline if (seen := next(results))]) == len(baseline):
+            tried.append(_compare(case, change, trial, baseline, finished))
+        else:
+            not_tried.append(NotTried(change.name, remark("too_much_work")))
+    return tried, not_tried
 
 
-def _watch(scenario: Scenario, case: Case, draw: int, horizon: float | None, _: Progress | None) -> Seen:
+def _watch(case: Case, horizon: float | None, sim: Engine) -> Seen | None:
     """The unchanged run, which has no horizon yet, also notes in `case` what held the job."""
-    sim, no = Engine(scenario, draw=draw), case.job.no
+    no = case.job.no
     may_requeue = bool(case.job.reruns) or case.rules["preemption"] != "none"
 
     def seen_enough() -> bool:
@@ -124,7 +133,7 @@ def _watch(scenario: Scenario, case: Case, draw: int, horizon: float | None, _: 
         if job is None:
             return True
         aftermath = min(job.work, max(_LEAST_AFTERMATH, job.waited / 10))
-        return sim.now >= max(job.started_at + aftermath, case.until if may_requeue else 0)
+        return sim.now >= max(job.started_at + aftermath, case.wait.waited_until if may_requeue else 0)
 
     outcome = sim.run(until=seen_enough)
     waiting = {
@@ -133,27 +142,27 @@ def _watch(scenario: Scenario, case: Case, draw: int, horizon: float | None, _: 
         if job.state == "waiting" or (job.starts and job.state != "running")
     }
     started = {other: wait for other, wait in outcome.waits.items() if other not in waiting}
-    return Seen(outcome.waits.get(no, inf), started, outcome.waits | waiting, sim.now)
+    return (
+        None if sim.is_spent else Seen(outcome.waits.get(no, inf), started, outcome.waits | waiting, sim.now)
+    )
 
 
 def _note_obstacles(sim: Engine, case: Case) -> None:
     job = sim.jobs[case.job.no]
     case.preempted = case.preempted or job.preemptions > 0
     if not case.free:
-        usable = sim.usable(job)
-        case.holders = {other.spec.qos for other in sim.running if other.nodes & usable}
-        case.free = [free if usable >> node & 1 else (0, 0, 0) for node, free in enumerate(sim.room.free)]
-    if sim.outcome.preemptions and not case.evicted:
+        usable, nothing = sim.usable(job), sim.world.fleet.layout.nothing
+        case.holders = [other.spec for other in sim.running if other.nodes & usable]
+        case.free = [free if usable >> node & 1 else nothing for node, free in enumerate(sim.room.free)]
+    if sim.outcome.preempted and not case.evicted:
         case.evicted = any(other.eviction and other.eviction.by is job for other in sim.running)
-    if sim.has(Quota) and not job.granted and not (quota := sim.policy(Quota)).open_option(job):
-        for check in quota.options(job)[0].checks:
-            if not check.passes():
-                case.limits_hit[check.meters[0].limit.name] = check.meters[0].limit.kind
+    if sim.has(Quota):
+        case.limits_hit |= {
+            check.meters[0].limit.name: check.meters[0].limit for check in sim.policy(Quota).broken(job)
+        }
 
 
-def _compare(
-    case: Case, change: Change, trial: Trial, baseline: list[Seen], runs: list[Seen]
-) -> dict[str, Any]:
+def _compare(case: Case, change: Change, trial: Trial, baseline: list[Seen], runs: list[Seen]) -> Remedy:
     pairs = list(zip(baseline, runs, strict=True))
     saved = [0 if before.wait == after.wait else before.wait - after.wait for before, after in pairs]
     delays = {
@@ -164,62 +173,35 @@ def _compare(
     delayed = sorted(
         (no for no, delay in delays.items() if delay >= _LEAST_SECONDS), key=lambda no: -delays[no]
     )
-    named = [case.world.submissions[no] for no in delayed[:_MOST_DELAYED]]
-    return {
-        "change": change.name,
-        "title": trial.title,
-        "who": change.who,
-        "wait": _rounded(median(seen.wait for seen in runs)),
-        "saved": _rounded(median(saved)),
-        "low": _rounded(min(saved)),
-        "high": _rounded(max(saved)),
-        "delayed_count": len(delayed),
-        "delayed": [
-            {
-                "job": spec.job_id,
-                "tenant": spec.tenant,
-                "owner": spec.owner,
-                "seconds": round(delays[spec.no]),
-            }
-            for spec in named
-        ],
-    }
+    named = (case.world.submissions[no] for no in delayed[:_MOST_DELAYED])
+    return Remedy(
+        change=change.name,
+        title=trial.title,
+        who=change.who,
+        wait=_rounded(median(seen.wait for seen in runs)),
+        saved=_rounded(median(saved)),
+        low=_rounded(min(saved)),
+        high=_rounded(max(saved)),
+        delayed_count=len(delayed),
+        delayed=[Delayed(spec.job_id, spec.tenant, spec.owner, round(delays[spec.no])) for spec in named],
+    )
 
 
-def _ranked(tried: list[dict[str, Any]], wait: float) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """By time saved. Of changes that save about as much, the less intrusive comes first."""
+def _ranked(tried: list[Remedy], wait: float) -> tuple[tuple[Remedy, ...], tuple[Remedy, ...]]:
+    """Those that help, by time saved, and the rest. Of those that save about as much, the less intrusive is first."""
     tie = max(_LEAST_SECONDS, _LEAST_SHARE * wait if wait < inf else 0)
-
-    def helps(trial: dict[str, Any]) -> bool:
-        return trial["wait"] is not None and (wait == inf or (trial["saved"] or 0) >= tie)
-
-    left, ranked = [trial for trial in tried if helps(trial)], []
+    left = [each for each in tried if each.wait is not None and (wait == inf or (each.saved or 0) >= tie)]
+    ranked = []
     while left:
-        shortest = min(trial["wait"] for trial in left)
-        ranked.append(next(trial for trial in left if trial["wait"] <= shortest + tie / 2))
+        shortest = min(each.wait or 0 for each in left)
+        ranked.append(next(each for each in left if (each.wait or 0) <= shortest + tie / 2))
         left.remove(ranked[-1])
-    return ranked, [trial for trial in tried if not helps(trial)]
+    return tuple(ranked), tuple(each for each in tried if each not in ranked)
 
 
-def _caveat(history: History, recorded: int, wait: float, *, started: bool) -> str | None:
-    if history.jobs_hidden:
-        return "Other users' jobs are hidden from the export, so the replay does not see what was in its way."
-    if not history.size_known:
-        return "No source gives the cluster's size, so the replay runs on a guess."
-    slack = max(1.5 * _LEAST_SECONDS, _TRUSTED_SHARE * recorded)
-    if wait >= recorded - slack and (wait <= recorded + slack or not started):
-        return None
-    replayed = "never starts it" if wait == inf else f"starts it after {duration(wait)}"
-    return f"The unchanged replay {replayed}, but it waited {duration(recorded)}: take these as hints only."
+def _rounded(wait: float) -> int | None:
+    return round(wait) if abs(wait) < inf else None
 
 
-def _summary(answer: dict[str, Any]) -> str:
-    if not answer["helps"]:
-        return "None of the changes tried would have started it sooner."
-    best = answer["helps"][0]
-    gain = "instead of never" if best["saved"] is None else f"{duration(best['saved'])} sooner"
-    return f"{best['title']}: it would have started after {duration(best['wait'])}, {gain}."
-
-
-def _rounded(seconds: float) -> int | None:
-    return round(seconds) if abs(seconds) < inf else None
+def what_if(store: Store, job_no: int) -> dict[str, Any]:
+    return what_if_document(try_changes(store, job_no))

@@ -27,7 +27,7 @@ def test_nodes_of_one_model_are_added():
 
 
 def test_a_pool_has_no_nodes_to_add():
-    [lack] = replay(pool(8), JOBS, add_nodes=1).scenario.lacks
+    [lack] = replay(pool(8), JOBS, add_nodes=1).lacks
     assert lack.startswith("add_nodes was left out") and "pool.gpus" in lack
 
 
@@ -35,7 +35,7 @@ def test_a_pool_of_gpus_does_not_lift_the_bound_on_a_cluster_of_cpus():
     jobs = [job(name, gpus=0, cpus=4) for name in "ab"]
     run = replay(nodes(gpus=0, cpus=4), jobs, {"pool.gpus": 8})
     assert run.starts == {"a": 0, "b": 100}
-    assert run.scenario.lacks == ["pool.gpus was left out: no job asks for a GPU (set pool.cpus instead)."]
+    assert run.lacks == ["pool.gpus was left out: no job asks for a GPU (set pool.cpus instead)."]
 
 
 def test_a_failure_margin():

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from scenarios import job, nodes, quota, replay
 
+from waitlens.explain.replay.remarks import said
 from waitlens.model.errors import UsageError
 from waitlens.replay.policies.parts.windows import Window
 
@@ -44,7 +45,7 @@ def test_a_record_comes_first_then_the_narrowest_class_and_the_report_lists_the_
         {"class.any.all": True, "class.any.value": 1, "class.nlp.tenants": "nlp", "class.nlp.value": 5}
     ).world
     assert [spec.value for spec in world.submissions] == [3, 5, 1]
-    assert world.assumptions == [
+    assert list(map(said, world.assumptions)) == [
         "Class nlp (tenant nlp) has 2 jobs.",
         "Class any (any job) has 3 jobs.",
         "For 1 job of class any, the policy assumes a value of 1.",
@@ -65,7 +66,6 @@ def test_a_class_gives_deadlines_and_elasticity():
         ({"score.urgency": 1}, "score.urgency was left out: no job has a deadline"),
         ({"inherit_priority": True}, "no job has a dependency"),
         ({"checkpoint_time": 5}, "no job has a checkpoint interval"),
-        ({"preempt_interruptible_only": True}, "class.NAME.interruptible"),
         ({"progressive.enabled": True}, "no GPU job is elastic"),
         (
             {"placement": "topology"},
@@ -80,12 +80,12 @@ def test_a_class_gives_deadlines_and_elasticity():
     ],
 )
 def test_a_policy_says_which_input_it_lacks(rules, lack):
-    [said] = prepared(rules).lacks
-    assert lack in said
+    [sentence] = map(said, prepared(rules).world.lacks)
+    assert lack in sentence
 
 
 def test_terms_of_preemption_say_when_nothing_preempts():
-    remarks = replay(nodes(), JOBS, preempt_per_job=1).outcome.remarks
+    remarks = replay(nodes(), JOBS, preempt_per_job=1).remarks
     assert remarks == {"No rule preempts, so preempt_per_job changes nothing."}
 
 

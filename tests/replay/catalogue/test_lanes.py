@@ -31,9 +31,7 @@ def test_nothing_is_kept_for_a_lane_that_lacks_time_limits():
     jobs = [job(name, gpus=4)._replace(time_limit=None) for name in "ab"]
     run = replay(nodes(), jobs, {"lane.short.shortest": 0.4, "lane.short.guarantee": 0.25})
     assert run.starts == {"a": 0, "b": 0}
-    assert run.scenario.lacks == [
-        "Lane short (a time limit, which no job has) has no job, so its keys do nothing."
-    ]
+    assert run.lacks == ["Lane short (a time limit, which no job has) has no job, so its keys do nothing."]
 
 
 def test_a_job_on_a_drained_node_takes_no_room_beside_a_guarantee():

@@ -58,7 +58,7 @@ def test_every_policy_module_is_registered():
 
 def test_the_examples_run_on_the_demos_recording(recording, examples):
     report = Experiment(open_store(recording("slurm-planted").db), draws=1).report(examples)
-    assert [each["name"] for each in report["scenarios"] if each["lacks"]] == ["Topology"]
+    assert [each.name for each in report.scenarios if each.lacks] == ["Topology"]
 
 
 def test_an_example_survives_being_printed(examples, tmp_path):
@@ -96,6 +96,6 @@ def test_a_file_comes_before_a_recipe_of_its_name(tmp_path, monkeypatch):
 def test_a_sweep_shows_what_each_value_does_to_deadlines(recording):
     due = ("class.due.qos=low", "class.due.deadline=4m", "score.urgency_doubles=2m")
     words = ["replay", "--draws", 1, "--sweep", "score.urgency=0,90000", *(f"--set={each}" for each in due)]
-    shown = recording("slurm-busy").run(*words).partition("Deadlines missed")[2]
-    without, with_urgency = map(int, re.findall(r"^\d+ +(\d+) *$", shown, re.M))
+    shown = recording("slurm-busy").run(*words).partition("missed")[2].partition("\n\n")[0]
+    without, with_urgency = map(int, re.findall(r"^\d+ .* (\d+) *$", shown, re.M))
     assert with_urgency < without

@@ -73,7 +73,5 @@ def test_cheapest_or_fastest_model_first():
     assert cheapest.spells == {"any": [(0, 100, ["t4-1"])], "picky": [(1, 101, ["h100-1"])]}
     assert balanced.spells["any"] == [(0, 25, ["a100-1"])]
     assert fastest.spells == {"any": [(0, 20, ["h100-1"])], "picky": [(20, 120, ["h100-1"])]}
-    costs = [
-        round(run.outcome.figures["Cost of GPU time"] * 3600 / 8) for run in (cheapest, balanced, fastest)
-    ]
+    costs = [round(run.outcome.figures["gpu_cost"] * 3600 / 8) for run in (cheapest, balanced, fastest)]
     assert costs == [100 * 1 + 800, 25 * 2 + 800, 20 * 8 + 800]

@@ -80,7 +80,7 @@ def test_a_shrunk_victim_is_as_slow_when_it_runs_again():
 
 def test_the_report_says_that_jobs_without_gpus_do_not_shrink():
     rules = PROGRESSIVE | {"class.any.all": True, "class.any.elastic": 0.5}
-    [lack] = replay(nodes(gpus=0, cpus=4), [job("a", gpus=0, cpus=4)], rules).scenario.lacks
+    [lack] = replay(nodes(gpus=0, cpus=4), [job("a", gpus=0, cpus=4)], rules).lacks
     assert lack.startswith("No victim shrinks")
 
 

@@ -72,4 +72,4 @@ def test_maintenance_is_never_lent():
         nodes(), JOBS[:1], {"lend.reservations": "*"}, reservations=[replace(DEMO, maintenance=True)]
     )
     assert run.starts == {"guest": 1000}
-    assert "maintenance aside" in run.scenario.lacks[0]
+    assert "maintenance aside" in run.lacks[0]

@@ -29,7 +29,7 @@ def test_deadline_urgency():
     rules = {"score.urgency": 30, "score.urgency_doubles": 50}
     before, after = (replay(nodes(), [whole("running"), *jobs], each) for each in ({}, rules))
     assert (before.ends["due"], after.ends["due"]) == (800, 600)
-    assert [run.outcome.figures["Deadlines missed"] for run in (before, after)] == [1, 0]
+    assert [run.outcome.figures["deadlines_missed"] for run in (before, after)] == [1, 0]
     assert after.starts["other3"] == before.starts["other3"]
     assert after.starts["other4"] == before.starts["other4"] + 100
 

@@ -4,17 +4,16 @@ from bisect import bisect_left, bisect_right, insort
 from heapq import heappop, heappush
 from itertools import compress, islice
 from math import inf
-from operator import attrgetter
-from typing import TYPE_CHECKING, Final
+from operator import add, attrgetter
+from typing import Final
 
 from waitlens.cluster.fit import NodeSet, indexes, slots
 from waitlens.cluster.resources import Amounts
+from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
+from waitlens.replay.remarks import remark
 from waitlens.replay.shapes import Shape
-
-if TYPE_CHECKING:
-    from waitlens.replay.engine import Engine
 
 Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
 Booking = tuple[float, NodeSet]
@@ -24,16 +23,12 @@ _NO_BOOKING: Final = (inf, 0)
 _MOST_EXACT: Final = 1_000  # jobs; a replay this small always plans afresh
 # Between the cycles that reuse a plan. A deep queue slows a real scheduler too.
 _SECONDS_PER_JOB: Final = 1
-_PLANS_REUSED: Final = (
-    "The queue was so deep that some backfill cycles reused a plan, and came less often. "
-    "Waits can then be several times too short or too long. backfill_effort=1000 plans afresh, slowly."
-)
 
 
 class NodePlanner(Planner):
     """A booking takes whole nodes, even for a job of one GPU."""
 
-    def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
+    def __init__(self, sim: Engine, island: NodeSet, effort: float) -> None:
         super().__init__(sim, island, effort)
         # Of each node's jobs. Nodes elsewhere, on which only the record can put a job, never come empty.
         self._dues = [[-inf if bit & island else inf] for bit in self.room.bits]
@@ -125,7 +120,7 @@ class NodePlanner(Planner):
         for at in reversed([at for at, job in enumerate(bookers) if job.state != "waiting"]):
             del bookers[at], self._bookings[at]
         self._closed = {}
-        self.sim.outcome.remarks.add(_PLANS_REUSED)
+        self.sim.outcome.remarks.add(remark("plans_reused"))
         self.busy_until = self.sim.now + _SECONDS_PER_JOB * len(jobs)
         return kept
 
@@ -165,15 +160,28 @@ class NodePlanner(Planner):
             self._gaps, self._fills, self._taken = self._emptying[:], [], 0
         while self._fills:
             self._fill(*self._fills.pop())
-        start, nodes = self._among_empty(job, usable)
-        if not job.shape.whole:
-            start, nodes = self._beside_others(job, usable ^ (usable & self._taken), start) or (start, nodes)
+        start, nodes = self._under_rules(job, usable) if job.placings else self._earliest(job, usable)
         if not nodes:
             return _NO_BOOKING
         start, end = self._slot(start, job)
         self._fills.append((start, end, nodes))
         self._taken |= nodes
         return start, nodes
+
+    def _earliest(self, job: Job, usable: NodeSet) -> Booking:
+        booking = self._among_empty(job, usable)
+        if job.shape.whole:
+            return booking
+        shared = usable ^ (usable & (self._taken | self.room.barred(job)))
+        return self._beside_others(job, shared, booking[0]) or booking
+
+    def _under_rules(self, job: Job, usable: NodeSet) -> Booking:
+        """Within one domain, if it needs that. Where only another rule holds it, nobody knows what to keep for it."""
+        together = (each for each in job.placings if each.rule.kind == "together" and each.rule.most == 1)
+        domains = max((each.domains.sets for each in together), key=len, default=[usable])
+        offers = (self._earliest(job, usable & nodes) for nodes in domains if usable & nodes)
+        start, nodes = min((offer for offer in offers if offer[1]), default=_NO_BOOKING)
+        return (start, nodes) if start > self.sim.now or self.room.place(job, nodes) else _NO_BOOKING
 
     def _fill(self, start: float, end: float, nodes: NodeSet) -> None:
         """Cut a period out of these nodes' gaps."""
@@ -243,7 +251,7 @@ class NodePlanner(Planner):
             for node, amounts in other.placement:
                 if bits[node] & usable:
                     old = later.get(node) or free[node]
-                    new = later[node] = (old[0] + amounts[0], old[1] + amounts[1], old[2] + amounts[2])
+                    new = later[node] = tuple(map(add, old, amounts))
                     if count := slots(new, member, share_nodes):
                         missing, chosen[node] = missing - count + chosen.get(node, 0), count
                         if missing <= 0:

@@ -2,20 +2,17 @@
 
 from abc import ABC, abstractmethod
 from math import inf
-from typing import TYPE_CHECKING
 
 from waitlens.cluster.fit import NodeSet
+from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
 from waitlens.replay.shapes import Shape
-
-if TYPE_CHECKING:
-    from waitlens.replay.engine import Engine
 
 
 class Planner(ABC):
     """For one island: nodes that share no job with the rest of the cluster."""
 
-    def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
+    def __init__(self, sim: Engine, island: NodeSet, effort: float) -> None:
         self.sim, self.room, self.island = sim, sim.room, island
         self._effort = effort
         self.waiting: list[Job] = []  # in order

@@ -3,21 +3,18 @@
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 from math import inf
-from typing import TYPE_CHECKING
 
 from waitlens.cluster.fit import NodeSet, indexes
+from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.shapes import Shape
-
-if TYPE_CHECKING:
-    from waitlens.replay.engine import Engine
 
 
 class PoolPlanner(Planner):
     """Each pool has a profile: from each time on, how much is free."""
 
-    def __init__(self, sim: "Engine", island: NodeSet, effort: float) -> None:
+    def __init__(self, sim: Engine, island: NodeSet, effort: float) -> None:
         super().__init__(sim, island, effort)
         self._pools = list(indexes(island))
         self._dues: list[list[float]] = [[] for _ in self.room.free]

@@ -1,6 +1,7 @@
 """Backfill: a later job may start if that delays nobody who has a booking."""
 
 from bisect import bisect_left, bisect_right, insort
+from collections import Counter
 from math import inf
 from operator import attrgetter
 
@@ -14,6 +15,8 @@ from waitlens.replay.policy import Policy
 from waitlens.replay.shapes import islands
 
 _RANK = attrgetter("rank")
+_WORK_OF_A_BOOKING = 12
+_DEPTHS = ("owner", "queue", "tenant")
 
 
 class Backfill(Policy):
@@ -26,6 +29,10 @@ class Backfill(Policy):
         self._no_reserve = {qos for qos, given in self.rules.each("qos.*.no_reserve").items() if given}
         kind = PoolPlanner if sim.world.node_knowledge == "pool" else NodePlanner
         requests = set(map(attrgetter("request"), sim.world.submissions))
+        edited = (spec for spec in sim.world.submissions if spec.earlier)
+        requests.update(spec.changed(**differs).request for spec in edited for _, differs in spec.earlier)
+        self._depths = {field: most for field in _DEPTHS if (most := self.rules[f"backfill_per_{field}"])}
+        self._untried: set[Job] = set()  # in the latest cycle, for those depths
         self._planners: list[Planner] = [
             kind(sim, nodes, self.effort())
             for nodes in islands({sim.shapes[each].nodes for each in requests})
@@ -105,6 +112,10 @@ class Backfill(Policy):
         if self._arrived or unsettled == -1:
             self._list_arrivals(everyone=unsettled == -1)
         last = queue[self._depth - 1].rank if self._depth and len(queue) > self._depth else None
+        if self._depths:
+            before, (self._untried, last) = self._untried, self._beyond_depths()
+            for job in before - self._untried:
+                unsettled |= job.shape.nodes
         for planner in self._planners:
             if not (planner.freed or planner.arrived or unsettled & planner.island):
                 continue
@@ -113,6 +124,19 @@ class Backfill(Policy):
                 self._come_back(planner.busy_until)
             else:
                 self._visit(planner, last, unsettled=bool(unsettled & planner.island))
+
+    def _beyond_depths(self) -> tuple[set[Job], tuple[float, ...] | None]:
+        """The jobs that a cycle passes over, and the rank of its last. Those that a limit holds are not counted."""
+        untried, counts, tried = set(), Counter[tuple[str, object]](), 0
+        for job in self.sim.queue:
+            keys = [(field, getattr(job.spec, field)) for field in self._depths]
+            if any(counts[key] >= self._depths[key[0]] for key in keys):
+                untried.add(job)
+            elif not self.sim.refusal(job):
+                counts.update(keys)
+                if (tried := tried + 1) == self._depth:
+                    return untried, job.rank
+        return untried, None
 
     def _visit(self, planner: Planner, last: tuple[float, ...] | None, *, unsettled: bool) -> None:
         freed, arrived = planner.freed, planner.arrived
@@ -147,10 +171,10 @@ class Backfill(Policy):
     def _try(self, planner: Planner, job: Job, nodes: NodeSet) -> bool:
         """Start it if it may. False if the bookings ahead of it leave too few nodes."""
         sim, jobs = self.sim, self._jobs
-        if job.state != "waiting":
+        if job.state != "waiting" or job in self._untried:
             return True
         if self._booked < len(jobs) and jobs[self._booked].rank < job.rank:
-            if not sim.room.place(job.shape, nodes) or sim.refusal(job):
+            if not sim.room.place(job, nodes) or sim.refusal(job):
                 return True
             while self._booked < len(jobs) and (ahead := jobs[self._booked]).rank < job.rank:
                 self._booked += 1
@@ -160,13 +184,16 @@ class Backfill(Policy):
                         return False
         if (placement := sim.place(job, nodes & sim.usable(job))) and not sim.refusal(job):
             sim.start(job, placement)
+            if self._untried:  # the next cycle reaches further
+                sim.stir()
         return True
 
     def _book(self, planner: Planner, job: Job) -> NodeSet:
         if job.state != "waiting" or self.is_protected(job.shape.nodes, self._booked_for):
             return 0
-        if job.spec.qos in self._no_reserve or self.sim.refusal(job):
+        if job.spec.qos in self._no_reserve or job in self._untried or self.sim.refusal(job):
             return 0
+        self.sim.work += _WORK_OF_A_BOOKING
         if nodes := planner.book(job):
             self._booked_for |= job.shape.nodes
             if not planner.last_booker or planner.last_booker.rank < job.rank:
@@ -203,6 +230,16 @@ class Easy(Backfill):
     keys = (
         Key("backfill_interval", "seconds", 0, "Time between backfill cycles; 0 runs one after every event."),
         Key("backfill_depth", "integer", None, "Jobs that a backfill cycle tries.", least=1),
+        *(
+            Key(
+                f"backfill_per_{field}",
+                "integer",
+                None,
+                f"Jobs that a cycle tries for each {field}.",
+                least=1,
+            )
+            for field in _DEPTHS
+        ),
         Key("backfill_window", "seconds", None, "A job that could only start later than this books nothing."),
         Key("backfill_resolution", "seconds", 0, "Bookings begin and end on multiples of this."),
         Key("qos.*.no_reserve", "flag", False, "Its jobs book nothing.", names="qos"),

@@ -7,6 +7,7 @@ from waitlens.cluster.fit import NodeSet
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import remark
 from waitlens.replay.world import World
 
 _MODES: Final = ("requeue", "cancel", "suspend", "off")
@@ -26,7 +27,7 @@ def _scoped(key: Key) -> tuple[Key, ...]:
 class Evictor(Policy):
     """Other policies say who may be evicted (`victims`, `spares`) and how they leave (`leave`)."""
 
-    switch = "a rule that preempts, such as preemption=priority"
+    switch = remark("switch_preemption")
     keys = (
         *_scoped(Key("preempt_mode", "choice", "requeue", "What becomes of a victim.", _MODES)),
         *_scoped(Key("grace", "seconds", 0, "How long a victim runs on after it is told to leave.")),
@@ -85,9 +86,7 @@ class Evictor(Policy):
         if usable.bit_count() < shape.node_count:
             return
         near = self.offered(job, lambda victim: bool(victim.nodes & usable))
-        victims = fewest(
-            near, lambda victim, sign: room.shift(victim.placement, sign), lambda: room.place(shape, usable)
-        )
+        victims = fewest(near, room.shift, lambda: room.place(job, usable))
         self.evict(victims, job)
 
     def evict(self, victims: list[Job], job: Job) -> None:
@@ -97,7 +96,7 @@ class Evictor(Policy):
             self._leaving[victim] = self._left_for[victim] = job
             eviction = victim.eviction = self._terms(victim, job)
             victim.preemptions += 1
-            self.sim.outcome.preemptions += 1
+            self.sim.outcome.preempted[victim.spec.no] += 1
             for hook in self._on_preempt:
                 hook(victim, eviction)
             self.sim.at(self.sim.now + eviction.grace, self._see_out, victim, eviction)

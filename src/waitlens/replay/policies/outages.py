@@ -4,9 +4,11 @@ from collections import Counter
 from math import inf
 
 from waitlens.cluster.fit import indexes
+from waitlens.model.records import Outage
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World
 
 
@@ -28,16 +30,19 @@ class Outages(Policy):
                 self._take_out(index, node.valid_until, inf)
         for outage in self.sim.world.outages:
             for index in indexes(fleet.named([outage.node or ""])):
-                self._take_out(index, outage.began_at, outage.ended_at or inf)
+                self._take_out(index, outage.began_at, outage.ended_at or inf, outage.gpus)
 
-    def _take_out(self, node: int, began: float, ended: float) -> None:
+    def _take_out(self, node: int, began: float, ended: float, gpus: int | None = None) -> None:
         if ended > max(began, self.sim.now):
-            self.sim.at(began, self._change, node, 1)
-            self.sim.at(ended, self._change, node, -1)
+            self.sim.at(began, self._change, node, gpus, 1)
+            self.sim.at(ended, self._change, node, gpus, -1)
 
-    def _change(self, node: int, step: int) -> None:
-        self._reasons[node] += step
-        self.sim.up = self.sim.up & ~(1 << node) if self._reasons[node] else self.sim.up | 1 << node
+    def _change(self, node: int, gpus: int | None, step: int) -> None:
+        if gpus is None:
+            self._reasons[node] += step
+            self.sim.up = self.sim.up & ~(1 << node) if self._reasons[node] else self.sim.up | 1 << node
+        else:
+            self.sim.room.shift_broken(node, gpus, -step)
         self.sim.stir()
 
 
@@ -47,16 +52,19 @@ class StoppedQueues(Policy):
         return any(outage.queue and not outage.node for outage in world.outages)
 
     def begin(self) -> None:
-        self._stops: Counter[str | None] = Counter()
+        self._stops: Counter[tuple[str | None, bool]] = (
+            Counter()
+        )  # by queue, and whether a job has been granted
         for outage in self.sim.world.outages:
             if outage.queue and not outage.node:
-                self.sim.at(outage.began_at, self._change, outage.queue, 1)
-                self.sim.at(outage.ended_at or inf, self._change, outage.queue, -1)
+                self.sim.at(outage.began_at, self._change, outage, 1)
+                self.sim.at(outage.ended_at or inf, self._change, outage, -1)
 
-    def _change(self, queue: str, step: int) -> None:
-        self._stops[queue] += step
+    def _change(self, stop: Outage, step: int) -> None:
+        for granted in {False, bool(stop.stops_admitted)}:
+            self._stops[stop.queue, granted] += step
         self.sim.stir()
 
-    def admit(self, job: Job) -> str | None:
-        stopped = self._stops.get(job.spec.queue) and not job.granted
-        return f"its queue {job.spec.queue} is stopped" if stopped else None
+    def admit(self, job: Job) -> Remark | None:
+        stopped = self._stops.get((job.spec.queue, job.granted))
+        return remark("queue_stopped", queue=job.spec.queue or "") if stopped else None

@@ -7,6 +7,7 @@ from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.evictor import Evictor
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World
 
 
@@ -51,8 +52,8 @@ class ByQos(Preemption):
     )
 
     @classmethod
-    def missing(cls, rules: Rules, world: World) -> str | None:
-        return None if rules.is_set(cls.keys[0]) else "no QOS preempts another (qos.NAME.preempts names them)"
+    def missing(cls, rules: Rules, world: World) -> Remark | None:
+        return None if rules.is_set(cls.keys[0]) else remark("no_qos_preempts")
 
     def class_of(self, job: Job) -> Hashable:
         return job.spec.qos
@@ -75,9 +76,9 @@ class ByTier(ByRank):
     chosen_by = ("preemption", "tier")
 
     @classmethod
-    def missing(cls, rules: Rules, world: World) -> str | None:
+    def missing(cls, rules: Rules, world: World) -> Remark | None:
         tiers = {rules.of("queue.*.tier", queue) for queue in {spec.queue for spec in world.submissions}}
-        return None if len(tiers) > 1 else "every job is in one tier (queue.NAME.tier sets one)"
+        return None if len(tiers) > 1 else remark("one_tier")
 
     def class_of(self, job: Job) -> float:
         return float(self.rules.of("queue.*.tier", job.spec.queue))

@@ -6,6 +6,7 @@ from waitlens.cluster.fit import NodeSet
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import remark
 from waitlens.replay.world import World
 
 Queue = str | None
@@ -70,7 +71,7 @@ class Proportion(Policy):
         queue = job.spec.queue
         if not job.shape.size or self._held[queue] + job.shape.size <= self._deserved.get(queue, 0) + 0.01:
             return nodes
-        job.refusal = f"it is over the share that queue {queue} deserves"
+        job.refusal = remark("over_share", queue=queue or "")
         return 0
 
     def on_start(self, job: Job) -> None:

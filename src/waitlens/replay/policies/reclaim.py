@@ -4,8 +4,8 @@ from waitlens.cluster.meters import Meter
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key
 from waitlens.replay.policies.evictor import Evictor, fewest
+from waitlens.replay.policies.limits import Option, Quota
 from waitlens.replay.policies.preemption import priority_of
-from waitlens.replay.policies.quota import Option, Quota
 from waitlens.replay.policy import Policy
 
 _WHOM = ("never", "lower", "any")

@@ -47,7 +47,7 @@ def outcome(review: Data, action: Data) -> str:
     if effect["noise"]:
         but = f", but it helps {effect['winners'][0]}" if effect["winners"] else ""
         return f"No clear change in the replay's mean wait{but}."
-    moved = "falls" if effect["verdict"] == "better" else "rises"
+    moved = "rises" if effect["verdict"] == "worse" else "falls"
     return (
         f"The replay's mean wait {moved} from {time(effect['mean_before'])} to {time(effect['mean_after'])}."
     )

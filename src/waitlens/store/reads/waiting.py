@@ -88,6 +88,13 @@ def of_job(store: Store, job_no: int) -> list[WaitingAttempt]:
     return _read(store, f"job_no = {job_no:d}")
 
 
+def edited(store: Store, where: str) -> list[WaitingAttempt]:
+    """Those whose request was changed in the queue."""
+    return _read(
+        store, f"{where} and attempt_no in (select attempt_no from internal.events where field is not null)"
+    )
+
+
 def attempt_at(attempts: list[WaitingAttempt], at: int) -> WaitingAttempt:
     return next((attempt for attempt in reversed(attempts) if attempt.submitted_at <= at), attempts[0])
 

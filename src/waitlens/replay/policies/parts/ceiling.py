@@ -9,6 +9,7 @@ from waitlens.replay.job import Job
 from waitlens.replay.policies.evictor import Evictor, fewest
 from waitlens.replay.policies.parts.tally import Tally
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import Remark
 
 Group = TypeVar("Group", bound=Hashable)
 
@@ -38,7 +39,7 @@ class Ceiling(Policy, Generic[Group]):
         """Whether the end of this job adds to what is left."""
         return True
 
-    def why(self, group: Group) -> str:
+    def why(self, group: Group) -> Remark:
         raise NotImplementedError
 
     def begin(self) -> None:
@@ -56,7 +57,7 @@ class Ceiling(Policy, Generic[Group]):
     def on_release(self, job: Job) -> None:
         self.tally.remove(job)
 
-    def admit(self, job: Job) -> str | None:
+    def admit(self, job: Job) -> Remark | None:
         group, size = self.group(job), job.shape.size
         if not size or (left := self.left(group)) == inf:
             return None
@@ -80,11 +81,11 @@ class Ceiling(Policy, Generic[Group]):
         usable = sim.usable(job)
 
         def shift(victim: Job, sign: int) -> None:
-            sim.room.shift(victim.placement, sign)
+            sim.room.shift(victim, sign)
             self.tally.shift(victim, -sign)
 
         def fits() -> object:
-            return job.shape.size <= self.left(group) and sim.room.place(job.shape, usable)
+            return job.shape.size <= self.left(group) and sim.room.place(job, usable)
 
         helpful = self._evictor.offered(job, lambda victim: self.makes_room(victim, group))
         self._evictor.evict(fewest(helpful, shift, fits), job)

@@ -1,9 +1,10 @@
 """Nodes by GPU model."""
 
 from waitlens.model.records import Node
+from waitlens.replay.remarks import remark
 from waitlens.replay.world import World, unknown_name
 
-POOL_ONLY = "only the size of the cluster is known, not its nodes"
+POOL_ONLY = remark("only_a_pool")
 
 
 def models_of(node: Node) -> list[str]:

@@ -6,8 +6,8 @@ from math import ceil, inf
 from typing import Any, Final, NamedTuple
 
 from waitlens.model.errors import UsageError
-from waitlens.model.wording import count, duration, listing
 from waitlens.replay.keys import Key, Rules
+from waitlens.replay.remarks import Amount, Remark, job_count, remark, seconds
 from waitlens.replay.world import Submission, World, unknown_name
 
 _LABELS: Final = {"tenants": "tenant", "owners": "owner", "queues": "queue", "qos": "qos", "jobs": "job_id"}
@@ -15,13 +15,13 @@ _PATTERNS: Final = {"names": "name", "types": "job_type"}
 
 
 class Condition(NamedTuple):
-    phrase: str
+    phrase: Remark
     holds: Callable[[Submission], bool]
 
 
 class Selection(NamedTuple):
     name: str
-    conditions: str  # as a phrase
+    conditions: tuple[Remark, ...]
     members: set[int]  # by `Submission.no`
 
 
@@ -63,17 +63,19 @@ def select(scope: str, rules: Rules, world: World) -> list[Selection]:
         members = world.submissions
         for condition in conditions:
             members = list(filter(condition.holds, members))
-        phrase = ", ".join(condition.phrase for condition in conditions)
+        phrase = tuple(condition.phrase for condition in conditions)
         selections.append(Selection(name, phrase, {spec.no for spec in members}))
     return sorted(selections, key=lambda selection: len(selection.members))
 
 
 def report(scope: str, selection: Selection, jobs: int, world: World) -> None:
-    about = f"{scope.capitalize()} {selection.name} ({selection.conditions})"
+    name, conditions = selection.name, selection.conditions
     if jobs:
-        world.assumptions.append(f"{about} has {count(jobs, 'job')}.")
+        code = "lane_has" if scope == "lane" else "class_has"
+        world.assumptions.append(remark(code, name=name, conditions=conditions, jobs=job_count(jobs)))
     else:
-        world.lacks.append(f"{about} has no job, so its keys do nothing.")
+        code = "lane_empty" if scope == "lane" else "class_empty"
+        world.lacks.append(remark(code, name=name, conditions=conditions))
 
 
 def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[Condition]:
@@ -85,7 +87,7 @@ def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[C
     unit = world.unit
 
     def size(spec: Submission) -> float:
-        return spec.request.gpus if unit == "GPU" else spec.request.cpus or 0
+        return spec.request.gpus if unit == "gpus" else spec.request.cpus or 0
 
     def time(spec: Submission) -> float:
         return spec.time_limit or inf
@@ -97,11 +99,13 @@ def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[C
         if limits := [spec.time_limit for spec in world.submissions if spec.time_limit]:
             most_time = min(_cut(limits, share), inf if most_time is None else most_time)
         else:
-            yield Condition("a time limit, which no job has", lambda spec: False)
-    yield from _within(size, least_size, given("max_size"), lambda amount: count(amount, unit))
-    yield from _within(time, given("min_time"), most_time, lambda limit: f"{duration(limit)} of time limit")
+            yield Condition(remark("if_time_limit"), lambda spec: False)
+    yield from _within(size, least_size, given("max_size"), lambda amount: Amount(amount, unit))
+    yield from _within(
+        time, given("min_time"), most_time, lambda limit: remark("of_time_limit", time=seconds(limit))
+    )
     if given("all"):
-        yield Condition("any job", lambda spec: True)
+        yield Condition(remark("if_any"), lambda spec: True)
 
 
 def _one_of(field: str, names: tuple[str, ...], world: World) -> Condition:
@@ -111,12 +115,12 @@ def _one_of(field: str, names: tuple[str, ...], world: World) -> Condition:
         field != "job_id" or wanted.isdisjoint(known)
     ):  # a list of jobs may reach past the period
         raise unknown_name(unknown[0], noun, known)
-    return Condition(f"{noun} {listing(names)}", lambda spec: getattr(spec, field) in wanted)
+    return Condition(remark("if_named", field=noun, names=names), lambda spec: getattr(spec, field) in wanted)
 
 
 def _like(field: str, patterns: tuple[str, ...]) -> Condition:
     return Condition(
-        f"{field.replace('_', ' ')} {listing(patterns)}",
+        remark("if_named", field=field.replace("_", " "), names=patterns),
         lambda spec: any(fnmatchcase(getattr(spec, field) or "", pattern) for pattern in patterns),
     )
 
@@ -125,12 +129,12 @@ def _within(
     measure: Callable[[Submission], float],
     least: float | None,
     most: float | None,
-    spell: Callable[[float], str],
+    spell: Callable[[float], Amount | Remark],
 ) -> Iterator[Condition]:
     if least is not None:
-        yield Condition(f"at least {spell(least)}", lambda spec: measure(spec) >= least)
+        yield Condition(remark("if_at_least", amount=spell(least)), lambda spec: measure(spec) >= least)
     if most is not None:
-        yield Condition(f"at most {spell(most)}", lambda spec: measure(spec) <= most)
+        yield Condition(remark("if_at_most", amount=spell(most)), lambda spec: measure(spec) <= most)
 
 
 def _cut(values: Sequence[float], share: float) -> float:

@@ -2,17 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 from waitlens.cluster.fit import indexes
+from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
-
-if TYPE_CHECKING:
-    from waitlens.replay.engine import Engine
 
 
 class Tally:
-    def __init__(self, sim: "Engine") -> None:
+    def __init__(self, sim: Engine) -> None:
         self._sim = sim
         self.held: Counter[Hashable] = Counter()
         self._entries: dict[Job, tuple[Hashable, int]] = {}

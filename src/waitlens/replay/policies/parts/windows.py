@@ -7,6 +7,7 @@ from math import inf
 from typing import Final
 
 from waitlens.model.errors import UsageError
+from waitlens.model.units import iso_time
 from waitlens.replay.keys import Rules
 
 _DAYS: Final = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -68,8 +69,7 @@ def windows(name: str, rules: Rules, zone: tzinfo) -> dict[str | None, Window]:
 
 def moment(key: str, text: str, zone: tzinfo) -> float:
     try:
-        parsed = datetime.fromisoformat(text.strip())
-        return parsed.replace(tzinfo=parsed.tzinfo or zone).timestamp()
+        return iso_time(text.strip(), zone)
     except (ValueError, OverflowError):
         raise UsageError(
             f'{key} takes a time such as "2026-03-01" or "2026-03-01 18:00", not "{text}".'

@@ -1,0 +1,1 @@
+"""A replay, a what-if and a forecast in words."""

@@ -1,1 +1,0 @@
-"""Changes to the cluster and to the demand on it."""

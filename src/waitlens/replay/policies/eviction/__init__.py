@@ -1,1 +1,0 @@
-"""Limits on preemption, and the terms on which a victim leaves."""

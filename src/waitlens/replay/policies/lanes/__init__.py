@@ -1,1 +1,0 @@
-"""Queues that a policy file lays over the recorded ones."""

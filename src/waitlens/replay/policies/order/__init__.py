@@ -1,1 +1,0 @@
-"""Orders that share the cluster among tenants."""

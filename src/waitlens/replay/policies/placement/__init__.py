@@ -1,1 +1,0 @@
-"""Which of the nodes that fit a job gets."""

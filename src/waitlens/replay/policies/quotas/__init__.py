@@ -1,1 +1,0 @@
-"""Quotas that bend: borrowing and budgets."""

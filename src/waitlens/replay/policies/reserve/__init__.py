@@ -1,1 +1,0 @@
-"""Capacity that is kept free, and reserved capacity that is lent."""

@@ -1,0 +1,251 @@
+"""What a replay reads: submissions, requests and run times, and the state that it begins from."""
+
+from collections.abc import Iterator
+from math import log
+from typing import Final, NamedTuple
+
+from waitlens.cluster.request import Request
+from waitlens.model.period import Period
+from waitlens.store.open import Store, key_of
+from waitlens.store.reads.usage import Held, with_holders
+
+OPEN: Final = ("pending", "running", "suspended")
+_STILL_SEEN: Final = 600  # the files of one export are taken minutes apart
+_BATCH: Final = 20_000
+
+
+class Submitted(NamedTuple):
+    jobs: int
+    first: int
+    last: int
+    latest: int | None  # of all jobs, in the period or not
+
+
+def submitted(store: Store, began: int | None, ended: int | None) -> Submitted:
+    [found] = store.read(
+        Submitted,
+        """(select count(*) filter (inside) as jobs, min(submitted_at) filter (inside) as first,
+                max(submitted_at) filter (inside) as last, max(submitted_at) as latest
+            from (select submitted_at, submitted_at >= coalesce($began, submitted_at)
+                    and submitted_at < coalesce($ended, submitted_at + 1) as inside
+                from internal.jobs where cluster = $cluster))""",
+        began=began,
+        ended=ended,
+    )
+    return found
+
+
+def typical_run_of_jobs(store: Store, period: Period, jobs: int) -> Period:
+    """That many jobs in a row whose mean wait is nearest to the period's, or the period if it has no more."""
+    [(began, ended)] = store.rows(
+        f"""select first(began order by distance, began) filter (whole),
+                first(ended order by distance, began) filter (whole)
+            from (select min(submitted_at) over run as began, submitted_at + 1 as ended,
+                    count(*) over run = {jobs:d} and count(*) over () > {jobs:d} as whole,
+                    abs(avg(queued_seconds) over run - avg(queued_seconds) over ()) as distance
+                from internal.jobs
+                where cluster = $cluster and submitted_at >= {period.began:d} and submitted_at < {period.ended:d}
+                window run as (order by submitted_at, job_id rows {jobs - 1:d} preceding))"""
+    )
+    return period if began is None else Period(began, ended)
+
+
+def unfinished(store: Store) -> int:
+    return int(
+        store.rows(f"select count(*) from internal.jobs where cluster = $cluster and state in {OPEN}")[0][0]
+    )
+
+
+class Asker(NamedTuple):
+    """What many attempts have in common besides their request."""
+
+    tenant: str | None
+    owner: str | None
+    project: str | None
+    job_type: str | None
+    queue: str | None
+    qos: str | None
+    reservation: str | None
+    array_limit: int | None
+    checkpoint_seconds: int | None
+    interruptible: bool | None
+    min_gpus: int | None
+    nice: float | None
+    ages: bool | None
+    was_limited: bool | None  # by the scheduler's own word
+    flavors: tuple[str, ...] = ()
+    prefers: tuple[str, ...] = ()
+
+
+class Attempted(NamedTuple):
+    """An attempt, and what became of it."""
+
+    request_key: int
+    asker_key: int
+    job_no: int
+    attempt_no: int
+    job_id: str
+    name: str | None
+    array_id: str | None
+    priority: float | None
+    priority_at: int | None
+    deadline: int | None
+    value: float | None
+    submitted_at: int
+    time_limit: int | None
+    state: str
+    eligible_at: int | None
+    gate_cause: str | None
+    depends_on: list[str] | None
+    started_at: int | None
+    waited_until: int
+    ran_until: int | None
+    preparation: int
+    run: int | None
+    release: int
+
+
+class Spell(NamedTuple):
+    attempt_no: int
+    began_at: int
+    ended_at: int | None
+
+
+class PriorityEdit(NamedTuple):
+    job_no: int
+    happened_at: int
+    value: float
+
+
+class Attempts:
+    """Those that are not over as a period begins, of the jobs submitted before it ends."""
+
+    def __init__(self, store: Store, period: Period) -> None:
+        self._store, self._began = store, period.began
+        self.chosen = f"""cluster = $cluster and (submitted_at < {period.ended:d} or attempt > 1)
+            and (submitted_at >= {period.began:d} or coalesce(released_at, ran_until, waited_until) > {period.began:d}
+                or (state in {OPEN} and coalesce(ran_until, waited_until) >= {period.began - _STILL_SEEN:d}))"""
+        self._rows = f"""(select *, reason_cause in ('quota', 'policy', 'license') as was_limited,
+                coalesce(process_at - started_at, 0) as preparation, coalesce(released_at - ran_until, 0) as release,
+                coalesce(ran_until - started_at - least(coalesce(suspended_seconds, 0), ran_until - started_at),
+                    run_seconds) as run
+            from internal.requests where {self.chosen})"""
+
+    def requests(self) -> dict[int, Request]:
+        return self._store.distinct(Request, self._rows)
+
+    def askers(self) -> dict[int, Asker]:
+        return self._store.distinct(Asker, self._rows)
+
+    def in_order(self) -> Iterator[Attempted]:
+        """No other query may run until all are fetched."""
+        result = self._store.db.execute(
+            f"""select {key_of(Request)}, {key_of(Asker)}, {", ".join(Attempted._fields[2:])} from {self._rows}
+                order by submitted_at, length(job_id), job_id, attempt""",
+            {"cluster": self._store.cluster},
+        )
+        while rows := result.fetchmany(_BATCH):
+            yield from map(Attempted._make, rows)
+
+    def median_run(self) -> float | None:
+        [(median,)] = self._store.rows(f"select median(run) from {self._rows}")
+        return None if median is None else float(median)
+
+    def holds(self) -> list[Spell]:
+        return self._store.read(
+            Spell,
+            f"""(select attempt_no, began_at, coalesce(s.ended_at, started_at) as ended_at from internal.spans s
+                join (select attempt_no, started_at from internal.attempts where {self.chosen}) using (attempt_no)
+                where coalesce(firm, true) and cause in ('user_hold', 'approval', 'begin_time')) order by all""",
+        )
+
+    def priority_edits(self) -> list[PriorityEdit]:
+        return self._store.read(
+            PriorityEdit,
+            "internal.events where cluster = $cluster and kind = 'priority_changed' and value is not null order by all",
+        )
+
+    def members(self) -> Iterator[tuple[int, str | None, Held]]:
+        """The attempt, node and holding of each member that is placed as the period begins."""
+        placed = f"""from internal.holdings
+            where cluster = $cluster and began_at < {self._began:d} and released_at >= {self._began - _STILL_SEEN:d}"""
+        rows = self._store.rows(
+            f"select attempt_no, node, {', '.join(Held._fields)} from ({with_holders(placed)}) order by all"
+        )
+        return ((attempt_no, node, Held(*held)) for attempt_no, node, *held in rows)
+
+
+class PastUse(NamedTuple):
+    """Decayed resource-seconds."""
+
+    tenant: str | None
+    owner: str | None
+    queue: str | None
+    gpus: float
+    cpus: float
+    memory_mb: float
+
+
+def past_use(store: Store, before: int, half_life: float) -> list[PastUse]:
+    return store.read(
+        PastUse,
+        """(select tenant, owner, queue, sum(gpus * weight) as gpus, sum(coalesce(cpus, 0) * weight) as cpus,
+                sum(coalesce(memory_mb, 0) * weight) as memory_mb
+            from (select *, (exp($rate * (least(ran_until, $before) - $before)) - exp($rate * (started_at - $before)))
+                    / $rate as weight
+                from internal.attempts where cluster = $cluster and started_at < $before)
+            group by all) order by all""",
+        rate=log(2) / half_life if half_life else 1e-12,
+        before=before,
+    )
+
+
+class Peak(NamedTuple):
+    gpus: int
+    cpus: float
+
+
+def peak_use(store: Store) -> Peak:
+    """A job without a recorded start counts from its submission."""
+    [peak] = store.read(
+        Peak,
+        """(with runs as (
+                select gpus, coalesce(cpus, 0) as cpus, coalesce(started_at, submitted_at) as began,
+                    coalesce(ran_until, submitted_at + run_seconds) as ended
+                from internal.attempts where cluster = $cluster and coalesce(ran_until, run_seconds) is not null),
+            steps as (select began as t, gpus, cpus from runs
+                union all select greatest(ended, began + 1), -gpus, -cpus from runs),
+            use as (select sum(gpus) over (order by t) as gpus, sum(cpus) over (order by t) as cpus from steps)
+            select coalesce(max(gpus), 0)::bigint as gpus, coalesce(max(cpus), 0) as cpus from use)""",
+    )
+    return peak
+
+
+class JobWait(NamedTuple):
+    """Over all of a job's attempts. The rest is of the last."""
+
+    submitted_at: int
+    waited_until: int
+    waited: int
+    queued: int
+    ran: bool | None  # to its end
+    state: str
+    gate_cause: str | None  # which it never passed
+    as_typed: str | None
+    grown_by: list[str] | None
+    exclusive: bool | None  # by its own request
+
+
+def job_wait(store: Store, job_no: int) -> JobWait:
+    [found] = store.read(
+        JobWait,
+        f"""(select min(a.submitted_at) as submitted_at, max(waited_until) as waited_until,
+                sum(waited_until - a.submitted_at)::bigint as waited,
+                coalesce(any_value(queued_seconds), waited) as queued,
+                bool_or(a.ended_at > a.started_at and a.state <> 'preempted') as ran, any_value(j.state) as state,
+                last(if(a.eligible_at is null, a.gate_cause, null) order by attempt) as gate_cause,
+                last(a.as_typed order by attempt) as as_typed, last(a.grown_by order by attempt) as grown_by,
+                last(a.exclusive or a.exclusive_owner order by attempt) as exclusive
+            from internal.attempts a join internal.jobs j using (job_no) where job_no = {job_no:d})""",
+    )
+    return found
