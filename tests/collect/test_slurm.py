@@ -2,66 +2,11 @@ import os
 import re
 import shutil
 import time
-from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
+from fake_slurm import HOUR, job
 from slurm_jobs import PENDING, sacct
-from support import FIXTURES, Lens
-
-HOUR = 3600
-SITE = FIXTURES / "slurm-planted" / "logs"
-
-
-class FakeSlurm:
-    def __init__(self, folder):
-        self.folder = folder
-        self._rules = []
-        for program in ("sacct", "sacctmgr", "scontrol", "sprio"):
-            shutil.copy(Path(__file__).with_name("fake_slurm.sh"), folder / program)
-            (folder / program).chmod(0o755)
-
-    def runs(self, pattern, command):
-        """The newest rule that matches a call wins."""
-        self._rules.insert(0, f"{pattern}\t{command}\n")
-        (self.folder / "rules").write_text("".join(self._rules))
-
-    def prints(self, pattern, text):
-        reply = self.folder / f"reply{len(self._rules)}"
-        reply.write_text(text)
-        self.runs(pattern, f"cat '{reply}'")
-
-    def calls(self, pattern=""):
-        """The calls since this was last asked."""
-        log = self.folder / "calls"
-        lines = log.read_text().splitlines() if log.exists() else []
-        log.unlink(missing_ok=True)
-        return [line for line in lines if pattern in line]
-
-    def windows(self):
-        found = (re.search(r"-S (\S+) -E (\S+)", call).groups() for call in self.calls(" -S "))
-        return [[datetime.fromisoformat(t).replace(tzinfo=UTC).timestamp() for t in pair] for pair in found]
-
-
-def job(number, hours_ago=1, **changes):
-    at = int(time.time()) - hours_ago * HOUR
-    times = {"Submit": at, "Eligible": at, "Start": at + 60, "End": at + 600}
-    return {"JobID": number, "Cluster": "birch", "Partition": "pod1", **times, **changes}
-
-
-@pytest.fixture
-def slurm(tmp_path, monkeypatch):
-    for name in ("bin", "tmp"):
-        (tmp_path / name).mkdir()
-    fake = FakeSlurm(tmp_path / "bin")
-    monkeypatch.setenv("PATH", f"{fake.folder}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("FAKE_SLURM", str(fake.folder))
-    monkeypatch.setenv("TZ", "Asia/Tokyo")
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
-    fake.prints("scontrol show config", (SITE / "scontrol-config.txt").read_text())
-    fake.prints("scontrol*nodes", (SITE / "scontrol-nodes.txt").read_text())
-    fake.prints("sacct *-S *", sacct(job(5001), job(5003, User="bo")))
-    return fake
+from support import Lens
 
 
 def test_it_asks_a_day_at_a_time_and_then_only_for_what_is_new(slurm, lens, tmp_path):

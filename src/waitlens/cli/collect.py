@@ -7,6 +7,7 @@ import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Json, SettingsFile
 from waitlens.model.errors import WaitlensError
+from waitlens.model.job_ids import bare_id
 
 if TYPE_CHECKING:
     from waitlens.pipeline.collect import Order
@@ -48,7 +49,7 @@ def command(
         db=db,
         cluster=cluster or None,
         since=since,
-        job=job,
+        job=job and bare_id(job),
         watch=watch,
         out=out,
         only_print=only_print,
@@ -59,29 +60,13 @@ def command(
         collect(order, commands.append)
         print_json({"commands": commands}) if as_json else print(*commands, sep="\n")
         return
-    loaded, failures = _collect_and_load(order, settings)
+    loaded, failures = collect_and_load(order, settings)
     show_loaded(asdict(loaded), as_json)
     if failures:
         raise WaitlensError(f"{' '.join(failures)} What was collected is loaded.")
 
 
-def collect_for_job(db: Path, job: str, cluster: str | None = None, settings: Path | None = None) -> bool:
-    """Makes a store that explains one job. False if no scheduler that could know it is within reach."""
-    from waitlens.pipeline.collect import Order, platform_of
-    from waitlens.report.terminal import note, warn
-
-    platform = platform_of(job)
-    if platform is None:
-        return False
-    note(f"There is no store at {db} yet. Collecting what job {job} needs from {platform}.")
-    order = Order(platform=platform, db=db, cluster=cluster, job=job, timeout=_TIMEOUT)
-    loaded, failures = _collect_and_load(order, settings)
-    for message in (*loaded.warnings, *failures):
-        warn(message)
-    return True
-
-
-def _collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Loaded", list[str]]:
+def collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Loaded", list[str]]:
     from waitlens.cli.settings_file import load_settings
     from waitlens.pipeline.collect import collect, discard
     from waitlens.pipeline.load import load
@@ -99,6 +84,8 @@ def _collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Load
             try:
                 loaded = load(order.db, paths, cluster=order.cluster, settings=settings, progress=advance)
             except WaitlensError as error:
+                if order.job:
+                    raise
                 keeps_files = True  # a watch cannot be repeated, and the scheduler forgets
                 raise WaitlensError(f"{error} The collected files are kept in {run.folder}.") from error
         finally:

@@ -9,18 +9,26 @@ from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, Se
 from waitlens.cli.output import save
 
 Job = Annotated[
-    str, typer.Argument(metavar="JOB", help="An id such as 5254_4 or namespace/name, or a job key.")
+    str, typer.Argument(metavar="JOB", help="An id such as 5254_4 or namespace/name, a name, or a key.")
 ]
 Against = Annotated[
     str | None, typer.Option("--against", metavar="JOB", help="Compare with this job, not a normal one.")
 ]
 WhatIf = Annotated[bool, typer.Option("--what-if", help="Replay its wait with one change at a time.")]
+Refresh = Annotated[
+    bool,
+    typer.Option(
+        " /--no-refresh", show_default=False, help="Answer from the store, and ask the cluster nothing."
+    ),
+]
 
 
 def command(
+    context: typer.Context,
     job: Job,
     against: Against = None,
     what_if: WhatIf = False,
+    refresh: Refresh = True,
     html: Html = None,
     as_json: Json = False,
     redact: Redact = False,
@@ -32,26 +40,16 @@ def command(
 
     Example: waitlens diagnose 5229 --html job.html
     """
+    from waitlens.cli.refresh import store_for
     from waitlens.cli.settings_file import load_settings
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
-    from waitlens.pipeline.opening import open_clusters
     from waitlens.report.diagnosis.terminal import show
     from waitlens.report.terminal import print_json, progress
-    from waitlens.store.open import NoStoreError, only
     from waitlens.store.redacted import redacted
 
     settings = load_settings(settings_file)
-    try:
-        stores = open_clusters(db, cluster)
-    except NoStoreError:
-        from waitlens.cli.collect import collect_for_job
-
-        if not collect_for_job(db, job, cluster, settings_file):
-            raise
-        stores = open_clusters(db, cluster)
-    keyed = [store for store in stores if "@" in job and job.startswith(f"{store.cluster}/")]
-    store = only(keyed or stores)
+    store = context.with_resource(store_for(job, db, cluster, settings_file, refresh))
     if not html:  # the queries are small, and sharing them out or packing their rows costs more than it gains
         store.db.execute("set threads = 1; set disabled_optimizers = 'compressed_materialization'")
     match, other = find_job(store, job), find_job(store, against) if against else None

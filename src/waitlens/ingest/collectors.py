@@ -12,10 +12,10 @@ from waitlens.ingest.slurm.collect import collector as slurm
 class Collector:
     collect: Callable[[Collection, Wanted], None]
     program: str  # where this is on PATH, the platform is within reach
-    job_id: str  # a regular expression for its jobs' ids
+    job: str  # a regular expression for what may name one of its jobs
 
 
 COLLECTORS = {
-    "slurm": Collector(slurm.collect, slurm.PROGRAM, slurm.JOB_ID),
+    "slurm": Collector(slurm.collect, slurm.PROGRAM, slurm.JOB),
     "kubernetes": Collector(kubernetes.collect, kubernetes.PROGRAM, kubernetes.JOB_ID),
 }

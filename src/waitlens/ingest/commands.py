@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from waitlens.ingest.manifest import Manifest
+from waitlens.model.errors import WaitlensError
 
 Environment = Mapping[str, str | None]  # added to the user's; None removes a variable
 
@@ -26,7 +27,8 @@ class Known:
     """What earlier collections found on one cluster."""
 
     periods: Sequence[tuple[int, int]] = ()  # whose jobs are all listed
-    open_jobs: Sequence[str] = ()  # pending or running when last seen
+    open_jobs: Mapping[str, int] = field(default_factory=dict)  # when last seen; each with its submission
+    has_rules: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Wanted:
     job: str | None = None  # only what explains this job
     watch: bool = False
     known: Callable[[str | None], Known] = lambda cluster: Known()
+    address: str | None = None  # a store is to be refreshed, and only from this cluster
+
+    def check_address(self, run: "Collection") -> None:
+        """Call it as soon as the manifest has the address."""
+        found = run.manifest.address
+        if self.address and found != self.address:
+            other = f"This machine reaches {found}, and the store is of {self.address}."
+            raise WaitlensError(other if found else " ".join(run.failures) or "The cluster gave no name.")
 
 
 @dataclass(frozen=True)
@@ -122,7 +132,7 @@ class Collection:
                 why = f"{argv[0]} is not on PATH" if missing else error.strerror
                 return Outcome(error=f"{command} could not run: {why}.")
             except subprocess.TimeoutExpired:
-                hint = "try again later, or allow it longer with --timeout"
+                hint = "try again later, or allow it longer with `waitlens collect --timeout`"
                 return Outcome(error=f"{command} did not finish in {self.timeout:g} s; {hint}.", hung=True)
             stderr = _contents(errors)
         said = " ".join(stderr.split())[-_MOST_ERROR_CHARACTERS:].rstrip(".?!") or "it gave no reason"

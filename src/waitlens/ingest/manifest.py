@@ -20,6 +20,7 @@ class Manifest:
     taken_at: int
     zone: str  # of the machine that ran the commands
     cluster: str | None = None
+    address: str | None = None  # tells this cluster from another of the same name
     jobs_from: int | None = None  # the files list every job from here
     jobs_until: int | None = None  # None: until `taken_at`
     jobs_hidden: bool | None = None  # from the account that collected
@@ -95,6 +96,9 @@ def _read(source: Source, facts: Facts) -> None:
     facts.used += 1
     facts.cluster = manifest.cluster
     facts.saw_clock(manifest.true_at)
+    if manifest.address:
+        origin = json.dumps({"address": str(manifest.address)})
+        facts.add(Note(kind="origin", key=manifest.collected_from, body=origin))
     if manifest.jobs_hidden is not None:
         facts.add(Note(kind="visibility", key="jobs", body=json.dumps({"hidden": manifest.jobs_hidden})))
     if manifest.unread is not None:

@@ -20,6 +20,8 @@ from waitlens.model.zones import zone_named
 from waitlens.pipeline.opening import open_file
 from waitlens.pipeline.zones import machine_zone
 from waitlens.store.open import clusters_of
+from waitlens.store.reads.collected import open_jobs
+from waitlens.store.reads.site import coverage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +37,16 @@ class Order:
     out: Path | None = None
     only_print: bool = False
     timeout: float
+    address: str | None = None  # refuse any cluster but this
 
 
-def platform_of(job: str) -> str | None:
-    """The platform whose command is on PATH and whose jobs have ids like this one."""
-    here = (name for name, collector in COLLECTORS.items() if shutil.which(collector.program))
-    return next((name for name in here if re.fullmatch(COLLECTORS[name].job_id, job)), None)
+def within_reach(job: str | None = None) -> list[str]:
+    """The platforms whose command is on PATH, and that could have a job so named."""
+    return [
+        name
+        for name, collector in COLLECTORS.items()
+        if shutil.which(collector.program) and (job is None or re.fullmatch(collector.job, job))
+    ]
 
 
 def collect(order: Order, show: Callable[[str], None]) -> Collection:
@@ -49,11 +55,12 @@ def collect(order: Order, show: Callable[[str], None]) -> Collection:
         raise UsageError(f"Cannot collect from {order.platform}. There are {listing(list(COLLECTORS))}.")
     now, zone = int(time.time()), machine_zone()
     since = _since(order.since, now, zone) if order.since else None
-    wanted = Wanted(now, since, order.job, order.watch, partial(_known, order))
+    wanted = Wanted(now, since, order.job, order.watch, partial(_known, order), order.address)
     folder = None if order.only_print else _new_folder(order, now)
     run = Collection(folder, Manifest(order.platform, now, zone), order.timeout, show)
     try:
         COLLECTORS[order.platform].collect(run, wanted)
+        wanted.check_address(run)
         if folder and run.manifest.files:
             run.manifest.write(folder)
     except KeyboardInterrupt:
@@ -112,11 +119,6 @@ def _in_store(db: Path, cluster: str | None) -> Known:
         store = next((store for store in clusters_of(connection, db) if store.cluster == cluster), None)
         if store is None:
             return Known()
-        periods = store.rows(
-            "select began_at, ended_at from internal.coverage "
-            "where cluster = $cluster and what = 'jobs' and began_at is not null and ended_at is not null"
-        )
-        open_jobs = store.rows(
-            "select job_id from internal.jobs where cluster = $cluster and ended_at is null"
-        )
-    return Known([(began, ended) for began, ended in periods], [job_id for (job_id,) in open_jobs])
+        covered = coverage(store)
+        periods = [(began, ended) for what, began, ended in covered if what == "jobs" and began and ended]
+        return Known(periods, open_jobs(store), any(period.what == "limits" for period in covered))

@@ -24,6 +24,10 @@ _SCHEDULER_OF = {"Queue": "volcano", "ClusterQueue": "kueue"}  # by the kind tha
 def collect(run: Collection, wanted: Wanted) -> None:
     context = run.ask([PROGRAM, "config", "current-context"]).text.strip()
     run.manifest.cluster = context if re.fullmatch(r"\w[\w.:/@-]*", context) else None
+    server = run.ask([PROGRAM, "config", "view", "--minify", "-o", "jsonpath={.clusters[0].cluster.server}"])
+    host = re.fullmatch(r"\w+://(?:.*@)?([^\s@]+)", server.text.strip())  # contexts' names are often defaults
+    run.manifest.address = host and host[1]
+    wanted.check_address(run)
     if wanted.since is not None:
         run.warnings.append(
             "--since changes nothing here: the API keeps no past. --watch records the future."

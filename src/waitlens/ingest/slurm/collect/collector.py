@@ -8,20 +8,23 @@ from itertools import islice
 
 import polars as pl
 
-from waitlens.ingest.commands import Collection, Wanted
+from waitlens.ingest.commands import Collection, Known, Wanted
 from waitlens.ingest.slurm.collect import periods
 from waitlens.ingest.slurm.collect.client import Client
 from waitlens.ingest.slurm.collect.configs import Configs
 from waitlens.ingest.slurm.collect.periods import DAY, Period
 from waitlens.ingest.slurm.site.exports import site_commands
 from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.wording import duration
 from waitlens.model.zones import zone_named
 
 PROGRAM = "scontrol"
-JOB_ID = r"[0-9]{1,10}(?:[_+][0-9]{1,10})?"
+JOB = r"[^-/,][^/,]*"  # an id or a name
 
+_JOB_ID = r"[0-9]{1,10}(?:[_+][0-9]{1,10})?"
 _CONFIG = "scontrol-config.txt"
-_TOPOLOGY = "scontrol-topology.txt"
+_TOPOLOGY, _LICENSES, _CHANGES = "scontrol-topology.txt", "scontrol-licenses.txt", "sacctmgr-transactions.txt"
+_RULES = ("sacctmgr-qos.txt", "sacctmgr-qos-accrual.txt", "sacctmgr-assoc.txt", "sacctmgr-tres.txt")
 _TOO_LARGE = "exceeds size limit"
 _SHORTEST_WINDOW = 60
 _IDS_PER_QUERY = 500
@@ -33,8 +36,8 @@ _STILL_IN_QUEUE = 120  # seconds for which the controller is trusted to remember
 def collect(run: Collection, wanted: Wanted) -> None:
     if wanted.watch:
         raise UsageError("--watch is for Kubernetes. Slurm keeps its history: run `collect slurm` from cron.")
-    if wanted.job and not re.fullmatch(JOB_ID, wanted.job):
-        raise UsageError(f"{wanted.job} is not a Slurm job id, such as 12345 or 12345_7.")
+    if wanted.job and not re.fullmatch(JOB, wanted.job):
+        raise UsageError(f"{wanted.job} is not a Slurm job's id, such as 12345 or 12345_7, or its name.")
     _Collector(run, wanted).collect()
 
 
@@ -48,28 +51,29 @@ class _Collector:
     def collect(self) -> None:
         configs, wanted = self._configs(), self._wanted
         known = wanted.known(configs.cluster)
+        if not configs.has_accounting:
+            self._without_accounting(configs)
+            return
         since = periods.resume_from(known.periods, wanted.now) if wanted.since is None else wanted.since
-        period = self._period_of(wanted.job) if wanted.job else (since, wanted.now)
+        period = self._period_of(wanted.job, known, configs) if wanted.job else (since, wanted.now)
         period = self._unpurged(period, configs.kept_since(wanted.now))
         holes = periods.missing(period, known.periods)
         if self._history(period, holes, configs.longest_window):
             self._never_eligible(holes, known.open_jobs, configs.next_number)
-        for name, argv in site_commands(_written(min(holes, default=period)[0], self._zone)).items():
-            if name != _CONFIG and (name != _TOPOLOGY or configs.has_topology):
-                self._client.save(name, argv, self._run.warnings)
+        began = min(holes, default=period)[0]
+        is_refresh = wanted.job and known.has_rules and any(began <= ended for _, ended in known.periods)
+        self._site(configs, began, only_new=bool(is_refresh))
         if period[1] == wanted.now:
             self._up_to_now()
 
     def _configs(self) -> Configs:
         run = self._run
         self._client.save(_CONFIG, site_commands("")[_CONFIG], run.failures)
-        saved = (
-            run.folder
-            and _CONFIG in run.manifest.files
-            and (run.folder / _CONFIG).read_text(errors="replace")
-        )
-        configs = Configs(saved or "", self._client.ask("sacctmgr", "show", "config"))
-        run.manifest.cluster = configs.cluster
+        configs = Configs(self._saved(_CONFIG) or "", "")
+        run.manifest.cluster, run.manifest.address = configs.cluster, configs.address
+        self._wanted.check_address(run)
+        if configs.has_accounting:
+            configs = Configs(configs.controller, self._client.ask("sacctmgr", "show", "config"))
         run.manifest.jobs_hidden = configs.hide_jobs(self._client)
         if run.manifest.jobs_hidden:
             run.warnings.append(
@@ -78,21 +82,66 @@ class _Collector:
             )
         return configs
 
-    def _period_of(self, job: str) -> Period:
-        job, now = job.partition("+")[0], self._wanted.now
-        listings = [
-            self._client.queue("scontrol-job.txt", job),
-            self._client.accounting("sacct-job.txt", "-j", job),
-        ]
+    def _saved(self, name: str) -> str | None:
+        run = self._run
+        return (
+            (run.folder / name).read_text(errors="replace")
+            if run.folder and name in run.manifest.files
+            else None
+        )
+
+    def _site(self, configs: Configs, since: int, only_new: bool = False) -> None:
+        """With `only_new`, the store has the rules as they were at `since`."""
+        commands = site_commands(_written(since, self._zone))
+        needless = {_CONFIG, _CHANGES}
+        needless |= {_TOPOLOGY} if only_new or not configs.has_topology else set()
+        needless |= {_LICENSES} if only_new and not configs.has_licenses else set()
+        if not configs.has_accounting:
+            needless |= {name for name, argv in commands.items() if argv[0] != PROGRAM}
+        elif self._client.save(_CHANGES, commands[_CHANGES], self._run.warnings) and only_new:
+            has_rows = len((self._saved(_CHANGES) or "").splitlines()) > 1
+            needless |= set() if has_rows or not configs.shows_changes else set(_RULES)
+        for name, argv in commands.items():
+            if name not in needless:
+                self._client.save(name, argv, self._run.warnings)
+
+    def _without_accounting(self, configs: Configs) -> None:
+        """The controller lists every job of its last few minutes."""
+        self._run.warnings.append(
+            f"This cluster keeps no accounting, so only the last {duration(configs.memory_seconds)} can be seen. "
+            "Collecting that often keeps a history."
+        )
+        self._site(configs, self._wanted.now)
+        if (queue := self._queue()) is not None:
+            now = self._run.manifest.jobs_until = int(time.time())
+            self._run.manifest.jobs_from = now - configs.memory_seconds
+            if self._wanted.job and self._run.folder and not self._wanted.address:
+                self._attempts_of(self._wanted.job, [queue])
+
+    def _period_of(self, job: str, known: Known, configs: Configs) -> Period:
+        job, now, client = re.sub(r"^(\d+)\+\d+$", r"\1", job), self._wanted.now, self._client
+        submitted = [at for name, at in known.open_jobs.items() if job in (name, name.partition("_")[0])]
+        if submitted:
+            return min(min(submitted) - _BEFORE_JOB, self._wanted.since or now), now
+        if re.fullmatch(_JOB_ID, job):
+            listings = [client.queue("scontrol-job.txt", job), client.accounting("sacct-job.txt", "-j", job)]
+        else:  # a job that is open is in any window that ends now
+            window = ("-S", _written(now - configs.longest_window, UTC), "-E", _written(now, UTC))
+            listings = [client.accounting("sacct-job.txt", f"--name={job}", *window)]
+            if listings[0] is None or listings[0].is_empty():  # but for one that is not eligible
+                listings.append(client.queue("scontrol-job.txt"))
         if self._run.folder is None:
             return now - DAY, now
-        is_it = pl.any_horizontal(pl.col("job_id", "alias", "array_id") == job)
+        began, ended = _wait_of_newest(self._attempts_of(job, listings), now)
+        return min(began - _BEFORE_JOB, self._wanted.since or began), min(now, ended + _AFTER_JOB)
+
+    def _attempts_of(self, job: str, listings: list[pl.DataFrame | None]) -> pl.DataFrame:
+        is_it = pl.any_horizontal(pl.col("job_id", "alias", "array_id", "name") == job)
         found = [attempts.filter(is_it) for attempts in listings if attempts is not None]
         if not any(attempts.height for attempts in found):
             private = ", or PrivateData hides it from this account" if self._run.manifest.jobs_hidden else ""
             raise WaitlensError(" ".join(self._run.failures) or f"Slurm knows no job {job}{private}.")
-        began, ended = _wait_of_newest(pl.concat(found), now)
-        return min(began - _BEFORE_JOB, self._wanted.since or began), min(now, ended + _AFTER_JOB)
+        return pl.concat(found)
 
     def _unpurged(self, period: Period, kept_since: int | None) -> Period:
         if kept_since is None or kept_since <= period[0]:
@@ -151,9 +200,12 @@ class _Collector:
         """The queue has what changed while the rest was collected, so the period runs on to this moment."""
         began, now = self._wanted.now, int(time.time())
         caught_up = now - began <= _STILL_IN_QUEUE or self._window(began, now)
-        self._client.save("sprio.txt", ["sprio", "-l"], [])  # it fails where priorities have no factors
-        if self._client.queue("scontrol-jobs.txt") is not None and caught_up:
+        if self._queue() is not None and caught_up:
             self._run.manifest.jobs_until = int(time.time())
+
+    def _queue(self) -> pl.DataFrame | None:
+        self._client.save("sprio.txt", ["sprio", "-l"], [])  # it fails where priorities have no factors
+        return self._client.queue("scontrol-jobs.txt")
 
 
 def _wait_of_newest(attempts: pl.DataFrame, now: int) -> Period:

@@ -10,6 +10,7 @@ from waitlens.ingest.slurm.collect.numbers import number_of
 from waitlens.ingest.slurm.collect.periods import DAY
 
 _PURGE_UNITS = {"hour": 3600, "day": DAY, "month": 30 * DAY}
+_USUAL_MEMORY = 300
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,30 @@ class Configs:
     @property
     def cluster(self) -> str | None:
         return _setting(self.controller, "ClusterName")
+
+    @property
+    def address(self) -> str | None:
+        host = _setting(self.controller, r"(?:SlurmctldHost\[0\]|ControlMachine)") or ""
+        return self.cluster and f"{self.cluster}@{host.partition('(')[0]}".removesuffix("@")
+
+    @property
+    def has_accounting(self) -> bool:
+        return not (_setting(self.controller, "AccountingStorageType") or "").endswith(("none", "(null)"))
+
+    @property
+    def memory_seconds(self) -> int:
+        """For which the controller remembers a job that has ended."""
+        return number_of(_setting(self.controller, "MinJobAge") or "") or _USUAL_MEMORY
+
+    @property
+    def has_licenses(self) -> bool:
+        """Of its own. The database may serve more."""
+        return _setting(self.controller, "Licenses") not in (None, "(null)")
+
+    @property
+    def shows_changes(self) -> bool:
+        """Whether an empty list of transactions means that there were none."""
+        return _setting(self.database, "PrivateData") == "none"
 
     @property
     def next_number(self) -> int:
@@ -58,6 +83,8 @@ class Configs:
         try:
             user = pwd.getpwuid(uid).pw_name
         except KeyError:
+            return False
+        if not self.has_accounting:
             return False
         level = client.ask("sacctmgr", "-nP", "show", "user", f"name={user}", "format=AdminLevel")
         return level.strip().startswith(("Operator", "Admin"))

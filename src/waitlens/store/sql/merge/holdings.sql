@@ -2,12 +2,18 @@
 
 create or replace temp macro cut(moment) as if(moment >= getvariable('as_of'), getvariable('as_of') + 1, moment);
 
--- An attempt that was last seen running may have run on until its time limit, but not into its next attempt.
+set variable collected_from = (
+    select coalesce(list(covered_from order by covered_from), []) from internal.sources
+    where is_ours(cluster) and format like '%-collected' and 'jobs' in provides
+);
+
+-- An attempt that was last seen running may have run on until its time limit, but not into its next attempt, nor
+-- into a period whose jobs were all collected.
 create or replace temp view holders as
 select cluster, attempt_no, job_no, node_names, held_gpus, held_cpus, held_memory_mb, held_resources, started_at, ended_at,
     released_at, coalesce(ended_at, least(next_at, cut(greatest(
         observed_at + export_slack(), if(is_over(state), null, started_at + time_limit)
-    )))) as held_until
+    )), list_filter(getvariable('collected_from'), lambda began: began > observed_at)[1])) as held_until
 from written left join (select attempt_no, next_at from numbered where next_at is not null) using (attempt_no);
 
 create or replace temp table node_releases as

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby, pairwise
+from operator import itemgetter
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive
@@ -140,19 +142,20 @@ def _only_ended(archive: Archive) -> Iterator[Setting]:
 
 def _visibility(archive: Archive, config: Config, facts: Facts) -> Iterator[Setting]:
     """PrivateData hides other users' jobs from most accounts, but not from an operator's."""
-    told = list(archive.notes("visibility"))
+    told = [(note, json.loads(note.body)["hidden"]) for note in archive.notes("visibility")]
     private = config.table.get("privatedata") if config.hides("jobs") else None
-    if told:
-        hidden, source_id, line = json.loads(told[-1].body)["hidden"], told[-1].source_id, told[-1].line
-    elif private:
-        hidden, source_id, line = len(archive.owners(2)) == 1, private.source_id, private.line
-    else:
-        if config.is_whole:
-            facts.provides.add("all_jobs")
-        return
-    if hidden:
-        yield Setting(source_id=source_id, line=line, scope="cluster", key="jobs_hidden", value="true")
-    elif told:
+    hiding = Setting(scope="cluster", key="jobs_hidden", value="true")
+    if told:  # each collection saw the time since the one before
+        runs = [list(run)[-1] for _, run in groupby(told, itemgetter(1))]
+        bounds = [None, *(note.observed_at for note, _ in runs[:-1]), None]
+        for (note, hidden), (began, ended) in zip(runs, pairwise(bounds), strict=True):
+            if hidden:
+                yield replace(hiding, source_id=note.source_id, valid_from=began, valid_until=ended)
+            else:
+                facts.provides.add("all_jobs")
+    elif private and len(archive.owners(2)) == 1:
+        yield replace(hiding, source_id=private.source_id, line=private.line)
+    elif config.is_whole and not private:
         facts.provides.add("all_jobs")
 
 
