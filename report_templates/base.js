@@ -1,6 +1,7 @@
 "use strict";
 const { look, figures } = JSON.parse(document.getElementById("plots").textContent);
 const plots = [...document.querySelectorAll(".plot")];
+const touched = matchMedia("(pointer: coarse)").matches; // a swipe scrolls the page, and does not zoom
 const PRINTED_WIDTH = 700; // pixels between the margins of A4 or Letter
 const config = {
   responsive: true,
@@ -18,10 +19,34 @@ function scaleForPrint() {
   }
 }
 
-function draw(plot) {
+// Two time axes keep their origins side by side, and one scale.
+function zoomTogether(plot) {
+  const names = ["xaxis", "xaxis2"];
+  const range = (name) => plot._fullLayout[name].range.map((time) => plot._fullLayout[name].r2l(time));
+  const whole = Object.fromEntries(names.map((name) => [name, range(name)]));
+  const length = ([from, to]) => to - from;
+  plot.on("plotly_relayout", (change) => {
+    const moved = names.filter((name) => `${name}.range[0]` in change);
+    if (moved.length !== 1) return;
+    const [own] = moved;
+    const other = names.find((name) => name !== own);
+    const from = range(own)[0] - whole[own][0] + whole[other][0];
+    const to = from + (length(range(own)) * length(whole[other])) / length(whole[own]);
+    Plotly.relayout(plot, { [`${other}.range`]: [from, to].map((time) => plot._fullLayout[other].l2r(time)) });
+  });
+}
+
+async function draw(plot) {
   const { data, layout = {} } = figures[plot.dataset.figure];
   plot.style.height = `${layout.height ?? 320}px`;
-  return Plotly.newPlot(plot, data, { ...layout, height: undefined, template: { layout: look } }, config);
+  plot.style.minWidth = `${layout.meta?.narrowest ?? 0}px`;
+  const fitted = { height: undefined, template: { layout: look }, ...(touched && { dragmode: false }) };
+  await Plotly.newPlot(plot, data, { ...layout, ...fitted }, config);
+  // The keyboard goes to the table behind the chart, not through its toolbar.
+  const skipToolbar = () => plot.querySelectorAll(".modebar-btn").forEach((button) => (button.tabIndex = -1));
+  skipToolbar();
+  plot.on("plotly_afterplot", skipToolbar);
+  if (layout.meta?.zoomTogether) zoomTogether(plot);
 }
 
 Promise.all(plots.map(draw)).then(() => {

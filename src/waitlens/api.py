@@ -16,6 +16,8 @@ from typing import Any, Self
 import polars as pl
 
 from waitlens.diagnosis.diagnose import diagnose
+from waitlens.explain.diagnosis.beside import beside
+from waitlens.explain.diagnosis.document import document
 from waitlens.model.errors import UsageError, WaitlensError
 from waitlens.model.settings import Settings
 from waitlens.pipeline.load import load
@@ -53,7 +55,8 @@ class Connection:
     def diagnose(self, job: str | int, *, against: str | int | None = None) -> dict[str, Any]:
         """The document that `waitlens diagnose JOB --json` prints."""
         other = None if against is None else str(against)
-        return diagnose(only(self._stores), str(job), Settings(), against=other)
+        diagnosis = diagnose(only(self._stores), str(job), Settings(), other)
+        return document(diagnosis, beside(diagnosis, what_ifs=False))
 
     def close(self) -> None:
         self._db.close()

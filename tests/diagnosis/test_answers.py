@@ -24,7 +24,7 @@ def test_idle_gpus_are_counted_against_what_could_be_allocated(planted):
 
 def test_the_first_screen_names_blockers_with_owner_size_and_end(planted):
     shown = planted.run("diagnose", "5229")
-    assert "5227  nlp1 (nlp)  2 GPUs  until 05:35:32" in shown
+    assert "5227: nlp1 (nlp), 2 GPUs, until 05:35:32" in shown
     assert "startup     no data" in shown
     assert max(map(len, shown.splitlines())) <= 80
 
@@ -83,7 +83,7 @@ def test_what_ifs_confirm_the_advice(planted):
     answer = planted.json("diagnose", "5236", "--what-if")
     assert answer["what_if"]["helps"][0]["change"] == "limit"
     assert [step["tested"] for step in answer["advice"]["do"] if "Raise" in step["action"]] == [True]
-    assert "Lift the limit of QOS tier2: saves 1m 1" in planted.run("diagnose", "5236", "--what-if")
+    assert "In replay that saves 1m 1" in " ".join(planted.run("diagnose", "5236", "--what-if").split())
 
 
 def test_a_pending_job_is_told_when_or_that_it_never_will(recording, planted):
@@ -99,10 +99,12 @@ def test_one_export_alone_states_its_assumptions_and_what_is_missing(tmp_path):
     assert {"nodes", "limits"} <= {source["source"] for source in answer["caveats"]["missing_sources"]}
     reserved = lens.json("diagnose", "5224")  # the reservation that held it is not in this export
     assert reserved["responsibility"]["party"] == "unknown"
-    assert "a limit, a reservation or a drained node could explain it" in reserved["verdict"]["summary"]
-    assert actions(reserved, "do").startswith("Load the missing sources")
+    assert "cannot rule out a limit, a reservation or a drained node" in reserved["verdict"]["summary"]
+    assert "sacctmgr -P show reservation" in " ".join(
+        each["settle_with"] for each in reserved["verdict"]["suspects"]
+    )
     assert (
-        "none covers its preparation, startup or release"
+        "No source covers its preparation, startup or release"
         in lens.json("diagnose", "5247")["verdict"]["summary"]
     )
 
@@ -113,8 +115,8 @@ def test_raising_a_quota_is_not_advised_for_a_job_that_had_no_room(tmp_path):
     log.job("first", 0, 0, HOUR, gpus=8, tenant="nlp")
     log.job("second", 10, HOUR, 2 * HOUR, gpus=8, tenant="nlp")
     answer = log.load(tmp_path, until=3 * HOUR).json("diagnose", "second")
-    assert answer["verdict"]["summary"].endswith("in use by job first; there was no room for it anyway.")
-    assert "Raising the limit of nlp" in actions(answer, "would_not_help")
+    assert answer["verdict"]["summary"].endswith("in use by job first. No room on its nodes either.")
+    assert "nlp's limit of 8 GPUs" in actions(answer, "would_not_help")
     assert "Raise" not in actions(answer, "do")
 
 
@@ -128,7 +130,10 @@ def test_a_pending_job_shows_what_holds_it_now_beside_its_longest_cause(tmp_path
     log.job("newer", 2 * HOUR + 60, 2 * HOUR + 60, gpus=4)
     answer = log.load(tmp_path, until=3 * HOUR).json("diagnose", "waiter")
     assert (answer["verdict"]["cause"], answer["now"]["cause"]) == ("user_hold", "capacity")
-    assert answer["now"]["summary"] == "All the GPUs that it could use are taken by jobs newer and staying."
+    assert (
+        answer["now"]["summary"] == "Held up by jobs newer and staying, holding all the GPUs that it can use."
+    )
+    assert "for 8 GPUs. For the last 1h: Held up by jobs newer" in answer["verdict"]["summary"]
     due = {blocker["job"]: blocker["due_at"] for blocker in answer["now"]["blockers"]}
     assert due == {"staying": iso(100 + 5 * HOUR), "newer": None}
 
@@ -149,12 +154,12 @@ def test_work_is_lost_only_since_the_last_checkpoint(tmp_path):
     preemptions = log.load(tmp_path, until=HOUR).json("diagnose", "spot")["preemptions"]
     assert (
         preemptions["summary"]
-        == "Preempted once. 8m 20s of work (1.11 GPU-hours) was lost since its checkpoints."
+        == "Preempted once. 8m 20s (1.11 GPU-hours) of work was lost since its checkpoints."
     )
 
 
 def test_stranded_gpus_call_for_fewer_cpus_and_not_for_another_shape(planted):
-    assert actions(planted.json("diagnose", "5252"), "do").startswith("Ask for fewer CPUs beside its GPUs")
+    assert actions(planted.json("diagnose", "5252"), "do").startswith("Ask for only the CPUs")
 
 
 def test_priority_is_not_called_futile_for_the_job_that_it_helped(planted):
@@ -168,7 +173,7 @@ def test_priority_is_advised_for_a_pending_job_with_others_ahead(tmp_path):
     log.job("second", 20, gpus=8, owner="bob")
     lens = log.load(tmp_path, until=HOUR)
     first, second = (lens.json("diagnose", job) for job in ("first", "second"))
-    assert "its queue has 1 job ahead of it" in actions(second, "do")
+    assert "1 job is ahead of it in its queue" in actions(second, "do")
     assert "Higher priority" in actions(first, "would_not_help")
     assert (first["responsibility"]["party"], second["responsibility"]["party"]) == ("both", "platform")
 
@@ -176,17 +181,15 @@ def test_priority_is_advised_for_a_pending_job_with_others_ahead(tmp_path):
 def test_a_dependency_on_a_cancelled_job_is_not_told_to_hurry(lens):
     lens.run("ingest", FIXTURES / "slurm-planted" / "alt" / "midrun", "--tz", "UTC")
     answer = lens.json("diagnose", "5221")
-    assert answer["verdict"]["summary"].endswith("job 5220, which has already ended (cancelled).")
-    assert "it will never start" in actions(answer, "do")
+    assert answer["verdict"]["summary"].endswith("can never be met: job 5220 has ended (cancelled).")
+    assert answer["advice"]["do"][0]["command"] == "scontrol update JobId=5221 Dependency="
     assert answer["crowd"]["scope"] == "few"  # the held jobs beside it wait for their own owners
 
 
 def test_a_recorded_quota_asks_for_the_limits_and_owns_up_to_inferred_nodes(lens):
     lens.run("ingest", FIXTURES / "slurm-busy" / "logs" / "sacct.txt.gz", "--tz", "UTC")
     answer = lens.json("diagnose", "41098")
-    assert answer["verdict"]["summary"].endswith(
-        "one node. It was held back by a quota (the scheduler's reason was AssocGrpGRES)."
-    )
+    assert answer["verdict"]["summary"].endswith("one node. Held by a quota. The record says: AssocGrpGRES.")
     assert [source["source"] for source in answer["caveats"]["missing_sources"]] == ["limits", "nodes"]
     assert set(answer["history"]["overtaken"]["by_reason"]) == {"held_by_rule"}
 
@@ -201,7 +204,7 @@ def test_a_resubmission_names_the_job_that_it_replaced(planted):
 
 def test_a_long_error_keeps_its_root(recording):
     summary = recording("kueue-planted").json("diagnose", "clip-distill-5")["verdict"]["summary"]
-    assert summary.endswith("503 Service Unavailable).")
+    assert summary.endswith("503 Service Unavailable.")
 
 
 def test_a_job_that_was_moved_is_judged_by_the_queue_that_it_waited_in(recording):
@@ -211,9 +214,19 @@ def test_a_job_that_was_moved_is_judged_by_the_queue_that_it_waited_in(recording
     assert "edited (setting partition to pod4) by vision1" in oddities.run("diagnose", "5217")
 
 
-def test_one_full_queue_is_not_called_everyone(recording):
+def test_one_full_queue_is_not_called_everyone(tmp_path):
+    log = EventLog(nodes=["n1", "n2"])
+    log.job("hog", 0, 0, HOUR, gpus=14, queue="full")
+    for number in range(4):
+        log.job(f"slow-{number}", 10 + number, HOUR, 2 * HOUR, gpus=4, queue="full")
+    for number in range(2):
+        log.job(f"quick-{number}", 20, 20, 30, gpus=1, queue="free")
+    assert log.load(tmp_path, until=3 * HOUR).json("diagnose", "slow-0")["crowd"]["scope"] == "queue"
+
+
+def test_an_arrays_own_tasks_are_no_crowd(recording):
     answer = recording("slurm-oddities").json("diagnose", "5213")
-    assert (answer["job"]["id"], answer["crowd"]["scope"]) == ("5213_1", "queue")
+    assert (answer["job"]["id"], answer["crowd"]["scope"]) == ("5213_1", "few")
 
 
 def test_the_pause_after_a_requeue_points_to_the_requeue(recording):
@@ -223,7 +236,7 @@ def test_the_pause_after_a_requeue_points_to_the_requeue(recording):
 def test_a_job_that_runs_is_not_still_held(lens):
     lens.run("ingest", FIXTURES / "cases" / "16-kueue-admission-check.yaml")
     answer = lens.json("diagnose", "job-train-a")
-    assert (answer["now"], "It was held for the approval" in answer["verdict"]["summary"]) == (None, True)
+    assert (answer["now"], "Held for the approval" in answer["verdict"]["summary"]) == (None, True)
 
 
 def test_a_job_whose_times_run_backwards_is_not_called_prompt(lens, tmp_path):

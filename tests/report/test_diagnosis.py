@@ -14,12 +14,12 @@ def test_the_page_draws_both_jobs_and_shows_evidence_on_hover(recording, tmp_pat
     path = tmp_path / "job.html"
     recording("slurm-planted").run("diagnose", "5229", "--html", path)
     with opened(path) as page:
-        assert "11 were free, but split 6 and 5" in page.inner_text("h1")
+        assert "11 GPUs free, but split 6 and 5" in page.inner_text("h1")
         drawn = page.locator(".plot").text_content()
         for label in (
-            "JOB",
-            "POLICY",
-            "RESOURCES",
+            "Job",
+            "Policy",
+            "Resources",
             "A normal job",
             "matching: fragmentation",
             "gpu03",
@@ -62,7 +62,7 @@ def test_a_long_wait_on_many_nodes_makes_a_small_figure(tmp_path):
     log.job("big", 10, 3 * DAY, 3 * DAY + HOUR, on=nodes[:1], gpus=8)
     answer = log.load(tmp_path, until=4 * DAY).json("diagnose", "big", "--html", path)
     assert len(answer["stretches"]) > 600
-    figure = embedded(path)["figures"]["lanes"]
+    [figure] = embedded(path)["figures"].values()
     assert len(json.dumps(figure)) < 400_000
     assert figure["layout"]["height"] < 900
 

@@ -1,6 +1,6 @@
 from waitlens.model.causes import CAUSES
 from waitlens.report.page import render_page
-from waitlens.report.palette import CAUSE_STYLES
+from waitlens.report.palette import cause_marker
 
 
 def test_embedded_data_cannot_close_its_script():
@@ -9,4 +9,4 @@ def test_embedded_data_cannot_close_its_script():
 
 
 def test_every_cause_looks_different():
-    assert len({CAUSE_STYLES[cause] for cause in CAUSES}) == len(CAUSES)
+    assert len({str(cause_marker(cause)) for cause in CAUSES}) == len(CAUSES)

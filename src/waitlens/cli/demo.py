@@ -23,13 +23,14 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
     from waitlens.cli.review import reviewed
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import telling_job
+    from waitlens.explain.diagnosis.beside import beside
     from waitlens.files.owned import OwnedFolder
     from waitlens.model.settings import Settings
     from waitlens.pipeline.load import load
     from waitlens.pipeline.opening import open_store
     from waitlens.report import blocks_html
-    from waitlens.report.diagnosis.page import page
-    from waitlens.report.diagnosis.terminal import show
+    from waitlens.report.blocks_terminal import print_report
+    from waitlens.report.diagnosis.outline import brief_report, full_report
     from waitlens.report.review import outline
     from waitlens.report.terminal import console, heading, note, progress
     from waitlens.review.scope import whole_store
@@ -43,16 +44,18 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
             load(staged / db.name, [bundled(_RECORDING)], zone=_RECORDED_IN, progress=advance)
         store = open_store(staged / db.name)
         with store.db:
-            diagnosis = diagnose(store, telling_job(store), settings, what_if=True, lanes=True)
+            diagnosis = diagnose(store, telling_job(store), settings)
+            added = beside(diagnosis, what_ifs=True)
+            shown, whole = brief_report(diagnosis, added), full_report(diagnosis, added)
             review = outline.full(reviewed(whole_store(store, settings), lanes=True))
-        (staged / "diagnosis.html").write_text(page(diagnosis), encoding="utf-8")
+        (staged / "diagnosis.html").write_text(blocks_html.page(whole), encoding="utf-8")
         (staged / "review.html").write_text(blocks_html.page(review), encoding="utf-8")
         owned.publish(staged, (), bundled(_RECORDING))
 
     pages = {"this diagnosis": folder / "diagnosis.html", "the queue review": folder / "review.html"}
     out, on_store = console(), f"--db {shlex.quote(str(db))}"
-    heading(out, f"$ waitlens diagnose {diagnosis['job']['id']} --what-if")
-    show(diagnosis)
+    heading(out, f"$ waitlens diagnose {diagnosis.life.job.job_id} --what-if")
+    print_report(shown)
     heading(out, "Open in a browser")
     for what, path in pages.items():
         out.print(f"  {path}  ({what})", soft_wrap=True)

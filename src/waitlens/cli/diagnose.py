@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Markdown, Redact, SettingsFile
 from waitlens.cli.output import save
 
 Job = Annotated[
@@ -30,6 +30,7 @@ def command(
     what_if: WhatIf = False,
     refresh: Refresh = True,
     html: Html = None,
+    markdown: Markdown = None,
     as_json: Json = False,
     redact: Redact = False,
     db: Db = DEFAULT_DB,
@@ -44,7 +45,11 @@ def command(
     from waitlens.cli.settings_file import load_settings
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
-    from waitlens.report.diagnosis.terminal import show
+    from waitlens.explain.diagnosis.beside import beside
+    from waitlens.explain.diagnosis.document import document
+    from waitlens.report import blocks_markdown
+    from waitlens.report.blocks_terminal import print_report
+    from waitlens.report.diagnosis.outline import brief_report, full_report
     from waitlens.report.terminal import print_json, progress
     from waitlens.store.redacted import redacted
 
@@ -55,15 +60,17 @@ def command(
     match, other = find_job(store, job), find_job(store, against) if against else None
     if redact:
         store = redacted(store)
-    drawn = html is not None
-    with progress("Replaying its wait") if what_if or drawn else nullcontext():
-        diagnosis = diagnose(store, match, settings, against=other, what_if=what_if or drawn, lanes=drawn)
+    diagnosis, replays = diagnose(store, match, settings, other), what_if or bool(html or markdown)
+    with progress("Replaying its wait") if replays else nullcontext():
+        added = beside(diagnosis, what_ifs=replays)
 
     if as_json:
-        print_json({key: value for key, value in diagnosis.items() if key != "lanes"})
+        print_json(document(diagnosis, added))
     else:
-        show(diagnosis)
+        print_report(brief_report(diagnosis, added))
+    if markdown:
+        save(markdown, blocks_markdown.markdown(full_report(diagnosis, added)), store)
     if html:
-        from waitlens.report.diagnosis.page import page
+        from waitlens.report.blocks_html import page
 
-        save(html, page(diagnosis), store)
+        save(html, page(full_report(diagnosis, added)), store)

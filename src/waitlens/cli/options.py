@@ -13,6 +13,7 @@ Cluster = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a page that opens offline.")]
+Markdown = Annotated[Path | None, typer.Option("--markdown", metavar="FILE", help="Write it as Markdown.")]
 Redact = Annotated[bool, typer.Option("--redact", help="Replace people's and jobs' names with pseudonyms.")]
 SettingsFile = Annotated[
     Path | None,

@@ -1,12 +1,11 @@
 """waitlens review"""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Markdown, Redact, SettingsFile
 from waitlens.cli.output import save
 from waitlens.model.errors import UsageError
 
@@ -18,7 +17,6 @@ Quarter = Annotated[
 ]
 From = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Jobs submitted from this time.")]
 To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Jobs submitted before this time.")]
-Markdown = Annotated[Path | None, typer.Option("--markdown", metavar="FILE", help="Write it as Markdown.")]
 NoReplay = Annotated[bool, typer.Option("--no-replay", help="Leave out the replays, which take the longest.")]
 
 
@@ -75,10 +73,12 @@ def command(
 
 
 def reviewed(scope: "Scope", *, replays: bool = True, lanes: bool) -> dict[str, Any]:
-    from waitlens.pipeline import gaps
+    from waitlens.diagnosis import commands
+    from waitlens.report.review.worst import told
     from waitlens.report.terminal import progress
     from waitlens.review.review import review
 
-    how_to_get = partial(gaps.how_to_get, scope.store, since=scope.seen.began)
+    how_to_get = partial(commands.how_to_get, scope.store, since=scope.seen.began)
     with progress("Reviewing") as advance:
-        return review(scope, how_to_get, replays=replays, lanes=lanes, progress=advance)
+        document = review(scope, how_to_get, replays=replays, progress=advance)
+    return document | {"worst_waits": [told(wait, lanes=lanes) for wait in document["worst_waits"]]}

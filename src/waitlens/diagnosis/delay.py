@@ -1,4 +1,4 @@
-"""The time that a job lost to one cause, with the evidence for it."""
+"""The time that a job lost to one cause, and what it faced meanwhile."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,24 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from waitlens.diagnosis.job import Job, Life
-from waitlens.model.records import Reservation
-from waitlens.model.stretch import Blockers, Moment, RuleHit, Stretch
+from waitlens.diagnosis.job import Life
+from waitlens.model.causes import WAIT_SEGMENTS
+from waitlens.model.records import Outage, Reservation
+from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit, Stretch
+from waitlens.store.reads.job import Event, Job, Size, sizes
+from waitlens.store.reads.waiting import WaitingAttempt, attempt_at
 from waitlens.timeline.blockers import blockers
+from waitlens.timeline.edits import as_asked
+from waitlens.timeline.ladder import UNSEEN_OBSTACLES
 from waitlens.timeline.moment import moment
+from waitlens.timeline.turns import CLOCK_SLACK
 
-_UNSEEN = {"no_limits": "a limit", "no_reservations": "a reservation", "no_outages": "a drained node"}
-_WHYS = {
-    "requeue_delay": "a requeued job must wait before it may start again",
-    "queue_stopped": "the queue was stopped",
-    "gate_unexplained": "it was not eligible to start, and no source says why",
-    "would_have_fitted": "it would have fitted, and no job or rule that the sources show was in its way",
-    "started_without_room": "it started although, as the sources have it, nothing came free",
-    "started_over_limit": "it started although, as the sources have it, it was still over a limit",
-    "passed_over_room": "it left free GPUs unused, and started as those that it got came free",
-    "not_behind_others": "it would have fitted, and the jobs ahead were not what held it",
-}
 _STEADY = 0.85  # of all the blockers' weight, that those of one moment must carry to stand for them
+_WHOLE = 0.85  # a cause with this share of the wait is the whole story
+_NOT_ITS_NODES = ("model", "selector", "taint", "outside_reservation")
 
 
 def seconds_by(stretches: Iterable[Stretch], field: str) -> Counter[Any]:
@@ -54,30 +51,24 @@ class Delay:
         return self.mostly("rule")
 
     @property
+    def why(self) -> str | None:
+        """A key of causes.WHYS."""
+        return self.focus.why
+
+    @property
     def assumes(self) -> list[str]:
         return sorted({assumption for stretch in self.stretches for assumption in stretch.assumes})
 
-    @property
-    def unseen_obstacles(self) -> list[str]:
-        """What could have kept out a job that seems to fit, for all that the sources say."""
-        unseen = [obstacle for assumption, obstacle in _UNSEEN.items() if assumption in self.assumes]
-        return [*unseen, "what it asked for before an edit"] if self.was_edited else unseen
+    def mostly(self, field: str) -> str | None:
+        """The value of a stretch's field that held for longest."""
+        value: str | None = seconds_by(self.stretches, field).most_common(1)[0][0]
+        return value
 
     @property
-    def was_edited(self) -> bool:
-        """Its request changed while it stood in line, and no source says which part."""
-        edits = (
-            event.happened_at for event in self.life.events if event.kind == "edited" and not event.field
-        )
-        is_judged = self.segment in ("admission", "matching") and self.focus.evidence != "recorded"
-        began, ended = self.stretches[0].began_at, self.life.attempts[-1].waited_until
-        return is_judged and any(began < at <= ended for at in edits)
-
-    @property
-    def detail(self) -> str | None:
-        if "last_reason_held" in self.focus.assumes and self.focus.detail:
-            return f"the scheduler's reason was {self.focus.detail}"
-        return _WHYS.get(self.focus.why or "") or self.focus.detail
+    def is_whole_wait(self) -> bool:
+        """Little of its wait had another cause, so what would not help against this one would not help at all."""
+        beside = 0 if self.segment in WAIT_SEGMENTS else self.seconds
+        return self.seconds >= _WHOLE * (self.life.job.wait_seconds + beside)
 
     @property
     def is_ongoing(self) -> bool:
@@ -104,16 +95,107 @@ class Delay:
         began, ended = self.focus.began_at, self.focus.ended_at
         return max(began, ended - 1) if self.is_ongoing else (began + ended) // 2
 
+    # What the job asked for
+
+    @cached_property
+    def _as_asked(self) -> tuple[WaitingAttempt, tuple[str, ...]]:
+        return as_asked(attempt_at(self.life.waits, self.instant), self.instant, self.life.site.patience)
+
+    @property
+    def asked(self) -> WaitingAttempt:
+        """The attempt as it stood then, before any later edit."""
+        return self._as_asked[0]
+
+    @property
+    def time_limit(self) -> int | None:
+        """As it was then; None if it had none, or no source says what it was before an edit."""
+        edited = any(
+            edit.field == "time_limit" and edit.before is None and edit.at > self.instant
+            for edit in self.asked.edits
+        )
+        return None if edited else self.asked.time_limit
+
+    @property
+    def was_edited(self) -> bool:
+        """Its request changed while it stood in line, and no source says which part."""
+        edits = (
+            event.happened_at for event in self.life.events if event.kind == "edited" and not event.field
+        )
+        is_judged = self.segment in ("admission", "matching") and self.focus.evidence != "recorded"
+        began, ended = self.stretches[0].began_at, self.life.attempts[-1].waited_until
+        return is_judged and any(began < at <= ended for at in edits)
+
+    def ended_with(self, *kinds: str) -> Event | None:
+        """An action of these kinds that was taken just as the delay ended."""
+        ended, patience = self.stretches[-1].ended_at, self.life.site.patience
+        taken = (event for event in reversed(self.life.manual_actions) if event.kind in kinds)
+        earliest = max(self.stretches[-1].began_at, ended - patience)
+        return next((event for event in taken if earliest <= event.happened_at <= ended + CLOCK_SLACK), None)
+
+    @property
+    def unseen_obstacles(self) -> list[str]:
+        """What could have kept out a job that seems to fit: keys of vocabulary.COVERAGE, or "edit"."""
+        unseen = [what for what, assumption in UNSEEN_OBSTACLES.items() if assumption in self.assumes]
+        return [*unseen, "edit"] if self.was_edited else unseen
+
+    # What it faced
+
     @cached_property
     def moment(self) -> Moment | None:
-        """What the job faced at that instant, if it stood in line."""
+        """At that instant, if it stood in line."""
         in_line = self.segment in ("admission", "matching")
         return moment(self.life.store, self.life.job_no, self.instant) if in_line else None
 
+    def nodes(self, *verdicts: str) -> list[str]:
+        """Its queue's nodes with these keys of NODE_VERDICTS."""
+        known = self.moment.nodes_by_verdict if self.moment else {}
+        return [name for verdict in verdicts for name in known.get(verdict, ())]
+
+    @property
+    def stranded_by(self) -> list[str]:
+        """The resources that are lacking beside the free GPUs, if enough nodes lack only those."""
+        if not (now := self.moment):
+            return []
+        lacking = set(
+            self.nodes(*(verdict for verdict in ("cpus", "memory", "other") if verdict != now.unit))
+        )
+        if len(lacking) + len(self.nodes("fits")) < now.members:
+            return []
+        return [
+            name for name, nodes in now.short_of.items() if name != now.unit and lacking.intersection(nodes)
+        ]
+
+    @property
+    def rule_hits(self) -> list[RuleHit]:
+        """A time limit that is only assumed to have been too long breaks no rule but the one that held the job."""
+        hits = self.moment.rule_hits if self.moment else []
+        is_assumed = "time_limit_was_longer" in self._as_asked[1]
+        return [hit for hit in hits if not is_assumed or hit.rule == self.rule or not hit.counts_time]
+
     @property
     def rule_hit(self) -> RuleHit | None:
-        hits = self.moment.rule_hits if self.moment else []
-        return next((hit for hit in hits if hit.rule == self.rule), None)
+        return next((hit for hit in self.rule_hits if hit.rule == self.rule), None)
+
+    @property
+    def asks_too_much(self) -> bool:
+        """The request is over a limit by itself."""
+        hit = self.rule_hit
+        if not hit or hit.resource == "jobs" or hit.role != "own" or hit.lent:
+            return False
+        return hit.wanted > hit.limit and (self.cause == "policy" or hit.per in ("job", "node"))
+
+    @property
+    def is_array_throttle(self) -> bool:
+        throttled = self.cause == "policy" and not self.rule and self.life.attempts[-1].array_limit
+        return self.why == "array_throttle" or bool(throttled and self.blockers.count)
+
+    @property
+    def share_with_room(self) -> float | None:
+        """Of the time under a limit, the share in which the job would have fitted, if that is known."""
+        otherwise = seconds_by(self.stretches, "otherwise")
+        known = self.seconds - otherwise[None] - otherwise["unknown"]
+        with_room = otherwise["scheduler_latency"] + otherwise["priority"] + otherwise["preemption"]
+        return with_room / known if known and 2 * known >= self.seconds else None
 
     @property
     def reservation(self) -> Reservation | None:
@@ -124,53 +206,27 @@ class Delay:
     @property
     def reservation_is_ahead(self) -> bool:
         """It had not begun, so only the job's time limit ran into it."""
-        since = self.instant if self.is_ongoing else self.focus.began_at
-        return self.reservation is not None and self.reservation.began_at > since
+        since, one = self.instant if self.is_ongoing else self.focus.began_at, self.reservation
+        return one is not None and (one.began_at > since or bool(one.floats_by))
 
     @property
-    def asks_too_much(self) -> bool:
-        """The request is over a limit by itself."""
-        hit = self.rule_hit
-        return bool(hit and self.cause == "policy" and hit.resource != "jobs" and hit.wanted > hit.limit)
+    def outages(self) -> list[Outage]:
+        """Of its nodes, then."""
+        verdicts = self.moment.nodes_by_verdict if self.moment else {}
+        own, at = set(self.nodes(*(each for each in verdicts if each not in _NOT_ITS_NODES))), self.instant
+        outages = self.life.site.outages
+        return [one for one in outages if one.node in own and one.began_at <= at < (one.ended_at or at + 1)]
 
     @property
-    def is_array_throttle(self) -> bool:
-        throttled = self.cause == "policy" and not self.rule and self.life.attempts[-1].array_limit
-        return bool(throttled and self.blockers.count)
+    def flavor(self) -> str | None:
+        """The quota flavor that it was admitted to, if that keeps it to some nodes."""
+        site, attempt = self.life.site, self.life.attempts[self.focus.attempt - 1]
+        flavors = attempt.held_flavors or ()
+        return next(
+            (one for one in flavors if site.setting(f"flavor.{one}", "queue", self.life.job.queue)), None
+        )
 
-    @property
-    def is_requeue_delay(self) -> bool:
-        attempts = self.life.attempts[1:]
-        follows_requeue = any(attempt.submitted_at == self.focus.began_at for attempt in attempts)
-        return self.cause == "policy" and not self.rule and not self.is_array_throttle and follows_requeue
-
-    @property
-    def failed_parent(self) -> Job | None:
-        """A job that it still depends on, although that has ended badly."""
-        if self.cause != "dependency" or not self.is_ongoing or "parents_inferred" in self.assumes:
-            return None
-        parents = (self.life.of(blocker.job_no).job for blocker in self.blockers.heaviest)
-        return next((job for job in parents if job.ended_at and job.state != "completed"), None)
-
-    @property
-    def stranded_by(self) -> list[str]:
-        """What is lacking beside the free GPUs, if enough nodes lack only that: "cpus", "memory" or both."""
-        if not (now := self.moment):
-            return []
-        nodes = now.nodes_by_verdict
-        lacking: list[str] = [
-            verdict for verdict in ("cpus", "memory") if verdict in nodes and verdict != now.unit
-        ]
-        enough = sum(len(nodes.get(verdict, ())) for verdict in ("fits", *lacking)) >= now.members
-        return lacking if enough else []
-
-    @property
-    def share_with_room(self) -> float | None:
-        """Of the time under a limit, the share in which the job would have fitted, if that is known."""
-        otherwise = seconds_by(self.stretches, "otherwise")
-        known = self.seconds - otherwise[None] - otherwise["unknown"]
-        with_room = otherwise["scheduler_latency"] + otherwise["priority"] + otherwise["preemption"]
-        return with_room / known if known and 2 * known >= self.seconds else None
+    # Who was in its way
 
     @cached_property
     def blockers(self) -> Blockers:
@@ -186,16 +242,56 @@ class Delay:
         return Blockers(then, len(then)) if then else every
 
     @property
+    def in_the_way(self) -> Blockers:
+        """Those of the present while the delay lasts, and else all."""
+        return self.blockers_then if self.is_ongoing else self.blockers
+
+    @property
     def knows_every_blocker(self) -> bool:
         return 0 < self.blockers.count == len(self.blockers.heaviest)
 
+    @cached_property
+    def sizes(self) -> dict[int, Size]:
+        """Of the blockers that are named."""
+        named = {job.job_no for job in (*self.blockers.heaviest, *self.blockers_then.heaviest)}
+        return sizes(self.life.store, sorted(named))
+
+    @property
+    def newcomers(self) -> list[Blocker]:
+        """The blockers that took their resources while the job was already in line."""
+        since = next(iter(self.life.competing), self.focus).began_at
+        return [blocker for blocker in self.blockers.heaviest if blocker.since > since]
+
+    @property
+    def whole_node_takers(self) -> Blockers:
+        """The blockers that hold more GPUs than they asked for, since they share no node."""
+        takers = [job for job in self.in_the_way.heaviest if self.sizes[job.job_no].took_whole_nodes]
+        return Blockers(takers, len(takers))
+
+    @property
+    def splitters(self) -> Blockers:
+        """The jobs beside the free pieces, if all are known. One that fills its nodes splits nothing."""
+        holders, pieces = self.blockers_then, self.moment.free_by_node if self.moment else {}
+        beside = [job for job in holders.heaviest if not pieces.keys().isdisjoint(job.nodes)]
+        return Blockers(beside, len(beside)) if holders.count == len(holders.heaviest) else Blockers([], 0)
+
+    @property
+    def ended_parent(self) -> Job | None:
+        """A job that it still depends on, although that has ended."""
+        is_stuck = self.why == "never_satisfied"
+        if (
+            self.cause != "dependency"
+            or not (is_stuck or self.is_ongoing)
+            or "parents_inferred" in self.assumes
+        ):
+            return None
+        ended = [job for one in self.blockers.heaviest if (job := self.life.of(one.job_no).job).ended_at]
+        return next(
+            (job for job in ended if job.state != "completed"), ended[0] if ended and is_stuck else None
+        )
+
     def _blockers(self, began: int, ended: int) -> Blockers:
         return blockers(self.life.store, self.life.job_no, self.cause, during=(began, ended))
-
-    def mostly(self, field: str) -> str | None:
-        """The value of a stretch's field that held for longest."""
-        value: str | None = seconds_by(self.stretches, field).most_common(1)[0][0]
-        return value
 
 
 def longest_delay(life: Life, among: Iterable[Stretch], min_seconds: int) -> Delay | None:

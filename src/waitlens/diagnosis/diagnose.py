@@ -1,160 +1,114 @@
-"""Puts a diagnosis together: the document that `diagnose --json` prints and the reports draw."""
+"""One job's post-mortem. Each part is worked out when a report first asks for it."""
 
-from dataclasses import asdict
-from datetime import datetime, tzinfo
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
-from waitlens.diagnosis import evidence, losses, reference
-from waitlens.diagnosis.advice import advice
+from waitlens.diagnosis import evidence, history
 from waitlens.diagnosis.chain import chain
-from waitlens.diagnosis.crowd import crowd
+from waitlens.diagnosis.crowd import Crowd, crowd
 from waitlens.diagnosis.delay import Delay, longest_delay
-from waitlens.diagnosis.history import history
 from waitlens.diagnosis.job import Life
-from waitlens.diagnosis.lanes import lanes as lanes_of
 from waitlens.diagnosis.lookup import Match, find_job
-from waitlens.diagnosis.responsibility import responsibility
-from waitlens.diagnosis.summary import present, summary
-from waitlens.findings import for_job
+from waitlens.diagnosis.reference import Reference, reference
 from waitlens.model.settings import Settings
 from waitlens.model.stretch import Stretch
 from waitlens.store.open import Store
+from waitlens.store.reads.around import Overtaker
+from waitlens.timeline.confirming import Confirmation, confirmation
+from waitlens.timeline.line import Place
 from waitlens.timeline.site import load_site
+from waitlens.timeline.suspects import Suspect, suspects
 
-Diagnosis = dict[str, Any]
-
-SCHEMA_VERSION = 1
 _NAMESAKES = 10
-_JOB_FIELDS = (
-    *("job_key", "name", "tenant", "owner", "queue", "qos", "priority", "state", "ended_by"),
-    *("gpus", "gpu_model", "nodes", "cpus", "memory_mb", "time_limit"),
-    *("submitted_at", "started_at", "ended_at", "wait_seconds", "wait_is_lower_bound"),
-)
+
+
+@dataclass
+class Diagnosis:
+    life: Life
+    settings: Settings
+    match: Match
+    against: Life | None
+
+    @cached_property
+    def delay(self) -> Delay | None:
+        """The verdict: the cause with the most seconds."""
+        return longest_delay(self.life, self.life.stretches, self.settings.min_cause_seconds)
+
+    @cached_property
+    def now(self) -> Delay | None:
+        """What the job was still waiting for when it was last seen."""
+        stretch = self.life.ongoing
+        if stretch is None or stretch.cause is None:
+            return None
+        return (
+            self.delay if self.delay and self.delay.is_ongoing else Delay(self.life, stretch.cause, [stretch])
+        )
+
+    @property
+    def pressing(self) -> Delay | None:
+        """A job that still waits is helped by acting on its present cause rather than on its longest."""
+        now = self.now
+        if not (self.delay and now and self.life.job.state == "pending"):
+            return self.delay
+        is_passing = now.cause in ("scheduler_latency", "unknown") and now.seconds <= self.life.site.patience
+        return self.delay if is_passing else now
+
+    @cached_property
+    def confirmation(self) -> Confirmation | None:
+        life = self.life
+        return confirmation(life.site, life.job_no, life.stretches, self.delay.cause) if self.delay else None
+
+    def suspects(self, delay: Delay | None) -> list[Suspect]:
+        return (
+            suspects(self.life.site, self.life.job_no, delay.focus)
+            if delay and delay.cause == "unknown"
+            else []
+        )
+
+    @cached_property
+    def reference(self) -> Reference | None:
+        return reference(self.life, self.delay, self.against, self.settings.min_cause_seconds)
+
+    @cached_property
+    def first_block(self) -> Stretch | None:
+        return evidence.first_block(self.life, self.delay, self.settings.min_cause_seconds)
+
+    @cached_property
+    def chain(self) -> list[Delay]:
+        return chain(self.delay, self.settings.min_cause_seconds) if self.delay else []
+
+    @cached_property
+    def crowd(self) -> Crowd | None:
+        return crowd(self.delay, self.settings.min_cause_seconds) if self.delay else None
+
+    @cached_property
+    def caveats(self) -> evidence.Caveats:
+        return evidence.caveats(self.life, self.delay)
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return history.places(self.life)
+
+    @cached_property
+    def overtakers(self) -> list[Overtaker]:
+        return history.overtakers(self.life)
+
+    @cached_property
+    def file_names(self) -> dict[str, str]:
+        return evidence.short_names(self.life.store)
+
+    @property
+    def namesakes(self) -> list[Life]:
+        return [self.life.of(job_no) for job_no in self.match.namesakes[:_NAMESAKES]]
 
 
 def diagnose(
-    store: Store,
-    job: str | Match,
-    settings: Settings,
-    *,
-    against: str | Match | None = None,
-    what_if: bool = False,
-    lanes: bool = False,
-    compact: bool = False,
+    store: Store, job: str | Match, settings: Settings, against: str | Match | None = None
 ) -> Diagnosis:
-    """docs/diagnose.md describes the keys.
-
-    `lanes` adds what the swimlanes draw. `compact` keeps to the verdict, the reference and compact lanes.
-    """
-    match, shortest = _matched(store, job), settings.min_cause_seconds
+    match = _matched(store, job)
     life = Life(load_site(store), match.job_no)
-    delay = longest_delay(life, life.stretches, shortest)
-    normal = life.of(_matched(store, against).job_no) if against else reference.normal_job(life, delay)
-    attempts = {"attempts": len(life.attempts), "asked_model": life.attempts[-1].gpu_model}
-    document: Diagnosis = {
-        "schema_version": SCHEMA_VERSION,
-        "cluster": store.cluster,
-        "exported_at": store.as_of,
-        "job": _job(life) | attempts | {"scheduler_reason": life.job.reason},
-        "same_id": [_job(life.of(job_no)) for job_no in match.namesakes[:_NAMESAKES]],
-        "array_tasks": match.array_tasks or None,
-        "segments": life.job.segments,
-        "verdict": evidence.verdict(delay, summary(life, delay)),
-        "reference": normal and _reference(life, normal, shortest) | {"chosen": against is not None},
-    }
-    if not compact:
-        document |= _outlook(life, delay, what_if) | _circumstances(life, delay, settings)
-    if lanes:
-        document["lanes"] = lanes_of(life, delay, normal, compact=compact)
-    return {key: _dated(key, value, store.zone) for key, value in document.items()}
-
-
-def _outlook(life: Life, delay: Delay | None, what_if: bool) -> Diagnosis:
-    """What holds the job now, when it will start, and what would help."""
-    current = _current(life, delay)
-    pressing = current if delay and current and _can_be_cleared(current) else delay
-    what_ifs = _what_ifs(life) if what_if else None
-    return {
-        "now": current and evidence.now(current, present(current)) | {"is_advised_on": pressing is current},
-        "forecast": _forecast(life) if life.job.state == "pending" else None,
-        "advice": advice(pressing, what_ifs),
-        "what_if": what_ifs,
-    }
-
-
-def _circumstances(life: Life, delay: Delay | None, settings: Settings) -> Diagnosis:
-    shortest = settings.min_cause_seconds
-    return {
-        "first_block": evidence.first_block(life, shortest),
-        "chain": chain(delay, shortest) if delay else [],
-        "crowd": crowd(delay, shortest) if delay else None,
-        "responsibility": responsibility(delay) if delay else None,
-        "caveats": evidence.caveats(life, delay),
-        "warnings": evidence.warnings(life, delay),
-        "findings": for_job(life.store, life.job_no, settings),
-        "history": history(life),
-        "manual_actions": [_without(asdict(event), "attempt_no") for event in life.manual_actions],
-        "preemptions": losses.preemptions(life),
-        "partial_gang": losses.partial_gang(life),
-        "stretches": [_stretch(stretch) for stretch in life.stretches],
-    }
+    return Diagnosis(life, settings, match, life.of(_matched(store, against).job_no) if against else None)
 
 
 def _matched(store: Store, job: str | Match) -> Match:
     return find_job(store, job) if isinstance(job, str) else job
-
-
-def _job(life: Life) -> dict[str, Any]:
-    return {"id": life.job.job_id} | {name: getattr(life.job, name) for name in _JOB_FIELDS}
-
-
-def _stretch(stretch: Stretch) -> dict[str, Any]:
-    return {name: getattr(stretch, name) for name in Stretch.__slots__}
-
-
-def _without(row: dict[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in row.items() if name != key}
-
-
-def _current(life: Life, delay: Delay | None) -> Delay | None:
-    stretch = life.ongoing
-    if stretch is None or stretch.cause is None:
-        return None
-    return delay if delay and delay.is_ongoing else Delay(life, stretch.cause, [stretch])
-
-
-def _can_be_cleared(current: Delay) -> bool:
-    """A job that still waits is helped by acting on its present cause rather than on its longest."""
-    return current.life.job.state == "pending" and current.cause not in ("scheduler_latency", "unknown")
-
-
-def _what_ifs(life: Life) -> dict[str, Any]:
-    from waitlens.replay.what_if import what_if  # most diagnoses need no replay, and start faster without
-
-    return what_if(life.store, life.job_no)
-
-
-def _forecast(life: Life) -> dict[str, Any]:
-    from waitlens.replay.forecast import forecast
-
-    return forecast(life.store, life.job_no)
-
-
-def _reference(life: Life, normal: Life, shortest: int) -> dict[str, Any]:
-    return {
-        "job": _job(normal),
-        "segments": normal.job.segments,
-        "first_divergence": reference.first_divergence(life, normal, shortest),
-        "differences": reference.differences(life, normal),
-    }
-
-
-def _dated(key: str, value: Any, zone: tzinfo) -> Any:
-    """Epoch seconds, known by their key, become ISO 8601 in the cluster's zone."""
-    if isinstance(value, dict):
-        return {name: _dated(name, item, zone) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_dated(key, item, zone) for item in value]
-    if isinstance(value, int) and (key.endswith("_at") or key in ("at", "as_of", "starts_by")):
-        return datetime.fromtimestamp(value, zone).isoformat()
-    return value

@@ -1,97 +1,32 @@
 """What the store knows about one job."""
 
-from dataclasses import dataclass, fields
+import json
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import NamedTuple
 
-from waitlens.diagnosis.place import places
-from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
+from waitlens.cluster.request import unit_of
+from waitlens.model.causes import WAIT_SEGMENTS
+from waitlens.model.fixes import JobName
+from waitlens.model.resources import unpacked
 from waitlens.model.stretch import Stretch
 from waitlens.model.vocabulary import MANUAL_ACTIONS
 from waitlens.store.open import Store
+from waitlens.store.reads import job as stored
+from waitlens.store.reads import waiting
+from waitlens.store.reads.job import Attempt, Event, Holding, Job
 from waitlens.timeline.site import Site
 from waitlens.timeline.stretches import stretches
 
-_PLACES = 8
 
-Row = TypeVar("Row", "Job", "Attempt", "Event")
+class Typed(NamedTuple):
+    """A request as its owner gave it, before the scheduler added to it."""
 
-
-@dataclass(frozen=True)
-class Job:
-    job_no: int
-    job_key: str
-    job_id: str
-    name: str | None
-    tenant: str | None
-    owner: str | None
-    queue: str | None
-    qos: str | None
-    priority: float | None
-    gpus: int
-    gpu_model: str | None
     nodes: int
+    gpus: int
     cpus: float | None
-    memory_mb: int | None
-    time_limit: int | None
-    state: str
-    reason: str | None
-    ended_by: str | None
-    submitted_at: int
-    started_at: int | None
-    ended_at: int | None
-    submission_seconds: int | None
-    admission_seconds: int | None
-    matching_seconds: int | None
-    preparation_seconds: int | None
-    startup_seconds: int | None
-    release_seconds: int | None
-    wait_is_lower_bound: bool
-
-    @property
-    def segments(self) -> dict[str, int | None]:
-        return {segment: getattr(self, f"{segment}_seconds") for segment in SEGMENTS}
-
-    @property
-    def wait_seconds(self) -> int:
-        return sum(self.segments[segment] or 0 for segment in WAIT_SEGMENTS)
-
-
-@dataclass(frozen=True)
-class Attempt:
-    attempt_no: int
-    attempt: int
-    state: str
-    submitted_at: int
-    eligible_at: int | None
-    waited_until: int
-    started_at: int | None
-    first_step_at: int | None
-    ran_until: int | None
-    gpu_model: str | None  # as asked for
-    array_limit: int | None
-    members_share_nodes: bool | None
-    flexible: bool | None
-    requires: list[str] | None
-    node_names: list[str] | None
-    held_gpus: int | None
-    preempted_by: str | None
-    checkpoint_seconds: int | None
-
-
-@dataclass(frozen=True)
-class Event:
-    attempt_no: int | None
-    happened_at: int
-    kind: str
-    actor: str | None
-    rule: str | None
-    other_job: str | None
-    value: float | None
-    detail: str | None
-    field: str | None
-    source: str | None
-    line: int | None
+    memory_mb: int | None  # 0: all of a node's
+    most_nodes: int | None = None
 
 
 @dataclass
@@ -111,20 +46,62 @@ class Life:
 
     @cached_property
     def job(self) -> Job:
-        return self._read(Job, "internal.jobs", "job_no")[0]
+        return stored.job(self.store, self.job_no)
 
     @cached_property
     def attempts(self) -> list[Attempt]:
-        return self._read(Attempt, "internal.attempts", "attempt")
+        return stored.attempts(self.store, self.job_no)
+
+    @cached_property
+    def waits(self) -> list[waiting.WaitingAttempt]:
+        """Its attempts as the timeline judged them."""
+        return waiting.of_job(self.store, self.job_no)
 
     @cached_property
     def events(self) -> list[Event]:
-        named = "internal.events left join (select source_id, path as source from internal.sources) using (source_id)"
-        return self._read(Event, named, "happened_at, line")
+        return stored.events(self.store, self.job_no)
+
+    @cached_property
+    def holdings(self) -> list[Holding]:
+        return stored.holdings(self.store, self.job_no)
 
     @cached_property
     def stretches(self) -> list[Stretch]:
         return stretches(self.store, self.job_no)
+
+    @property
+    def name(self) -> JobName:
+        job, array_id = self.job, self.attempts[-1].array_id
+        return JobName(job.job_id, job.job_type, array_id, job.tenant, job.owner, job.state == "pending")
+
+    @property
+    def typed(self) -> Typed:
+        job = self.job
+        needed = Typed(job.nodes, job.gpus, job.cpus, job.memory_mb)
+        return needed._replace(**json.loads(self.attempts[-1].as_typed or "{}"))
+
+    @property
+    def growth(self) -> list[str]:
+        """Why it needs more than its owner typed, as keys of causes.GROWTH."""
+        told = self.attempts[-1].grown_by or []
+        by_queue = self.waits[-1].request.exclusive and not {"exclusive", "exclusive_queue"} & set(told)
+        is_own = by_queue and not self.site.setting("exclusive", "queue", self.job.queue)
+        return [*told, "exclusive" if is_own else "exclusive_queue"] if by_queue else told
+
+    @cached_property
+    def unit(self) -> str:
+        """The resource that it is counted in: GPUs, one model or a share of them, another accelerator, or CPUs."""
+        request, fleet = self.waits[-1].request, self.site.fleet
+        name = fleet.layout.names[unit_of(request, fleet)]
+        is_other = name == "gpus" and request.accelerator and "gpu" not in request.accelerator.lower()
+        return request.accelerator or name if is_other else name
+
+    @property
+    def size(self) -> float | None:
+        """Of its unit, as its owner asked."""
+        typed = self.typed
+        others = unpacked(self.waits[-1].request.resources)
+        return typed.cpus if self.unit == "cpus" else others.get(self.unit, typed.gpus)
 
     @property
     def manual_actions(self) -> list[Event]:
@@ -140,8 +117,8 @@ class Life:
         ]
 
     @property
-    def clock_faults(self) -> list[Event]:
-        return [event for event in self.events if event.kind == "clock_fault"]
+    def has_clock_fault(self) -> bool:
+        return any(event.kind == "clock_fault" for event in self.events)
 
     @property
     def unseen_segments(self) -> list[str]:
@@ -156,10 +133,6 @@ class Life:
         in_line = (stretch for stretch in self.stretches if stretch.segment in ("admission", "matching"))
         return [stretch for stretch in in_line if stretch.cause != "infeasible"]
 
-    @cached_property
-    def places(self) -> list[dict[str, Any]]:
-        return places(self.site, self.job_no, self.competing, _PLACES)
-
     @property
     def ongoing(self) -> Stretch | None:
         """The delay that the job was still in when it was last seen."""
@@ -167,14 +140,5 @@ class Life:
         if last is None or last.cause is None:
             return None
         is_starting = self.job.state == "running" and not self.attempts[-1].first_step_at
-        return (
-            last
-            if self.job.state == "pending" or (is_starting and last.segment not in WAIT_SEGMENTS)
-            else None
-        )
-
-    def _read(self, kind: type[Row], table: str, order: str) -> list[Row]:
-        columns = ", ".join(field.name for field in fields(kind))
-        query = f"select {columns} from {table} where job_no = $job_no order by {order}"
-        rows: list[tuple[Any, ...]] = self.store.rows(query, job_no=self.job_no)
-        return [kind(*row) for row in rows]
+        lasts = self.job.state == "pending" or (is_starting and last.segment not in WAIT_SEGMENTS)
+        return last if lasts else None

@@ -1,50 +1,60 @@
 """Is a delay the owner's doing or the platform's?"""
 
+from typing import Literal, NamedTuple
+
+from waitlens.cluster.resources import WHOLE_NODE
 from waitlens.diagnosis.delay import Delay
+from waitlens.model.causes import CAUSES, Party
 
-_TITLES = {"owner": "The owner's", "platform": "The platform's", "both": "Shared", "unknown": "Not known"}
-_OWN_CONDITION = ("owner", "It waited for a condition that its owner set.")
-_SET_UP = ("both", "What the job asks for and how the platform serves it both count.")
-_BY_CAUSE = {
-    "user_hold": _OWN_CONDITION,
-    "begin_time": _OWN_CONDITION,
-    "dependency": _OWN_CONDITION,
-    "infeasible": ("owner", "No nodes can meet the request."),
-    "warmup": ("owner", "The time passed inside the job's own process."),
-    "constraint": ("both", "The request rules out idle nodes, and the rest were full."),
-    "image": _SET_UP,
-    "data": _SET_UP,
-    "permission": _SET_UP,
-    "unknown": ("unknown", "The evidence blames nobody."),
-}
-_BY_SEGMENT = {
-    "admission": "A rule of the site held it.",
-    "matching": "It was ready to run, and waited to be placed.",
-    "preparation": "Its nodes were not ready for it.",
-    "release": "The job had ended by then.",
-}
+Grounds = Literal[
+    "cause",  # as is usual for it
+    "over_limit",
+    "own_throttle",
+    "not_permitted",
+    "mended_by_owner",
+    "own_reservation",
+    "long_time_limit",
+    "whole_nodes",
+    "nice",
+    "own_jobs",
+    "own_team",
+    "flavor",
+    "unseen",
+]
 
 
-def responsibility(delay: Delay) -> dict[str, str]:
-    party, why = _party(delay)
-    return {"party": party, "title": _TITLES[party], "why": why}
+class Responsibility(NamedTuple):
+    party: Party
+    grounds: Grounds
 
 
-def _party(delay: Delay) -> tuple[str, str]:
-    if delay.asks_too_much:
-        return "owner", "The request is over a limit by itself."
-    if delay.is_array_throttle:
-        return "owner", "The array sets its own pace."
-    if delay.cause == "scheduler_latency" and delay.unseen_obstacles:
-        return "unknown", "Something that the sources lack may have held it."
-    owners = {blocker.owner for blocker in delay.blockers.heaviest} if delay.knows_every_blocker else None
-    if (
-        delay.cause in ("capacity", "fragmentation")
-        and delay.life.job.owner
-        and owners == {delay.life.job.owner}
-    ):
-        return "both", "The nodes are the platform's; the owner's other jobs held them."
-    tenants = {blocker.tenant for blocker in delay.blockers.heaviest}
-    if delay.cause in ("quota", "policy") and delay.life.job.tenant and tenants == {delay.life.job.tenant}:
-        return "both", "The limit is the platform's; the job's own team used it up."
-    return _BY_CAUSE.get(delay.cause) or ("platform", _BY_SEGMENT[delay.segment])
+def responsibility(delay: Delay) -> Responsibility:
+    life, cause, blockers = delay.life, delay.cause, delay.blockers.heaviest
+    job, growth, edit = life.job, set(life.growth), delay.ended_with("edited")
+    is_limit, is_split = CAUSES[cause].blockers == "limit_users", cause == "fragmentation"
+    wants_whole = is_split and (
+        ("exclusive" in growth and WHOLE_NODE in delay.stranded_by)
+        or ("all_memory" in growth and "memory_mb" in delay.stranded_by)
+    )
+    owners = {blocker.owner for blocker in blockers} if delay.knows_every_blocker else set()
+    tenants = {blocker.tenant for blocker in blockers} if delay.knows_every_blocker else set()
+    tests: tuple[tuple[object, Party, Grounds], ...] = (
+        (delay.asks_too_much, "owner", "over_limit"),
+        (delay.is_array_throttle, "owner", "own_throttle"),
+        (delay.why == "not_permitted", "owner", "not_permitted"),
+        (
+            cause == "policy" and not delay.why and edit and edit.actor == job.owner,
+            "owner",
+            "mended_by_owner",
+        ),
+        (delay.why == "reservation_not_begun", "owner", "own_reservation"),
+        (cause == "reservation" and delay.reservation_is_ahead, "both", "long_time_limit"),
+        (wants_whole, "owner", "whole_nodes"),
+        (cause == "priority" and (life.attempts[-1].nice or 0) > 0, "both", "nice"),
+        (cause == "constraint" and delay.flavor, "platform", "flavor"),
+        (cause == "scheduler_latency" and delay.unseen_obstacles, "unknown", "unseen"),
+        ((is_split or cause == "capacity") and job.owner and owners == {job.owner}, "both", "own_jobs"),
+        (is_limit and job.tenant and tenants == {job.tenant}, "both", "own_team"),
+    )
+    found = (Responsibility(party, grounds) for holds, party, grounds in tests if holds)
+    return next(found, Responsibility(CAUSES[cause].party, "cause"))

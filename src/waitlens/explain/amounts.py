@@ -44,7 +44,7 @@ def _joined(words: Sequence[str], pattern: str) -> str:
 
 
 def amount(value: float, resource: str) -> str:
-    """ "8 GPUs", "96 GiB of memory", "2 of rdma/hca". A resource with no noun here goes by its own name."""
+    """ "8 GPUs", "96 GiB of memory", "2 rdma/hca". A resource with no noun here goes by its own name."""
     plural = 1 if value == 1 else 2
     if resource == "seconds":
         return duration(value)
@@ -63,5 +63,5 @@ def amount(value: float, resource: str) -> str:
             "nodes": ngettext("{number} node", "{number} nodes", plural),
             "jobs": ngettext("{number} job", "{number} jobs", plural),
             "shard": ngettext("{number} GPU shard", "{number} GPU shards", plural),
-        }.get(resource, _("{number} of {resource}"))
+        }.get(resource, _("{number} {resource}"))
     return pattern.format(number=number(value), resource=resource, model=resource.removeprefix(MODEL_PREFIX))

@@ -21,3 +21,8 @@ def ngettext(one: str, several: str, number: int) -> str:
 
 def N_(message: str) -> str:
     return message
+
+
+def sentences(*told: str | None) -> str:
+    """One after another. Those that are None or empty are left out."""
+    return _("{sentence} ").format(sentence="").join(filter(None, told))

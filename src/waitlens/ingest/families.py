@@ -1,6 +1,7 @@
 """Every platform that waitlens reads."""
 
-from waitlens.ingest import kubernetes, training
+from waitlens.ingest import training
+from waitlens.ingest.kubernetes import family as kubernetes
 from waitlens.ingest.reader import Family, Reader
 from waitlens.ingest.slurm import family as slurm
 from waitlens.ingest.source import Source

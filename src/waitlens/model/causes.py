@@ -19,12 +19,14 @@ CauseName = Literal[
     "constraint", "capacity", "image", "data", "permission", "environment", "warmup", "cleanup", "unknown",
 ]  # fmt: skip
 
+Party = Literal["owner", "platform", "both", "unknown"]
+
 
 class Cause(NamedTuple):
     segment: Segment | None  # None: it may stand in any
     # Who is in the way, beside any job that a source names. store/sql/blockers has a step for each.
     blockers: Literal["holders", "leftovers", "ahead", "limit_users", "parents", "named"]
-    party: Literal["owner", "platform", "approver", "nobody"]  # whose doing it usually is
+    party: Party  # whose doing it usually is
     lacks_room: bool  # the job did not fit on the nodes as they were
 
 
@@ -36,7 +38,7 @@ def cause(name: CauseName) -> Cause:
         case "dependency":
             return Cause("submission", "parents", "owner", lacks_room=False)
         case "approval":
-            return Cause("admission", "named", "approver", lacks_room=False)
+            return Cause("admission", "named", "platform", lacks_room=False)
         case "quota" | "license" | "policy":
             return Cause("admission", "limit_users", "platform", lacks_room=False)
         case "infeasible":
@@ -52,15 +54,17 @@ def cause(name: CauseName) -> Cause:
         case "node_unavailable" | "fragmentation" | "capacity":
             return Cause("matching", "holders", "platform", lacks_room=True)
         case "topology" | "constraint":
-            return Cause("matching", "holders", "owner", lacks_room=True)
-        case "image" | "data" | "permission" | "environment":
+            return Cause("matching", "holders", "both", lacks_room=True)
+        case "image" | "data" | "permission":
+            return Cause("preparation", "named", "both", lacks_room=False)
+        case "environment":
             return Cause("preparation", "named", "platform", lacks_room=False)
         case "warmup":
             return Cause("startup", "named", "owner", lacks_room=False)
         case "cleanup":
             return Cause("release", "named", "platform", lacks_room=False)
         case "unknown":
-            return Cause(None, "named", "nobody", lacks_room=False)
+            return Cause(None, "named", "unknown", lacks_room=False)
 
 
 CAUSES: Final[dict[str, Cause]] = {name: cause(name) for name in get_args(CauseName)}

@@ -74,6 +74,15 @@ class RuleHit:
     source: str | None = None
     line: int | None = None
 
+    @property
+    def is_budget(self) -> bool:
+        return self.measure in ("remaining", "spent")
+
+    @property
+    def counts_time(self) -> bool:
+        """A shorter time limit would want less of it."""
+        return self.resource == "seconds" or self.is_budget
+
 
 # Why a node of the job's queue could not take one member. The first that applies counts.
 NODE_VERDICTS = (

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from waitlens.ingest.families import FAMILIES
+from waitlens.diagnosis.commands import how_to_get
 from waitlens.model.vocabulary import COVERAGE
 from waitlens.store.open import Store
 from waitlens.timeline.site import TIMELESS, load_site
@@ -33,21 +33,6 @@ def status(store: Store) -> dict[str, Any]:
         "unread": load_site(store).setting("unread", at=store.as_of) or {},
         "unlisted_jobs": _unlisted(store),
     }
-
-
-def how_to_get(store: Store, what: str, since: int | None = None) -> list[str]:
-    """The commands that fetch a key of vocabulary.COVERAGE, by default from the first submission on."""
-    if since is None:
-        [(since,)] = store.rows("select min(submitted_at) from internal.jobs where cluster = $cluster")
-    start = datetime.fromtimestamp(since or store.as_of, store.zone).strftime("%Y-%m-%dT%H:%M:%S")
-    # The platform that most of the store came from knows best.
-    loaded = store.rows("""
-        select family from internal.sources where cluster = $cluster
-        group by family order by bool_or('jobs' in provides) desc, sum(used) desc, family
-    """)
-    ways = {family.name: family.how_to_get for family in FAMILIES}
-    commands = (way(what, start) for (name,) in loaded if (way := ways.get(name)))
-    return [command for command in commands if command][:1]
 
 
 def _coverage(store: Store, what: str, first_submission: int | None) -> dict[str, Any]:

@@ -35,9 +35,25 @@ class Code(str):
 
 @dataclass(frozen=True)
 class Facts:
-    """Short labelled statements."""
+    """Short labelled statements. A label that repeats is shown once, and a fact without one belongs to the last."""
 
     items: Sequence[tuple[str, str]]
+
+    @property
+    def shown(self) -> list[tuple[str, str]]:
+        """With the labels that repeat left out."""
+        shown, last = [], None
+        for label, text in self.items:
+            shown.append(("" if label == last else label, text))
+            last = label or last
+        return shown
+
+
+@dataclass(frozen=True)
+class Pasted:
+    """Lines to copy as they are. Only HTML shows them."""
+
+    lines: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -112,14 +128,29 @@ class Table:
 
 @dataclass(frozen=True)
 class Plot:
-    """Only HTML draws it. Neighbouring plots that are `half` share a row."""
+    """Only HTML draws it, with a table of its values behind it. Neighbouring plots that are `half` share a row."""
 
     title: str
     figure: dict[str, Any] = field(repr=False)
     half: bool = False
+    table: Table | None = None  # by default, the points of its traces
 
 
-Block = Heading | Paragraph | Bullets | Commands | Facts | Figures | Decisions | Table | Plot
+@dataclass(frozen=True)
+class Bars:
+    """Lengths to compare, in a column for each title. A row has a label, a colour, and a bar for each column."""
+
+    titles: Sequence[str]
+    rows: Sequence[tuple[str, str, Sequence[Bar]]]
+
+    @property
+    def table(self) -> Table:
+        return Table(
+            [" ", *(f">{title}" for title in self.titles)], [[label, *bars] for label, _, bars in self.rows]
+        )
+
+
+Block = Heading | Paragraph | Bullets | Commands | Facts | Pasted | Figures | Decisions | Table | Bars | Plot
 
 
 @dataclass(frozen=True)
@@ -127,6 +158,7 @@ class Report:
     title: str
     subtitle: str
     blocks: Sequence[Block]
+    name: str | None = None  # for a browser's tab, where the title is a whole sentence
 
 
 def _texts(cell: Cell) -> list[str]:

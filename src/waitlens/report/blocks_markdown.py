@@ -41,7 +41,9 @@ def _block(block: b.Block) -> str:
             lines = (printable(line) for about, commands in purposes for line in (f"# {about}", *commands))
             return "\n".join(["```sh", *lines, "```"])
         case b.Facts(facts):
-            return "\n".join(f"- **{label}:** {_text(text)}" for label, text in facts)
+            return "\n".join(
+                f"- **{label}:** {_text(text)}" if label else f"  - {_text(text)}" for label, text in facts
+            )
         case b.Figures(figures):
             return "\n".join(
                 f"- **{label}:** {_text(value)}" + (f" ({_text(remark)})" if remark else "")
@@ -51,7 +53,9 @@ def _block(block: b.Block) -> str:
             return "\n".join(_decision(number, item) for number, item in enumerate(decisions, 1))
         case b.Table():
             return _table(block)
-        case b.Plot():
+        case b.Bars():
+            return _table(block.table)
+        case b.Plot() | b.Pasted():
             return ""
 
 

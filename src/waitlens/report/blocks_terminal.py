@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -15,12 +16,22 @@ _TONES = {"lead": "bold", "muted": "dim", "warning": "yellow"}
 def print_report(report: b.Report) -> None:
     out = console()
     out.print(styled(report.title, "bold"))
-    out.print(styled(report.subtitle, "dim"))
-    for block in report.blocks:
-        _print(out, block)
+    if report.subtitle:
+        out.print(styled(report.subtitle, "dim"))
+    margin = 1 + max((cell_len(label) for block in report.blocks for label in _labels(block)), default=0)
+    for before, block in zip([None, *report.blocks], report.blocks, strict=False):
+        if isinstance(block, b.Facts | b.Bars) and not isinstance(before, b.Heading | b.Paragraph):
+            out.print()
+        _print(out, block, margin)
 
 
-def _print(out: Console, block: b.Block) -> None:
+def _labels(block: b.Block) -> list[str]:
+    """Those that share one margin."""
+    rows = block.items if isinstance(block, b.Facts) else block.rows if isinstance(block, b.Bars) else ()
+    return [row[0] for row in rows]
+
+
+def _print(out: Console, block: b.Block, margin: int) -> None:
     match block:
         case b.Heading(text):
             heading(out, text)
@@ -30,8 +41,10 @@ def _print(out: Console, block: b.Block) -> None:
             out.print(styled(text, _TONES.get(tone, "")))
         case b.Bullets(items):
             out.print(_hanging(("-", styled(item)) for item in items))
-        case b.Facts(facts):
-            out.print(_hanging((label, styled(text)) for label, text in facts))
+        case b.Facts():
+            _facts(out, block, margin)
+        case b.Bars():
+            _bars(out, block, margin)
         case b.Figures(figures):
             out.print()
             rows = (
@@ -45,6 +58,46 @@ def _print(out: Console, block: b.Block) -> None:
             )
         case b.Table():
             _table(out, block)
+
+
+def _facts(out: Console, block: b.Facts, margin: int) -> None:
+    """A command is never wrapped, so that it can be copied."""
+    shown = block.shown
+    for (label, text), (following, _) in zip(shown, [*shown[1:], ("end", "")], strict=True):
+        if isinstance(text, b.Code):
+            _line(out, label, margin, styled(text if label else f"  {text}", "green"))
+            continue
+        hanging = "" if label and following else "  "  # shows where one entry ends and the next begins
+        first, *rest = styled(text).wrap(out, max(20, out.width - margin - len(hanging)), overflow="fold")
+        _line(out, label, margin, first)
+        for row in rest:
+            _line(out, "", margin + len(hanging), row)
+
+
+def _bars(out: Console, block: b.Bars, margin: int) -> None:
+    width, glyph = max(12, min(40, (out.width - margin) // 2)), "#" if out.options.ascii_only else "█"
+    _line(
+        out,
+        "",
+        margin,
+        styled("".join(set_cell_size(title, width) for title in block.titles[:-1]) + block.titles[-1], "dim"),
+    )
+    for label, colour, bars in block.rows:
+        cells = (
+            piece
+            for bar in bars
+            for piece in (
+                styled(" " * (7 - cell_len(bar.text)) + f"{bar.text} ", "" if bar.share else "dim"),
+                styled((glyph * round((width - 9) * bar.share)).ljust(width - 8), colour),
+            )
+        )
+        _line(out, label, margin, Text.assemble(*cells))
+
+
+def _line(out: Console, label: str, margin: int, text: Text) -> None:
+    line = Text.assemble(styled(set_cell_size(label, margin), "cyan"), text)
+    line.rstrip()
+    out.print(line, soft_wrap=True)
 
 
 def _decision(number: int, item: b.Decision) -> list[tuple[str, Text]]:

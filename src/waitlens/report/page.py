@@ -3,17 +3,16 @@
 import base64
 import hashlib
 import html
-import re
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 
+from waitlens.explain.amounts import number
+from waitlens.explain.language import _, ngettext
 from waitlens.model.bundled import bundled
 from waitlens.model.cells import printable
-from waitlens.model.wording import count, duration, listing
 from waitlens.report import palette
 
 Figure = dict[str, Any]  # plotly's {"data": [...], "layout": {...}}; the layout's height sizes the plot
@@ -52,7 +51,8 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(duration=duration, counted=count, listing=listing, with_code=_with_code)
+    environment.filters.update(number=number, printable=printable)
+    environment.globals.update(_=_, ngettext=ngettext)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     sources = (files("plotly") / "package_data" / "plotly.min.js", folder / "base.js") if figures else ()
     scripts = [source.read_text(encoding="utf-8") for source in sources]
@@ -63,11 +63,6 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
         palette=palette,
         **context,
     )
-
-
-def _with_code(sentence: str) -> Markup:
-    """A sentence in which `commands` are set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(sentence)))
 
 
 def _fingerprint(script: str) -> str:

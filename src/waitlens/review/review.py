@@ -29,8 +29,7 @@ Progress = Callable[[float, str], None]
 _STATISTICS_DONE = 0.3  # of the progress bar; replays take the rest
 
 
-def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, lanes: bool, progress: Progress) -> Data:
-    """With `lanes`, the worst waits also carry what their swimlanes need."""
+def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, progress: Progress) -> Data:
     scope.require_jobs()
     previous = scope.during(scope.period.previous(scope.store.zone))
     progress(0, "Counting waits")
@@ -45,7 +44,7 @@ def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, lanes: bool, pr
     progress(0.1, "Rebuilding the cluster's state")
     document |= _of_cluster(scope)
     progress(0.2, "Looking for patterns")
-    document["worst_waits"] = worst_waits(scope, lanes)
+    document["worst_waits"] = worst_waits(scope)
     document["changes"] = judged_changes(scope, previous)
     store, began, ended = scope.store, scope.seen.began, scope.seen.ended
     document["findings"] = findings = for_period(store, began, ended, scope.settings)

@@ -4,7 +4,7 @@ from waitlens.diagnosis.diagnose import diagnose
 from waitlens.review.scope import JOBS, Data, Scope
 
 
-def worst_waits(scope: Scope, lanes: bool) -> list[Data]:
+def worst_waits(scope: Scope) -> list[Data]:
     """Jobs of one tenant, queue and cause count once, so that one large array does not fill the list.
 
     Nor may forgotten jobs: those that never started come before the others for at most half of the places.
@@ -22,16 +22,11 @@ def worst_waits(scope: Scope, lanes: bool) -> list[Data]:
         least=max(1, scope.settings.min_cause_seconds),
         most=scope.settings.review.worst_waits,
     )
-    return [_worst(scope, row, lanes) for row in sorted(rows, key=lambda row: -row["queued_seconds"])]
+    return [_worst(scope, row) for row in sorted(rows, key=lambda row: -row["queued_seconds"])]
 
 
-def _worst(scope: Scope, row: Data, lanes: bool) -> Data:
-    diagnosis = diagnose(scope.store, row["job_key"], scope.settings, lanes=lanes, compact=True)
-    normal = diagnosis["reference"]
+def _worst(scope: Scope, row: Data) -> Data:
     return {
-        "job": diagnosis["job"],
         "queued_seconds": row["queued_seconds"],
-        "cause": diagnosis["verdict"]["cause"],
-        "summary": diagnosis["verdict"]["summary"],
-        "normal_job": normal and normal["job"],
-    } | ({"swimlanes": diagnosis} if lanes else {})
+        "diagnosis": diagnose(scope.store, row["job_key"], scope.settings),
+    }

@@ -15,6 +15,7 @@ class Place(NamedTuple):
     place: int  # 1 is the first
     waiting: int  # itself included
     submissions_ahead: int  # an array counts once
+    top_priority: float | None  # of those ahead
 
 
 def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> list[Place]:
@@ -35,7 +36,8 @@ def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> 
             counts = (1 + sum(each.jobs for each in group) for group in (ahead, waiting))
             arrays = {each.array_id for each in ahead if each.array_id}
             single = sum(each.jobs for each in ahead if not each.array_id)
-            found.append(Place(at, next(counts), next(counts), len(arrays) + single))
+            top = max((ageing.priority(_standing(each), at) for each in ahead), default=None)
+            found.append(Place(at, next(counts), next(counts), len(arrays) + single, top))
     return found
 
 

@@ -3,7 +3,7 @@ from kubernetes_export import NINE, at, listed
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.families import recognise
-from waitlens.ingest.kubernetes import FAMILY
+from waitlens.ingest.kubernetes.family import FAMILY
 from waitlens.ingest.source import Source
 from waitlens.model.records import Note
 

@@ -1,22 +1,26 @@
-"""A grid of lanes for plotly: one column for each job, and one time scale for all of them."""
+"""A grid of lanes for plotly: one column for each job, in clock time, and one time scale for all of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from textwrap import wrap
 from typing import Any, NamedTuple
 
+from waitlens.diagnosis.lanes import Column
 from waitlens.report import palette
-from waitlens.report.diagnosis.words import Data, shortened
 from waitlens.report.page import Figure, plot_text
 
-_UNITS = ((3 * 86_400, 86_400, "d"), (3 * 3_600, 3_600, "h"), (300, 60, "m"), (0, 1, "s"))
+Look = dict[str, Any]  # in plotly's terms
+
 _GUTTER = 0.025
 _HEADING_HEIGHT, _GAP = 28, 6
 _LEFT, _RIGHT, _TOP, _BOTTOM = 190, 84, 24, 44
+_NARROWEST = 760  # pixels; on a smaller screen the figure scrolls by itself
 _THINNEST = 1 / 400  # of the time axis, so that a short stretch stays visible
 
 
 class Box(NamedTuple):
-    """A rectangle of a lane: seconds across, rows down."""
+    """A rectangle of a lane: time across, rows down."""
 
     began: float
     ended: float
@@ -26,10 +30,26 @@ class Box(NamedTuple):
     label: str = ""
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
 def hover(title: str, *lines: object) -> str:
     """The one place where users' text enters a hover."""
-    rest = [plot_text(shortened(str(line), 100)) for line in lines if line]
+    rest = [
+        plot_text(part)
+        for line in lines
+        if line
+        for part in wrap(str(line), 80, max_lines=4, placeholder=" ...")
+    ]
     return "<br>".join([f"<b>{plot_text(shortened(title, 100))}</b>", *rest])
+
+
+def on_axis(column: Column, at: float) -> str:
+    """At the offset that the zone had at the column's origin, so that a change of clocks makes no jump."""
+    offset = datetime.fromtimestamp(column.view.origin, column.life.store.zone).utcoffset() or timedelta()
+    moment = datetime.fromtimestamp(at, timezone(offset)).replace(tzinfo=None)
+    return moment.isoformat(" ", "milliseconds").removesuffix(".000")
 
 
 @dataclass
@@ -37,23 +57,22 @@ class Lane:
     """One job's part of a lane."""
 
     canvas: "Canvas"
-    column: Data
+    column: Column
     axes: dict[str, str]
-    y_axis: dict[str, Any]
+    y_axis: Look
 
     def rows(self, labels: Sequence[str], total: int) -> None:
         ticks = [plot_text(shortened(label, 28 if self.axes["xaxis"] == "x" else 12)) for label in labels]
         self.y_axis.update(range=[total - 0.5, -0.5], tickvals=list(range(len(labels))), ticktext=ticks)
 
-    def boxes(self, boxes: Sequence[Box], marker: Data, **look: Any) -> None:
+    def boxes(self, boxes: Sequence[Box], marker: Look, **look: Any) -> None:
         if not boxes:
             return
-        scale, thinnest = self.canvas.scaled, self.canvas.span * _THINNEST
         self.trace(
             type="bar",
             orientation="h",
-            base=[scale(box.began) for box in boxes],
-            x=[scale(max(box.ended - box.began, thinnest)) for box in boxes],
+            base=[on_axis(self.column, box.began) for box in boxes],
+            x=[round(1000 * max(box.ended - box.began, self.canvas.span * _THINNEST)) for box in boxes],
             y=[round(box.middle, 3) for box in boxes],
             width=[round(box.height, 3) for box in boxes],
             hovertext=[box.hover for box in boxes],
@@ -71,7 +90,11 @@ class Lane:
     ) -> None:
         if times:
             self.trace(
-                type="scatter", x=list(map(self.canvas.scaled, times)), y=values, hovertext=hovers, **look
+                type="scatter",
+                x=[on_axis(self.column, at) for at in times],
+                y=values,
+                hovertext=hovers,
+                **look,
             )
 
     def say(self, remark: str) -> None:
@@ -83,27 +106,31 @@ class Lane:
         }
         self.canvas.annotate(remark, **place, font={"color": palette.MUTED, "size": 11})
 
+    def flag(self, at: int, text: str, **line: Any) -> None:
+        """A line through the whole column, named above this lane."""
+        self.canvas.across(self.column, at, at, line={"color": palette.MUTED, "width": 1} | line)
+        place = {
+            "xref": self.axes["xaxis"],
+            "yref": f"{self.axes['yaxis']} domain",
+            "y": 1,
+            "yanchor": "bottom",
+        }
+        self.canvas.annotate(text, x=on_axis(self.column, at), xanchor="left", font={"size": 10}, **place)
+
     def trace(self, **trace: Any) -> None:
         self.canvas.traces.append({"hoverinfo": "text", **trace, **self.axes})
 
 
 class Canvas:
-    def __init__(self, columns: list[Data], axis_title: str) -> None:
+    def __init__(self, columns: list[Column]) -> None:
         self.columns = columns
-        self.span = columns[0]["to"] - columns[0]["from"]
-        self.traces: list[Data] = []
-        self._unit, self._suffix = next(
-            (unit, suffix) for least, unit, suffix in _UNITS if self.span >= least
-        )
-        self._axis_title = axis_title
-        self._annotations: list[Data] = []
-        self._shapes: list[Data] = []
-        self._y_axes: list[tuple[Data, int, int]] = []  # with their top and bottom, in pixels
+        self.span = columns[0].view.ended - columns[0].view.began
+        self.traces: list[Look] = []
+        self._annotations: list[Look] = []
+        self._shapes: list[Look] = []
+        self._y_axes: list[tuple[Look, int, int]] = []  # with their top and bottom, in pixels
         self._headings: list[tuple[str, str, int]] = []
         self._height = 0
-
-    def scaled(self, seconds: float) -> float:
-        return round(seconds / self._unit, 4)
 
     def heading(self, title: str, key: str = "") -> None:
         self._headings.append((title, key, self._height + _GAP))
@@ -113,7 +140,7 @@ class Canvas:
         lanes = []
         for index, column in enumerate(self.columns):
             x_name, y_name = _axis("x", index), _axis("y", len(self._y_axes))
-            y_axis: Data = {"anchor": x_name, "side": "right" if index else "left", "fixedrange": True}
+            y_axis: Look = {"anchor": x_name, "side": "right" if index else "left", "fixedrange": True}
             y_axis |= {
                 "showgrid": False,
                 "automargin": False,
@@ -129,15 +156,16 @@ class Canvas:
     def annotate(self, text: str, **place: Any) -> None:
         self._annotations.append({"text": text, "showarrow": False, **place})
 
-    def across(self, index: int, began: float, ended: float, **look: Any) -> None:
+    def across(self, column: Column, began: float, ended: float, **look: Any) -> None:
         """A band or a line through every lane of one column."""
-        x = {"xref": _axis("x", index), "x0": self.scaled(began), "x1": self.scaled(ended)}
+        name = _axis("x", int(column is not self.columns[0]))
+        x = {"xref": name, "x0": on_axis(column, began), "x1": on_axis(column, ended)}
         self._shapes.append(
             {"type": "rect" if ended > began else "line", "yref": "paper", "y0": 0, "y1": 1, **x, **look}
         )
 
     def figure(self, titles: Sequence[str]) -> Figure:
-        layout: Data = {
+        layout: Look = {
             "height": self._height + _TOP + _BOTTOM,
             "margin": {"l": _LEFT, "r": _RIGHT, "t": _TOP, "b": _BOTTOM},
             "barmode": "overlay",
@@ -147,27 +175,25 @@ class Canvas:
             "uniformtext": {"mode": "hide", "minsize": 8},
             "annotations": self._annotations,
             "shapes": self._shapes,
+            "meta": {"narrowest": _NARROWEST, "zoomTogether": len(self.columns) > 1},
         }
         for index, (axis, top, bottom) in enumerate(self._y_axes):
             layout[_axis("yaxis", index)] = axis | {"domain": [self._up(bottom), self._up(top)]}
         for index, (domain, title) in enumerate(zip(self._domains(), titles, strict=True)):
-            layout[_axis("xaxis", index)] = self._x_axis(self.columns[index], domain, index)
+            layout[_axis("xaxis", index)] = _x_axis(self.columns[index], domain)
             self._caption(title, domain[0], 0, yanchor="bottom", font={"size": 13})
+        muted = {"size": 11, "color": palette.MUTED}
         for title, key, top in self._headings:
-            rule = {"type": "line", "xref": "paper", "yref": "paper", "x0": -1, "x1": 2}
             if title:
+                rule = {"type": "line", "xref": "paper", "yref": "paper", "x0": -1, "x1": 2}
                 self._shapes.append(
                     rule
                     | {"y0": self._up(top), "y1": self._up(top), "line": {"color": "#c9d0da", "width": 1}}
                 )
                 self._caption(
-                    f"<b>{title.upper()}</b>",
-                    0,
-                    top + 3,
-                    xshift=-_LEFT,
-                    font={"size": 11, "color": palette.MUTED},
+                    f"<b>{title}</b>", 0, top + 3, xshift=-_LEFT, font=muted | {"textcase": "upper"}
                 )
-            self._caption(key, 0, top + 3, xshift=28, font={"size": 11, "color": palette.MUTED})
+            self._caption(key, 0, top + 3, xshift=28, font=muted)
         return {"data": self.traces, "layout": layout}
 
     def _caption(self, text: str, x: float, top: int, yanchor: str = "top", **look: Any) -> None:
@@ -188,29 +214,26 @@ class Canvas:
 
     def _domains(self) -> list[tuple[float, float]]:
         """Widths in proportion to the spans, so that a minute is as long in each column."""
-        spans = [column["to"] - column["from"] for column in self.columns]
+        spans = [column.view.ended - column.view.began for column in self.columns]
         first = (1 - _GUTTER * (len(spans) - 1)) * spans[0] / sum(spans)
         return [(0, first), (first + _GUTTER, 1)][: len(spans)]
 
-    def _x_axis(self, column: Data, domain: tuple[float, float], index: int) -> Data:
-        return {
-            "domain": domain,
-            "range": [self.scaled(column["from"]), self.scaled(column["to"])],
-            "anchor": "free",
-            "position": 0,
-            "ticksuffix": self._suffix,
-            "nticks": round(3 + 7 * (domain[1] - domain[0])),
-            "ticks": "outside",
-            "tickcolor": palette.GRID,
-            "showgrid": False,
-            "showline": True,
-            "automargin": False,
-            "title": {
-                "text": "" if index else self._axis_title,
-                "font": {"size": 11, "color": palette.MUTED},
-                "standoff": 4,
-            },
-        }
+
+def _x_axis(column: Column, domain: tuple[float, float]) -> Look:
+    return {
+        "type": "date",
+        "domain": domain,
+        "range": [on_axis(column, at) for at in column.view.period],
+        "anchor": "free",
+        "position": 0,
+        "nticks": round(2 + 7 * (domain[1] - domain[0])),
+        "ticks": "outside",
+        "tickangle": 0,
+        "tickcolor": palette.GRID,
+        "showgrid": False,
+        "showline": True,
+        "automargin": False,
+    }
 
 
 def _axis(name: str, index: int) -> str:

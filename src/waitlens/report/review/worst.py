@@ -2,10 +2,23 @@
 
 from collections.abc import Iterator
 
+from waitlens.explain.diagnosis import document
+from waitlens.explain.diagnosis.summary import summary
 from waitlens.model.wording import duration
-from waitlens.report.blocks import Block, Heading, Paragraph, Plot
+from waitlens.report.blocks import Block, Heading, Paragraph
 from waitlens.report.diagnosis.lanes import swimlanes
 from waitlens.report.review.words import Data
+
+
+def told(wait: Data, *, lanes: bool) -> Data:
+    diagnosis = wait["diagnosis"]
+    return {
+        "job": document.job(diagnosis.life),
+        "queued_seconds": wait["queued_seconds"],
+        "cause": diagnosis.delay and diagnosis.delay.cause,
+        "summary": summary(diagnosis),
+        "normal_job": diagnosis.reference and document.job(diagnosis.reference.life),
+    } | ({"swimlanes": swimlanes(diagnosis, compact=True)} if lanes else {})
 
 
 def worst_waits(review: Data) -> Iterator[Block]:
@@ -22,7 +35,7 @@ def worst_waits(review: Data) -> Iterator[Block]:
         yield Heading(f"Job {job['id']} ({_about(job)})", 3)
         yield Paragraph(f"{wait['summary']} {beside}")
         if "swimlanes" in wait:
-            yield Plot("", swimlanes(wait["swimlanes"], compact=True))
+            yield wait["swimlanes"]
 
 
 def _about(job: Data) -> str:

@@ -1,0 +1,112 @@
+"""What a diagnosis calls segments, stretches, jobs and actions."""
+
+from waitlens.diagnosis.delay import Delay
+from waitlens.diagnosis.job import Life
+from waitlens.explain.amounts import amount, duration, number
+from waitlens.explain.job_phrases import STATES, brief, clock, models, person
+from waitlens.explain.language import N_, _
+from waitlens.model.resources import unpacked
+from waitlens.model.stretch import Blocker, Stretch
+from waitlens.store.reads.job import Event
+
+_SEGMENTS = {
+    "submission": N_("submission"),
+    "admission": N_("admission"),
+    "matching": N_("matching"),
+    "preparation": N_("preparation"),
+    "startup": N_("startup"),
+    "release": N_("release"),
+    "running": N_("running"),
+    "suspended": N_("suspended"),
+}
+_ACTIONS = {
+    "held": N_("held"),
+    "hold_released": N_("hold released"),
+    "priority_changed": N_("priority changed"),
+    "edited": N_("edited"),
+    "cancelled": N_("cancelled"),
+    "requeued": N_("requeued"),
+    "resubmitted": N_("resubmitted"),
+    "approved": N_("approved"),
+    "preempted": N_("preempted"),
+    "skipped": N_("skipped"),
+}
+_EVIDENCE = {
+    "recorded": N_("recorded by a source"),
+    "derived": N_("derived from rebuilt state"),
+    "unknown": N_("not established"),
+}
+
+
+def segment_name(segment: str) -> str:
+    return _(_SEGMENTS[segment])
+
+
+def cause_name(of: Stretch | Delay) -> str:
+    """The code that the manual, the JSON and the views use, with its rule."""
+    name = of.cause.replace("_", " ") if of.cause else segment_name(of.segment)
+    return _("{cause} ({rule})").format(cause=name, rule=of.rule) if of.rule else name
+
+
+def evidence_name(evidence: str | None) -> str:
+    return _(_EVIDENCE[evidence or "unknown"])
+
+
+def series(*parts: object) -> str:
+    """Of short labels, leaving out those that are empty."""
+    return _(", ").join(str(part) for part in parts if part)
+
+
+def about(life: Life) -> str:
+    job = life.job
+    name = job.name if job.name and not job.job_id.endswith(job.name) else None
+    queue = job.queue and _("queue {queue}").format(queue=job.queue)
+    return series(job.job_id, name, person(job.owner, job.tenant), queue, _(STATES[job.state]))
+
+
+def request(life: Life) -> str:
+    """As its owner gave it."""
+    typed, asked, limit = life.typed, life.waits[-1].request, life.job.time_limit
+    size = amount(life.size, life.unit) if life.size else None
+    if size and asked.gpu_model and life.unit == "gpus":
+        size = _("{gpus} ({model})").format(gpus=size, model=models(asked.gpu_model))
+    return series(
+        size,
+        life.unit != "cpus" and typed.cpus and amount(typed.cpus, "cpus"),
+        _("all memory")
+        if "all_memory" in life.growth
+        else typed.memory_mb and amount(typed.memory_mb, "memory_mb"),
+        *(amount(value, name) for name, value in unpacked(asked.resources).items() if name != life.unit),
+        (asked.exclusive or asked.exclusive_owner) and _("exclusive"),
+        limit and _("limit {limit}").format(limit=duration(limit)),
+    )
+
+
+def blocker_size(delay: Delay, blocker: Blocker) -> str:
+    size = delay.sizes[blocker.job_no]
+    if gpus := blocker.gpus or size.gpu_share:
+        return amount(gpus, "gpus")
+    return amount(size.cpus, "cpus") if size.cpus else ""
+
+
+def until(life: Life, blocker: Blocker) -> str:
+    if blocker.until:
+        return _("until {time}").format(time=clock(life, blocker.until))
+    return (
+        _("due to end by {time}").format(time=clock(life, blocker.due_at))
+        if blocker.due_at
+        else _("still there")
+    )
+
+
+def action(event: Event) -> str:
+    did = _(_ACTIONS.get(event.kind, event.kind))
+    if event.kind == "priority_changed" and event.value is not None:
+        did = _("priority changed to {priority}").format(priority=number(round(event.value)))
+    elif event.kind == "edited" and (what := event.detail or event.field):
+        did = _("edited ({what})").format(what=brief(what, 60))
+    elif event.kind == "resubmitted" and event.other_job:
+        did = _("resubmitted in place of {job}").format(job=event.other_job)
+    elif event.kind == "preempted" and event.other_job:
+        did = _("preempted for job {job}").format(job=event.other_job)
+    return _("{action} by {actor}").format(action=did, actor=event.actor) if event.actor else did
