@@ -53,6 +53,7 @@ class Facts:
     lost_values: int = 0  # unreadable values of rows that were used
     lines_before: int = 0  # where this is not the first of a file's joined exports
     cluster: str | None = None  # the cluster's name, if the file reveals it
+    clusters_may_be_queues: bool = False  # a platform may call its pools clusters
     remarks: list[str] = field(default_factory=list)  # told to the user: a chosen mapping, a warning
     doubts: list[Doubt] = field(default_factory=list)
     columns_read: dict[str, dict[str, str]] = field(default_factory=dict)  # as in a --map file

@@ -80,7 +80,13 @@ def by_cluster(
     readings: Sequence[Reading], named: str | None, stored: Collection[str]
 ) -> dict[str, list[Reading]]:
     """--cluster, else the name that a file or its neighbours reveal, else the store's only cluster."""
-    parts = [(name, part) for each in readings for name, part in _parts(each, named)]
+    split = [list(_parts(each, named)) for each in readings]
+    # "Clusters" that are a table's only queues stay together beside tables, or in a store, that name none.
+    has_company = (named or DEFAULT_CLUSTER) in stored or any(own[0][0] == named for own in split)
+    parts: list[tuple[str | None, Reading]] = []
+    for each, own in zip(readings, split, strict=True):
+        is_whole = each.facts.clusters_may_be_queues and (has_company or len(each.facts.columns_read) > 1)
+        parts += [(named, each)] if is_whole else own
     fallback = next(iter(stored)) if len(stored) == 1 else DEFAULT_CLUSTER
     revealed = [(name, part) for name, part in parts if name]
     clusters = defaultdict(list)

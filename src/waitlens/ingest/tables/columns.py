@@ -9,10 +9,16 @@ from functools import lru_cache
 
 from waitlens.ingest.tables.quantities import NO_VALUE, UNIT_OF
 
-_SIMPLIFIED = str.maketrans(
-    "務業戶佇隊數時間開結狀態節點稱號優級項內運創請長總機類實際屬團額審準調釋鏡載訓練資規碼維護敗緊掛發過復離編單組啟檔憶體權劃處員應閒錯誤終檢據備機達滿",
-    "务业户队队数时间开结状态节点称号优级项内运创请长总机类实际属团额审准调释镜载训练资规码维护败紧挂发过复离编单组启档忆体权划处员应闲错误终检据备机达满",
+# Each traditional character that our words have, followed by its simplified form.
+_FORMS = (
+    "務务業业戶户佇队隊队數数時时間间開开結结狀状態态節节點点稱称號号優优級级項项內内運运創创請请長长總总機机"
+    "類类實实際际屬属團团額额審审準准調调釋释鏡镜載载訓训練练資资規规碼码維维護护敗败緊紧掛挂發发過过復复離离"
+    "編编單单組组啟启檔档憶忆體体權权劃划處处員员應应閒闲錯错誤误終终檢检據据備备達达滿满註注錄录歷历簽签顯显"
+    "張张執执緒绪還还歸归確确認认產产價价遲迟驗验線线區区層层叢丛記记傳传較较極极試试預预約约專专佔占斷断續续"
+    "異异說说詳详細细訊讯負负搶抢賴赖暫暂刪删駁驳沒没餘余無无並并個个為为從从計计畫画標标識识別别種种動动進进"
+    "順顺庫库儲储關关對对於于遞递臺台鐘钟報报當当現现觸触換换辦办躍跃佈布輪轮測测評评門门廢废棄弃銷销"
 )
+_SIMPLIFIED = str.maketrans(_FORMS[::2], _FORMS[1::2])
 _ZONE = re.compile(r"(?i)(?:(北京时间)|(?:utc|gmt) ?(?:([+-])([01]?\d)(?::?([0-5]\d))?)?)\W*$")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
@@ -61,7 +67,7 @@ class Column:
     def says(self) -> str:
         """The title that tells what it is of, without a zone."""
         title = self.day.title if self.day and not _stem(self.title) else self.title
-        return _ZONE.sub("", title) if self.zone else title
+        return _ZONE.sub("", title) if self.zone else title.replace("%", " percent ")
 
     @property
     def values(self) -> list[str]:

@@ -14,7 +14,7 @@ from waitlens.model.wording import listing
 RELATIVE_TIMES = "Times count from the start of the trace, and are shown as from 1970-01-01."
 JOB_NOTE, SITE_NOTE = "job_event", "site_event"
 POOL = {"event": "node", "node": "pool", "is_pool": True}
-_PAST_TIMES = ("submitted_at", "started_at", "ended_at", "released_at")
+_PAST_TIMES = ("submitted_at", "started_at", "process_at", "first_step_at", "ended_at", "released_at")
 
 
 def add_attempts(facts: Facts, attempts: pl.DataFrame) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
-from waitlens.ingest.tables.columns import WRITTEN, Column, key_of, phrase_of, words_of
+from waitlens.ingest.tables.columns import WRITTEN, Column, holds_ids, key_of, phrase_of, words_of
 from waitlens.ingest.tables.names import DURATIONS, TIMES, UNITS, Cue, Usual
+from waitlens.ingest.tables.shapes import MODEL
 
 Mapping = dict[str, Column]
 
+_MANY_ROWS = 20
 _TRANSLATION = re.compile(r"[(（/\n]")
 
 
@@ -88,9 +90,13 @@ def _bears_out(column: Column, cue: Cue) -> bool:
 
 
 def _belies(column: Column, name: str) -> bool:
-    """A queue time may be a moment or a length, "nodes" a count or a list, and "finished" a time or a yes."""
+    """A queue time may be a moment or a length, "nodes" a count or a list, a "workload" a kind or an id."""
     if name in (*DURATIONS, "queue") and (column.day or column.mostly(WRITTEN.match)):
         return True
+    if name in ("job_type", "queue") and len(column.values) >= _MANY_ROWS:
+        return holds_ids(column)
+    if name == "gpus":
+        return column.mostly(MODEL.fullmatch)
     if name in (*DURATIONS, "nodes"):
         return column.mostly(re.compile(r"[^\W\d]|\[").match, 0.6)
     return name in TIMES and column.mostly(lambda cell: not re.search(r"\d", cell), 1)

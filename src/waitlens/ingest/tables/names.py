@@ -53,16 +53,23 @@ _HOLDS: dict[str, Callable[[Column], bool]] = {
         for name in ("times", "numbers", "amounts", "words", "labels", "ids")
     },
     "codes": lambda column: holds_words(column) and column.mostly(re.compile(r"\S*\d\S*$").match),
-    "few words": lambda column: holds_words(column) and len(set(column.values)) <= _FEW,
+    "few labels": lambda column: 0 < len(set(column.values)) <= _FEW and not columns.holds_times(column),
+    "steps": lambda column: (
+        holds_words(column) and all(column.cells) and 4 < len(set(column.cells)) <= 3 * _FEW
+    ),
     "lists of hosts": lambda column: (
         column.mostly(_HOSTS.match, 0.95) and bool(re.search(r"[;,|、\[]", "".join(column.values)))
+    ),
+    "hosts": lambda column: column.mostly(_HOSTS.match, 0.95),
+    "sentences": lambda column: (
+        holds_words(column) and column.mostly(re.compile(r"\S \S|[^ -~]").search, 0.05)
     ),
     "requests": _meaning(_is_request),
     "models": _meaning(MODEL.fullmatch),
     "states": _meaning(vocabulary.state_of),
     "several states": _meaning(vocabulary.state_of, 2),
     "priorities": _meaning(vocabulary.priority_of),
-    "several priorities": _meaning(vocabulary.priority_of, 3),
+    "several priorities": _meaning(vocabulary.priority_of, 2, 0.4),
     "reasons": _meaning(vocabulary.cause_of, share=0.5),
     "several reasons": _meaning(vocabulary.cause_of, 2, 0.5),
     "events": _meaning(vocabulary.event_of, 3, 0.4),

@@ -38,7 +38,7 @@ _VARIANT = (
 MODEL = re.compile(rf"(?i)(?<![a-z\d])(?:{_MAKER}[ _-]?)*(?:{_CHIP})(?![a-z\d])(?:{_VARIANT})*")
 _OWN_MEMORY = re.compile(r"(?i) (?:16|24|32|40|48|64|80|94|96|141|192) ?gb?(?![a-z])(?: hbm\de?)?")
 _KEYS = {
-    "cpus": r"v?cpu[ _]?(?:cores?|count|num|核数)|(?:num_?)?v?cpus?|v?cores?|个?核[心数]?",
+    "cpus": r"v?cpu[ _]?(?:cores?|count|num|核数)|(?:num_?)?v?cpus?|v?cores?|个?核[心数]?(?: ?cpu)?",
     "nodes": r"(?:num_?)?(?:nodes?|workers?|replicas?|instances?|pods?|hosts?)|个?(?:节点|实例)数?|台|机",
     "gpus": (
         r"(?:gpu|npu)[ _]?(?:count|num|卡数|数量?)"
@@ -62,15 +62,16 @@ def shape_of(text: str) -> Shape:
         )
     cell = _Cell(text)
     model = cell.take_model()
+    cell.rest = re.sub(r"(?i)(?<=[a-z§])\.(?=\d)", " ", cell.rest)  # a100.4gpu.48c
     cell.take(rf"(?:{_OTHER}) ?[:=] ?{_NUMBER} ?[a-z]*|{_SIZE} ?(?:{_OTHER})(?! ?[:=])|(?:{_OTHER}) ?{_SIZE}")
     memory = cell.take_memory()
     cpus = cell.take_count(_KEYS["cpus"], also=rf"({_NUMBER})[cu](?![a-z])")
     nodes = cell.take_count(_KEYS["nodes"]) or _number(
         cell.take(rf"({_NUMBER}) ?\*(?= ?(?:\(|§ ?\* ?\d|{_NUMBER} ?(?:\*|§|{_KEYS['gpus']})))")
     )
-    gpus = cell.take_count(
-        _KEYS["gpus"], also=rf"({_NUMBER})[ *]*§|§[ *:=(/_-]*({_NUMBER})|^ *({_NUMBER}) *$|(?<=§ )({_NUMBER})"
-    )
+    beside_model = rf"({_NUMBER})[ *]*§|§[ *:=(\[@/_-]*({_NUMBER})(?![\d.]*[a-wyz])"
+    gpus = cell.take_count(_KEYS["gpus"], also=rf"{beside_model}|^ *({_NUMBER}) *$")
+    gpus = _number(cell.take(rf"\b(?:count|num|qty) ?[:=] ?({_NUMBER})")) if gpus is None and model else gpus
     nodes = nodes or (_number(cell.take(rf"\* ?({_NUMBER})")) if gpus is not None or cpus else None)
     if gpus is None and cpus and not re.search(rf"(?i)[\d§]|{_KEYS['gpus']}", cell.rest):
         gpus = 0
@@ -86,6 +87,7 @@ class _Cell:
         self.rest = re.sub(
             r"[×✕]|(?<![\w.])(\d+) ?[xX](?![a-z]{2})|(?<=[\dGB )])x(?= ?\d)| X(?= ?\d)", r"\1*", text
         )
+        self.rest = re.sub(r"(?<![\w.])(\d\d?)(?=[ABHV]\d{2,3}(?![\da-z]))", r"\1*", self.rest)  # 8A100
         keys = "|".join((*_KEYS.values(), _MEMORY))
         self._key_first = bool(re.match(rf"(?i)\W*(?:{MODEL.pattern[4:]}\W*)?(?:{keys}) ?\d", self.rest))
 
@@ -119,7 +121,7 @@ class _Cell:
 
     def take_count(self, key: str, also: str = "(?!)") -> float | None:
         key = rf"(?<![a-z])(?:{key})(?![a-z])"
-        before, after = rf"({_NUMBER})[ *]*(?:§ ?)?{key}", rf"{key}[ *(]*({_NUMBER})"
+        before, after = rf"({_NUMBER})[ *-]*(?:§ ?)?{key}", rf"{key}[ *(]*({_NUMBER})"
         ways = (
             rf"{key} ?[:=] ?({_NUMBER}m?)(?![\d.]|[ *]*§)",
             *((after, before) if self._key_first else (before,)),

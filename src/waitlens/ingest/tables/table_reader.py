@@ -40,13 +40,13 @@ def _meanings(source: Source, header: Header, user: UserMap) -> Iterator[tuple[s
     def mapped(section: str) -> Mapping:
         return choose(columns, names.SECTIONS[section], user[section], user["units"])
 
+    def says(part: str) -> bool:
+        return any(names.mentions(text, part) for text in (*header.titles, header.sheet or "", source.name))
+
     def is_called(section: str) -> bool:
         """By a title, its sheet, its file or the user. Such a table has the shape of many others."""
         given = {key_of(title) for title in user[section].values() if title}
-        said = (*header.titles, header.sheet or "", source.name)
-        return bool(given and present.keys() >= given) or any(
-            names.mentions(text, section[:-1]) for text in said
-        )
+        return bool(given and present.keys() >= given) or says(section[:-1])
 
     yield from slurmdbd.meanings(columns)
     jobs = mapped("jobs")
@@ -69,14 +69,14 @@ def _meanings(source: Source, header: Header, user: UserMap) -> Iterator[tuple[s
         yield "approvals", found
     if describes_jobs(likely_jobs):
         yield "jobs", {name: likely_jobs[name] for name in names.JOB_TITLES if name in likely_jobs}
-    if describes_usage(found := mapped("usage")) and not {"loss", "step"} & present.keys():
+    if describes_usage(found := mapped("usage"), says("of_gpus")) and not {"loss", "step"} & present.keys():
         yield "usage", found
     if "node_names" not in jobs and (
         found := quotas.completed(mapped("quotas"), columns, is_called("quotas"))
     ):
         yield "quotas", found
-    if nodes.describes_nodes(found := mapped("nodes"), jobs, columns):
-        yield "nodes", nodes.with_groups(found, columns)
+    if nodes.describes_nodes(found := nodes.completed(mapped("nodes"), columns), jobs, columns):
+        yield "nodes", found
     if found := quotas.daily_mapping(columns):
         yield "daily quotas", found
     # A table that has half of the user's titles is the one they mean, and deserves to hear what it lacks.

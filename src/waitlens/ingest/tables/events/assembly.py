@@ -99,7 +99,7 @@ def _no_gpus(archive: Archive, facts: Facts) -> None:
 def _as_submitted(one: Pass) -> list[Attempt]:
     """A table has the priority that a job ended with."""
     job, change = one.attempt, one.first_change
-    if not change or "old_priority" not in change:
+    if not change or change.get("old_priority") is None:
         return []
     whose = {name: getattr(job, name) for name in ("source_id", "line", "job_id", "uid", "submitted_at")}
     return [Attempt(**whose, state="pending", observed_at=job.submitted_at, priority=change["old_priority"])]

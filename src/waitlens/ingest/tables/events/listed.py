@@ -62,7 +62,7 @@ class Listed:
 
     def _ranked(self, event: Happening) -> Happening:
         words = {"priority": event.get("qos", ""), "old_priority": event.get("old_qos", "")}
-        ranks = {name: self._ranks[word] for name, word in words.items() if self._ranks.get(word) is not None}
+        ranks = {name: self._ranks[word] for name, word in words.items() if word in self._ranks}
         return event | ranks if event["event"] == "priority_changed" else event
 
 

@@ -18,6 +18,7 @@ from waitlens.ingest.tables.mapping import Mapping, unused
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.time_columns import read_times
 
+_ENOUGH_JOBS, _SHORTEST_LIFE = 20, 4
 _REFUSED = r"(?i)reject|den[iy]|declin|refus|withdr|cancel|pend|wait|驳回|拒绝|[不未]通过|撤|取消|待|中$"
 
 
@@ -40,7 +41,17 @@ def describes_events(mapping: Mapping) -> bool:
     def is_known(word: str) -> object:
         return kind_name(word) in KINDS or vocabulary.event_of(word, "job" not in mapping)
 
-    return column.chosen_by == "map" or not column.values or column.mostly(is_known, 0.2)
+    is_named = column.chosen_by == "map" or not column.values or column.mostly(is_known, 0.2)
+    return is_named or (bool({"node", "actor"} & mapping.keys()) and _tells_lives(mapping))
+
+
+def _tells_lives(mapping: Mapping) -> bool:
+    """Whatever its words: jobs pass through several steps, and through nearly each of them once."""
+    if "job" not in mapping:
+        return False
+    steps = [step for step in zip(mapping["job"].cells, mapping["event"].cells, strict=True) if all(step)]
+    jobs = len({job for job, _ in steps})
+    return jobs >= _ENOUGH_JOBS and len(set(steps)) >= max(_SHORTEST_LIFE * jobs, 0.8 * len(steps))
 
 
 def read_events(table: Table, user: UserMap) -> None:

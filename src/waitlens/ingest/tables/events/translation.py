@@ -13,6 +13,8 @@ from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, kind_name
 from waitlens.ingest.tables.map_file import UserMap
 from waitlens.model.wording import listing
 
+Meanings = dict[str, str | None]  # by word
+
 _CHANGE = re.compile(
     r"(?i)^(?:.*?(?:from |[:：从由]))?\s*(\S.*?)\s*(?:-+>|=>|→| to |[调改变]整?[为到至]|提升[为到至])\s*(\S.*?)\s*$"
 )
@@ -36,54 +38,65 @@ def speaks_our_words(rows: pl.DataFrame) -> bool:
 
 def meanings(rows: pl.DataFrame, user: UserMap, facts: Facts) -> dict[str, str]:
     """Of each word that is no kind of the format. `rows` has `event`, `detail`, `job`, `node`, `actor` and `time`."""
-    found: dict[str, str | None] = {}
-    guessed: dict[str, str | None] = {}
-    of_nodes = []
     rows, is_ours = rows.drop_nulls("event").sort("time", maintain_order=True), speaks_our_words(rows)
-    rows = rows.with_columns(to_come=pl.int_range(pl.len()).reverse().over("job"))
+    rows = rows.with_columns(place=pl.int_range(pl.len()).over("job"), steps=pl.len().over("job"))
+    found: Meanings = {}
+    guessed: Meanings = {}
+    of_nodes = []
     for (word,), own in rows.group_by("event", maintain_order=True):
         if word.lower() in user["events"]:
             found[word] = user["events"][word.lower()]
         elif is_foreign(word) if is_ours else kind_name(word) not in KINDS.keys() - _NARROWER_HERE:
-            is_of_node = not own["job"].count() and bool(own["node"].count())
-            found[word] = vocabulary.event_of(word, is_of_node)
-            if (
-                found[word] == "ended"
-                and not is_ours
-                and (own["to_come"] > _AFTER_AN_END).sum() >= 0.8 * own.height
-            ):
-                found[word] = None  # only some step succeeded or failed
-            shown = None if is_of_node else _shown_by(own["detail"].head(_FEW_DETAILS).to_list())
+            if not own["job"].count() and own["node"].count():
+                found[word] = vocabulary.event_of(word, of_node=True)
+                of_nodes.append(word)
+                continue
+            found[word] = _by_name(word, own) if not is_ours else vocabulary.event_of(word)
+            shown = _shown_by(own["detail"].head(_FEW_DETAILS).to_list())
             if shown and shown != found[word] and found[word] in (None, "allocated", "queued", "cancelled"):
-                found[word] = guessed[word] = shown
-            of_nodes += [word] if is_of_node else []
-    if not is_ours and None in found.values():
-        placed = _shown_by_place(rows, found)
-        found, guessed = found | placed, guessed | placed
-    if len(of_nodes) == 2:  # nodes go, and then they come back
-        for word, meaning, other in zip(of_nodes, ("node_down", "node_up"), of_nodes[::-1], strict=True):
-            if not found[word] and found[other] != meaning:
-                found[word] = guessed[word] = meaning
-    present = {*found.values(), *map(kind_name, rows["event"].drop_nulls().unique())}
-    weak = {
+                guessed[word] = shown
+    if len(of_nodes) == 2 and {found[word] for word in of_nodes} != {"node_down", "node_up"}:
+        guessed |= dict(
+            zip(of_nodes, ("node_down", "node_up"), strict=True)
+        )  # they go, and then they come back
+    if not is_ours and None in (found | guessed).values():
+        guessed |= _shown_by_place(rows.drop_nulls("job"), found | guessed)
+    found = _settled(found | guessed, {*map(kind_name, rows["event"].unique())})
+    _tell(facts, found, {word: meaning for word, meaning in found.items() if word in guessed})
+    return {word: meaning or "note" for word, meaning in found.items()}
+
+
+def _by_name(word: str, own: pl.DataFrame) -> str | None:
+    """Unless its place in jobs' lives belies that."""
+    meaning, usually = vocabulary.event_of(word), 0.8 * own.height
+    if meaning == "ended" and (own["steps"] - own["place"] - 1 > _AFTER_AN_END).sum() >= usually:
+        return None  # only some step succeeded or failed
+    return "submitted" if meaning == "queued" and (own["place"] == 0).sum() >= usually else meaning
+
+
+def _settled(found: Meanings, own_kinds: set[str]) -> Meanings:
+    """Some words mean one thing or another by what else the log has."""
+    present = {*found.values(), *own_kinds}
+    meant = {
         "queued": "skipped" if "submitted" in present else "submitted",
         "started": "process_started" if "allocated" in present else "allocated",
     }
-    settled = {word: weak.get(meaning, meaning) for word, meaning in found.items() if meaning}
-    if settled:
-        pairs = ", ".join(f'"{word}" = {meaning}' for word, meaning in settled.items())
+    if None in present and not {"approved", "admitted"} & present:
+        meant["approval_requested"] = (
+            "note"  # with its answer unknown, it would seem to hold its job to the end
+        )
+    return {word: meaning and meant.get(meaning, meaning) for word, meaning in found.items()}
+
+
+def _tell(facts: Facts, found: Meanings, guessed: Meanings) -> None:
+    if pairs := ", ".join(f'"{word}" = {meaning}' for word, meaning in found.items() if meaning):
         facts.remarks.append(f"Its events are read as {pairs}.")
     if guessed:
-        facts.doubts.append(
-            Doubt(
-                f"Only details and order suggest the meaning of {listing(list(guessed))}.", "events", guessed
-            )
-        )
+        said = f"Only details and order suggest the meaning of {listing(list(guessed))}."
+        facts.doubts.append(Doubt(said, "events", guessed))
     if unknown := [word[:60] for word, meaning in found.items() if not meaning]:
-        facts.doubts.append(
-            Doubt(f"The meaning of {listing(unknown)} is not known.", "events", dict.fromkeys(unknown))
-        )
-    return {word: settled.get(word, "note") for word in found}
+        said = f"The meaning of {listing(unknown)} is not known."
+        facts.doubts.append(Doubt(said, "events", dict.fromkeys(unknown)))
 
 
 def _shown_by(details: list[str | None]) -> str | None:
@@ -107,28 +120,28 @@ def _shown_by(details: list[str | None]) -> str | None:
     return None if is_one_state else meaning
 
 
-def _shown_by_place(rows: pl.DataFrame, found: dict[str, str | None]) -> dict[str, str | None]:
+def _shown_by_place(jobs: pl.DataFrame, found: Meanings) -> Meanings:
     """What unknown events are, by where they stand in their jobs' lives."""
-    jobs = rows.drop_nulls("job").with_columns(place=pl.int_range(pl.len()).over("job"))
-    word, place = pl.col("event"), pl.col("place")
-    actor = pl.col("actor")
+    word, place, actor = pl.col("event"), pl.col("place"), pl.col("actor")
     is_third_party = (actor != actor.first().over("job")) & (actor != actor.drop_nulls().mode().min())
-    shown: dict[str, str | None] = {}
+    shown: Meanings = {}
 
     def first(meaning: str) -> pl.Expr:
         words = [word for word, each in (found | shown).items() if each == meaning]
         return place.filter(word.is_in(words) | (word == meaning)).min().over("job")
 
+    def is_waiting() -> pl.Expr:
+        return (place > 0) & (place < first("allocated")).fill_null(True)
+
     tests: dict[str, Callable[[], pl.Expr]] = {
-        "submitted": lambda: place == 0,
         "allocated": lambda: (
             pl.col("node").is_not_null()
             & (place == place.filter(pl.col("node").is_not_null()).min().over("job"))
         ),
-        "skipped": lambda: (
-            pl.col("detail").str.contains(r"\d") & (place > 0) & (place < first("allocated")).fill_null(True)
-        ),
-        "approved": lambda: is_third_party & pl.col("detail").is_null() & (place < first("allocated")),
+        "submitted": lambda: (place == 0) & first("allocated").is_not_null().any(),
+        "skipped": lambda: pl.col("detail").str.contains(r"\d") & is_waiting(),
+        "approved": lambda: is_third_party & pl.col("detail").is_null() & is_waiting(),
+        "process_started": lambda: (place == first("first_step") - 1) & (place > first("allocated")),
         "released": lambda: place == first("ended") + 1,
     }
     for meaning, test in tests.items():

@@ -21,7 +21,9 @@ def read_priorities(
     if table.is_numeric("priority") and not given:
         numbers = table.number("priority")
         table.unreadable("priority", numbers.is_null() & words.is_not_null(), "a number", essential=False)
-        return {"priority": numbers}
+        if not _lower_goes_first(table, jobs, words, numbers):
+            return {"priority": numbers}
+        return {"priority": -numbers, "qos": jobs["qos"].fill_null(words)}
     levels = words.drop_nulls().unique(maintain_order=True).to_list()
     ranks = {word: given.get(word.lower(), priority_of(word)) for word in levels}
     chosen = [rank for word, rank in ranks.items() if word.lower() not in given]
@@ -39,6 +41,19 @@ def read_priorities(
         table.facts.remarks.append(f"Priorities are ranked {_order(ranks)}.")
     numbers = words.replace_strict(ranks, default=None, return_dtype=pl.Float64)
     return {"priority": numbers, "qos": jobs["qos"].fill_null(words)}
+
+
+def _lower_goes_first(table: Table, jobs: dict[str, pl.Series], words: pl.Series, numbers: pl.Series) -> bool:
+    """On some platforms, 1 goes before 2."""
+    if not 1 < numbers.drop_nulls().n_unique() <= _MOST_LEVELS:
+        return False
+    levels = pl.DataFrame({"word": words, "number": numbers}).drop_nulls().unique().sort("number")
+    shown = _by_overtaking(pl.DataFrame(jobs | {"level": words}), dict.fromkeys(levels["word"]))
+    if not shown or _order(shown) != " > ".join(levels["word"]):
+        return False
+    said = f"Only who overtook whom suggests that the lower priority goes first: {_order(shown)}. They are negated."
+    table.facts.doubts.append(Doubt(said, "priorities", {word: -number for word, number in levels.rows()}))
+    return True
 
 
 def _order(ranks: dict[str, float | None]) -> str:

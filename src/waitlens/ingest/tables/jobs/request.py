@@ -90,8 +90,6 @@ def node_lists(table: Table, name: str) -> pl.Series:
 
 def _settle_double_meanings(table: Table) -> None:
     """Some titles mean one thing over numbers and another over words."""
-    if not table.is_numeric("gpus") and table.mapping["gpus"].mostly(MODEL.fullmatch):
-        table.move("gpus", "gpu_model")
     counts = {"gpus", "gpus_per_node", *_CELLS} & table.mapping.keys()
     for name in ("gpu_model", "gpus"):
         column = table.mapping.get(name)

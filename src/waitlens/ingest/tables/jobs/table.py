@@ -42,6 +42,12 @@ def describes_jobs(mapping: Mapping) -> bool:
 def read_jobs(table: Table, user: UserMap) -> None:
     facts = table.facts
     _skip_other_rows(table)
+    if (
+        "priority" not in table.mapping
+        and "qos" in table.mapping
+        and "prio" in key_of(table.mapping["qos"].title)
+    ):
+        table.move("qos", "priority")
     columns = {
         "job_id": _ids(table),
         **_times(table, user),
@@ -55,6 +61,8 @@ def read_jobs(table: Table, user: UserMap) -> None:
     columns["reason_cause"] = _causes(table, columns["state"], user)
     if table.label("cluster").drop_nulls().n_unique() > 1:
         columns["cluster"] = table.label("cluster")
+        if "queue" not in table.mapping:
+            columns["queue"], facts.clusters_may_be_queues = columns["cluster"], True
     _refuse_impossible(table, columns)
     rows = table.sound_rows(pl.DataFrame(columns))
     running = rows.filter(

@@ -5,6 +5,7 @@ gpu[01-12],2026-03-17 13:00,2026-03-17 18:00,switch failure,ops01
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -14,11 +15,13 @@ from waitlens.ingest.tables.handover import add_site_event, cover_from
 from waitlens.ingest.tables.jobs.request import gpu_models, node_lists, shapes_in
 from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.mapping import Mapping, unused
+from waitlens.ingest.tables.names import mentions
 from waitlens.ingest.tables.quantities import SECONDS, SHARES
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.time_columns import read_times
 
 _NOT_OF_NODES = {"time", "timestamp", "date", "时间", "日期", "gpumilli"}
+_ON_A_NODE = ("0", "1", "2", "3", "4", "6", "8", "10", "16")
 _JOB_FIELDS = {"submitted_at", "started_at", "ended_at", "run_seconds", "job_id", "owner"}
 
 
@@ -36,14 +39,18 @@ def describes_nodes(mapping: Mapping, as_jobs: Mapping, columns: Sequence[Column
     return not is_of_jobs and _NOT_OF_NODES.isdisjoint(key_of(column.title) for column in columns)
 
 
-def with_groups(mapping: Mapping, columns: Sequence[Column]) -> Mapping:
-    """One column of few words may be the nodes' queues. That holds if jobs turn out to have those names."""
-    few = [
-        each
-        for each in unused(columns, mapping)
-        if holds_words(each) and 1 < len(set(each.values)) <= len(each.values) / 3
-    ]
-    return mapping | ({"group": few[0]} if len(few) == 1 and "queues" not in mapping else {})
+def completed(mapping: Mapping, columns: Sequence[Column]) -> Mapping:
+    """Beside a GPU model, the one column of small numbers counts it. The one of few words may be the nodes' queues,
+    which holds if jobs turn out to have those names.
+    """
+    free, found = unused(columns, mapping), {}
+    small = [column for column in free if column.mostly(_ON_A_NODE.__contains__, 1)]
+    if len(small) == 1 and "gpu_model" in mapping and not mentions(small[0].title, "no_count"):
+        found["gpus"] = replace(small[0], chosen_by="guess")
+    few = [each for each in free if holds_words(each) and 1 < len(set(each.values)) <= len(each.values) / 3]
+    if len(few) == 1 and "queues" not in mapping:
+        found["group"] = few[0]
+    return mapping | found | mapping
 
 
 def read_nodes(table: Table, _user: UserMap) -> None:

@@ -9,7 +9,14 @@ from dataclasses import replace
 
 import polars as pl
 
-from waitlens.ingest.tables.columns import Column, holds_amounts, holds_days, holds_words
+from waitlens.ingest.tables.columns import (
+    Column,
+    holds_amounts,
+    holds_days,
+    holds_ids,
+    holds_numbers,
+    holds_words,
+)
 from waitlens.ingest.tables.handover import POOL, add_site_event
 from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.mapping import Mapping, choose, unused
@@ -21,12 +28,8 @@ from waitlens.ingest.tables.time_columns import read_times
 from waitlens.model.units import DAY
 from waitlens.model.wording import count
 
-SUBJECTS = {
-    "tenant": "tenants",
-    "queue": "queues",
-    "project": "project",
-    "owner": "owners",
-}  # with a rule's field
+# Each with its field in a rule.
+SUBJECTS = {"tenant": "tenants", "queue": "queues", "project": "project", "owner": "owners"}
 
 _OF_MODEL = "gpus of "
 _RESOURCES = {
@@ -52,17 +55,23 @@ def completed(mapping: Mapping, columns: Sequence[Column], is_called_so: bool) -
         and mapping["owner"].chosen_by != "map"
     ):
         del mapping["owner"]  # who answers for the team's quota
-    words = list(filter(holds_words, unused(columns, mapping)))
+    free = unused(columns, mapping)
+    words = [column for column in free if holds_words(column) and not mentions(column.title, "job")]
     if words and not SUBJECTS.keys() & mapping.keys():
         mapping = {"tenant": replace(words[0], chosen_by="guess")} | mapping
+    numbers = [column for column in free if holds_numbers(column) and not mentions(column.title, "no_quota")]
+    if is_called_so and len(numbers) == len(free) == 1 and not _amounts(mapping):
+        mapping["gpus"] = replace(numbers[0], chosen_by="guess")
     if not (_amounts(mapping) and SUBJECTS.keys() & mapping.keys()):
         return {}
     if is_called_so:
         return mapping
     # A team's GPUs from a date on are hardly anything else.
-    is_dated = (
-        "began_at" in mapping and mapping["began_at"].chosen_by != "guess" and "ended_at" not in mapping
-    )
+    is_dated = "began_at" in mapping and "ended_at" not in mapping
+    if (
+        is_dated and mapping["began_at"].chosen_by == "guess"
+    ):  # readings have a date too, but repeat their teams
+        is_dated = all(holds_ids(mapping[name]) for name in SUBJECTS.keys() & mapping.keys())
     is_plain = is_dated and _amounts(mapping) == ["gpus"] and not unused(columns, mapping)
     return mapping | {"gpus": replace(mapping["gpus"], chosen_by="guess")} if is_plain else {}
 

@@ -20,9 +20,11 @@ from waitlens.model.records import Sample
 _TIMES = ("time", "began_at", "ended_at")
 
 
-def describes_usage(mapping: Mapping) -> bool:
-    is_timed = "time" in mapping or "began_at" in mapping
-    return "gpu_util" in mapping and ("job" in mapping or ("node" in mapping and is_timed))
+def describes_usage(mapping: Mapping, is_of_gpus: bool) -> bool:
+    """A "load" or an "efficiency" could be of anything, unless the table mentions GPUs."""
+    if not (column := mapping.get("gpu_util")) or not (is_of_gpus or column.chosen_by == "map"):
+        return False
+    return "job" in mapping or ("node" in mapping and bool({"time", "began_at"} & mapping.keys()))
 
 
 def percents(table: Table) -> pl.Series:
