@@ -14,6 +14,9 @@ from typing import get_args, get_type_hints
 # How a time stands in a note's body, so that it can be checked, and moved when its zone is corrected.
 NOTE_TIME = r'"(?:at|time|since|until|deadline|\w+_at)": (-?\d+)'
 
+# A GPU is idle while it is measured below this percentage for at least so many seconds.
+IDLE_BELOW, SHORTEST_IDLE = 10, 300
+
 
 @dataclass(slots=True, kw_only=True)
 class Record:
@@ -205,7 +208,8 @@ class Sample(Record):
     of what that job held there. Samples of two sources may overlap. docs/usage.md says how readings are merged.
     """
 
-    metric: str  # gpu_util: time in which a kernel ran. engine_active: the same, also for MIG. sm_active: cores in use
+    # gpu_util: time in which a kernel ran. engine_active: the same, also for MIG. sm_active: cores in use.
+    metric: str  # or gpu_peak: the highest gpu_util
     value: float  # percent, 0 to 100
     lowest: float | None = None  # of the readings that were merged; None: the source gave only the mean
     highest: float | None = None

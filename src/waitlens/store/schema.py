@@ -97,9 +97,9 @@ def migrate(db: duckdb.DuckDBPyConnection, path: Path) -> bool:
 def define_views(db: duckdb.DuckDBPyConnection) -> None:
     """A table or view of an analyst's keeps its name, even if a newer waitlens would like it."""
     taken = analysts_names(db)
-    for statement in db.extract_statements(
-        "".join(map(script, ("cluster_views", "views", "timeline_views")))
-    ):
+    views = "".join(map(script, ("cluster_views", "views", "timeline_views")))
+    usage = script("usage_views").format(idle_below=records.IDLE_BELOW, shortest_idle=records.SHORTEST_IDLE)
+    for statement in db.extract_statements(views + usage):
         name = statement.query.partition("create or replace view ")[2].split()[0]
         if name not in taken:
             db.execute(statement)

@@ -144,7 +144,7 @@ def test_an_export_loads_as_it_is(lens, tmp_path, words, write):
     assert lens.rows("select job_id, cause, seconds from wait_causes order by all") == CAUSES
     assert lens.rows("select arg_max(job_id, priority), count(distinct queue) from jobs") == [["r-3", 2]]
     assert lens.rows("select node, reason, actor from internal.outages") == [["g3", "bad link", "ops"]]
-    assert lens.rows("select job_id, value from internal.samples order by 1") == [["r-1", 3], ["r-2", 88]]
+    assert lens.rows("select job_id, percent from samples order by 1") == [["r-1", 3], ["r-2", 88]]
     assert lens.rows("from rejected_rows") == []
 
 

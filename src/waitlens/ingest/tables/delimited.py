@@ -43,10 +43,16 @@ class Header:
 
     @property
     def has_titles(self) -> bool:
-        """Rather than values, or a heading in one cell."""
+        """Rather than values, a heading in one cell, or a few over groups of columns."""
         figures = sum(bool(re.search(r"\d[.:]\d|\d{3}|^\d+$", title)) for title in self.titles)
         named = [title for title in self.titles if title]
-        return len(named) > 1 and 3 * figures <= 2 * len(named) and not any(map(WRITTEN.match, named))
+        is_banner = 2 * len(named) < max((at for at, title in enumerate(self.titles, 1) if title), default=0)
+        return (
+            len(named) > 1
+            and not is_banner
+            and 3 * figures <= 2 * len(named)
+            and not any(map(WRITTEN.match, named))
+        )
 
 
 def text_header(source: Source, accepts: Accepts) -> Header | None:

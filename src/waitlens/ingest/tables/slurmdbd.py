@@ -16,7 +16,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive
 from waitlens.ingest.slurm import tres
 from waitlens.ingest.slurm.notes import Listing, note
-from waitlens.ingest.tables.columns import Column
+from waitlens.ingest.tables.columns import Column, words_of
 from waitlens.ingest.tables.handover import add_attempts
 from waitlens.ingest.tables.jobs.request import node_lists
 from waitlens.ingest.tables.map_file import UserMap
@@ -52,7 +52,7 @@ _SIZES = {
 
 
 def meanings(columns: Sequence[Column]) -> Iterator[tuple[str, dict[str, Column]]]:
-    titled = {column.title.lower(): column for column in columns}
+    titled = {"_".join(words_of(column.title)): column for column in columns}
     if {"id_job", "time_submit", "time_start"} <= titled.keys():
         by_ids = (
             titled[name].mostly(re.compile(r"\d+=").match)

@@ -79,6 +79,9 @@ class Table:
         self._cells, self._values = self._cells.filter(keep), self._values.filter(keep)
         self.lines, self._faults = self.lines.filter(keep), self._faults.filter(keep)
 
+    def is_total(self, name: str) -> pl.Series:
+        return self.text(name).str.contains(r"(?i)^(totals?|sum|average|mean|合计|总计|平均)\W*$")
+
     def refuse(self, rows: pl.Series, reason: str) -> None:
         """Mark rows for `sound_rows` to reject. A row's first fault is the one reported."""
         self._faults = self._faults.set(rows.fill_null(False) & self._faults.is_null(), reason)

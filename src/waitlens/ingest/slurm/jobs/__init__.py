@@ -2,7 +2,7 @@
 
 from waitlens.ingest import manifest
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.jobs import jobcomp, json_jobs, sacct, scontrol, sprio, squeue
+from waitlens.ingest.slurm.jobs import jobcomp, json_jobs, sacct, scontrol, sprio, squeue, usage
 
 READERS: tuple[Reader, ...] = (
     manifest.reader("slurm"),
@@ -11,5 +11,6 @@ READERS: tuple[Reader, ...] = (
     scontrol.READER,
     sprio.READER,
     squeue.READER,
+    usage.READER,
     sacct.READER,
 )

@@ -13,6 +13,7 @@ from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import table
 from waitlens.ingest.slurm.jobs.columns import OF_SACCT, SYNONYMS
 from waitlens.ingest.slurm.jobs.listing import Listing
+from waitlens.ingest.slurm.jobs.usage import add_peaks
 from waitlens.ingest.slurm.table import Table
 from waitlens.ingest.slurm.table.layout import headerless
 from waitlens.ingest.source import Source
@@ -116,6 +117,7 @@ def read(source: Source, facts: Facts) -> None:
     for rows in _batched(_without_cut(blocks, facts) if layout.ruler else blocks):
         listing.add(rows)
     listing.finish()
+    add_peaks(layout, source, facts)
     if not facts.used and facts.skipped >= layout.first_row:
         facts.remarks.append("It lists steps (ids such as 123.0) and no job, so it holds no waits.")
 

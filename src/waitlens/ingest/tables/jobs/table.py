@@ -107,7 +107,7 @@ def _skip_other_rows(table: Table) -> None:
     """Totals below the table, and the steps of an accounting export that was saved as a spreadsheet."""
     ids = _ids(table)
     is_no_job = table.text("submitted_at").is_null() | (table.lines == table.lines.max())
-    is_total = ids.str.contains(r"(?i)^(totals?|sum|合计|总计)\W*$") & is_no_job
+    is_total = table.is_total("job_id" if "job_id" in table.mapping else "name") & is_no_job
     parents = ids.str.extract(r"^(\d[\d_+]*)\.(?:batch|extern|interactive|\d+)$")
     table.skip(is_total | parents.is_in(ids.drop_nulls().implode()))
 

@@ -54,7 +54,7 @@ def completed(mapping: Mapping, columns: Sequence[Column]) -> Mapping:
 
 
 def read_nodes(table: Table, _user: UserMap) -> None:
-    table.skip(table.text("name").str.contains(r"(?i)^(total|合计|总计)$"))
+    table.skip(table.is_total("name") | ~table.text("name").str.contains(r"\w"))
     names, shapes = table.label("name"), shapes_in(table, "gpus")
     table.refuse(names.is_null(), "It has no node name. Fill it in, or remove the row.")
     cpus = table.amount("cpus", SHARES).fill_null(shapes["cpus"])
@@ -71,6 +71,9 @@ def read_nodes(table: Table, _user: UserMap) -> None:
         "queues": table.label("queues").str.extract_all(r"""[^,;|、，；\s\[\]'"][^,;|、，；\[\]'"]*"""),
         **{name: table.words(name) for name in ("features", "taints")},
     }
+    if "gpus" in table.mapping:
+        is_uncounted = columns["gpus"].is_null() & columns["gpu_model"].is_not_null()
+        table.refuse(is_uncounted, "It has a GPU model, and no number of GPUs. Fill that in.")
     rows = table.sound_rows(pl.DataFrame(columns))
     # A node that serves several queues may have a row for each.
     queues = pl.col("queues").explode().drop_nulls().str.strip_chars().unique(maintain_order=True)

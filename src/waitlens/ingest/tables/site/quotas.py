@@ -84,9 +84,8 @@ def read_quotas(table: Table, user: UserMap) -> None:
     """An empty or unlimited amount caps nothing. A bare amount is of GPUs, unless the row names its resource."""
     if "resource" not in table.mapping:
         table.move("amount", "gpus")
+    table.skip(table.is_total(next(name for name in SUBJECTS if name in table.mapping)))
     subjects = {name: table.label(name) for name in SUBJECTS if name in table.mapping}
-    table.skip(next(iter(subjects.values())).str.contains(r"(?i)^(totals?|sum|合计|总计)$"))
-    subjects = {name: table.label(name) for name in subjects}
     table.refuse(
         pl.select(pl.coalesce(*subjects.values()).is_null()).to_series(), "It does not say whose quota it is."
     )

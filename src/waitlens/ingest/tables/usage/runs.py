@@ -7,12 +7,10 @@ import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.tables.handover import cover_from
-from waitlens.model.records import Sample
-from waitlens.model.units import HOUR, MINUTE
+from waitlens.model.records import IDLE_BELOW, SHORTEST_IDLE, Sample
+from waitlens.model.units import HOUR
 
 SERIES = ("metric", "job_id", "node", "device")
-QUIET_BELOW = 10  # percent
-SHORTEST_QUIET = 5 * MINUTE
 _READINGS_AT_ONCE = 500_000
 _LATE = 1.5  # steps, after which the next reading leaves a gap
 
@@ -56,7 +54,7 @@ class Runs:
         readings = (
             pl.concat([self._open, new])
             .with_columns(hour=_at // HOUR)
-            .sort("series", "at", maintain_order=True)
+            .sort("series", "at", -_value)  # of readings that nothing tells apart, the highest stays
         )
         same_series = _series == _series.shift()
         readings = readings.filter(~(same_series & (_at == _at.shift())).fill_null(False))
@@ -88,7 +86,7 @@ def _samples(readings: pl.DataFrame) -> pl.DataFrame:
     runs = (
         readings.with_columns(
             part=numbered(_series != _series.shift(), pl.col("hour").diff() != 0, _at != until.shift()),
-            quiet=_value < QUIET_BELOW,
+            quiet=_value < IDLE_BELOW,
             seconds=(until - _at).clip(1),
         )
         .group_by(run=numbered(part != part.shift(), quiet != quiet.shift()), maintain_order=True)
@@ -104,7 +102,7 @@ def _samples(readings: pl.DataFrame) -> pl.DataFrame:
     # At the edge of an hour, a short quiet run may be the end of a long one.
     at_edge = (part != part.shift()).fill_null(True) | (part != part.shift(-1)).fill_null(True)
     return (
-        runs.with_columns(quiet=quiet & (at_edge | (until - _at >= SHORTEST_QUIET)))
+        runs.with_columns(quiet=quiet & (at_edge | (until - _at >= SHORTEST_IDLE)))
         .group_by(sample=numbered(part != part.shift(), quiet != quiet.shift()), maintain_order=True)
         .agg(
             pl.first("series", "line"),

@@ -49,6 +49,7 @@ def read_usage(source: Source, header: Header, mapping: Mapping, facts: Facts, u
     for cells in batches_of(source, header, mapping, facts):
         table = Table(source, header, table.mapping if table else mapping, facts, cells)
         table.skip(table.text("gpu_util").is_null())  # not measured
+        table.skip(table.is_total(min(mapping, key=lambda name: mapping[name].position)))
         names = [name for name in _TIMES if name in mapping]
         times = read_times(table, names, user)
         columns = {"job_id": table.label("job"), **{name: table.label(name) for name in ("node", "device")}}
