@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    for name in ("WAITLENS_DB", "WAITLENS_SETTINGS", "FORCE_COLOR"):
+    for name in ("WAITLENS_DB", "WAITLENS_SETTINGS", "WAITLENS_LANG", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from waitlens.cli.language import with_language
+
 COMMANDS = (
     *("demo", "ingest", "collect", "forget", "status", "jobs", "diagnose"),
     *("replay", "review", "compare", "check", "sql", "export"),
@@ -36,7 +38,7 @@ def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
     for name in commands:
         command = import_module(f"waitlens.cli.{name}").command
-        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(with_language(name, command))
     return app
 
 

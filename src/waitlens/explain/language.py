@@ -5,10 +5,45 @@ or search a translated text. `N_` marks one that is translated later, with `_`.
 """
 
 import gettext
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+CATALOGUES = Path(__file__).with_name("locale")  # scripts/update_catalogues.py keeps them current
 
 _ENGLISH = gettext.NullTranslations()
 _translation = ContextVar("translation", default=_ENGLISH)
+
+
+def languages() -> list[str]:
+    return ["en", *sorted(path.stem for path in CATALOGUES.glob("*.po"))]
+
+
+@contextmanager
+def speaking(language: str) -> Iterator[None]:
+    token = _translation.set(_ENGLISH if language == "en" else _compiled(language))
+    try:
+        yield
+    finally:
+        _translation.reset(token)
+
+
+def language_tag() -> str:
+    """For HTML, where it chooses the forms of Chinese characters."""
+    return _translation.get().info().get("language", "en").replace("_", "-")
+
+
+@cache
+def _compiled(language: str) -> gettext.NullTranslations:
+    """As it is needed, so that there is no compiled file to go stale."""
+    from babel.messages import mofile, pofile
+
+    with (CATALOGUES / f"{language}.po").open("rb") as file:
+        mofile.write_mo(compiled := io.BytesIO(), pofile.read_po(file))
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 
 def _(message: str) -> str:
