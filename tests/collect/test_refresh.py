@@ -160,5 +160,5 @@ def test_it_takes_what_people_paste(pasted, bare):
 def test_a_pod_stands_for_its_job(recording):
     lens = recording("kueue-planted")
     [[name]] = lens.rows("select min(job_id) from jobs")
-    assert lens.json("diagnose", f"{name}-0-x7k2p")["job"]["id"] == name
+    assert lens.json("diagnose", f"{name}-jnw96")["job"]["id"] == name
     assert lens.attempt("diagnose", f"{name}-2").code == 1

@@ -138,13 +138,12 @@ class Ledger:
         """The meters that count such a job. Of several flavors it uses the first."""
         if who not in self._charged:
             meters = [meter for meter in self.applying(who) if is_shared(meter.limit)]
-            first = {
-                (meter.limit.name, meter.limit.resource): meter.limit.flavor for meter in reversed(meters)
-            }
+            flavored = [meter.limit for meter in meters if meter.limit.flavor]
+            first = {(limit.name, limit.resource): limit.flavor for limit in reversed(flavored)}
             self._charged[who] = [
                 meter
                 for meter in meters
-                if meter.limit.flavor in (None, first[meter.limit.name, meter.limit.resource])
+                if meter.limit.flavor in (None, first.get((meter.limit.name, meter.limit.resource)))
             ]
         return self._charged[who]
 

@@ -94,6 +94,24 @@ WHYS: Final = (
     "not_behind_others",  # it fitted, and the record shows that the jobs ahead were not what held it
     "passed_over_room",  # it left room unused, and started as the node or GPUs that it got came free
     "backfill_depth",  # it could have been backfilled, but lay beyond the jobs that backfill tries
+    "suspended",  # its owner suspended it before it started
+    "deactivated",  # somebody took it out of its queue for a while
+    "own_steps",  # its workers are only made once its own earlier steps are done
+    "gated",  # `rule` is the gate
+    "admission_check",  # it had its quota, and waited for the check in `rule`
+    "not_admitted",  # the scheduler refused it for quota, and so never looked for nodes
+    "members_refused",  # its members could not be created
+    "others_not_ready",  # nothing is admitted until every admitted job is ready
+    "quota_kept",  # it was evicted, and has not given back its quota
+    "unplaced_use_quota",  # jobs that were let into its queue, and found no nodes, use up the queue's share
+    "node_coming",  # an autoscaler is adding a node for it
+    "pool_at_limit",  # an autoscaler would add a node, but the pool is at its limit
+    "daemons_leave_too_little",  # it fits on an empty node, but on none beside what always runs there
+    "init_container",  # `detail` is its name
+    "other_scheduler",  # one that waitlens does not know places it
+    "objects_gone",  # what would tell was deleted or had expired before the export
+    "overwritten",  # the scheduler has since overwritten what would tell
+    "blockers_gone",  # it would have fitted, unless jobs that have since been deleted were in its way
     "suspended_sometime",  # no source says when, only for how long
 )
 
@@ -107,4 +125,5 @@ GROWTH: Final = (
     "whole_cores",  # it takes every thread of a core
     "socket_binding",  # its CPUs must lie beside its GPUs
     "overhead",  # sidecars and the runtime's own share
+    "local_volume",  # a volume ties it to some nodes
 )

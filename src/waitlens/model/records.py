@@ -42,6 +42,7 @@ class Attempt(Record):
     state: str  # one of vocabulary.STATES
     uid: str | None = None  # one that is made up ends in "@" and the first submission, then perhaps ".N"
     alias: str | None = None  # another id by which logs know the job
+    member_ids: list[str] | None = None  # of its pods, by which a user may also ask for it
     array_id: str | None = None
     array_limit: int | None = None  # tasks of the array that may run at once
     cluster: str | None = None  # only when one file holds several clusters
@@ -93,6 +94,9 @@ class Attempt(Record):
     grown_by: list[str] | None = None  # why it needs more than that, as keys of causes.GROWTH
     request_complete: bool | None = None  # the source shows every option, so none can hide in a script
     independent: bool | None = None  # its members are no gang: each starts, and works, by itself
+    autoscaled: bool | None = (
+        None  # nodes may be added for it, so those that exist do not show that it cannot start
+    )
     members_share_nodes: bool | None = None  # members are pods: several may land on one node
     flexible: bool | None = None  # `nodes` is only a minimum
     exclusive: bool | None = None  # it shares no node with any other job

@@ -61,6 +61,7 @@ ASSUMPTIONS: Final = {
     "request_edited": "The job was edited while it waited, and no source says what it asked for before.",
     "time_limit_was_longer": "Its time limit is taken to have been too long until the edit that it started after.",
     "options_inferred": "Its script is taken to have asked for the nodes or GPUs that it waited for.",
+    "autoscaled": "It fits on no node that exists, but an autoscaler may add one.",
     "nodes_disagree": "The job started although it fits on no known nodes, so the node list is wrong.",
 }
 

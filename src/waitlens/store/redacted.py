@@ -26,7 +26,12 @@ _SHOWN_AS = {
     "if(per = 'owner', _person({0}), _label({0}))": "share_of",
     "_job_name({})": "jobs.name attempts.name uid",
     "_job_id({})": "job_id alias array_id preempted_by other_job",
-    "list_transform({}, lambda item: _job_id(item))": "depends_on blockers",
+    "list_transform({}, lambda item: _job_id(item))": "depends_on blockers member_ids",
+    # Marks are made of users' labels, which often repeat a job's name.
+    "_mark(_label({}))": "mark",
+    "list_transform({}, lambda item: _mark(_label(item)))": "marks",
+    "to_json(list_transform(_label({})::json[], lambda rule: "
+    "json_merge_patch(rule, json_object('mark', _mark(rule->>'mark')))))::text": "attempts.placement",
     "if(_is_number(job_id) and not contains(split_part({0}, '@', -1), '/'), "
     "_label(cluster) || substr({0}, length(cluster) + 1), _job_name({0}))": "job_key",
     "case when scope = 'unmodelled' or starts_with({0}, 'flavor.') then _label({0}) else {0} end": "key",
@@ -69,7 +74,7 @@ def leave_the_file(db: DuckDBPyConnection) -> None:
         db.execute(f"""
             create table internal.copied as from internal."{table}"; drop view internal."{table}";
             alter table internal.copied rename to "{table}" """)
-    for macro in ("_job_id", "_label", "_is_number", "_job_name", "_person", "_hash"):
+    for macro in ("_job_id", "_label", "_is_number", "_job_name", "_mark", "_person", "_hash"):
         db.execute(f"drop macro {macro}")
     db.execute("detach store")
 
@@ -122,6 +127,7 @@ def _define_macros(db: DuckDBPyConnection, names: Pseudonyms, labels: list[str])
             when name = 'root' then name
             else if(starts_with(name, 'uid '), 'uid ', 'person-') || _hash(name, 8) end;
         create macro _job_name(name) as 'job-' || _hash(name, 12);
+        create macro _mark(mark) as 'mark-' || _hash(mark, 12);
         create macro _is_number(id) as regexp_full_match(id, '[0-9][-0-9_+.,:%\\[\\]]*');
         create macro _label(label) as {f"coalesce(map {{{pairs}}}[label], label)" if pairs else "label"};
         create macro _job_id(id) as case

@@ -37,6 +37,8 @@ class CandidateFinder:
 
     def is_plain(self, attempt: WaitingAttempt) -> bool:
         """Whether its request alone decides, while nothing is reserved."""
+        if attempt.independent and attempt.request.nodes > 1:
+            return False
         return not (attempt.early_binds or attempt.request.placement or self._site.known.has_exclusive_owners)
 
     def plain(self, request: Request) -> Candidates | None:
@@ -68,6 +70,8 @@ class CandidateFinder:
             found = found._replace(
                 open=_less(found.open, bound), whole=_less(found.whole, bound), wide=_less(found.wide, bound)
             )
+        if attempt.independent:
+            found = found._replace(open=_one(found.open), whole=_one(found.whole), wide=_one(found.wide))
 
         own = [each for each in reservations if each.reservation.name == attempt.reservation]
         if own and not own[-1].reservation.flexible:
@@ -104,3 +108,8 @@ def _less(gang: Gang, bound: list[int]) -> Gang:
         members._replace(number=max(0, members.number - bound.count(members.shape[GPUS]))) for members in gang
     )
     return tuple(members for members in rest if members.number) or (gang[0]._replace(number=0),)
+
+
+def _one(gang: Gang) -> Gang:
+    """Members that are no gang wait only for the next place."""
+    return (gang[0]._replace(number=min(gang[0].number, 1)),)

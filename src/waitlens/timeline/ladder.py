@@ -128,6 +128,7 @@ class WaitFacts(NamedTuple):
     claim: Verdict | None = None  # the scheduler's own reason
     unadmitted: bool = False  # a source records its admission, and that is still to come
     assumes: tuple[str, ...] = ()  # about its request
+    autoscaled: bool = False
     stalled: bool = False  # whoever is ahead fits too, and does not start either
 
 
@@ -200,8 +201,11 @@ def _climb(facts: WaitFacts, placed: Placed, block: LimitBlock | None) -> Verdic
             or unmodelled
             or derived.cause == "unknown"
             or claim.why == "not_permitted"
+            or (claim.why == "not_admitted" and not derived.rule)
         ):
             return claim._replace(otherwise=otherwise)
+    if claim and claim.why in ("node_coming", "pool_at_limit") and CAUSES[derived.cause].lacks_room:
+        return derived._replace(why=claim.why, detail=claim.detail)
     return claim if claim and derived.cause == "unknown" else derived
 
 
@@ -217,6 +221,8 @@ def _from_nodes(facts: WaitFacts, placed: Placed) -> Verdict:
         )
     assumes: tuple[str, ...] = _OF_NODES.get(coverage.node_knowledge, ()) + facts.assumes
     if placed == "infeasible":
+        if facts.autoscaled:
+            return Verdict("matching", "unknown", "unknown", assumes=(*assumes, "autoscaled"))
         if facts.started_later:
             return Verdict("matching", "unknown", "unknown", assumes=(*assumes, "nodes_disagree"))
         if coverage.node_knowledge == NodeKnowledge.INFERRED:  # nodes that no job used are missing

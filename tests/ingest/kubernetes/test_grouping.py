@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from kubernetes_export import at, condition, job, listed, pod, template, thing, workload
+from kubernetes_export import at, condition, job, pod, template, thing, workload
 
-from waitlens.model.records import Attempt, Holding
+from waitlens.model.records import Attempt, Holding, Node
 
 SHOWN = ("job_id", "job_type", "nodes", "gpus", "started_at")
 
@@ -145,13 +145,12 @@ def test_pods_that_lost_their_owner_reference_still_belong_to_their_job(records)
     assert found(Attempt, "job_id", "gpus", "started_at") == [("nlp/a", 16, 60)]
 
 
-def test_kinds_that_only_share_a_name_with_a_known_one_are_left_out(read):
-    foreign = [
+def test_kinds_that_only_share_a_name_with_a_known_one_make_no_job_or_node(records):
+    found = records(
         thing("Workload", "gang") | {"apiVersion": "scheduling.k8s.io/v1alpha1"},
         thing("Node", "n1") | {"apiVersion": "longhorn.io/v1beta2"},
-    ]
-    facts = read(listed(*foreign))
-    assert (facts.used, facts.skipped) == (0, 2)
+    )
+    assert (found(Attempt, "job_id"), found(Node, "name")) == ([], [])
 
 
 @pytest.mark.parametrize(

@@ -92,5 +92,5 @@ def test_a_job_that_sits_inqueue_uses_up_its_queues_share(lens):
 
 @pytest.mark.parametrize("job", ["search/embed-v2-03", "nlp/rm-train-37"])
 def test_a_snapshot_says_what_is_no_longer_knowable(snapshot, job):
-    stretches = snapshot.json("diagnose", job)["stretches"]
-    assert "no longer knowable" in next(one["detail"] for one in stretches if one["cause"] == "unknown")
+    whys = snapshot.rows(f"select why from stretches where job_id = '{job}' and cause = 'unknown'")
+    assert whys[0][0] in ("overwritten", "blockers_gone")

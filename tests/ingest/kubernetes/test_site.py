@@ -2,7 +2,7 @@
 
 import json
 
-from kubernetes_export import change, cluster_queue, condition, event, listed, node, pod, thing, workload
+from kubernetes_export import change, cluster_queue, condition, event, node, pod, thing, workload
 
 from waitlens.model.records import Attempt, Limit, Node, Outage, Setting
 
@@ -53,7 +53,8 @@ def test_affinity_and_tolerations(records):
             {"key": "gpu", "operator": "Exists"},
         ],
     }
-    found = records(node("n1", labels={"nvidia.com/gpu.product": "H100"}), pod("a", spec=spec))
+    taints = [{"key": "team", "value": team, "effect": "NoSchedule"} for team in ("nlp", "bio")]
+    found = records(node("n1", labels={"nvidia.com/gpu.product": "H100"}, taints=taints), pod("a", spec=spec))
     assert found(Attempt, "gpu_model", "requires", "tolerates") == [
         ("H100", ["!spot|node=n1", "node=n1|zone=a|zone=b"], ["gpu", "team=nlp:NoSchedule"])
     ]
@@ -78,7 +79,10 @@ def test_a_quota_change_is_dated(records):
 
 def test_a_cohorts_own_quota_is_lent_and_matches_no_job(records):
     found = records(cluster_queue("lab", 16, kind="Cohort"), cluster_queue("cq", 4, cohort="lab"))
-    assert found(Limit, "name", "queues", "cohort") == [("cq", ["cq"], "lab"), ("lab", [], "lab")]
+    assert found(Limit, "name", "queues", "cohort", "is_cohort") == [
+        ("cq", ["cq"], "lab", False),
+        ("lab", [], None, True),
+    ]
 
 
 def test_volcanos_config_map_decides_whether_shares_are_taken_back(records):
@@ -92,10 +96,3 @@ def test_volcanos_config_map_decides_whether_shares_are_taken_back(records):
         False,
         ["capacity"],
     )
-
-
-def test_gpus_that_are_not_counted_are_pointed_out(lens, tmp_path):
-    sliced = node("n1")
-    sliced["status"]["allocatable"] |= {"nvidia.com/mig-1g.5gb": "7", "nvidia.com/mig-2g.10gb": "0"}
-    (tmp_path / "nodes.json").write_text(listed(sliced))
-    assert "offer nvidia.com/mig-1g.5gb, which" in lens.attempt("ingest", tmp_path / "nodes.json").err

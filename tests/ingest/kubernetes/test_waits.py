@@ -67,9 +67,10 @@ def test_a_pod_that_still_cannot_pull_is_still_preparing(load):
 
 
 def test_expired_events_are_not_guessed_at(load):
-    verdict = load(node("n1"), pod("a", on="n1", ran=90)).json("diagnose", "a")["verdict"]
-    assert (verdict["segment"], verdict["cause"]) == ("preparation", "unknown")
-    assert "no longer knowable" in verdict["summary"]
+    lens = load(node("n1"), pod("a", on="n1", ran=90))
+    assert lens.rows("select cause, why from stretches where segment = 'preparation'") == [
+        ["unknown", "objects_gone"]
+    ]
 
 
 def test_a_gate_whose_events_have_expired_is_not_guessed_at(records):

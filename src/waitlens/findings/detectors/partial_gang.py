@@ -14,7 +14,7 @@ def find(search: Search) -> Finding | None:
             select a.job_no, a.job_id, a.nodes, attempt_no, h.{search.size} as size,
                 least(h.released_at, a.waited_until) - h.began_at as idle
             from {search.theirs("holdings")} h join {search.theirs("attempts")} a using (attempt_no)
-            where a.nodes > 1 and size > 0 and idle >= $min_seconds
+            where a.nodes > 1 and a.independent is not true and size > 0 and idle >= $min_seconds
         ), attempts as (
             select job_no, job_id, nodes, count(*) as members, sum(size) as size, max(idle) as idle,
                 sum(size * idle) as cost

@@ -1,9 +1,13 @@
-"""Node selectors as `Attempt.requires`: every clause must hold, and "|" joins a clause's alternatives."""
+"""Selectors of nodes and of pods, as `Attempt.requires`: every clause must hold, and "|" joins its alternatives."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice, product
 
 _MOST_CLAUSES = 64  # leaving clauses out can only admit more nodes
+_PART = re.compile(r"(!?)([^=<>]*)([=<>]?)(.*)", re.DOTALL)
+_NUMBER = re.compile(r"-?\d{1,19}")
 
 
 def of_labels(labels: Mapping[str, object]) -> list[str]:
@@ -20,11 +24,34 @@ def any_of(terms: Sequence[Sequence[str]]) -> list[str]:
     )
 
 
-def allows(requires: Sequence[str], labels: Mapping[str, str]) -> bool:
+def meets(requires: Iterable[str], labels: Mapping[str, str]) -> bool:
+    return all(any(_holds(part, labels) for part in clause.split("|")) for clause in requires)
+
+
+def allows(requires: Iterable[str], labels: Mapping[str, str]) -> bool:
     """Whether nodes with these labels, and any others, could meet the clauses."""
+    return all(
+        any(_parsed(part)[1] not in labels or _holds(part, labels) for part in clause.split("|"))
+        for clause in requires
+    )
 
-    def possible(part: str) -> bool:
-        key, has_value, value = part.removeprefix("!").partition("=")
-        return key not in labels or (not has_value or labels[key] == value) != part.startswith("!")
 
-    return all(any(map(possible, clause.split("|"))) for clause in requires)
+def comparisons(requires: Iterable[str]) -> set[str]:
+    """Such as "memory>40000". Each becomes a feature of the nodes on which it holds."""
+    return {part for clause in requires for part in clause.split("|") if _parsed(part)[2] in ("<", ">")}
+
+
+def _holds(part: str, labels: Mapping[str, str]) -> bool:
+    negated, key, sign, wanted = _parsed(part)
+    if (value := labels.get(key)) is None:
+        return bool(negated)
+    if sign in ("<", ">"):
+        is_numeric = _NUMBER.fullmatch(value) and _NUMBER.fullmatch(wanted)
+        return bool(is_numeric) and (int(value) < int(wanted) if sign == "<" else int(value) > int(wanted))
+    return (not sign or value == wanted) != bool(negated)
+
+
+@lru_cache(maxsize=2**12)
+def _parsed(part: str) -> tuple[str, ...]:
+    match = _PART.fullmatch(part)
+    return match.groups() if match else ("", part, "", "")

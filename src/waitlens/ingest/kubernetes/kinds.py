@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 VOLCANO_JOB, KAI_QUEUE = "VolcanoJob", "KaiQueue"
+UNKNOWN_KIND = "Unknown"  # stands for a kind that may bear on scheduling, and that is not read
 # Several APIs have a Job, a Queue or a PodGroup.
 _NAMESAKES = {
     ("batch.volcano.sh", "Job"): VOLCANO_JOB,

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, lru_cache
+from sys import intern
 from typing import Any, NamedTuple, Self, TypeVar
 
 from waitlens.model.records import Note
@@ -17,6 +18,17 @@ class Ref(NamedTuple):
     kind: str
     name: str
     uid: str | None = None
+
+
+class Term(NamedTuple):
+    """A rule about where a pod may stand. model/placement.py has the kinds."""
+
+    kind: str
+    name: str
+    level: str  # a label of nodes
+    selector: tuple[str, ...] = ()  # clauses over the labels of pods
+    namespaces: tuple[str, ...] = ()  # none: its own
+    most: int = 1
 
 
 class Shape(NamedTuple):
@@ -36,6 +48,10 @@ class Shape(NamedTuple):
     extras: tuple[tuple[str, float], ...] = ()  # any other resource
     claims: tuple[tuple[str, str], ...] = ()  # the kind and name of each ResourceClaim or its template
     scheduler: str | None = None  # None: the default
+    terms: tuple[Term, ...] = ()
+    ports: tuple[str, ...] = ()  # of its node
+    volumes: tuple[str, ...] = ()  # the names of its PersistentVolumeClaims
+    added: tuple[float, float] = (0, 0)  # the CPUs and memory of its sidecars and overhead
 
     @property
     def has_devices(self) -> bool:
@@ -47,6 +63,8 @@ class Role(NamedTuple):
 
     replicas: int
     shape: Shape
+    name: str | None = None
+    labels: dict[str, str] | None = None
 
 
 class Mark(NamedTuple):
@@ -85,6 +103,7 @@ class Object:
     created: int | None = None
     parent: Ref | None = None
     version: Change = Change(0, 0)  # noqa: RUF009  (immutable)
+    listed_as: str | None = None  # where several APIs have a kind of this name
     watched: bool = False
     deleted: int | None = None  # when it was told to go
     gone: bool = False  # `version` is its removal
@@ -118,6 +137,10 @@ class Pod(Object):
     root: Ref | None = None  # the job that its labels name
     group: str | None = None  # its PodGroup
     queue: str | None = None  # its LocalQueue
+    own_queue: str | None = None  # that of KAI or YuniKorn
+    labels: dict[str, str] = field(default_factory=dict)
+    gang_size: int | None = None
+    is_placeholder: bool = False  # YuniKorn made it, to keep a member's place
     node: str | None = None
     nominated: str | None = None  # the node on which pods were evicted for it
     bound: int | None = None
@@ -161,6 +184,8 @@ class Owner(Object):
 
     roles: list[Role] = field(default_factory=list)
     root: Ref | None = None
+    preludes: list[str] = field(default_factory=list)  # parts that must be done before its `roles` are made
+    independent: bool = False  # its pods need not run together
     child: str | None = None  # the RayCluster of a RayJob
     least: int | None = None  # members that it needs in order to start
     queue: str | None = None  # its LocalQueue
@@ -191,6 +216,7 @@ class Workload(Object):
     priority_class: str | None = None
     time_limit: int | None = None
     evictions: int = 0
+    is_resize: bool = False  # it replaces the slice on which an elastic job already runs
 
     def absorb(self, older: Self) -> None:
         Object.absorb(self, older)
@@ -203,6 +229,8 @@ class PodGroup(Object):
     least: int = 1
     total: Shape | None = None  # of `least` members
     volcano_queue: str | None = None
+    own_queue: str | None = None  # that of KAI
+    preemptible: bool | None = None  # as its owner told KAI
     priority_class: str | None = None
     enqueued: Change | None = None  # the first sighting past Pending
 
@@ -301,7 +329,13 @@ def _body(kind: str) -> list[tuple[str, object]]:
 
 
 def _shape(values: list[Any]) -> Shape:
-    return Shape(*_frozen(values))  # an older note has fewer fields
+    return _shared_shape(_frozen(values))
+
+
+@lru_cache(maxsize=2**10)
+def _shared_shape(values: tuple[Any, ...]) -> Shape:
+    shape = Shape(*values)  # an older note has fewer fields
+    return shape._replace(terms=tuple(map(Term._make, shape.terms)))
 
 
 def _frozen(value: Any) -> Any:
@@ -315,5 +349,6 @@ _DECODERS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(("shape", "total"), _shape),
     "marks": lambda rows: [Mark._make(row) for row in rows],
     "inits": lambda rows: [Run._make(row) for row in rows],
-    "roles": lambda rows: [Role(replicas, _shape(shape)) for replicas, shape in rows],
+    "roles": lambda rows: [Role(replicas, _shape(shape), *rest) for replicas, shape, *rest in rows],
+    "labels": lambda labels: {intern(key): intern(value) for key, value in labels.items()},
 }

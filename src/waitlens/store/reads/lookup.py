@@ -14,10 +14,8 @@ _TESTS: dict[Way, str] = {
     "alias": _OF_ATTEMPT.format("alias"),
     "bare_name": "ends_with(job_id, '/' || $wanted)",
     "name": "name = $wanted",
-    # A pod is named after its job, with a role and a number or with random letters.
-    "member": """contains(job_id, '/') and regexp_full_match($wanted,
-        '(' || regexp_escape(split_part(job_id, '/', 1)) || '/)?' || regexp_escape(split_part(job_id, '/', 2))
-        || '((-[a-z0-9]+)+-[0-9]+|(-[a-z0-9]+)*-[bcdfghj-np-tv-xz24-9]{5})')""",
+    "member": """job_no in (select job_no from (select cluster, job_no, unnest(member_ids) as id from internal.attempts)
+        where cluster = $cluster and $wanted in (id, split_part(id, '/', 2)))""",
 }
 
 
@@ -37,12 +35,9 @@ class Mention(NamedTuple):
 
 def named(store: Store, way: Way, wanted: str) -> list[Found]:
     """The newest first."""
-    among = "internal.jobs"
-    if way == "member":  # so that few patterns are compiled
-        among = "(from internal.jobs where contains($wanted, split_part(job_id, '/', 2) || '-'))"
     return store.read(
         Found,
-        f"{among} where cluster = $cluster and {_TESTS[way]} order by submitted_at desc, job_key",
+        f"internal.jobs where cluster = $cluster and {_TESTS[way]} order by submitted_at desc, job_key",
         wanted=wanted,
     )
 

@@ -53,6 +53,8 @@ class WaitingAttempt:
     reason_cause: str | None
     names_parents: bool
     request_complete: bool | None
+    autoscaled: bool | None
+    independent: bool | None
     spans: tuple[Span, ...] = ()
     priority_edits: tuple[tuple[int, float], ...] = ()
     edits: tuple[Edit, ...] = ()

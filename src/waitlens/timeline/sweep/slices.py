@@ -136,6 +136,7 @@ class Slicer:
                 claim_at(attempt, began, explained) if attempt.spans or attempt.reason_cause else None,
                 unadmitted,
                 assumes,
+                bool(attempt.autoscaled),
             )
             facts = self._facts.get((era, own)) or self._facts.setdefault(
                 (era, own), WaitFacts(era.coverage, *own)

@@ -7,30 +7,35 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.kubernetes.assembly import nodes, rules
 from waitlens.ingest.kubernetes.assembly.attempts import Attempts
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
+from waitlens.ingest.kubernetes.assembly.devices import Devices
 from waitlens.ingest.kubernetes.assembly.enqueue import held_by_unplaced
 from waitlens.ingest.kubernetes.assembly.episodes import Episode, episodes_of
 from waitlens.ingest.kubernetes.assembly.jobs import jobs_of
 from waitlens.ingest.kubernetes.assembly.preemptions import preemptions, waits_for_victims
+from waitlens.ingest.kubernetes.kinds import KAI_QUEUE, UNKNOWN_KIND
 from waitlens.ingest.reader import Archive
 from waitlens.model.records import Attempt, Event, Record
 from waitlens.model.wording import count, listing
+
+_QUEUE_KINDS = ("ClusterQueue", "Queue", KAI_QUEUE)
 
 
 def assemble(archive: Archive, facts: Facts) -> None:
     cluster = Cluster(archive)
     episodes = [episode for job in jobs_of(cluster) for episode in episodes_of(cluster, job)]
-    attempts = Attempts(cluster, facts)
+    devices = Devices(cluster)
+    attempts = Attempts(cluster, devices, episodes, facts)
     passes = [(episode, attempts.of(episode)) for episode in episodes]
     began = min((episode.began for episode in episodes), default=2**62)
     uses_volcano = any(episode.job.volcano_queue for episode in episodes) or cluster.is_listed("Queue")
     is_read = bool(episodes) or cluster.is_listed("Node") or uses_volcano or cluster.is_listed("ClusterQueue")
     records: Iterator[Record] = chain(
+        attempts.limits.limits(began),
         _preempted(cluster, passes),
         held_by_unplaced(cluster, passes),
         (attempt for _, attempt in passes),
-        nodes.nodes(cluster, began),
+        nodes.nodes(cluster, devices, attempts.requests.comparisons, began),
         nodes.outages(cluster),
-        rules.limits(cluster, began),
         rules.stopped_queues(cluster),
         rules.settings(cluster, began, uses_volcano) if is_read else (),
         rules.changes(cluster),
@@ -61,9 +66,13 @@ def _preempted(cluster: Cluster, passes: Sequence[tuple[Episode, Attempt]]) -> I
 def _coverage(cluster: Cluster, attempts: Sequence[Attempt]) -> set[str]:
     """Watches add `all_jobs`, `outages` and `limit_history`, each for its own period."""
     queues = {attempt.queue for attempt in attempts if attempt.queue}
-    knows_queues = all(cluster.spec("ClusterQueue", name) or cluster.spec("Queue", name) for name in queues)
+    has_yunikorns = any("queues" in config.spec for config in cluster.newest("ConfigMap"))
+    knows_queues = all(
+        any(cluster.spec(kind, name) for kind in _QUEUE_KINDS) or (has_yunikorns and name.startswith("root."))
+        for name in queues
+    )
     lacks_queue = any(workload.cluster_queue is None for workload in cluster.workloads) and not queues
-    has_rules = any(map(cluster.is_listed, ("ResourceQuota", "ClusterQueue", "Queue")))
+    has_rules = has_yunikorns or any(map(cluster.is_listed, ("ResourceQuota", *_QUEUE_KINDS)))
     covers = {
         "jobs": bool(attempts),
         "nodes": cluster.is_listed("Node"),
@@ -99,7 +108,7 @@ def _remarks(
         )
     if uses_volcano and rules.volcano_config(cluster) is None:
         yield "Volcano's ConfigMap was not loaded, so its default actions (no preempt, no reclaim) are assumed."
-    if names := sorted({name for node in cluster.newest("Node") for name in node.spec.get("uncounted", ())}):
-        yield f"Nodes offer {listing(names)}, which waitlens does not count as GPUs."
+    if names := [config.name for config in cluster.newest(UNKNOWN_KIND)]:
+        yield f"waitlens does not read {listing(names)}. A wait that such an object causes is unknown."
     if unmatched:
         yield f"No pod is known for {count(unmatched, 'pod log')}. Name each file NAMESPACE_POD.log."

@@ -2,17 +2,22 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.kubernetes.assembly import claims, holds
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
+from waitlens.ingest.kubernetes.assembly.devices import Devices
 from waitlens.ingest.kubernetes.assembly.enqueue import enqueued_at
 from waitlens.ingest.kubernetes.assembly.episodes import Episode
+from waitlens.ingest.kubernetes.assembly.limits import Limits
+from waitlens.ingest.kubernetes.assembly.messages import is_an_autoscalers, meaning_of
+from waitlens.ingest.kubernetes.assembly.others import Others
 from waitlens.ingest.kubernetes.assembly.preparation import preparation, process_time
 from waitlens.ingest.kubernetes.assembly.request import Requests
 from waitlens.ingest.kubernetes.objects import Pod, earliest
+from waitlens.model import resources
 from waitlens.model.records import Attempt, Event, Holding, Note, Record, Span
 
 _MANUAL = {"deleted": "cancelled", "ungated": "approved"} | {
@@ -21,9 +26,14 @@ _MANUAL = {"deleted": "cancelled", "ungated": "approved"} | {
 
 
 class Attempts:
-    def __init__(self, cluster: Cluster, facts: Facts) -> None:
-        self._cluster, self._facts = cluster, facts
-        self._requests = Requests(cluster)
+    def __init__(self, cluster: Cluster, devices: Devices, episodes: Sequence[Episode], facts: Facts) -> None:
+        self._cluster, self._devices, self._facts = cluster, devices, facts
+        jobs = list({episode.job.uid: episode.job for episode in episodes}.values())
+        self.requests, self.limits = Requests(cluster, devices, jobs), Limits(cluster)
+        self._others = Others(cluster, episodes)
+        self._has_autoscaler = bool(cluster.newest("NodePool")) or any(
+            is_an_autoscalers(notice.message) for notice in cluster.notices
+        )
         self._steps, self.unmatched_logs = _steps_by_pod(cluster)
 
     def of(self, episode: Episode) -> Attempt:
@@ -43,14 +53,17 @@ class Attempts:
             name=job.name,
             tenant=job.namespace or "default",
             job_type=job.kind,
+            array_id=job.part_of,
+            member_ids=[f"{job.namespace}/{pod.name}" for pod in episode.pods if pod.name != job.name]
+            or None,
         )
-        self._requests.describe(episode, attempt)
+        self.limits.add(attempt, self.requests.describe(episode, attempt))
         attempt.admitted_at = self._admitted_at(episode, attempt)
         records: Iterator[Record]
         for records in (
             self._waits(episode, attempt),
             self._run(episode, attempt),
-            _holdings(episode, attempt),
+            _holdings(self._devices, episode, attempt),
             _actions(episode, attempt),
         ):
             for record in records:
@@ -63,6 +76,8 @@ class Attempts:
             admitted = episode.reserved
         elif job.volcano_queue:
             admitted = enqueued_at(self._cluster, episode, attempt.gpus or 0)
+        elif attempt.queue:  # KAI and YuniKorn test a queue's quota as they place the pods
+            admitted = None
         else:  # a ResourceQuota counts a pod from its creation
             admitted = episode.pods_made
         return None if admitted is None else min(max(admitted, episode.began), episode.waited_until)
@@ -75,9 +90,16 @@ class Attempts:
         if held and held[0].began_at == since:
             since, attempt.gate_cause = held[0].ended_at or since, "user_hold"
             attempt.eligible_at = since if since < episode.waited_until or episode.started else None
-        before, after = claims.admission_claims(episode), claims.placement_claims(cluster, episode)
-        said = list(claims.claimed(episode, before, attempt.admitted_at, attempt.queue))
-        said += claims.claimed(episode, after, None, None)
+        before, (after, scaling) = claims.admission_claims(episode), claims.placement_claims(cluster, episode)
+        if scaling:
+            attempt.autoscaled = meaning_of(scaling[-1].message) is not None
+        elif self._has_autoscaler:  # which has its say on any pod that waits
+            attempt.autoscaled = not (episode.gang and cluster.events_reach(episode.gang[-1].created or 0))
+        said = list(claims.claimed(cluster, episode, before, attempt.admitted_at, attempt.queue))
+        for claim_span in said:
+            self._others.name_blockers(claim_span, attempt)
+        said += claims.claimed(cluster, episode, after, None, attempt.queue)
+        said += claims.claimed(cluster, episode, scaling, None, None)
         yield from _without_overlap(
             [
                 *claims.deleted_blockers(
@@ -85,6 +107,8 @@ class Attempts:
                 ),
                 *claims.lost(cluster, episode, since, attempt.queue),
                 *said,
+                *self._others.spans(episode, attempt),
+                *holds.preludes(episode),
                 *holds.refused_pods(cluster, episode),
                 *holds.gates(cluster, episode),
                 *holds.requeue_delay(episode),
@@ -92,7 +116,7 @@ class Attempts:
                 *held,
             ]
         )
-        for claim in (*before, *after):
+        for claim in (*before, *after, *scaling):
             attempt.reason = claim.message
             event = Event(happened_at=claim.at, kind="skipped", job_id=attempt.job_id, uid=attempt.uid)
             event.detail = claim.message
@@ -120,10 +144,11 @@ def _may_have_run(pod: Pod) -> bool:
     return pod.restarted or pod.outcome == "completed" or pod.ran
 
 
-def _holdings(episode: Episode, attempt: Attempt) -> Iterator[Holding]:
-    bound = [pod for pod in episode.pods if pod.node and pod.bound]
+def _holdings(devices: Devices, episode: Episode, attempt: Attempt) -> Iterator[Holding]:
+    asides = (pod for pod in episode.job.asides if episode.covers(pod.created or 0))
+    bound = [pod for pod in (*episode.pods, *asides) if pod.node and pod.bound]
     for pod in bound:
-        began, shape = max(pod.bound or 0, episode.began), pod.shape
+        began, size = max(pod.bound or 0, episode.began), devices.size(pod.shape, pod.namespace, pod)
         ended = earliest(pod.ended, episode.ended)
         holding = Holding(
             job_id=attempt.job_id,
@@ -132,9 +157,10 @@ def _holdings(episode: Episode, attempt: Attempt) -> Iterator[Holding]:
             began_at=began,
             ended_at=ended and max(ended, began),
             released_at=pod.released and max(pod.released, began),
-            gpus=shape.gpus,
-            cpus=shape.cpus,
-            memory_mb=shape.memory_mb,
+            gpus=size.gpus,
+            cpus=size.cpus,
+            memory_mb=size.memory_mb,
+            resources=resources.packed(dict(size.resources)),
         )
         yield cite(holding, pod)
     if episode.started is not None and bound:

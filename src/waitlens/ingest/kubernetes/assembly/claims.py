@@ -1,6 +1,5 @@
 """What the schedulers said during a wait, and what can no longer be known of it."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,28 +7,18 @@ from waitlens.ingest.kubernetes.assembly.cluster import Cluster
 from waitlens.ingest.kubernetes.assembly.episodes import SAME_MOMENT_SECONDS, Episode
 from waitlens.ingest.kubernetes.assembly.holds import span
 from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS
+from waitlens.ingest.kubernetes.assembly.messages import is_an_autoscalers, meaning_of, telling_first
 from waitlens.ingest.kubernetes.objects import Object, earliest
 from waitlens.model.records import Span
 
-# First match wins. Each is a cause, and whether rebuilt state could not find it out.
-_MEANINGS = [
-    (re.compile(pattern), cause, firm)
-    for pattern, cause, firm in (
-        (r"LocalQueue \S+ (?:doesn't exist|is inactive)|ClusterQueue \S+ doesn't exist", "policy", True),
-        (r"namespace doesn't match|resources? .* unavailable in ClusterQueue", "policy", True),
-        (r"ClusterQueue \S+ is inactive|> maximum capacity|queue .*is not open", "policy", False),
-        (r"insufficient (?:unused )?quota|resource quota insufficient", "quota", False),
-        (r"flavor \S+ doesn't match node affinity|untolerated taint .* in flavor", "constraint", False),
-        (r"resource in cluster is overused|triggered scale-up", "capacity", False),
-        (r"pod (?:anti-)?affinity|topology spread|free ports|volume node affinity", "constraint", False),
-        (r"Insufficient (?!cpu|memory|\S+/gpu\b)|Too many pods", "capacity", False),
-        (r"were unschedulable", "node_unavailable", False),
-        (r"(?i)persistentvolumeclaim|resourceclaim", "unknown", False),  # no cause fits, but the words tell
-        (r"^(?!.*Insufficient).*didn't match (?:Pod's )?node (?:affinity|selector)", "constraint", False),
-    )
-]
-_NAMED_QUEUE = re.compile(r"(?:Local|Cluster)Queue (\S+) (?:doesn't|is)")
-_WORKLOAD_REASONS = ("Pending", "Inadmissible", "WaitingForQuota", "ExceedsMaxQuota", "NoMatchingFlavor")
+_WORKLOAD_REASONS = (
+    *("Pending", "Inadmissible", "WaitingForQuota", "ExceedsMaxQuota", "NoMatchingFlavor", "Misconfigured"),
+    *("TopologyPlacementFailed", "AdmissionGated", "WaitingForPodsReady"),
+)
+_POD_REASONS = (
+    *("FailedScheduling", "Unschedulable", "FilteringFailed", "Informational"),
+    *("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"),
+)
 
 
 class Claim(NamedTuple):
@@ -57,32 +46,37 @@ def admission_claims(episode: Episode) -> list[Claim]:
     return _in_order(episode, found)
 
 
-def placement_claims(cluster: Cluster, episode: Episode) -> list[Claim]:
+def placement_claims(cluster: Cluster, episode: Episode) -> tuple[list[Claim], list[Claim]]:
+    """The scheduler's, and the autoscaler's."""
     found: list[Claim] = []
-    for pod in episode.gang:
-        notices = [
-            one for one in cluster.about(pod) if one.reason in ("FailedScheduling", "TriggeredScaleUp")
-        ]
-        found += (Claim(one.first, one.message, one) for one in notices)
-        if not notices:
-            found += (
-                Claim(mark.at, mark.message, pod) for mark in pod.marks if mark.reason == "Unschedulable"
-            )
-    return _in_order(episode, [claim for claim in found if "in gang" not in claim.message] or found)
+    for pod in (*episode.gang, *(pod for pod in episode.job.asides if pod.is_placeholder)):
+        own = [Claim(one.first, one.message, one) for one in cluster.about(pod) if one.reason in _POD_REASONS]
+        if all(is_an_autoscalers(claim.message) for claim in own):
+            own += (Claim(mark.at, mark.message, pod) for mark in pod.marks if mark.reason == "Unschedulable")
+        found += (claim._replace(message=telling_first(claim.message)) for claim in own)
+    scaling = [claim for claim in found if is_an_autoscalers(claim.message)]
+    found = [claim for claim in found if not is_an_autoscalers(claim.message)]
+    telling = [claim for claim in found if "in gang" not in claim.message]
+    return _in_order(episode, telling or found), _in_order(episode, scaling)
 
 
-def claimed(episode: Episode, claims: list[Claim], until: int | None, queue: str | None) -> Iterator[Span]:
+def claimed(
+    cluster: Cluster, episode: Episode, claims: list[Claim], until: int | None, queue: str | None
+) -> Iterator[Span]:
     """Each claim holds until the next: a scheduler does not repeat itself reliably."""
     for claim, end in zip(claims, [*(claim.at for claim in claims[1:]), until], strict=False):
-        meanings = ((cause, firm) for pattern, cause, firm in _MEANINGS if pattern.search(claim.message))
-        if meaning := next(meanings, None):
-            cause, firm = meaning
-            named = _NAMED_QUEUE.search(claim.message)
-            rule = (named[1] if named else queue) if cause in ("quota", "policy") else None
-            detail = f"the scheduler said: {claim.message}"
+        if meaning := meaning_of(claim.message):
+            cause, why, firm, rule, clause = meaning
+            number = clause.partition(" ")[0]
+            if cause == "node_unavailable" and number.isdecimal() and int(number) <= cluster.cordoned_nodes:
+                continue  # the ladder has those cordons already
+            rule = rule or (queue if cause in ("quota", "policy") else None)
+            # It takes a controller a moment to have its say.
+            is_first = claim is claims[0] and claim.at - episode.began < PROMPT_SECONDS
+            began = episode.began if is_first and why in ("node_coming", "pool_at_limit") else claim.at
             ended = earliest(end, until)
             yield from span(
-                episode, claim.witness, claim.at, ended, cause, rule=rule, detail=detail, firm=firm
+                episode, claim.witness, began, ended, cause, why, rule=rule, detail=clause, firm=firm
             )
 
 
@@ -93,29 +87,23 @@ def lost(cluster: Cluster, episode: Episode, since: int, queue: str | None) -> I
         return
     admitted = episode.reserved or since
     if job.workload and job.workload.evictions and not job.workload.watched and _lacks_its_pass(episode):
-        detail = "its eviction overwrote when it was admitted and started, so that is no longer knowable"
-        yield from span(episode, job.workload, since, None, "unknown", detail=detail)
+        yield from span(episode, job.workload, since, None, "unknown", "overwritten")
     elif episode.start_is_vague:
         began = admitted if job.workloads or not job.volcano_queue else since
-        detail = "its first pods are in no export, so this is no longer knowable"
-        yield from span(episode, witness, began, None, "unknown", detail=detail)
+        yield from span(episode, witness, began, None, "unknown", "objects_gone")
     elif _lacks_its_first_pods(cluster, episode, admitted):
-        detail = "no pod or Event of this time is left, so it is no longer knowable"
-        yield from span(episode, witness, admitted, episode.pods[0].created, "unknown", detail=detail)
+        yield from span(episode, witness, admitted, episode.pods[0].created, "unknown", "objects_gone")
     elif job.local_queue and not job.workloads:
-        detail = "Kueue had not admitted it, and its Workload, which says why, is in no export"
-        yield from span(episode, witness, since, episode.reserved, "unknown", detail=detail, firm=False)
+        yield from span(episode, witness, since, episode.reserved, "unknown", "objects_gone", firm=False)
     elif _queue_reopened(cluster, episode, queue):
-        detail = f"{queue} was inactive until it was admitted; since when is no longer knowable"
-        yield from span(episode, witness, since, episode.reserved, "unknown", rule=queue, detail=detail)
+        yield from span(episode, witness, since, episode.reserved, "unknown", "overwritten", rule=queue)
 
 
 def deleted_blockers(episode: Episode, since: int) -> Iterator[Span]:
     """For where the ladder finds that it would have fitted."""
     if episode.gang and episode.waited_until - since >= PROMPT_SECONDS and not episode.gang[-1].watched:
         until = episode.started and episode.started - SAME_MOMENT_SECONDS
-        detail = "whether pods that have since been deleted were in its way is no longer knowable"
-        yield from span(episode, episode.gang[-1], since, until, "unknown", detail=detail, firm=False)
+        yield from span(episode, episode.gang[-1], since, until, "unknown", "blockers_gone", firm=False)
 
 
 def _in_order(episode: Episode, claims: list[Claim]) -> list[Claim]:

@@ -66,6 +66,9 @@ class Cluster:
             item.gone_at = self._gone_at(item)
             if item.gone_at is None:
                 item.seen = max(item.seen, taken_at.get(item.source_id, 0))
+        self._pods_by_node: dict[str | None, list[Pod]] = defaultdict(list)
+        for pod in self.pods:
+            self._pods_by_node[pod.node].append(pod)
         self.notices = sorted(self._all(Notice), key=lambda notice: (notice.first, notice.last, notice.uid))
         self.actions = sorted(self._all(Action), key=lambda action: (action.at, action.uid))
         self._events_from = earliest(*(notice.last for notice in self.notices))
@@ -79,6 +82,10 @@ class Cluster:
         self._histories: dict[str, dict[tuple[str, str], list[Version]]] = defaultdict(dict)
         for (kind, namespace, name), sightings in sorted(self._sightings.items()):
             self._histories[kind][namespace, name] = self._history(sightings)
+        self.cordoned_nodes = sum(
+            any("cordoned" in node.spec["states"] for _, node in history)
+            for history in self.histories("Node")
+        )
         self._quota_namespaces = {namespace for namespace, _ in self._histories["ResourceQuota"]}
 
     def notices_of(self, kind: str, namespace: str, name: str, uid: str | None = None) -> list[Notice]:
@@ -123,12 +130,22 @@ class Cluster:
                 if record.valid_until is None or record.valid_from != record.valid_until:
                     yield record
 
-    def spec(self, kind: str, name: str | None, namespace: str = "", at: int | None = None) -> dict[str, Any]:
-        """As of `at`, or else the newest. Empty if the object is not known."""
+    def config(
+        self, kind: str, name: str | None, namespace: str = "", at: int | None = None
+    ) -> Config | None:
+        """As of `at`, or else the newest."""
         history = self._histories[kind].get((namespace, name or ""))
         if not history:
-            return {}
-        return next((one for one in reversed(history) if at is None or one.at <= at), history[0]).config.spec
+            return None
+        return next((one for one in reversed(history) if at is None or one.at <= at), history[0]).config
+
+    def spec(self, kind: str, name: str | None, namespace: str = "", at: int | None = None) -> dict[str, Any]:
+        """Empty if the object is not known."""
+        config = self.config(kind, name, namespace, at)
+        return config.spec if config else {}
+
+    def pods_on(self, node: str) -> list[Pod]:
+        return self._pods_by_node.get(node, [])
 
     def has_quota(self, namespace: str) -> bool:
         return namespace in self._quota_namespaces
@@ -174,7 +191,7 @@ class Cluster:
             return (
                 item.version.at if isinstance(item, Pod) and item.deleted else self.clock.time(item.version)
             )
-        kind = VOLCANO_JOB if isinstance(item, Owner) and item.volcano_queue else item.kind
+        kind = VOLCANO_JOB if isinstance(item, Owner) and item.volcano_queue else item.listed_as or item.kind
         for listing in reversed(self._listings.get(kind, ())):
             if listing.at <= item.seen:
                 break

@@ -12,7 +12,6 @@ from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS
 from waitlens.model.records import Attempt, Span
 
 _NEVER = 2**62
-_DETAIL = "jobs that were let into its queue and found no nodes used up the queue's share"
 
 
 def enqueued_at(cluster: Cluster, episode: Episode, gpus: int) -> int | None:
@@ -63,7 +62,9 @@ def _held_in_queue(
             if not in_use.at(since) <= total - (attempt.gpus or 0) < counted.at(since):
                 continue
             if blockers := sorted({job_id for first, last, job_id in unplaced if first <= since < last}):
-                for wait in span(episode, refusal, since, until, "quota", rule=attempt.queue, detail=_DETAIL):
+                for wait in span(
+                    episode, refusal, since, until, "quota", "unplaced_use_quota", rule=attempt.queue
+                ):
                     wait.blockers = blockers
                     yield wait
 

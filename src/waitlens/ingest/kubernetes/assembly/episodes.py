@@ -72,6 +72,14 @@ def _requeues(job: Job) -> list[Requeue]:
             reports += ((at, notice.reason, notice.message) for at in (notice.first, notice.last))
     # Admission overwrites `Evicted`, and leaves `Requeued` standing.
     reports = reports or [(mark.at, mark.reason, mark.message) for mark in marks if mark.type == "Requeued"]
+    # Kueue also calls it an eviction when a Workload that it never admitted is deactivated.
+    first = earliest(
+        *(mark.at for mark in marks if mark.type == "QuotaReserved"), *(pod.created for pod in job.pods)
+    )
+    first = earliest(first, *(notice.first for notice in job.said("QuotaReserved")))
+    reports = [
+        one for one in reports if "Deactivated" not in one[1] or (first is not None and first <= one[0])
+    ]
     found = [
         Requeue(at, "preempted" if "Preempted" in reason else "cancelled", "eviction", message)
         for at, reason, message in reports
@@ -214,7 +222,9 @@ def _start(cluster: Cluster, episode: Episode) -> None:
 def _needed(cluster: Cluster, episode: Episode) -> int:
     job, pods = episode.job, episode.pods
     size = sum(role.replicas for role in job.roles)
-    least = (job.owner and job.owner.least) or (job.group and not size and job.group.least) or size
+    size = size or next((pod.gang_size for pod in pods if pod.gang_size), 0)
+    of_group = job.group.least if job.group and (job.group.least > 1 or not size) else None
+    least = (job.owner and job.owner.least) or of_group or size
     if not least or (least == 1 and not size):
         return _first_batch(pods)
     least = min(least, size or least)
@@ -231,6 +241,7 @@ def _may_lack_pods(cluster: Cluster, episode: Episode) -> bool:
     unbound = not any(pod.bound for pod in episode.pods)
     return (
         unbound
+        or (episode.ended is None and bool(job.asides or job.part_of))  # the rest are made once these run
         or bool(job.said("FailedCreate"))
         or (episode.ended is None and cluster.has_quota(job.namespace))
     )

@@ -19,6 +19,7 @@ def span(
     began: int,
     ended: int | None,
     cause: str,
+    why: str | None = None,
     *,
     rule: str | None = None,
     detail: str | None = None,
@@ -29,19 +30,22 @@ def span(
     if began < ended:
         job = episode.job
         found = Span(job_id=job.id, uid=job.uid, began_at=began, ended_at=ended, cause=cause, firm=firm)
-        found.rule, found.detail = rule, detail
+        found.rule, found.why, found.detail = rule, why, detail
         yield cite(found, witness)
 
 
 def owner_holds(episode: Episode) -> Iterator[Span]:
     job, owner = episode.job, episode.job.owner
     for workload in job.workloads:
-        for at in filter(episode.covers, workload.times("Active", on=False)[:1]):
-            since = episode.began if at - episode.began < PROMPT_SECONDS or not workload.watched else at
-            back = earliest(*(time for time in workload.times("Requeued") if time > at), episode.reserved)
-            yield from span(
-                episode, workload, since, back, "user_hold", detail="its Workload was deactivated"
+        dated = [mark.at for mark in workload.marks if mark.on and mark.reason.startswith("Deactivated")]
+        for at in sorted(filter(episode.covers, dated or workload.times("Active", on=False)))[:1]:
+            since = (
+                episode.began
+                if at - episode.began < PROMPT_SECONDS or not (workload.watched or dated)
+                else at
             )
+            back = earliest(*(time for time in workload.times("Requeued") if time > at), episode.reserved)
+            yield from span(episode, workload, since, back, "user_hold", "deactivated")
     if owner is None or job.workloads or job.local_queue:  # Kueue suspends every job that it manages
         return
     suspended = [*owner.times("Suspended"), *(notice.first for notice in job.said("Suspended"))]
@@ -54,7 +58,7 @@ def owner_holds(episode: Episode) -> Iterator[Span]:
         since = earliest(*filter(episode.covers, suspended)) or episode.began
         since = episode.began if since - episode.began < PROMPT_SECONDS else since
         until = earliest(*(at for at in (*resumed, first_pod) if at and at >= since))
-        yield from span(episode, owner, since, until, "user_hold", detail="it was suspended")
+        yield from span(episode, owner, since, until, "user_hold", "suspended")
 
 
 def requeue_delay(episode: Episode) -> Iterator[Span]:
@@ -64,8 +68,7 @@ def requeue_delay(episode: Episode) -> Iterator[Span]:
     for mark in workload.marks:
         if mark.type == "Requeued" and not mark.on and mark.reason in _DELAYED and episode.covers(mark.at):
             back = earliest(*(at for at in workload.times("Requeued") if at >= mark.at), episode.reserved)
-            detail = f"it was evicted ({mark.reason}), and must wait before it is queued again"
-            yield from span(episode, workload, mark.at, back, "policy", detail=detail)
+            yield from span(episode, workload, mark.at, back, "policy", "requeue_delay", detail=mark.reason)
 
 
 def admission_checks(episode: Episode) -> Iterator[Span]:
@@ -82,8 +85,7 @@ def admission_checks(episode: Episode) -> Iterator[Span]:
     # Each check is to blame from when the one before it passed.
     for number, name in enumerate(sorted(ready, key=lambda name: (ready[name] or float("inf"), name)), 1):
         until = admitted if number == len(ready) else earliest(ready[name], admitted)
-        detail = "it had its quota, and waited for an admission check"
-        yield from span(episode, workload, since, until, "approval", rule=name, detail=detail)
+        yield from span(episode, workload, since, until, "approval", "admission_check", rule=name)
         if until is None:
             return
         since = until
@@ -98,11 +100,22 @@ def gates(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     (until, is_known), pod = max(lifts, key=lambda lift: lift[0][0] or float("inf"))
     name, since = (pod.shape.gates or templates)[0], gated[0].created or episode.began
     if is_known:
-        detail = "its pods had a scheduling gate"
-        yield from span(episode, pod, since, until, "approval", rule=name, detail=detail)
+        yield from span(episode, pod, since, until, "approval", "gated", rule=name)
     elif (until or episode.waited_until) - since >= PROMPT_SECONDS:
-        detail = f"when the gate {name} was lifted is no longer knowable"
-        yield from span(episode, pod, since, until, "unknown", rule=name, detail=detail)
+        yield from span(episode, pod, since, until, "unknown", "overwritten", rule=name)
+
+
+def preludes(episode: Episode) -> Iterator[Span]:
+    """A JobSet makes its workers only once the steps that they depend on are done."""
+    if steps := [
+        pod for pod in episode.job.asides if not pod.is_placeholder and episode.covers(pod.created or 0)
+    ]:
+        until = episode.pods[0].created if episode.pods else None
+        if until is None and all(pod.outcome == "completed" for pod in steps):
+            until = max(pod.ended or 0 for pod in steps)
+        yield from span(
+            episode, steps[0], episode.reserved or episode.began, until, "dependency", "own_steps"
+        )
 
 
 def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
@@ -113,24 +126,33 @@ def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     ]
     if not refusals:
         if episode.after and episode.after.kind == "retry" and job.roles:
-            detail = "its controller backs off before it replaces failed pods"
             first = episode.pods[0].created if episode.pods else None
-            yield from span(episode, job.witness, episode.began, first, "policy", detail=detail)
+            yield from span(episode, job.witness, episode.began, first, "policy", "requeue_delay")
         return
     last = refusals[-1]
     match = _OVER_QUOTA.search(last.message)
-    detail = re.sub(
-        r'^Error creating: (?:pods "[^"]*" is forbidden: )?', "its pods were refused: ", last.message
-    )
+    detail = re.sub(r'^Error creating: (?:pods "[^"]*" is forbidden: )?', "", last.message)
     if match and match["how"] == "exceeded":
         # Rebuilt use of the quota names the blockers, but it only applies to a job that is not yet admitted.
         known = cluster.spec("ResourceQuota", match["name"], job.namespace)
         firm = episode.reserved is not None or bool(job.volcano_queue) or not known
         since = max(refusals[0].first, episode.reserved or 0)
-        yield from span(episode, last, since, until, "quota", rule=match["name"], detail=detail, firm=firm)
+        yield from span(
+            episode,
+            last,
+            since,
+            until,
+            "quota",
+            "members_refused",
+            rule=match["name"],
+            detail=detail,
+            firm=firm,
+        )
     else:
         rule = match["name"] if match else None
-        yield from span(episode, last, refusals[0].first, until, "policy", rule=rule, detail=detail)
+        yield from span(
+            episode, last, refusals[0].first, until, "policy", "members_refused", rule=rule, detail=detail
+        )
 
 
 def _lift(cluster: Cluster, pod: Pod) -> tuple[int | None, bool]:

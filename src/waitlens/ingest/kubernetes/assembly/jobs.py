@@ -1,6 +1,6 @@
 """Groups pods, owners, Workloads and PodGroups into the job that the user knows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster
@@ -17,6 +17,7 @@ from waitlens.ingest.kubernetes.objects import (
     Workload,
     earliest,
 )
+from waitlens.ingest.kubernetes.reading.pods import LEADER_SET, POD_GROUP_LABEL, application
 
 PROMPT_SECONDS = 10  # longer than any controller takes to react
 
@@ -35,6 +36,8 @@ class Job:
     owner: Owner | None = None
     children: list[Owner] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)  # oldest first
+    asides: list[Pod] = field(default_factory=list)  # no members: placeholders, and the pods of its preludes
+    part_of: str | None = None  # the id of its LeaderWorkerSet
     workloads: list[Workload] = field(default_factory=list)
     group: PodGroup | None = None
     notices: list[Notice] = field(default_factory=list)  # about any of these but the pods
@@ -46,20 +49,44 @@ class Job:
 
     @property
     def parts(self) -> list[Object]:
-        return [part for part in (self.owner, *self.workloads, self.group, *self.pods) if part]
+        return [part for part in (self.owner, *self.workloads, self.group, *self.pods, *self.asides) if part]
 
     @property
     def witness(self) -> Object:
         """The object whose file and line stand for the job."""
-        return self.owner or self.workload or self.group or self.pods[0]
+        return self.owner or self.workload or self.group or self.parts[0]
 
     @property
     def workload(self) -> Workload | None:
         return self.workloads[-1] if self.workloads else None
 
     @property
+    def maker(self) -> Owner | None:
+        """Whose template its pods are made from. A TrainJob leaves that to its JobSet."""
+        inner = (child for child in self.children if child.kind == "JobSet")
+        return next((one for one in (self.owner, *inner) if one and one.roles), None)
+
+    @property
     def roles(self) -> list[Role]:
-        return (self.workload and self.workload.roles) or (self.owner and self.owner.roles) or []
+        """Its members as it first needed them. Later slices of an elastic job come while it runs."""
+        maker = self.maker
+        first = next((one for one in self.workloads[::-1] if not one.is_resize), self.workload)
+        if roles := (first and first.roles) or (maker and maker.roles):
+            return [role for role in roles if not (maker and role.name in maker.preludes)]
+        places = Counter(pod.shape for pod in self.asides if pod.is_placeholder)
+        return [Role(number, shape) for shape, number in places.items()]
+
+    @property
+    def is_independent(self) -> bool:
+        if self.group and self.group.least > 1:
+            return False
+        return self.kind in _NO_GANGS or bool(self.owner and self.owner.independent)
+
+    @property
+    def own_queue(self) -> str | None:
+        return next(
+            (part.own_queue for part in (self.group, *self.pods[:1]) if part and part.own_queue), None
+        )
 
     @property
     def volcano_queue(self) -> str | None:
@@ -73,7 +100,7 @@ class Job:
     @property
     def created(self) -> int:
         # An owner without a template may be far older than its pods, and was not waiting meanwhile.
-        parts = [part for part in self.parts if part is not self.owner or self.owner.roles]
+        parts = [part for part in self.parts if part is not self.owner or self.maker]
         return earliest(*(part.created for part in parts or self.parts)) or 0
 
     def said(self, *reasons: str) -> list[Notice]:
@@ -84,10 +111,11 @@ def jobs_of(cluster: Cluster) -> list[Job]:
     grouping = _Grouping(cluster)
     for owner in cluster.owners:
         grouping.add_owner(owner)
-    for pod in sorted((*cluster.pods, *recalled_pods(cluster)), key=lambda pod: pod.created or 0):
+    pods = (*cluster.pods, *recalled_pods(cluster))
+    for pod in sorted(pods, key=lambda pod: (pod.is_placeholder, pod.created or 0)):
         grouping.add_pod(pod)
     for workload in cluster.workloads:
-        grouping.job_of(workload).workloads.append(workload)
+        grouping.add_workload(workload)
     for group in cluster.groups:
         if group.uid not in grouping.joined:
             grouping.job_of(group).group = group
@@ -105,6 +133,7 @@ class _Grouping:
         self._by_uid: dict[str, Owner | Pod] = {item.uid: item for item in cluster.owners}
         self._by_uid |= {item.uid: item for item in cluster.pods}
         self._admitted_alone = {one.parent.uid for one in cluster.workloads if one.parent}
+        self._named: dict[tuple[str, str, str | None], Job] = {}  # by its application or its Workload
         self._ray_jobs = {(one.namespace, one.child): one for one in cluster.owners if one.child}
         self._groups: dict[tuple[str, str | None], list[PodGroup]] = defaultdict(list)
         for group in cluster.groups:
@@ -128,11 +157,40 @@ class _Grouping:
         groups = self._groups.get((pod.namespace, pod.group), [])
         group = next((one for one in groups[::-1] if (one.created or 0) <= (pod.created or 0)), None)
         group = group or next(iter(groups), None)
-        job = self.job_of(group if group and pod.parent is None and pod.root is None else pod)
-        job.pods.append(pod)
+        app = (
+            "application",
+            pod.namespace,
+            application(pod.labels) if pod.shape.scheduler == "yunikorn" else None,
+        )
+        if pod.is_placeholder and app in self._named:
+            self._named[app].asides.append(pod)
+            return
+        is_loose = pod.parent is None and pod.root is None
+        job = self._leaders_group(pod) or self.job_of(group if group and is_loose else pod)
+        maker = job.maker
+        is_prelude = maker and maker.preludes and _is_of_a_step(pod, job, maker.preludes)
+        (job.asides if is_prelude else job.pods).append(pod)
+        if app[2]:
+            self._named[app] = job
         if group:
             job.group = group
             self.joined.add(group.uid)
+
+    def add_workload(self, workload: Workload) -> None:
+        job = self._named.get(("Workload", workload.namespace, workload.name)) or self.job_of(workload)
+        job.workloads.append(workload)
+
+    def _leaders_group(self, pod: Pod) -> Job | None:
+        """Each group of a LeaderWorkerSet is a gang, and serves without the others."""
+        owner, index = (pod.labels.get(LEADER_SET + key) for key in ("name", "group-index"))
+        if owner is None or index is None:
+            return None
+        name, kind = f"{owner}-{index}", "LeaderWorkerSet"
+        uid = f"{kind}/{pod.namespace}/{name}"
+        job = self.jobs.setdefault(uid, Job(kind=kind, namespace=pod.namespace, name=name, uid=uid))
+        job.part_of = f"{pod.namespace}/{owner}"
+        self._named["Workload", pod.namespace, pod.labels.get(POD_GROUP_LABEL)] = job
+        return job
 
     def job_of(self, item: Object) -> Job:
         kind, name, uid = self._top(item)
@@ -182,6 +240,12 @@ class _Grouping:
             older = [one for one in known if one[0] <= (near.created or 0)]
             return ref.kind, ref.name, (max(older) if older else min(known))[1]
         return ref.kind, ref.name, ref.uid or f"{ref.kind}/{near.namespace}/{ref.name}"
+
+
+def _is_of_a_step(pod: Pod, job: Job, steps: list[str]) -> bool:
+    """A JobSet names each of its Jobs after the step."""
+    made_by = pod.parent.name.rpartition("-")[0] if pod.parent else None
+    return any(made_by == f"{job.name}-{step}" for step in steps)
 
 
 def _delayed_replicas(service: Job) -> list[Job]:

@@ -42,8 +42,9 @@ class _Phase(NamedTuple):
     began: int
     ended: int
     cause: str
-    detail: str
+    detail: str | None
     witness: Object
+    why: str | None = None
 
 
 def process_time(cluster: Cluster, pod: Pod) -> int | None:
@@ -72,24 +73,18 @@ def preparation(cluster: Cluster, episode: Episode, pod: Pod, began: int, ended:
     for since, until, phase in pieces:
         if phase is None and until - since <= _USUAL_SECONDS:
             continue
-        phase = phase or _Phase(since, until, "unknown", _why_unknown(pod, notices), pod)
+        phase = phase or _Phase(since, until, "unknown", None, pod, None if notices else "objects_gone")
         found = Span(
             job_id=episode.job.id, uid=episode.job.uid, began_at=since, ended_at=until, cause=phase.cause
         )
-        found.detail = phase.detail
+        found.why, found.detail = phase.why, phase.detail
         yield cite(found, phase.witness)
-
-
-def _why_unknown(pod: Pod, notices: list[Notice]) -> str:
-    if notices:
-        return f"no Event says what pod {pod.name} was waiting for"
-    return "its pod's Events have expired or were not exported, so it is no longer knowable"
 
 
 def _init_runs(pod: Pod, ended: int) -> Iterator[_Phase]:
     for run in pod.inits:
         cause = next(cause for pattern, cause in _INIT_PURPOSES.items() if re.search(pattern, run.name))
-        yield _Phase(run.began, run.ended or ended, cause, f"init container {run.name} was running", pod)
+        yield _Phase(run.began, run.ended or ended, cause, run.name, pod, "init_container")
 
 
 def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
@@ -105,7 +100,7 @@ def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
             if not any(one.reason == "Pulling" for one in notices):  # it expires first
                 yield _Phase(began, notice.first, "image", notice.message, notice)
         elif notice.reason == "SuccessfulAttachVolume":
-            yield _Phase(0, notice.first, "data", "a volume was being attached", notice)
+            yield _Phase(0, notice.first, "data", notice.message, notice)
 
 
 def _failures(pod: Pod, notices: list[Notice], ended: int) -> Iterator[_Phase]:

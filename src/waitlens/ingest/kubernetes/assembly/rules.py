@@ -1,4 +1,4 @@
-"""Quotas as limits, stopped queues as outages, and the schedulers' behaviour as settings."""
+"""Stopped queues as outages, and the schedulers' behaviour as settings."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -8,9 +8,10 @@ from typing import Any
 
 from waitlens.ingest.kubernetes import clauses
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
+from waitlens.ingest.kubernetes.kinds import KAI_QUEUE, UNKNOWN_KIND
 from waitlens.ingest.kubernetes.objects import Config
 from waitlens.ingest.versions import versions
-from waitlens.model.records import Event, Limit, Outage, Setting
+from waitlens.model.records import Event, Outage, Setting
 
 _PASS_SECONDS = 10  # kube-scheduler's longest back-off for a pod that may fit again
 _WHOM = {"Never": "never", "Any": "any"}  # the rest evict lower priorities
@@ -23,27 +24,18 @@ _PLUGINS_MODELLED = {"priority", "gang", "overcommit", "predicates", "proportion
 _RULE_KINDS = ("ResourceQuota", "ClusterQueue", "LocalQueue", "Cohort", "Queue")
 
 
-def limits(cluster: Cluster, began: int) -> Iterator[Limit]:
-    makers = {
-        "ResourceQuota": _namespace_limits,
-        "ClusterQueue": _kueue_limits,
-        "Cohort": _kueue_limits,
-        "Queue": _volcano_limits,
-    }
-    for kind, make in makers.items():
-        yield from cluster.dated(kind, partial(make, cluster), attrgetter("resource", "flavor"), began)
-
-
 def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setting]:
     makers = {
         "ClusterQueue": _kueue_settings,
         "Queue": _volcano_settings,
+        KAI_QUEUE: _kai_settings,
         "PriorityClass": _class_settings,
         "WorkloadPriorityClass": _class_settings,
     }
     for kind, make in makers.items():
         yield from cluster.dated(kind, partial(make, cluster), attrgetter("key"), began)
     common = {"pass_seconds": _PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
+    common["keeps_line"] = False  # each of these schedulers goes on to the next pod or gang
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
     yield from _settings("cluster", "", common | own)
     sightings = [
@@ -52,7 +44,8 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     yield from versions(sightings, attrgetter("key"))
     if cluster.unread:
         yield from _settings("cluster", "", {"unread": max(cluster.unread, key=itemgetter(0))[1]})
-    yield from _settings("unmodelled", "", dict(_unmodelled(cluster, uses_volcano)))
+    for name, key, value in _unmodelled(cluster, uses_volcano):
+        yield from _settings("unmodelled", name, {key: value or None})
 
 
 def stopped_queues(cluster: Cluster) -> Iterator[Outage]:
@@ -67,6 +60,7 @@ def stopped_queues(cluster: Cluster) -> Iterator[Outage]:
                     (one.actor for one in actions if one.verb == "stopped" and abs(one.at - at) < 5), None
                 )
                 outage = Outage(queue=config.name, began_at=at, state="stopped", reason=stopped, actor=actor)
+                outage.stops_admitted = config.kind == "Queue"  # Volcano then allocates nothing to it either
                 cite(outage, config)
             elif outage and (config.gone or not stopped):
                 outage.ended_at = at
@@ -93,48 +87,6 @@ def changes(cluster: Cluster) -> Iterator[Event]:
 
 def volcano_config(cluster: Cluster) -> Mapping[str, Any] | None:
     return next((config.spec for config in cluster.newest("ConfigMap") if "actions" in config.spec), None)
-
-
-def _namespace_limits(_: Cluster, config: Config) -> Iterator[Limit]:
-    if config.spec["scopes"]:
-        return
-    for resource, amount in config.spec["hard"].items():
-        yield Limit(
-            name=config.name,
-            kind="ResourceQuota",
-            resource=resource,
-            amount=amount,
-            tenants=[config.namespace],
-            qos=config.spec["class"],
-        )
-
-
-def _kueue_limits(cluster: Cluster, config: Config) -> Iterator[Limit]:
-    is_queue = config.kind == "ClusterQueue"
-    cohort = _root_cohort(cluster, config.spec["cohort"] if is_queue else config.name)
-    for quota in config.spec["quotas"]:
-        # A Cohort's own quota matches no job. It only adds to what the members may borrow.
-        yield Limit(
-            name=config.name, kind=config.kind, queues=[config.name] * is_queue, cohort=cohort, **quota
-        )
-
-
-def _root_cohort(cluster: Cluster, name: str | None) -> str | None:
-    passed = {name}
-    while (parent := cluster.spec("Cohort", name).get("cohort")) and parent not in passed:
-        passed.add(name := parent)
-    return name
-
-
-def _volcano_limits(cluster: Cluster, config: Config) -> Iterator[Limit]:
-    queues = [config.name]
-    for name in queues:  # grows as children are found
-        children = (queue.name for queue in cluster.newest("Queue") if queue.spec["parent"] == name)
-        queues += [child for child in children if child not in queues]
-    for resource, amount in config.spec["capability"].items():
-        # The root queue's capability only restates the size of the cluster.
-        if config.name != "root" and (amount or resource == "gpus"):
-            yield Limit(name=config.name, kind="queue", resource=resource, amount=amount, queues=queues)
 
 
 def _kueue_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
@@ -168,6 +120,10 @@ def _volcano_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
     return _settings("queue", config.name, values)
 
 
+def _kai_settings(_: Cluster, config: Config) -> Iterator[Setting]:
+    return _settings("queue", config.name, {"gang": True, "parent": config.spec["parent"]})
+
+
 def _class_settings(_: Cluster, config: Config) -> Iterator[Setting]:
     return _settings("qos", config.name, {"priority": config.spec["value"]})
 
@@ -184,29 +140,32 @@ def _volcano_behaviour(cluster: Cluster) -> dict[str, object]:
     }
 
 
-def _unmodelled(cluster: Cluster, uses_volcano: bool) -> Iterator[tuple[str, object]]:
-    volcano: Mapping[str, Any] = volcano_config(cluster) or _VOLCANO_DEFAULTS
+def _unmodelled(cluster: Cluster, uses_volcano: bool) -> Iterator[tuple[str, str, object]]:
+    """The queue or namespace that it bears on, if only on one, with a key and a value."""
+    yield "", "Kinds that are not read", [config.name for config in cluster.newest(UNKNOWN_KIND)]
     if uses_volcano:
-        yield (
-            "Volcano plugins",
-            [name for name in volcano["plugins"] if name not in _PLUGINS_MODELLED] or None,
-        )
+        plugins = (volcano_config(cluster) or _VOLCANO_DEFAULTS)["plugins"] or ()
+        yield "", "Volcano plugins", [name for name in plugins if name not in _PLUGINS_MODELLED]
+    features = [name for config in cluster.newest("ConfigMap") for name in config.spec.get("features", ())]
+    if any(mark.type == "PodsReady" for workload in cluster.workloads for mark in workload.marks):
+        features.append("waitForPodsReady")  # from Kueue 0.19 it is on where nothing is said
+    yield from (("", f"Kueue: {name}", True) for name in sorted(set(features), reverse=True))
     looks: dict[str, Callable[[dict[str, Any]], dict[str, object]]] = {
         "ClusterQueue": lambda spec: {
             "admissionChecks": spec["checks"],
             "fairSharing.weight": spec["weight"] != 1 and spec["weight"],
             "borrowWithinCohort": spec["while_borrowing"] != "Never" and spec["while_borrowing"],
         },
-        "Cohort": lambda spec: {"parentName": spec["cohort"]},
-        "ResourceFlavor": lambda spec: {"topologyName": spec["topology"]},
         "ResourceQuota": lambda spec: {"hard": spec["other"], "scopes": spec["scopes"]},
         "Queue": lambda spec: {"deserved": spec["deserved"], "not reclaimable": not spec["reclaimable"]},
-        "ConfigMap": lambda spec: dict.fromkeys(spec.get("features", ()), True),
+        KAI_QUEUE: lambda spec: {"over-quota share": bool(spec["quota"])},
+        "NodePool": lambda spec: {"limits": spec["limits"]},
     }
     for kind, look in looks.items():
         for config in cluster.newest(kind):
             label = f"{kind} {config.namespace}{'/' if config.namespace else ''}{config.name}"
-            yield from ((f"{label}: {key}", value) for key, value in look(config.spec).items() if value)
+            name = "" if kind == "NodePool" else config.namespace or config.name
+            yield from ((name, f"{label}: {key}", value) for key, value in look(config.spec).items())
 
 
 def _settings(scope: str, name: str, values: Mapping[str, object]) -> Iterator[Setting]:

@@ -1,16 +1,21 @@
-"""Nodes, queues, quotas, classes and the schedulers' settings, slimmed to a `Config.spec` each."""
+"""Queues, quotas, classes and the schedulers' settings, slimmed to a `Config.spec` each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from waitlens.ingest.kubernetes.reading import pods
+from waitlens.ingest.json_stream import Broken
+from waitlens.ingest.kubernetes.kinds import CONFIG_MAPS, KAI_QUEUE
+from waitlens.ingest.kubernetes.reading import machines, shapes
+from waitlens.ingest.kubernetes.reading.machines import Spec
 from waitlens.ingest.kubernetes.reading.values import (
     Json,
+    Unreadable,
     amount,
     amounts,
     dig,
     is_true,
+    labels_of,
     moment,
     quantity,
     resource,
@@ -18,42 +23,9 @@ from waitlens.ingest.kubernetes.reading.values import (
     whole,
 )
 
-Spec = dict[str, Any]
-_SETTINGS_FILES = ("volcano-scheduler.conf", "controller_manager_config.yaml")
-_GPU_LIKE = re.compile(r"nvidia\.com/(?:mig-|gpu[.-]|[rg]tx|[a-z]{1,2}\d\d)[\w.-]*$", re.IGNORECASE)
-
-
-def _node(raw: Json) -> Spec:
-    spec, status = dig(raw, "spec"), dig(raw, "status")
-    taints = [taint for taint in spec.get("taints") or () if taint.get("effect") != "PreferNoSchedule"]
-    # Each state that keeps pods away, with the time that it began where the node says.
-    states = {
-        taint["key"].removeprefix(pods.NODE_STATE_TAINT): moment(taint.get("timeAdded"))
-        for taint in taints
-        if taint["key"].startswith(pods.NODE_STATE_TAINT)
-    }
-    cordoned_at = states.pop("unschedulable", None)
-    for condition in status.get("conditions") or ():
-        if condition["type"] == "Ready":
-            states = {name: at for name, at in states.items() if name not in ("not-ready", "unreachable")}
-            if not is_true(condition.get("status")):
-                states["not-ready"] = moment(condition.get("lastTransitionTime"))
-    offered = status.get("allocatable") or dig(status, "capacity")
-    return {
-        "size": amounts(offered),
-        "uncounted": sorted(
-            name
-            for name, value in offered.items()
-            if _GPU_LIKE.match(name) and not resource(name) and quantity(value)
-        ),
-        "labels": _labels(dig(raw, "metadata", "labels")),
-        "taints": sorted(
-            pods.taint(taint["key"], taint.get("value"), taint.get("effect"))
-            for taint in taints
-            if not taint["key"].startswith(pods.NODE_STATE_TAINT)
-        ),
-        "states": states | ({"cordoned": cordoned_at} if spec.get("unschedulable") is True else {}),
-    }
+# A device without "requests." before its name is accepted and never enforced.
+_ENFORCED = re.compile(r"requests\.(?!storage$).*|cpu|memory|ephemeral-storage|hugepages-.*|(?:count/)?pods")
+_KAI_UNITS = {"gpu": ("nvidia.com/gpu", 1), "cpu": ("cpus", 1e-3), "memory": ("memory_mb", 1e6 / 2**20)}
 
 
 def _resource_quota(raw: Json) -> Spec:
@@ -67,11 +39,14 @@ def _resource_quota(raw: Json) -> Spec:
             classes.append(text(test["values"][0]))
         else:
             scopes.append(test.get("scopeName"))
-    hard = {name.removeprefix("requests."): value for name, value in dig(spec, "hard").items()}
+    hard = dig(spec, "hard")
+    enforced = {
+        re.sub(r"^requests\.|^count/", "", name): hard[name] for name in hard if _ENFORCED.fullmatch(name)
+    }
     return {
-        "hard": amounts(hard),
+        "hard": amounts(enforced),
         "other": sorted(
-            text(name) or "" for name in hard if name in ("pods", "count/pods") or "limits." in name
+            text(name) or "" for name in hard if re.search(r"limits\.|/devices$|^count/jobs", name)
         ),
         "class": classes[0] if classes else None,
         "scopes": sorted(text(scope) or "" for scope in scopes if scope != "NotBestEffort"),
@@ -109,7 +84,7 @@ def _quotas(spec: Json) -> list[Spec]:
         for group in dig(spec, "resourceGroups")
         for flavor in dig(group, "flavors")
         for quota in dig(flavor, "resources")
-        if (kind := resource(quota["name"]))
+        for kind in [resource(quota["name"])]
     ]
 
 
@@ -140,10 +115,26 @@ def _volcano_queue(raw: Json) -> Spec:
     }
 
 
+def _kai_queue(raw: Json) -> Spec:
+    def bounds(key: str) -> dict[str, float]:
+        given = {name: dig(raw, "spec", "resources", name).get(key, -1) for name in _KAI_UNITS}
+        return {
+            name: quantity(given[own]) * factor
+            for own, (name, factor) in _KAI_UNITS.items()
+            if float(given[own]) >= 0  # -1 is no bound
+        }
+
+    return {
+        "capability": bounds("limit"),
+        "quota": bounds("quota"),
+        "parent": text(dig(raw, "spec").get("parentQueue")),
+    }
+
+
 def _config_map(raw: Json) -> Spec:
-    """Only names and switches of the two schedulers' own settings: any other ConfigMap may hold secrets."""
-    data = dig(raw, "data")
-    volcano, kueue = (re.sub(r"#.*", "", text(data.get(key)) or "") for key in _SETTINGS_FILES)
+    """Only names and switches of the schedulers' own settings: any other ConfigMap may hold secrets."""
+    said = {name: text(dig(raw, "data").get(key)) or "" for name, (_, _, key) in CONFIG_MAPS.items()}
+    volcano, kueue = (re.sub(r"#.*", "", said[name]) for name in ("volcano", "kueue"))
     if actions := re.search(r"^actions:(.*)", volcano, re.MULTILINE):
         factor = re.search(r"overcommit-factor: *[\"']?(\d+(?:\.\d+)?)", volcano)
         return {
@@ -151,16 +142,37 @@ def _config_map(raw: Json) -> Spec:
             "plugins": re.findall(r"- name: *[\"']?([\w-]+)", volcano),
             "overcommit": float(factor[1]) if factor else None,
         }
+    if said["yunikorn"]:
+        return {"queues": dict(_yunikorn_queues(said["yunikorn"]))}
     features = re.findall(r"^(fairSharing|admissionFairSharing|waitForPodsReady):", kueue, re.MULTILINE)
+    features += ["waitForPodsReady.blockAdmission"] * bool(re.search(r"blockAdmission: *true", kueue))
     return {"features": features} if features else {}
 
 
-def _labels(labels: Json) -> dict[str, str]:
-    return {text(key) or "": text(value) or "" for key, value in labels.items()}
+def _yunikorn_queues(said: str) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each queue's full name, with its `max`."""
+    from waitlens.ingest.kubernetes.reading import yaml_stream  # importing yaml is slow
+
+    for document in yaml_stream.documents(iter([(1, said)])):
+        if isinstance(document, Broken):
+            raise Unreadable("its queues.yaml is not valid YAML")
+        below = [("root", one) for each in dig(document.value, "partitions") for one in dig(each, "queues")]
+        for parent, queue in below:  # grows as children are found
+            name = f"{parent}.{text(queue['name'])}".lower().replace("root.root", "root", 1)
+            most = dig(queue, "resources", "max")
+            yield name, amounts({"cpu" if key == "vcore" else key: value for key, value in most.items()})
+            below += ((name, child) for child in dig(queue, "queues"))
 
 
 SPECS: dict[str, Callable[[Json], Spec]] = {
-    "Node": _node,
+    "Node": machines.node,
+    "ResourceSlice": machines.resource_slice,
+    "DeviceClass": machines.device_class,
+    "ResourceClaim": machines.resource_claim,
+    "ResourceClaimTemplate": machines.resource_claim,
+    "PersistentVolume": machines.volume,
+    "PersistentVolumeClaim": lambda raw: {"volume": text(dig(raw, "spec").get("volumeName"))},
+    "NodePool": lambda raw: {"limits": amounts(dig(raw, "spec", "limits"))},
     "ResourceQuota": _resource_quota,
     "PriorityClass": lambda raw: {
         "value": whole(raw.get("value"), 0),
@@ -174,11 +186,18 @@ SPECS: dict[str, Callable[[Json], Spec]] = {
         "quotas": _quotas(dig(raw, "spec")),
     },
     "ResourceFlavor": lambda raw: {
-        "labels": _labels(dig(raw, "spec", "nodeLabels")),
-        "tolerates": list(pods.tolerates(dig(raw, "spec", "tolerations"))),
+        "labels": labels_of(dig(raw, "spec", "nodeLabels")),
+        "tolerates": list(shapes.tolerates(dig(raw, "spec", "tolerations"))),
+        "taints": [
+            shapes.taint(one)
+            for one in dig(raw, "spec", "nodeTaints")
+            if one.get("effect") != "PreferNoSchedule"
+        ],
         "topology": text(dig(raw, "spec").get("topologyName")),
     },
     "AdmissionCheck": lambda raw: {"controller": text(dig(raw, "spec").get("controllerName"))},
+    "Topology": lambda raw: {"levels": [text(one["nodeLabel"]) for one in dig(raw, "spec", "levels")]},
     "Queue": _volcano_queue,
+    KAI_QUEUE: _kai_queue,
     "ConfigMap": _config_map,
 }

@@ -11,7 +11,8 @@ _TELLING_REASONS = re.compile(
     r"|Pulling|Pulled|BackOff|InspectFailed|ErrImageNeverPull|NetworkNotReady|Started|Killing"
     r"|Successful(?:Create|Delete|AttachVolume)|Suspended|Resumed|Preempted|Evict(?:ed\w*)?"
     r"|QuotaReserved|Admitted|Pending|Inadmissible|WaitingFor\w+|ExceedsMaxQuota|NoMatchingFlavor"
-    r"|Node(?:Not)?(?:Schedulable|Ready)|TriggeredScaleUp"
+    r"|Node(?:Not)?(?:Schedulable|Ready)|TriggeredScaleUp|NotTriggerScaleUp|Nominated|FilteringFailed"
+    r"|Misconfigured|TopologyPlacementFailed|AdmissionGated|Informational"
 )
 _AUDITED_KINDS = {
     kind.lower() + "s": kind

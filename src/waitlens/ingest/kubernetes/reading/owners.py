@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from waitlens.ingest.kubernetes.objects import Mark, Owner, PodGroup, Role, Shape, Workload, earliest
-from waitlens.ingest.kubernetes.reading import pods
-from waitlens.ingest.kubernetes.reading.values import Json, amounts, dig, is_true, moment, text, whole
+from waitlens.ingest.kubernetes.objects import Mark, Owner, PodGroup, Role, Term, Workload, earliest
+from waitlens.ingest.kubernetes.reading import events, pods, shapes
+from waitlens.ingest.kubernetes.reading.values import Json, dig, is_true, labels_of, moment, text, whole
 
 _OUTCOMES = {
     **dict.fromkeys(("Complete", "Completed", "Completing", "Succeeded", "SuccessCriteriaMet"), "completed"),
     **dict.fromkeys(("Failed", "FailureTarget"), "failed"),
     **dict.fromkeys(("Aborting", "Aborted", "Terminating", "Terminated"), "cancelled"),
 }
+_REPLACED = "WorkloadSliceReplaced"
 _POD_COUNTS = ("succeeded", "failed", "restarts")
 _ADMISSION_CONDITIONS = ("QuotaReserved", "Admitted", "Evicted", "Requeued", "PodsReady", "Finished")
 
@@ -23,6 +24,13 @@ def owner(raw: Json, common: dict[str, Any]) -> Owner:
         **common,
         roles=[role for role in _roles(raw["kind"], spec) if role.replicas > 0],
         root=pods.root(labels, common["parent"]),
+        preludes=sorted(
+            text(other["name"]) or ""
+            for job in spec.get("replicatedJobs") or ()
+            for other in job.get("dependsOn") or ()
+            if other.get("status") == "Complete"
+        ),
+        independent=_is_independent(spec),
         child=text(status.get("rayClusterName")),
         least=whole(spec.get("minAvailable") or dig(spec, "elasticPolicy").get("minReplicas")),
         queue=text(labels.get(pods.QUEUE_LABEL)),
@@ -43,9 +51,12 @@ def workload(raw: Json, common: dict[str, Any]) -> Workload:
     spec, status, seen = dig(raw, "spec"), dig(raw, "status"), common["version"].at
     # A RayJob's submitter only comes once its cluster runs, so it is no member of the gang.
     sets = [one for one in spec.get("podSets") or () if one.get("name") != "submitter"]
+    assigned = dig(status, "admission", "podSetAssignments")
+    granted = {one.get("name"): one.get("count") for one in assigned}
     found = Workload(
         **common,
-        roles=[role for one in sets if (role := _role(one, one.get("count"))).replicas > 0],
+        roles=[role for one in sets if (role := _pod_set(one, granted.get(one.get("name")))).replicas > 0],
+        is_resize="kueue.x-k8s.io/workload-slice-replacement-for" in dig(raw, "metadata", "annotations"),
         queue=text(spec.get("queueName")),
         cluster_queue=text(dig(status, "admission").get("clusterQueue")),
         priority=whole(spec.get("priority")),
@@ -54,7 +65,8 @@ def workload(raw: Json, common: dict[str, Any]) -> Workload:
         evictions=sum(whole(one.get("count")) or 0 for one in dig(status, "schedulingStats", "evictions")),
     )
     for condition in status.get("conditions") or ():
-        if (kind := condition["type"]) in _ADMISSION_CONDITIONS:
+        # An elastic job goes on in the slice that replaces this one.
+        if (kind := condition["type"]) in _ADMISSION_CONDITIONS and condition.get("reason") != _REPLACED:
             found.marks.append(pods.mark(condition, seen, with_message=kind not in ("Finished", "PodsReady")))
     for check in status.get("admissionChecks") or ():
         at = moment(check.get("lastTransitionTime")) or seen
@@ -63,7 +75,6 @@ def workload(raw: Json, common: dict[str, Any]) -> Workload:
         )
     if spec.get("active") is False:
         found.marks.append(Mark("Active", False, seen, seen=seen))
-    assigned = dig(status, "admission", "podSetAssignments")
     if flavors := {text(name) or "" for one in assigned for name in dig(one, "flavors").values()}:
         found.flavors = {str(at): sorted(flavors) for at in found.times("QuotaReserved")}
     return found
@@ -71,15 +82,26 @@ def workload(raw: Json, common: dict[str, Any]) -> Workload:
 
 def pod_group(raw: Json, common: dict[str, Any]) -> PodGroup:
     spec, status = dig(raw, "spec"), dig(raw, "status")
-    least = amounts(dig(spec, "minResources"))
+    # Volcano repeats each amount under the names that a ResourceQuota has for it.
+    least = {
+        name: value
+        for name, value in dig(spec, "minResources").items()
+        if not name.startswith(("requests.", "limits.", "count/", "pods"))
+    }
     found = PodGroup(
         **common,
         least=whole(spec.get("minMember")) or 1,
-        total=Shape(round(least.get("gpus", 0)), least.get("cpus", 0), round(least.get("memory_mb", 0))),
+        total=shapes.shape({"spec": {"resources": {"requests": least}}}),
         priority_class=text(spec.get("priorityClassName")),
     )
     if "volcano" in raw.get("apiVersion", "volcano"):
         found.volcano_queue = text(spec.get("queue")) or "default"
+    elif "queue" in spec:  # KAI makes one for each job, and for each pod without an owner
+        found.own_queue = text(spec["queue"])
+        found.preemptible = {"preemptible": True, "non-preemptible": False}.get(
+            spec.get("preemptibility", "")
+        )
+        found.parent = found.parent or next(map(events.ref, dig(raw, "metadata", "ownerReferences")), None)
     if status.get("phase") not in (None, "Pending"):
         found.enqueued = found.version
     # Volcano refreshes this time, so it only dates a group whose pods are not known.
@@ -96,7 +118,7 @@ def _roles(kind: str, spec: Json) -> Iterator[Role]:
         yield _role(spec, _parallel(spec))
     for job in spec.get("replicatedJobs") or ():
         inner = dig(job, "template", "spec")
-        yield _role(inner, (whole(job.get("replicas"), 1) or 0) * _parallel(inner))
+        yield _role(inner, (whole(job.get("replicas"), 1) or 0) * _parallel(inner), job.get("name"))
     for task in spec.get("tasks") or ():
         if "template" in task and not task.get("dependsOn"):
             yield _role(task, task.get("replicas"))
@@ -112,8 +134,26 @@ def _roles(kind: str, spec: Json) -> Iterator[Role]:
             yield _role(group, replicas * (whole(group.get("numOfHosts")) or 1))
 
 
-def _role(holder: Json, replicas: object) -> Role:
-    return Role(whole(replicas, 1) or 0, pods.shape(dig(holder, "template", "spec")))
+def _role(holder: Json, replicas: object, name: object = None) -> Role:
+    template = dig(holder, "template")
+    labels = labels_of(dig(template, "metadata", "labels"))
+    return Role(whole(replicas, 1) or 0, shapes.shape(template), text(name), labels or None)
+
+
+def _pod_set(raw: Json, granted: object) -> Role:
+    """Under partial admission, it is as large as Kueue made it, or until then as small as it may be."""
+    count = (granted or raw["minCount"]) if raw.get("minCount") else raw.get("count")
+    role = _role(raw, count, raw.get("name"))
+    if level := text(dig(raw, "topologyRequest").get("required")):
+        terms = (*role.shape.terms, Term("together", "podset-required-topology", level))
+        return role._replace(shape=role.shape._replace(terms=terms))
+    return role
+
+
+def _is_independent(spec: Json) -> bool:
+    """Pods without an index cannot tell their ranks, and those that take turns cannot all meet."""
+    takes_turns = (whole(spec.get("completions")) or 0) > (whole(spec.get("parallelism")) or 1)
+    return spec.get("completionMode") == "NonIndexed" or takes_turns
 
 
 def _parallel(spec: Json) -> int:

@@ -1,23 +1,23 @@
-"""Pods and pod templates, slimmed."""
+"""Pods, slimmed."""
 
 from typing import Any
 
-from waitlens.ingest.kubernetes import clauses
-from waitlens.ingest.kubernetes.objects import Mark, Pod, Ref, Run, Shape
+from waitlens.ingest.kubernetes.objects import Mark, Pod, Ref, Run
+from waitlens.ingest.kubernetes.reading import shapes
 from waitlens.ingest.kubernetes.reading.values import (
     Json,
-    amounts,
     dig,
     is_true,
+    labels_of,
     message,
     moment,
     text,
     whole,
 )
 
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-NODE_STATE_TAINT = "node.kubernetes.io/"  # such taints are outages, so tolerating them says nothing
-_EFFECTS = ("NoSchedule", "NoExecute")
+QUEUE_LABEL, POD_GROUP_LABEL = "kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/pod-group-name"
+LEADER_SET, YUNIKORN = "leaderworkerset.sigs.k8s.io/", "yunikorn.apache.org/"
+_APPLICATION_KEYS = (f"{YUNIKORN}app-id", "applicationId", "spark-app-selector")
 _KUBEFLOW_KINDS = {
     "pytorchjob-controller": "PyTorchJob",
     "tfjob-controller": "TFJob",
@@ -32,17 +32,26 @@ def pod(raw: Json, common: dict[str, Any]) -> Pod:
     labels, annotations = dig(meta, "labels"), dig(meta, "annotations")
     found = Pod(
         **common,
-        shape=shape(spec),
+        shape=shapes.shape(raw),
+        labels=labels_of(labels),
         root=root(labels, common["parent"]),
         group=text(
             annotations.get("scheduling.k8s.io/group-name")
             or annotations.get("scheduling.volcano.sh/group-name")
+            or annotations.get("pod-group-name")
             or labels.get("scheduling.x-k8s.io/pod-group")
+            or labels.get("pod-group.scheduling.sigs.k8s.io")
         ),
         queue=text(labels.get(QUEUE_LABEL)),
+        own_queue=text(labels.get("kai.scheduler/queue") or labels.get("runai/queue")),
+        gang_size=whole(
+            annotations.get(f"{LEADER_SET}size") or annotations.get("kueue.x-k8s.io/pod-group-total-count")
+        ),
         node=text(spec.get("nodeName")),
         nominated=text(status.get("nominatedNodeName")),
     )
+    if found.shape.scheduler == "yunikorn":
+        _read_yunikorn(found, annotations)
     if not found.shape.gates:
         found.ungated = found.version
     _read_conditions(found, status)
@@ -61,108 +70,27 @@ def root(labels: Json, parent: Ref | None) -> Ref | None:
         return Ref("RayJob", text(labels["ray.io/originated-from-cr-name"]) or "")
     if parent and parent.kind == "ReplicaSet" and (suffix := text(labels.get("pod-template-hash"))):
         return Ref("Deployment", parent.name.removesuffix(f"-{suffix}"))
-    if name := text(labels.get("kueue.x-k8s.io/pod-group-name")):
+    if name := text(labels.get(POD_GROUP_LABEL)):
         return Ref("Workload", name)
     if parent is None and (name := text(labels.get("batch.kubernetes.io/job-name"))):
         return Ref("Job", name, text(labels.get("batch.kubernetes.io/controller-uid")))
     return None
 
 
-def shape(spec: Json) -> Shape:
-    wanted = _requests(spec)
-    containers = spec.get("containers") or ()
-    return Shape(
-        gpus=round(wanted.get("gpus", 0)),
-        cpus=round(wanted.get("cpus", 0), 3),
-        memory_mb=round(wanted.get("memory_mb", 0)),
-        requires=tuple(sorted(_requires(spec))),
-        tolerates=tolerates(spec.get("tolerations") or ()),
-        # Kueue's own gates stand for its admission, which the Workload dates.
-        gates=tuple(
-            name
-            for gate in spec.get("schedulingGates") or ()
-            if (name := text(gate["name"])) and not name.startswith("kueue.x-k8s.io/")
-        ),
-        priority=whole(spec.get("priority")),
-        priority_class=text(spec.get("priorityClassName")),
-        grace=whole(spec.get("terminationGracePeriodSeconds"), 30) or 0,
-        limits_only="gpus" in wanted
-        and not any("gpus" in amounts(dig(container, "resources", "requests")) for container in containers),
-    )
+def application(labels: Json) -> str | None:
+    """YuniKorn's name for the pods that it schedules together."""
+    return next((text(labels[key]) for key in _APPLICATION_KEYS if key in labels), None)
 
 
-def taint(key: object, value: object, effect: object) -> str:
-    return f"{text(key)}{f'={text(value)}' if text(value) else ''}:{text(effect)}"
-
-
-def tolerates(tolerations: Any) -> tuple[str, ...]:
-    found = set()
-    for toleration in tolerations:
-        key, effect = text(toleration.get("key")), toleration.get("effect")
-        if key and key.startswith(NODE_STATE_TAINT):
-            continue
-        if toleration.get("operator") == "Exists":
-            found.add(key or "*")
-        else:
-            found.update(
-                taint(key, toleration.get("value"), one) for one in ([effect] if effect else _EFFECTS)
-            )
-    return tuple(sorted(found))
-
-
-def _requests(spec: Json) -> dict[str, float]:
-    """As the scheduler counts: containers and sidecars add up, and init containers run one at a time."""
-    total, peaks = amounts(dig(spec, "overhead")), []
-    for container in spec.get("initContainers") or ():
-        if _is_sidecar(container):
-            total = _sum(total, _asked(container))
-        else:
-            peaks.append(_sum(total, _asked(container)))
-    for container in spec.get("containers") or ():
-        total = _sum(total, _asked(container))
-    for peak in (*peaks, amounts(dig(spec, "resources", "requests"))):
-        total |= {name: max(value, total.get(name, 0)) for name, value in peak.items()}
-    return total
-
-
-def _asked(container: Json) -> dict[str, float]:
-    return amounts({**dig(container, "resources", "limits"), **dig(container, "resources", "requests")})
-
-
-def _sum(one: dict[str, float], other: dict[str, float]) -> dict[str, float]:
-    return one | {name: value + one.get(name, 0) for name, value in other.items()}
-
-
-def _is_sidecar(container: Json) -> bool:
-    return container.get("restartPolicy") == "Always"
-
-
-def _requires(spec: Json) -> set[str]:
-    selector = {text(key) or "": text(value) or "" for key, value in dig(spec, "nodeSelector").items()}
-    required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    terms = [
-        [
-            clause
-            for test in (*(term.get("matchExpressions") or ()), *(term.get("matchFields") or ()))
-            for clause in _clauses(test)
-        ]
-        for term in required.get("nodeSelectorTerms") or ()
-    ]
-    return {*clauses.of_labels(selector), *clauses.any_of(terms)}
-
-
-def _clauses(test: Json) -> list[str]:
-    key = "node" if test["key"] == "metadata.name" else text(test["key"]) or ""
-    pairs = [f"{key}={text(value) or ''}" for value in test.get("values") or ()]
-    match test["operator"]:
-        case "In":
-            return ["|".join(pairs)]
-        case "NotIn":
-            return [f"!{pair}" for pair in pairs]
-        case "DoesNotExist":
-            return [f"!{key}"]
-        case _:  # Exists; of Gt and Lt, only that the label is there
-            return [key]
+def _read_yunikorn(found: Pod, annotations: Json) -> None:
+    both = {**annotations, **found.labels}
+    queue = text(both.get(f"{YUNIKORN}queue") or found.labels.get("queue"))
+    found.own_queue = queue and f"root.{queue.lower().removeprefix('root.')}"
+    found.is_placeholder = f"{YUNIKORN}placeholder" in both or found.labels.get("placeholder") == "true"
+    if name := application(both):
+        found.labels[_APPLICATION_KEYS[0]] = name
+        if f"{YUNIKORN}task-group-name" in both and not (found.parent or found.root):
+            found.root = Ref("Application", name)
 
 
 def _read_conditions(found: Pod, status: Json) -> None:
@@ -190,7 +118,9 @@ def mark(condition: Json, seen: int, with_message: bool = True) -> Mark:
 def _read_containers(found: Pod, spec: Json, status: Json) -> None:
     mains, inits = status.get("containerStatuses") or (), status.get("initContainerStatuses") or ()
     sidecars = {
-        container.get("name") for container in spec.get("initContainers") or () if _is_sidecar(container)
+        container.get("name")
+        for container in spec.get("initContainers") or ()
+        if shapes.is_sidecar(container)
     }
     for container in inits:
         if (began := _first_start(container)) and container.get("name") not in sidecars:

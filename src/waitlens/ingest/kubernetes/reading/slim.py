@@ -1,7 +1,9 @@
 """Any API object to the little that is kept of it. Commands, environments and secrets are never copied."""
 
+import re
 from typing import Any
 
+from waitlens.ingest.kubernetes.kinds import UNKNOWN_KIND, kind_of
 from waitlens.ingest.kubernetes.objects import Change, Config, Notice, Object, Pod, Ref
 from waitlens.ingest.kubernetes.reading import configs, events, owners, pods
 from waitlens.ingest.kubernetes.reading.values import Json, Unreadable, dig, moment, text, whole
@@ -12,7 +14,13 @@ _SLIMMERS = {
     "PodGroup": owners.pod_group,
     "Event": events.notice,
 }
-_GROUPS = {"Workload": "kueue", "Queue": "volcano", "Node": "core"}  # other APIs have kinds of these names
+# Other APIs have kinds of these names.
+_GROUPS = {
+    **dict.fromkeys(("Workload", "Topology", "Cohort"), "kueue"),
+    **{"Queue": "volcano", "Node": "core", "NodePool": "karpenter", "ResourceClaim": "resource.k8s.io"},
+}
+_OF_A_SCHEDULER = re.compile(r"schedul|kueue|volcano|yunikorn|koordinator|run\.ai|Quota|Queue$")
+_TELLS_NOTHING = ("NodeClaim", "Numatopology", "Command", "BindRequest")  # that the pods and nodes do not
 
 
 def slim(raw: Json, stamp: int | None, watched: bool) -> Object | None:
@@ -20,14 +28,19 @@ def slim(raw: Json, stamp: int | None, watched: bool) -> Object | None:
     kind, version = raw["kind"], raw.get("apiVersion", "")
     if version.startswith("audit.k8s.io/"):
         return events.action(raw)
-    if kind in _GROUPS and "/" in version and _GROUPS[kind] not in version:
-        return None
-    if kind in _SLIMMERS:
+    listed_as = kind_of(version, kind)
+    is_namesake = listed_as in _GROUPS and "/" in version and _GROUPS[kind] not in version
+    if kind in _SLIMMERS and not is_namesake:
         found = _SLIMMERS[kind](raw, _common(raw, stamp, watched))
-    elif kind in configs.SPECS:
-        spec = configs.SPECS[kind](raw)
-        return Config(**_common(raw, stamp, watched), spec=spec) if spec else None
-    elif kind == "Job" or (_may_own_pods(version) and dig(raw, "metadata").get("namespace")):
+    elif listed_as in configs.SPECS and not is_namesake:
+        spec = configs.SPECS[listed_as](raw)
+        return Config(**_common({**raw, "kind": listed_as}, stamp, watched), spec=spec) if spec else None
+    elif kind != "Job" and kind not in _TELLS_NOTHING and _OF_A_SCHEDULER.search(f"{version} {kind}"):
+        name = f"{kind}.{version.rpartition('/')[0]}"  # one note for all objects of the kind
+        return Config(kind=UNKNOWN_KIND, uid=name, name=name)
+    elif kind == "Job" or (
+        _may_own_pods(version) and not is_namesake and dig(raw, "metadata").get("namespace")
+    ):
         found = owners.owner(raw, _common(raw, stamp, watched))
     else:
         return None
@@ -35,6 +48,7 @@ def slim(raw: Json, stamp: int | None, watched: bool) -> Object | None:
         return None
     if found.created is None and not isinstance(found, Notice):
         raise Unreadable("it has no creationTimestamp, so it is a manifest and not an export")
+    found.listed_as = listed_as if listed_as != kind else None
     found.version = found.version._replace(at=max(found.version.at, _own_latest(found)))
     return found
 

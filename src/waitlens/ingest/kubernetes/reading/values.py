@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import UTC
 from functools import lru_cache
+from sys import intern
 from typing import Any
 
 from waitlens.model.units import iso_time
@@ -11,7 +12,7 @@ from waitlens.model.units import iso_time
 Json = Mapping[str, Any]
 
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError)  # from a wrong structure
-_LONGEST_MESSAGE = 400
+_LONGEST_MESSAGE = 1024  # as much as an Event holds
 _LARGEST = 2**62
 
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([numkKMGTPE]|[KMGTPE]i|)")
@@ -24,10 +25,14 @@ _FACTORS: dict[str, float] = {
     **{letter: 1000.0**power for power, letter in enumerate("KMGTPE", 1)},
     **{f"{letter}i": 1024.0**power for power, letter in enumerate("KMGTPE", 1)},
 }
-_GPU = re.compile(
-    r"[\w.-]+/gpu|gpu\.intel\.com/(?:i915|xe)|habana\.ai/gaudi|google\.com/tpu|aws\.amazon\.com/neuron"
-    r"|huawei\.com/Ascend\w+"
+# Whole devices. Some clusters name the resource after the model, as in nvidia.com/a100.
+_ACCELERATOR = re.compile(
+    r"[\w.-]+/(?:gpu|[ntx]pu|gcu|dcu|mlu\d*)|gpu\.intel\.com/(?:i915|xe)|habana\.ai/gaudi|huawei\.com/Ascend\w+"
+    r"|aws\.amazon\.com/neuron(?:device)?|volcano\.sh/gpu-number"
+    r"|nvidia\.com/(?i:[rg]tx|tesla|[a-z]{1,2}\d)[\w-]*"
 )
+_IN_BYTES = re.compile(r"memory|ephemeral-storage|hugepages-.*")
+_PREEMPTION_NOTES = re.compile(r" (?:no new claims to deallocate,|still not schedulable,|preemption: )")
 # From these words on, a message may quote a command or an environment value.
 _QUOTING = re.compile(r"\n|exec: |Invalid value|Mounting (?:command|arguments)")
 
@@ -63,7 +68,8 @@ def whole(value: Any, default: int | None = None) -> int | None:
 
 
 def message(value: object) -> str:
-    return _QUOTING.split((text(value) or "")[:_LONGEST_MESSAGE], maxsplit=1)[0].rstrip(" :")
+    said = _QUOTING.split((text(value) or "")[:_LONGEST_MESSAGE], maxsplit=1)[0]
+    return (_PREEMPTION_NOTES.split(said)[0] if "nodes are available" in said else said).rstrip(" :")
 
 
 def is_true(value: object) -> bool:
@@ -88,19 +94,31 @@ def quantity(value: str | float) -> float:
     return number
 
 
+def labels_of(listed: Json) -> dict[str, str]:
+    return {intern(text(key) or ""): intern(text(value) or "") for key, value in listed.items()}
+
+
 @lru_cache(maxsize=2**10)
-def resource(name: str) -> str | None:
-    """The neutral name of a resource that waitlens counts."""
-    return "gpus" if _GPU.fullmatch(name) else {"cpu": "cpus", "memory": "memory_mb"}.get(name)
+def resource(name: str) -> str:
+    """Any but CPUs and memory keeps its own name."""
+    name = text(name) or ""
+    return "cpus" if name == "cpu" else f"{name}_mb" if _IN_BYTES.fullmatch(name) else name
 
 
-def amount(kind: str, value: str | float) -> float:
-    return quantity(value) / (2**20 if kind == "memory_mb" else 1)
+def amount(name: str, value: str | float) -> float:
+    return quantity(value) / (2**20 if name.endswith("_mb") else 1)
 
 
 def amounts(listed: Json) -> dict[str, float]:
-    found: dict[str, float] = {}
-    for name, value in listed.items():
-        if kind := resource(name):
-            found[kind] = found.get(kind, 0) + amount(kind, value)
-    return found
+    return {(kind := resource(name)): amount(kind, value) for name, value in listed.items()}
+
+
+@lru_cache(maxsize=2**10)
+def is_accelerator(name: str) -> bool:
+    return bool(_ACCELERATOR.fullmatch(name))
+
+
+def accelerator_in(listed: Mapping[str, float]) -> str | None:
+    """Of several, such as NVIDIA's beside the processor's own graphics, the one that the work is for."""
+    names = [name for name, number in listed.items() if number and is_accelerator(name)]
+    return max(names, key=lambda name: ("intel" not in name, listed[name], name), default=None)

@@ -48,6 +48,7 @@ select unnest(mark) from (
             priority, gate_cause, time_limit, nodes, gpus, cpus, memory_mb, members_share_nodes, flexible,
             exclusive, gpu_model, requires, tolerates, parts, reservation, flavors, depends_on, reason_cause,
             eligible_at, admitted_at is null, resources, accelerator, size_unknown, request_complete, independent,
+            autoscaled,
             exclusive_owner, prefers, placement, marks, other_qos, priority_at, nice, ages, gate_why, gate_rule
         ), submitted_at),
         (hash(attempt_no, 'admitted'), admitted_at),
