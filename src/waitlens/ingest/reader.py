@@ -8,7 +8,7 @@ import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
-from waitlens.model.records import Note
+from waitlens.model.records import Note, SourceInfo
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,6 @@ class Reader:
     reveal_zone: Callable[[Source], str | None] | None = None  # an IANA name or "+02:00"
     header: Callable[[Source], str | None] | None = None  # the line that names its columns, if it has one
     uses_name: bool = False  # the file's name says something, so equal content under another name is new
-
-
-@dataclass(frozen=True)
-class SourceInfo:
-    """A source that is in the store."""
-
-    source_id: int
-    path: str
-    format: str
-    observed_at: int
-    covered_from: int | None
 
 
 class Archive(Protocol):

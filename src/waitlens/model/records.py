@@ -198,7 +198,7 @@ class Event(Record):
         None  # JSON: points by age, fair_share, size, queue, qos, tenant, site, nice or resources
     )
     field: str | None = (
-        None  # of Attempt: queue, qos, tenant, time_limit, nodes, gpus, requires or reservation
+        None  # of Attempt: queue, qos, tenant, time_limit, nodes, gpus, cpus, memory_mb, requires or reservation
     )
     before: str | None = None  # JSON; None if no source says
     detail: str | None = None  # the source's own words, never ours
@@ -352,6 +352,17 @@ class Rejected(Record):
 
     field: str | None = None  # only this value was lost; None: the whole row
     reason: str  # what is wrong and the way out; never the row's own text, which may hold secrets
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """A source that is in the store."""
+
+    source_id: int
+    path: str
+    format: str
+    observed_at: int
+    covered_from: int | None
 
 
 def column_types(kind: type) -> dict[str, object]:

@@ -11,10 +11,10 @@ from waitlens.ingest.facts import Facts, schema_of
 from waitlens.ingest.reader import Family
 from waitlens.model.errors import WaitlensError
 from waitlens.model.records import Attempt, Dated, Event, Note, Record
-from waitlens.pipeline.archive import StoredArchive
 from waitlens.pipeline.intake import Batch
 from waitlens.pipeline.readings import Reading
 from waitlens.store import records, sources
+from waitlens.store.archive import StoredArchive
 from waitlens.store.open import Store
 
 _ROWS_PER_INSERT = 20_000

@@ -72,12 +72,6 @@ def first_disproved(store: Store) -> int | None:
     return first
 
 
-def first_open_refutation(store: Store, since: int) -> int | None:
-    query = "select min(found_at) from internal.refutations where cluster = $cluster and open_until >= $since"
-    first: int | None = store.rows(query, since=since)[0][0]
-    return first
-
-
 def rows_after(store: Store, first_day: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The parts of stretches, and of tracks, that lie after that time."""
     query = f"""select * exclude (cluster) replace (greatest(began_at, {first_day:d}) as began_at)

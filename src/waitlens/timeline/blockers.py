@@ -5,6 +5,7 @@ from waitlens.model.stretch import Blocker, Blockers, Stretch
 from waitlens.store.open import Store
 from waitlens.store.reads.site import source_paths
 from waitlens.store.reads.stretches import Holder, InTheWay, holders, in_the_way
+from waitlens.timeline.moment import nodes_of_job
 from waitlens.timeline.site import load_site
 from waitlens.timeline.turns import CLOCK_SLACK, Turn
 
@@ -46,7 +47,10 @@ def blockers(
 
 
 def last_to_leave(store: Store, job_no: int, stretch: Stretch, first: int, last: int) -> Turn | None:
-    """Of the jobs that were in the way at the stretch's end, the last to leave between those times."""
+    """Of the jobs that were in the way at the stretch's end, the last to leave between those times.
+
+    A job ahead that then started on other nodes than this one's was not in the way.
+    """
     cause, knowledge = stretch.cause or "unknown", load_site(store).node_knowledge
     found = in_the_way(store, job_no, cause, knowledge, (first, stretch.ended_at), _MOST_AT_ONCE)
     described = holders(store, [row.attempt_no for row in found]) if found else {}
@@ -59,7 +63,10 @@ def last_to_leave(store: Store, job_no: int, stretch: Stretch, first: int, last:
         return None
     _, at, _, job = max(gone)
     if CAUSES[cause].blockers == "ahead":
-        return Turn("job_withdrawn" if job.started_at is None else "job_started", at, job.job_id)
+        if job.started_at is None:
+            return Turn("job_withdrawn", at, job.job_id)
+        took_others = job.node_names and set(job.node_names).isdisjoint(nodes_of_job(store, job_no, first))
+        return None if took_others and not stretch.rule else Turn("job_started", at, job.job_id)
     return Turn("job_released" if at > (job.ended_at or at) + CLOCK_SLACK else "job_ended", at, job.job_id)
 
 

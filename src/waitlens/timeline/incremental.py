@@ -33,8 +33,7 @@ def redraw(store: Store, since: int) -> int:
     if old.get("timeless") != new["timeless"]:
         return LONG_AGO
     moved = {tuple(bound) for bound in old["bounds"]} ^ {tuple(bound) for bound in new["bounds"]}
-    earlier = (timeline_rows.first_disproved(store), timeline_rows.first_open_refutation(store, since))
-    return min(since, *(time for time in earlier if time is not None), *(time for time, _ in moved), FOREVER)
+    return min(since, timeline_rows.first_disproved(store) or FOREVER, *(time for time, _ in moved))
 
 
 def clear_from(store: Store, first_day: int) -> None:

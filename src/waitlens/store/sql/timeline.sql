@@ -58,7 +58,6 @@ create or replace table internal.total_rows (
 );
 
 -- What happened at `found_at` failed this test, so none of the attempt's verdicts that it tests stands.
--- Until `open_until`, a start that is not yet known could still excuse it.
 create or replace table internal.refutations (
-    cluster text, job_no bigint, attempt_no bigint, test text, found_at bigint, open_until bigint
+    cluster text, job_no bigint, attempt_no bigint, test text, found_at bigint
 );

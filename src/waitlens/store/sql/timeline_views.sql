@@ -23,7 +23,9 @@ from internal.cause_seconds where broken is not null;
 
 -- Every stretch that has a cause, with each reference to a track spelled out.
 create or replace view internal.caused as
-select s.* exclude (verdict_no), v.* exclude (cluster, period, test, fallback_no)
+select s.* exclude (verdict_no), v.* exclude (cluster, period, test, fallback_no) replace (
+    if(v.cause = 'priority', coalesce(v.why, deep.test), v.why) as why
+)
 from (
     select s.* replace (coalesce(r.fallback_no, s.verdict_no) as verdict_no)
     from (
@@ -34,7 +36,9 @@ from (
         from internal.stretch_rows s
         join internal.track_rows t on t.track_no = s.track_no and t.began_at < s.ended_at and t.ended_at > s.began_at
     ) s left join internal.replacements r using (job_no, attempt_no, verdict_no)
-) s join internal.verdicts v using (verdict_no);
+) s join internal.verdicts v using (verdict_no)
+left join (select distinct attempt_no, test from internal.refutations where test = 'backfill_depth') deep
+    on deep.attempt_no = s.attempt_no;
 
 -- The rows as they are stored, before any refutation: for sums over many jobs that share tracks.
 create or replace view internal.stretches as

@@ -50,8 +50,11 @@ class BackfillTest:
     def depths(site: Site, at: int) -> dict[str | None, int]:
         return {field: most for key, field in _DEPTHS.items() if (most := site.setting(key, at=at))}
 
-    def failing(self, probes: list[Probe], whatever_rank: bool = False) -> Iterator[Probe]:
-        """Those whose job backfill would have tried, and started. With `whatever_rank`, even as the last in line."""
+    def harmless(self, probes: list[Probe], whatever_rank: bool = False) -> Iterator[tuple[Probe, bool]]:
+        """Those whose job would have delayed nobody ahead, each with whether backfill gets as far as that job.
+
+        With `whatever_rank`, every other waiting job counts as ahead.
+        """
         arriving = (
             sorted(range(len(self._ranked)), key=lambda place: -self._ranked[place].began) if probes else []
         )
@@ -75,15 +78,15 @@ class BackfillTest:
 
     def _along_the_line(
         self, at: int, probes: dict[WaitSlice, Probe], line: list[WaitSlice]
-    ) -> Iterator[Probe]:
+    ) -> Iterator[tuple[Probe, bool]]:
         depths, tried = self.depths(self._site, at), Counter[tuple[str | None, object]]()
         ahead: dict[FitWatch, WaitSlice] = {}
         for part in line:
             [(_, _, block)] = part.states(at, at + 1, with_nodes=False)
             keys = [(field, field and getattr(part.attempt.who, field)) for field in depths]
             is_tried = all(tried[key] < depths[key[0]] for key in keys)
-            if is_tried and part in probes and self._has_room(probes[part], ahead.values()):
-                yield probes[part]
+            if part in probes and self._has_room(probes[part], ahead.values()):
+                yield probes[part], is_tried
             if not block:
                 tried.update(keys)
                 ahead.setdefault(part.watch, part)

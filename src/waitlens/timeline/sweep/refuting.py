@@ -4,6 +4,7 @@ Each test looks only at the last few passes of a wait, so the order of loads can
 """
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from waitlens.timeline.sweep.order import NOBODY, Heads
 from waitlens.timeline.sweep.slices import WaitSlice
 from waitlens.timeline.turns import CLOCK_SLACK
 
+_TOO_DEEP = "backfill_depth"  # refutes no cause: it is why the job was held behind the others
 _NO_ROOM = frozenset(name for name, cause in CAUSES.items() if cause.lacks_room)
 
 
@@ -34,7 +36,6 @@ class Refutation(NamedTuple):
     attempt_no: int
     test: str
     found_at: int
-    open_until: int | None = None
 
 
 class Refuter:
@@ -67,13 +68,12 @@ class Refuter:
         if self._changes:
             found += self._started_without_room(self._changes, roomless)
             backfill = BackfillTest(self._site, self._changes, ranked, self._began, self._ended)
-            found += self._not_behind_others(
-                backfill, [each for each in probes if _is_behind(each, ranked)], ranked
-            )
+            found += self._not_behind_others(backfill, list(filter(_is_behind, probes)), ranked)
             choosy = [each for each in probes if self._waited_for_its_nodes(self._changes, each)]
             found += [
                 _refutation(part.attempt, NODES_TEST, part.attempt.waited_until)
-                for _, part, _ in backfill.failing(choosy, whatever_rank=True)
+                for (_, part, _), is_tried in backfill.harmless(choosy, whatever_rank=True)
+                if is_tried
             ]
         return found
 
@@ -205,20 +205,30 @@ class Refuter:
     ) -> Iterator[Refutation]:
         """A job does not pass another with nothing changed, and backfill takes one that would not delay it."""
         doubtful, lacks_running_jobs = [], self._site.setting("only_ended_jobs")
+        taken = self._nodes_taken({ranked[probe.head].attempt.attempt_no for probe in probes})
         for probe in probes:
             attempt, head = probe.part.attempt, ranked[probe.head].attempt
-            has_passed = attempt.started_at is not None
+            has_passed = attempt.started_at is not None and head.waited_until > attempt.started_at
+            own = probe.part.contest[0] if probe.part.contest else 0
+            # The job ahead may share a few nodes with it, and have been waiting for others.
+            went_first = head.started_at is not None and head.started_at <= attempt.waited_until
+            if went_first and own & taken.get(head.attempt_no, 0):
+                continue
             if has_passed and (lacks_running_jobs or self._nothing_changed(probe)):
                 yield _refutation(attempt, ORDER_TEST, attempt.waited_until)
-            elif (
-                attempt.time_limit
-                and (has_passed or self._site.setting("backfill", at=probe.at) not in (None, "none"))
-                and (head.started_at is None or head.started_at > probe.at + attempt.time_limit)
+            elif attempt.time_limit and (
+                has_passed or self._site.setting("backfill", at=probe.at) not in (None, "none")
             ):
                 doubtful.append(probe)
-        for at, part, _ in backfill.failing(doubtful):
-            found = _refutation(part.attempt, ORDER_TEST, part.attempt.waited_until)
-            yield found._replace(open_until=at + (part.attempt.time_limit or 0))
+        for (_, part, _), is_tried in backfill.harmless(doubtful):
+            yield _refutation(part.attempt, ORDER_TEST if is_tried else _TOO_DEEP, part.attempt.waited_until)
+
+    def _nodes_taken(self, attempt_nos: set[int]) -> dict[int, NodeSet]:
+        found: dict[int, NodeSet] = defaultdict(int)
+        held = self._held.filter(pl.col("attempt_no").is_in(attempt_nos)) if attempt_nos else None
+        for attempt_no, node in () if held is None else held.select("attempt_no", "node").iter_rows():
+            found[attempt_no] |= 1 << node
+        return found
 
     def _nothing_changed(self, probe: Probe) -> bool:
         """Where use decides priority, or backfill tries only some jobs, the order changes unseen."""
@@ -245,12 +255,8 @@ class Refuter:
         return self._times.get((nodes, what), [])
 
 
-def _is_behind(probe: Probe, ranked: list[WaitSlice]) -> bool:
-    """A job that was still waiting when this one's wait ended."""
-    if probe.head == NOBODY or any(since <= probe.at < until for since, until in probe.part.first):
-        return False
-    head, end = ranked[probe.head].attempt, probe.part.attempt.waited_until
-    return head.waited_until > end or (head.started_at is None and head.waited_until == end)
+def _is_behind(probe: Probe) -> bool:
+    return probe.head != NOBODY and not any(since <= probe.at < until for since, until in probe.part.first)
 
 
 def _refutation(attempt: WaitingAttempt, test: str, at: int) -> Refutation:

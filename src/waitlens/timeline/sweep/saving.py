@@ -55,7 +55,7 @@ class Saver:
     def refutations(self, found: list[Refutation]) -> None:
         self._store(
             "refutations",
-            pl.DataFrame(found, schema=Refutation._fields, orient="row", infer_schema_length=None),
+            pl.DataFrame(found, schema=Refutation._fields, orient="row"),
         )
 
     def _store(self, table: str, rows: pl.DataFrame) -> None:

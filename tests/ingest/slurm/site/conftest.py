@@ -6,10 +6,9 @@ import pytest
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.families import recognise
-from waitlens.ingest.reader import SourceInfo
 from waitlens.ingest.slurm.family import FAMILY
 from waitlens.ingest.source import Options, Source
-from waitlens.model.records import Attempt, Note
+from waitlens.model.records import Attempt, Note, SourceInfo
 
 EXPORTED = 1_800_000_000
 

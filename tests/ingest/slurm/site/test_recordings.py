@@ -37,7 +37,7 @@ def test_what_a_job_needed_and_why(recording, job, gpus, cpus, typed, why):
         ("730196", "resources", ['{"lscratch": 400}']),
         ("730173", "gpus, resources, gpu_share * 4", [0, '{"shard": 1}', 1]),
         ("730191", "exclusive, exclusive_owner", [None, True]),
-        ("730167", "requires, prefers", [["nvme"], ["nvme"]]),
+        ("730167", "requires, prefers", [[], ["nvme"]]),
         ("730131", "ages", [False]),
         ("730133", "ages", [None]),
         ("730182", "gate_cause, gate_why", ["approval", "held_after_failure"]),

@@ -25,9 +25,9 @@ from waitlens.ingest.kubernetes.objects import (
     from_note,
 )
 from waitlens.ingest.kubernetes.reading import pod_logs
-from waitlens.ingest.reader import Archive, SourceInfo
+from waitlens.ingest.reader import Archive
 from waitlens.ingest.versions import versions
-from waitlens.model.records import Dated, Note, Record
+from waitlens.model.records import Dated, Note, Record, SourceInfo
 
 T = TypeVar("T", bound=Object)
 D = TypeVar("D", bound=Dated)

@@ -189,7 +189,7 @@ def _first_and_others(shown: str | None, typed: str | None) -> tuple[str | None,
 
 def _typed_otherwise(rows: pl.DataFrame) -> pl.DataFrame:
     """Notes of what was submitted otherwise than it now stands, for when a log tells of an edit."""
-    shown = {"queue": "queue", "qos": "qos", "tenant": "account", "time_limit": "timelimit"}
+    shown = {"queue": "queue", "qos": "qos", "tenant": "account", "time_limit": "timelimit", "gpus": "gpus"}
     differs = [
         ~col(f"typed_{field}").cast(pl.String).str.split(",").list.contains(col(column).cast(pl.String))
         & col(column).is_not_null()

@@ -29,7 +29,7 @@ _ROUNDING = 1.01  # of memory that is printed as 1.50T
 
 
 class Size(NamedTuple):
-    """Columns of an Attempt, but for the last two."""
+    """Columns of an Attempt, but for the last three."""
 
     nodes: int | None
     gpus: int | None
@@ -48,6 +48,7 @@ class Size(NamedTuple):
     held_memory_mb: int | None
     held_resources: str | None
     held_gpu_model: str | None
+    typed_gpus: int | None  # where its options say otherwise than its request, as after an edit
     tres_names_gpus: bool | None  # None: it has no TRES
     unreadable: list[str] | None  # "column: why"
 
@@ -127,6 +128,7 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
     as_typed = _as_typed(row, asked, needed if on_its_least else asked)
     resources = packed(needed.others | _by_model(asked))
     held_resources = packed(held.others | _by_model(held)) if started else None
+    typed_gpus = row.typed(asked.nodes or 1, "reqgres").gpus
     listed = [each for each in (requested, allocated) if each]
     return Size(
         nodes=needed.nodes,
@@ -146,6 +148,7 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
         held_memory_mb=held.memory_mb,
         held_resources=None if held_resources == resources else held_resources,
         held_gpu_model=held.gpu_model,
+        typed_gpus=typed_gpus if typed_gpus != asked.gpus else None,
         tres_names_gpus=any(each.gpus is not None for each in listed) if listed else None,
         unreadable=[f"{column}: {why}" for column, why in row.unreadable.items()] or None,
     )

@@ -12,13 +12,16 @@ from waitlens.model.records import Event
 # 5254_4(5271) is known to users as 5254_4, and the unstarted rest of an array, 5254_*, as 5254.
 JOB = r"(?:JobI[dD]=|job_id |job )(?P<job>\d+(?:[_+]\d+)?)\S*"
 _UID = r"uid[ =](?P<uid>\d+)"
-_EDIT = r"update_job: (?P<said>(?:set(?:ting)?|clear(?:ed|ing)) (?P<name>[\w/]+)(?: from (?P<old>\d+))?(?: to .*)?)"
+_EDIT = r"update_job: (?P<said>(?:set(?:ting)?|clear(?:ed|ing)) (?P<name>[\w/]+)"
+_EDIT += r"(?: from (?P<old>\d+))?(?: to .*|:.*)?)"
 # By the log's name, the field of an Attempt.
 _FIELDS = {
     **{"time_limit": "time_limit", "partition": "queue", "qos": "qos", "account": "tenant"},
     **{"min_nodes": "nodes", "reservation": "reservation"},
     **dict.fromkeys(("features", "req_nodes", "exc_nodes"), "requires"),
     **dict.fromkeys(("trespernode", "tresperjob", "trespertask"), "gpus"),
+    **dict.fromkeys(("tres_per_node", "tres_per_job", "tres_per_task"), "gpus"),
+    **{"min_cpus": "cpus", "min_memory_job": "memory_mb", "min_memory_cpu": "memory_mb"},
 }
 # Other values, such as a comment or a path, are the user's own text.
 _SHOWN = {
@@ -26,7 +29,6 @@ _SHOWN = {
     "dependency",
     "begin",
     "max_nodes",
-    "min_cpus",
     "num_tasks",
     "contiguous",
     "prefer",

@@ -3,7 +3,7 @@
 import re
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm import hostlist, tres
 from waitlens.ingest.slurm.notes import note, words
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.log_lines import Line, LineRule
@@ -91,6 +91,7 @@ class SiteLines:
             "began_at": began_at,
             "ended_at": moment(fields.get("end", ""), self._source),
             "nodes": hostlist.expand(fields.get("nodes", "")),
+            "cpus": tres.parse(fields.get("tres", "")).cpus,
             "tenants": words(fields.get("accounts", "")),
             "owners": words(fields.get("users", "")),
         }

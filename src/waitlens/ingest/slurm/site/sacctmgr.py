@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm import hostlist, tres
 from waitlens.ingest.slurm.notes import Fields, Listing, note, only, plain, words
 from waitlens.ingest.slurm.site import columns, parameters
 from waitlens.ingest.slurm.site.node_states import is_powered_down, outage_state
@@ -151,6 +151,8 @@ def _read_reservations(source: Source, facts: Facts) -> None:
     def use(line: int, row: Fields) -> bool:
         said: dict[str, object] = {"cluster": row.get("cluster"), **_period(row, source)}
         said |= {name: words(row[name]) for name in ("flags", "associations") if name in row}
+        if not row.get("tres", "+").endswith("+"):  # not cut short
+            said["cpus"] = tres.parse(row["tres"]).cpus
         if "nodename" in row:
             said["nodes"] = hostlist.expand(row["nodename"])
         note(facts, "reservation", row["name"], line, origin="sacctmgr", **said)

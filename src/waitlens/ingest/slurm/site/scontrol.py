@@ -10,7 +10,7 @@ from functools import partial
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm import hostlist
+from waitlens.ingest.slurm import hostlist, tres
 from waitlens.ingest.slurm.jobs.controller import PAIR
 from waitlens.ingest.slurm.notes import Fields, Listing, note, only, plain, words
 from waitlens.ingest.slurm.site import parameters
@@ -122,6 +122,7 @@ def read_reservations(entries: Entries, source: Source, facts: Facts) -> None:
             "began_at": began_at,
             "ended_at": moment(fields["endtime"], source),
             "nodes": hostlist.expand(fields["nodes"]),
+            "cpus": tres.parse(fields.get("tres", "")).cpus,
             "flags": words(fields.get("flags", "")),
             "tenants": words(plain(fields.get("accounts", ""))),
             "owners": words(plain(fields.get("users", ""))),

@@ -12,7 +12,8 @@ where is_ours(record.cluster) and is_touched(job_id) and state is not null;
 create or replace temp table corrections as
 select job_id, submitted_at, struct_pack(
     started_at, process_at, gpus, cpus, memory_mb, size_unknown, gpu_share, as_typed, grown_by, exclusive, placement,
-    depends_on, gate_cause, gate_why, gate_rule, reservation, ages, held_gpus
+    depends_on, gate_cause, gate_why, gate_rule, reservation, ages, held_gpus,
+    resources  -- these are added to those that it has
 ) as better
 from internal.attempt_records where is_ours(cluster) and is_touched(job_id) and state is null;
 
@@ -69,12 +70,17 @@ from (
     from touched_records join repeats using (record_no) group by group_no
 );
 
+create or replace temp macro with_more(amounts, more) as
+    if(amounts is null or more is null, coalesce(amounts, more), json_merge_patch(amounts, more)::text);
+
 create or replace temp view merged as
 select * exclude (better) replace (
     coalesce(better.started_at, started_at) as started_at, coalesce(better.process_at, process_at) as process_at,
     if(better.size_unknown, null, coalesce(better.gpus, gpus)) as gpus,
     if(better.size_unknown, null, coalesce(better.held_gpus, held_gpus)) as held_gpus,
     coalesce(better.size_unknown, size_unknown) as size_unknown, coalesce(better.gpu_share, gpu_share) as gpu_share,
+    with_more(resources, better.resources) as resources,
+    if(held_resources is null, null, with_more(held_resources, better.resources)) as held_resources,
     coalesce(better.cpus, cpus) as cpus, coalesce(better.memory_mb, memory_mb) as memory_mb,
     nullif(coalesce(better.as_typed, as_typed), '{}') as as_typed,
     nullif(coalesce(better.grown_by, grown_by), []) as grown_by,

@@ -43,11 +43,14 @@ def assemble(archive: Archive, facts: Facts) -> None:
 
     sites = Sites(history, rules)
     accounts = Accounts(history.at("assoc", LATEST))
-    reserved = list(reservations.reservations(archive.notes(*reservations.KINDS), accounts, cluster))
+    nodes = _nodes(history, sites, facts)
+    machines = sites.at(sites.times[-1]).machines if sites.times else {}
+    reserved = list(reservations.reservations(archive, accounts, cluster, machines))
+    capped = _limits(archive, history, rules)
 
     records: Iterable[Record] = chain(
-        _nodes(history, sites, facts),
-        _limits(archive, history, rules),
+        nodes,
+        capped,
         _with_ageing(archive, config, _settings(history, rules)),
         _only_ended(archive),
         _visibility(archive, config, facts),
@@ -58,7 +61,7 @@ def assemble(archive: Archive, facts: Facts) -> None:
     )
     for record in records:
         facts.add(record)
-    jobs.complete(archive, sites, reserved, facts)
+    jobs.complete(archive, sites, reserved, capped, facts)
     _vouch(archive, history, config, rules, facts)
 
 

@@ -31,6 +31,7 @@ _FIELDS = {
     "maxtresmins": ("job", "remaining"),
     **dict.fromkeys(("grptresmins", "grpwall"), ("group", "spent")),
 }
+BILLING = "billing"
 TRES_FIELDS = tuple(field for field in _FIELDS if "tres" in field)
 _INHERITED = tuple(field for field in INHERITED if field in _FIELDS)
 _RESOURCES = {"cpu": "cpus", "mem": "memory_mb", "node": "nodes", "gres/gpu": "gpus"}
@@ -55,8 +56,8 @@ def limits(
         is_kept = limit.kind.endswith("QOS") and "nodecay" in qos[limit.name].get("flags").lower()
         limit.half_life = None if is_kept else half_life
     if bills_by_cpu(partitions):
-        return [replace(limit, resource="cpus") if limit.resource == "billing" else limit for limit in found]
-    return [limit for limit in found if limit.resource != "billing"]
+        return [replace(limit, resource="cpus") if limit.resource == BILLING else limit for limit in found]
+    return [limit for limit in found if partitions or limit.resource != BILLING]
 
 
 def bills_by_cpu(partitions: Table) -> bool:
@@ -134,7 +135,7 @@ def _amounts(field: str, value: str) -> Iterator[tuple[str, str | None, int | No
         yield "jobs", None, number(value)
     else:
         for name, amount in tres.pairs(value).items():
-            if (resource := name if name == "billing" else resource_of(name)) and number(amount) is not None:
+            if (resource := name if name == BILLING else resource_of(name)) and number(amount) is not None:
                 model = name.partition(":")[2] if resource == "gpus" else ""
                 yield resource, model or None, tres.megabytes(amount) if name == "mem" else number(amount)
 

@@ -2,16 +2,24 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from waitlens.ingest.slurm.site.assembly.accounts import Accounts
-from waitlens.model.records import Note, Reservation
+import polars as pl
 
-KINDS = ("reservation", "reservations_left")
+from waitlens.ingest.reader import Archive
+from waitlens.ingest.slurm.site.assembly.accounts import Accounts
+from waitlens.ingest.slurm.site.assembly.jobs.known import known as known_jobs
+from waitlens.ingest.slurm.site.assembly.nodes import Machine
+from waitlens.model.records import Note, Reservation
+from waitlens.model.units import DAY
+
 _RECURRING = {"HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"}
+_LONGEST_FLOAT = 366 * DAY
+_MOST_CORES = 0.8  # a reservation of a smaller share of its nodes' CPUs is of cores
 
 
 @dataclass
@@ -21,10 +29,14 @@ class _Known:
     first_seen_at: int
     floats_by: int | None = None  # how far ahead it lay when it was last listed
     deleted_at: int | None = None
+    cpus: int | None = None
 
 
-def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None) -> Iterator[Reservation]:
-    sightings = [(note, json.loads(note.body)) for note in notes]
+def reservations(
+    archive: Archive, accounts: Accounts, cluster: str | None, machines: Mapping[str, Machine]
+) -> Iterator[Reservation]:
+    sightings = [(note, json.loads(note.body)) for note in archive.notes("reservation", "reservations_left")]
+    starts = cache(lambda: known_jobs(archive, ("started_at", "time_limit", "node_names", "reservation")))
     sightings.sort(key=lambda pair: (pair[1].get("at") or pair[0].observed_at, pair[1].get("origin", "")))
     by_id = {entry.get("id"): (account, user) for account, user, _, entry in accounts.rows()}
     by_name: dict[str, dict[int, _Known]] = defaultdict(dict)  # and then by start
@@ -32,7 +44,9 @@ def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None)
         time = body.get("at") or note.observed_at or 0
         if note.kind == "reservations_left":
             for name in by_name.keys() - set(body["names"]):
-                _delete((known for known in by_name[name].values() if known.seen_at < time), time)
+                for known in by_name[name].values():
+                    if known.seen_at < time and known.deleted_at is None:
+                        _delete([known], _gone_by(known, starts, time))
         elif body.get("verb") == "Deleted":
             _delete(by_name[note.key].values(), time)
         elif not cluster or body.get("cluster") in (None, "", cluster):
@@ -40,7 +54,7 @@ def reservations(notes: Iterable[Note], accounts: Accounts, cluster: str | None)
                 body |= _users(body["associations"], by_id, accounts)
             _sight(by_name[note.key], note, body, time)
     for _, periods in sorted(by_name.items()):
-        yield from _in_sequence([_as_it_stood(known) for _, known in sorted(periods.items())])
+        yield from _in_sequence([_as_it_stood(known, machines) for _, known in sorted(periods.items())])
 
 
 def any_recurs(notes: Iterable[Note]) -> bool:
@@ -57,6 +71,8 @@ def _users(ids: list[str], by_id: dict[str, tuple[str, str]], accounts: Accounts
 
 def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: int) -> None:
     began_at, created_at = body["began_at"], time if body.get("verb") == "Created" else None
+    if body["origin"] == "log" and began_at < _LONGEST_FLOAT < time:  # how far ahead, as a time in 1970
+        began_at, body = time + began_at, body | {"flags": ["TIME_FLOAT"]}
     if began_at not in periods:
         first_seen_at = time
         for start in _moved(periods, body, time):
@@ -83,8 +99,9 @@ def _sight(periods: dict[int, _Known], note: Note, body: dict[str, Any], time: i
     if "flags" in body:
         record.maintenance, record.automatic = "MAINT" in body["flags"], "MAGNETIC" in body["flags"]
         record.flexible = "FLEX" in body["flags"]
-    if "TIME_FLOAT" in body.get("flags", ()) and body["origin"] == "scontrol":
+    if "TIME_FLOAT" in body.get("flags", ()) and body["origin"] != "sacctmgr":
         known.floats_by = max(began_at - time, 0)
+    known.cpus = body.get("cpus") or known.cpus
 
 
 def _moved(periods: dict[int, _Known], body: dict[str, Any], time: int) -> list[int]:
@@ -103,8 +120,24 @@ def _delete(periods: Iterable[_Known], time: int) -> None:
             record.planned_end, record.ended_at = record.planned_end or record.ended_at, time
 
 
-def _as_it_stood(known: _Known) -> Reservation:
+def _gone_by(known: _Known, starts: Callable[[], pl.DataFrame], unlisted_at: int) -> int:
+    """Nothing logs the deletion of a floating one, but it was gone once a job that it kept off its nodes ran there."""
+    if known.floats_by is None:
+        return unlisted_at
+    let_in = starts().filter(
+        pl.col("started_at") > known.seen_at,
+        pl.col("time_limit") > known.floats_by,
+        pl.col("reservation").is_null(),
+        pl.col("node_names").list.eval(pl.element().is_in(known.record.nodes or [])).list.any(),
+    )
+    return min([unlisted_at, *let_in["started_at"]])
+
+
+def _as_it_stood(known: _Known, machines: Mapping[str, Machine]) -> Reservation:
     """A floating one never begins. It lies ahead from when it was made, or first seen, until it is deleted."""
+    cpus = sum(machines[name].cpus or 0 for name in known.record.nodes or () if name in machines)
+    if known.cpus and known.cpus < _MOST_CORES * cpus:  # other jobs still run on its nodes
+        known.record.nodes = []
     if known.floats_by is None:
         return known.record
     since = known.record.created_at or known.first_seen_at

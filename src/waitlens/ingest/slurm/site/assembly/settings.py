@@ -9,7 +9,7 @@ from waitlens.ingest.slurm.site import parameters, sacctmgr, transactions
 from waitlens.ingest.slurm.site.assembly.accounts import Accounts
 from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
-from waitlens.ingest.slurm.site.assembly.limits import TRES_FIELDS, bills_by_cpu, resource_of
+from waitlens.ingest.slurm.site.assembly.limits import BILLING, TRES_FIELDS, resource_of
 from waitlens.ingest.slurm.site.parameters import number
 from waitlens.model.placement import Rule
 from waitlens.model.records import Setting
@@ -281,7 +281,7 @@ def _left_out(entry: Entry, titles: tuple[str, ...]) -> Values:
 
 
 def _other_limits(entry: Entry, partitions: Table) -> Values:
-    """Among them, caps on what no job's record has, such as energy or weighted billing."""
+    """Among them, caps on what no job's record has, such as energy."""
     if not entry.having(_LIMIT_FIELDS):
         return {}
     values = _left_out(entry, sacctmgr.UNMODELLED)
@@ -289,7 +289,7 @@ def _other_limits(entry: Entry, partitions: Table) -> Values:
         if other := [
             f"{name}={amount}"
             for name, amount in tres.pairs(entry.get(field)).items()
-            if not (resource_of(name) or (name == "billing" and bills_by_cpu(partitions)))
+            if not (resource_of(name) or (name == BILLING and partitions))
         ]:
             values[_TITLES[field]] = ",".join(other)
     return values

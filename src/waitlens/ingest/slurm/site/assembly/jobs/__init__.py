@@ -4,13 +4,24 @@ import polars as pl
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive
-from waitlens.ingest.slurm.site.assembly.jobs import accrual, actions, boots, gates, gpus, growth, placement
+from waitlens.ingest.slurm.site.assembly.jobs import (
+    accrual,
+    actions,
+    billing,
+    boots,
+    gates,
+    gpus,
+    growth,
+    placement,
+)
 from waitlens.ingest.slurm.site.assembly.jobs.known import KEY
 from waitlens.ingest.slurm.site.assembly.sites import Sites
-from waitlens.model.records import Attempt, Reservation
+from waitlens.model.records import Attempt, Limit, Reservation
 
 
-def complete(archive: Archive, sites: Sites, reservations: list[Reservation], facts: Facts) -> None:
+def complete(
+    archive: Archive, sites: Sites, reservations: list[Reservation], limits: list[Limit], facts: Facts
+) -> None:
     for event in (*actions.edits(archive), *actions.signals(archive)):
         facts.add(event)
     # Each is KEY and the columns that it corrects. Where two correct one value, the earlier wins.
@@ -19,6 +30,7 @@ def complete(archive: Archive, sites: Sites, reservations: list[Reservation], fa
         gpus.corrections(archive, sites, facts),
         placement.corrections(archive, sites),
         *gates.corrections(archive, reservations),
+        billing.corrections(archive, sites, limits),
         accrual.corrections(archive, sites),
         boots.corrections(archive, sites, facts),
     ]

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from waitlens.ingest.reader import SourceInfo
-from waitlens.model.records import Note
+from waitlens.model.records import Note, SourceInfo
 from waitlens.store.frames import frame, registered
 from waitlens.store.open import Store
 

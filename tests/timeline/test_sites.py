@@ -1,0 +1,49 @@
+"""Real Slurm with the mechanisms of production sites: no cause is wrong, and few are unknown."""
+
+import pytest
+from support import FIXTURES, truth
+
+UNKNOWN = {
+    "slurm-site-a": {"contiguous"},  # in a script
+    "slurm-site-b": {"partition-edited"},  # nothing says from which
+    "slurm-site-f": {"named-one-of-two", "cpus-per-node", "licences-reserved", "mps-hidden"},
+}
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_each_planted_wait_has_its_cause(recording, name):
+    causes = dict(recording(name).rows("select job_id, cause from jobs"))
+    missed = {
+        case["name"]: found
+        for case in truth(name)["cases"]
+        if (found := causes[case["job"].partition("+")[0]]) not in (case["cause"], *case["also_ok"])
+    }
+    assert missed == dict.fromkeys(UNKNOWN[name], "unknown")
+
+
+@pytest.mark.parametrize(
+    ("name", "job", "cause", "blockers"),
+    [
+        ("slurm-site-a", "730131", "priority", ["730133"]),  # it did not age, so a later job passed it
+        ("slurm-site-b", "88251", "preemption", ["88248"]),  # by tier, with a lower priority
+        ("slurm-site-f", "4121", "quota", ["4112"]),  # of weighted billing
+    ],
+)
+def test_who_was_in_the_way(recording, name, job, cause, blockers):
+    assert recording(name).rows(f"select job_id from blockers('{job}') where cause = '{cause}'") == [blockers]
+
+
+def test_a_job_beyond_those_that_backfill_tries_says_so(recording):
+    whys = "select distinct job_id from stretches where why = 'backfill_depth'"
+    assert recording("slurm-site-b").rows(whys) == [["88277"]]
+
+
+def test_a_reservation_of_a_few_cores_closes_no_node(recording):
+    rules = "select distinct rule from stretches where cause = 'reservation' order by 1"
+    assert recording("slurm-site-f").rows(rules) == [["deadline"], ["shortonly"]]
+
+
+def test_a_node_that_a_completing_job_holds_is_unreleased(lens):
+    lens.run("ingest", FIXTURES / "slurm-26.05-live" / "logs")
+    verdict = lens.json("diagnose", "5246")["verdict"]
+    assert (verdict["cause"], [each["job"] for each in verdict["blockers"]]) == ("unreleased", ["5245"])
