@@ -10,12 +10,11 @@ const config = {
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 };
 
-// Plotly does not redraw for paper, so a plot is printed as drawn and scaled to the page.
-function scaleForPrint() {
-  const zoom = Math.min(1, PRINTED_WIDTH / document.querySelector("main").clientWidth);
-  for (const plot of plots.filter((plot) => plot.clientWidth)) {
-    plot.style.setProperty("--drawn-width", `${plot.clientWidth}px`);
-    plot.style.setProperty("--print-zoom", zoom);
+// Drawn anew at the paper's width, so that its text keeps its size.
+function drawForPaper(printing) {
+  for (const plot of plots) {
+    const width = PRINTED_WIDTH * (plot.closest(".half") ? 0.49 : 1);
+    Plotly.relayout(plot, printing ? { width, height: plot.clientHeight } : { width: null, height: null });
   }
 }
 
@@ -50,7 +49,7 @@ async function draw(plot) {
 }
 
 Promise.all(plots.map(draw)).then(() => {
-  scaleForPrint();
+  addEventListener("beforeprint", () => drawForPaper(true));
+  addEventListener("afterprint", () => drawForPaper(false));
   document.body.dataset.drawn = plots.length;
 });
-addEventListener("resize", () => matchMedia("print").matches || scaleForPrint());

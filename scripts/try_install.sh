@@ -16,7 +16,7 @@ esac
 
 export WAITLENS_DB=waitlens-demo/demo.duckdb
 venv/bin/waitlens demo >/dev/null
-venv/bin/waitlens diagnose 5229 --html job.html | grep "11 were free" >/dev/null
+venv/bin/waitlens diagnose 5229 --html job.html | grep "11 GPUs free" >/dev/null
 venv/bin/waitlens review --html review.html >/dev/null
 venv/bin/waitlens replay --policy ageing >/dev/null
 test -s job.html && test -s review.html

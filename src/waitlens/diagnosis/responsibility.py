@@ -31,13 +31,19 @@ class Responsibility(NamedTuple):
 def responsibility(delay: Delay) -> Responsibility:
     life, cause, blockers = delay.life, delay.cause, delay.blockers.heaviest
     job, growth, edit = life.job, set(life.growth), delay.ended_with("edited")
-    is_limit, is_split = CAUSES[cause].blockers == "limit_users", cause == "fragmentation"
+    is_limit, is_split = cause in ("quota", "policy"), cause == "fragmentation"
     wants_whole = is_split and (
         ("exclusive" in growth and WHOLE_NODE in delay.stranded_by)
         or ("all_memory" in growth and "memory_mb" in delay.stranded_by)
     )
     owners = {blocker.owner for blocker in blockers} if delay.knows_every_blocker else set()
-    tenants = {blocker.tenant for blocker in blockers} if delay.knows_every_blocker else set()
+    tenants = (
+        {blocker.tenant for blocker in blockers}
+        if delay.knows_every_blocker or delay.rule == job.tenant
+        else set()
+    )
+    hit = delay.rule_hit
+    is_teams_limit = hit and hit.role == "own" and not hit.lent and hit.per in ("owner", "tenant")
     tests: tuple[tuple[object, Party, Grounds], ...] = (
         (delay.asks_too_much, "owner", "over_limit"),
         (delay.is_array_throttle, "owner", "own_throttle"),
@@ -54,7 +60,11 @@ def responsibility(delay: Delay) -> Responsibility:
         (cause == "constraint" and delay.flavor, "platform", "flavor"),
         (cause == "scheduler_latency" and delay.unseen_obstacles, "unknown", "unseen"),
         ((is_split or cause == "capacity") and job.owner and owners == {job.owner}, "both", "own_jobs"),
-        (is_limit and job.tenant and tenants == {job.tenant}, "both", "own_team"),
+        (
+            is_limit and blockers and (is_teams_limit or (job.tenant and tenants == {job.tenant})),
+            "both",
+            "own_team",
+        ),
     )
     found = (Responsibility(party, grounds) for holds, party, grounds in tests if holds)
     return next(found, Responsibility(CAUSES[cause].party, "cause"))

@@ -40,10 +40,12 @@ def _block(block: b.Block) -> str:
         case b.Commands(purposes):
             lines = (printable(line) for about, commands in purposes for line in (f"# {about}", *commands))
             return "\n".join(["```sh", *lines, "```"])
-        case b.Facts(facts):
-            return "\n".join(
-                f"- **{label}:** {_text(text)}" if label else f"  - {_text(text)}" for label, text in facts
+        case b.Facts():
+            rows = (
+                f"- **{label}:** {_text(text)}" if label else f"  - {_line(text)}"
+                for label, text in block.shown
             )
+            return "\n".join(rows)
         case b.Figures(figures):
             return "\n".join(
                 f"- **{label}:** {_text(value)}" + (f" ({_text(remark)})" if remark else "")

@@ -68,7 +68,13 @@ def _step(delay: Delay, item: Do, trial: Told | None) -> Step:
         delay.is_ongoing or fix.kind.startswith("show_") or (fix.kind == "raise_limit" and _stands(delay))
     )
     spelled = command(life.store, fix, life.name) if fix and applies else None
-    return Step(item.party, item.action, item.change, outcome(trial) if trial else None, spelled)
+    return Step(
+        item.party,
+        item.action,
+        item.change,
+        _("A replay bears this out (below).") if trial else None,
+        spelled,
+    )
 
 
 def _stands(delay: Delay) -> bool:

@@ -85,7 +85,7 @@ def _ticket(diagnosis: Diagnosis, subtitle: str, opening: list[Facts]) -> list[s
     lines = [
         _("{label}: {text}").format(label=label, text=text) if label else f"    {text}"
         for each in opening
-        for label, text in each.items
+        for label, text in each.shown
     ]
     again = shlex.join(["waitlens", "diagnose", diagnosis.life.job.job_key])
     return [subtitle, summary(diagnosis), "", *lines, "", again]
