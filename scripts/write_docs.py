@@ -1,4 +1,4 @@
-"""Writes the pages of the manual that follow from the code: docs/schema.md and docs/commands.md."""
+"""Writes the pages of the manual, and the tables in them, that follow from the code."""
 
 import inspect
 import json
@@ -9,8 +9,11 @@ import duckdb
 import typer
 
 from waitlens.cli.app import build_app
+from waitlens.explain.causes import words
 from waitlens.ingest.tables.events.checking import json_schema
+from waitlens.model.causes import CAUSES, SEGMENTS
 from waitlens.model.ceilings import CEILINGS
+from waitlens.model.vocabulary import ASSUMPTIONS
 from waitlens.store import schema
 from waitlens.store.comments import described_macros, described_views
 
@@ -37,6 +40,15 @@ nothing else on standard output; progress and warnings go to standard error.
 | 2 | Wrong usage. |
 | 3 | `check` found something, or the store is too old to tell. |
 """
+
+_SEGMENTS_LAST = (
+    "from submission until its owner's own conditions are met",
+    "until approvals and limits let it compete",
+    "until all its resources are allocated",
+    "until its process runs",
+    "until its first training step",
+    "from its end until its resources are back",
+)
 
 
 def schema_page() -> str:
@@ -70,6 +82,36 @@ def limits_page() -> str:
     about = "# Limits on input\n\nEach holds for one file. A refusal names the limit.\n"
     return "\n".join(
         [_GENERATED.format("src/waitlens/model/ceilings.py"), about, _table(("At most", "Way out"), rows)]
+    )
+
+
+def runbook_page() -> str:
+    rows = [(f"`{name}`", words(name).meaning, words(name).remedy) for name in CAUSES]
+    return _with_tables("runbook.md", causes=_table(("Cause", "It waited because", "What to do"), rows))
+
+
+def causes_page() -> str:
+    assumptions = [(f"`{name}`", says) for name, says in ASSUMPTIONS.items()]
+    segments = [
+        (
+            f"`{segment}`",
+            lasts,
+            ", ".join(f"`{name}`" for name, entry in CAUSES.items() if entry.segment == segment),
+        )
+        for segment, lasts in zip(SEGMENTS, _SEGMENTS_LAST, strict=True)
+    ]
+    return _with_tables(
+        "causes.md",
+        segments=_table(("Segment", "Lasts", "Causes"), segments),
+        assumptions=_table(("Assumption", "Meaning"), assumptions),
+    )
+
+
+def _with_tables(page: str, **tables: str) -> str:
+    """A page that is written by hand, but for the table under each line `<!-- generated: NAME -->`."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return re.sub(
+        r"(<!-- generated: (\w+) -->\n)(?:\|.*\n)*", lambda found: found[1] + tables[found[2]], text
     )
 
 
@@ -113,6 +155,8 @@ PAGES = {
     "schema.md": schema_page,
     "commands.md": commands_page,
     "limits.md": limits_page,
+    "runbook.md": runbook_page,
+    "causes.md": causes_page,
     "event-format.schema.json": event_schema,
 }
 

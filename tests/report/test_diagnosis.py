@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from browser import opened
 from event_log import DAY, HOUR, EventLog
 
@@ -30,6 +31,41 @@ def test_the_page_draws_both_jobs_and_shows_evidence_on_hover(recording, tmp_pat
         page.wait_for_selector(".hovertext")
         assert "derived from rebuilt state" in page.locator(".hovertext").text_content()
         assert "Split it into 2 nodes of 4 GPUs" in page.inner_text("main")
+        assert "05:35" in page.locator(".xaxislayer-above").first.text_content()
+        assert "first difference, 05:34:04" in drawn
+        assert_the_first_screen_answers(page)
+        assert_both_columns_zoom(page)
+        assert_the_keyboard_reaches_the_values(page)
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def assert_the_first_screen_answers(page):
+    page.evaluate("scrollTo(0, 0)")
+    tops = [
+        page.locator("dt", has_text=label).first.bounding_box()["y"] for label in ("In the way", "What to do")
+    ]
+    assert max(tops) < min(600, page.locator(".plot").bounding_box()["y"])
+    ticket = page.inner_text(".pasted")
+    assert ticket.startswith("Job 5229 on ")
+    assert "2026-12-25" in ticket
+
+
+def assert_both_columns_zoom(page):
+    lengths = """() => ["xaxis", "xaxis2"].map((name) => document.querySelector(".plot")._fullLayout[name])
+        .map((axis) => axis.r2l(axis.range[1]) - axis.r2l(axis.range[0]))"""
+    before = page.evaluate(lengths)
+    page.evaluate("""Plotly.relayout(document.querySelector(".plot"),
+        {"xaxis.range[0]": "2026-12-25 05:34:10", "xaxis.range[1]": "2026-12-25 05:34:30"})""")
+    page.wait_for_function(f"({lengths})()[1] < {before[1]}")
+    after = page.evaluate(lengths)
+    assert after[0] / after[1] == pytest.approx(before[0] / before[1], rel=0.01)
+
+
+def assert_the_keyboard_reaches_the_values(page):
+    assert page.locator(".modebar-btn:not([tabindex='-1'])").count() == 0
+    page.locator(".values summary").press("Enter")
+    assert "fragmentation" in page.inner_text(".values table")
 
 
 def test_markup_in_any_name_stays_text(tmp_path):

@@ -51,6 +51,15 @@ class Delay:
         return self.mostly("rule")
 
     @property
+    def stopped_queue(self) -> str | None:
+        """One listing shows only that a queue is stopped now, and the scheduler's reason that this holds the job."""
+        if self.why == "queue_stopped":
+            return self.rule
+        stopped = {outage.queue for outage in self.life.site.outages if outage.queue and not outage.ended_at}
+        is_claimed = self.cause == "policy" and self.is_ongoing and not self.rule and not self.why
+        return self.life.job.queue if is_claimed and self.life.job.queue in stopped else None
+
+    @property
     def why(self) -> str | None:
         """A key of causes.WHYS."""
         return self.focus.why

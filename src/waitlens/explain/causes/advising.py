@@ -9,6 +9,8 @@ from waitlens.explain.language import _, ngettext
 from waitlens.model.fixes import Fix
 from waitlens.model.units import MINUTE
 
+_TO_ACT, _TO_ACT_SHARE = 2 * MINUTE, 0.1
+
 
 def not_competing(delay: Delay) -> Advice:
     if delay.is_whole_wait:
@@ -27,16 +29,18 @@ def by_rank(delay: Delay) -> Advice:
     life = delay.life
     places = history.places(life) if delay.is_ongoing else []
     ahead = places[-1].submissions_ahead if places else 0
-    if ahead:
+    if ahead and (
+        delay.newcomers or delay.segment == "matching"
+    ):  # under a limit, those ahead may want another
         action = ngettext(
-            "If it is urgent, raise its priority: {number} job is ahead of it in its queue.",
-            "If it is urgent, raise its priority: {number} jobs are ahead of it in its queue.",
+            "If it is urgent, raise its priority, so that it is next: {number} job is ahead of it in its queue.",
+            "If it is urgent, raise its priority, so that it is next: {number} jobs are ahead of it in its queue.",
             ahead,
         )
         yield Do(
             "platform", action.format(number=f"{ahead:,}"), "priority", to_the_top(places[-1].top_priority)
         )
-    elif delay.newcomers:
+    elif delay.newcomers or ahead:
         if not delay.is_ongoing and any(
             (job.priority or 0) >= (life.job.priority or 0) for job in delay.newcomers
         ):
@@ -58,6 +62,14 @@ def smaller(delay: Delay) -> Advice:
     if now and now.wanted / 2 <= now.largest < now.wanted:
         action = _("Ask for less if it can do with less: there was room for {amount}.")
         yield Do("owner", action.format(amount=amount(now.largest, now.unit)), "smaller")
+
+
+def time_until(delay: Delay, at: int) -> float:
+    """What a run could have had before then. While the job waits, that shrinks before anyone has acted."""
+    if not delay.is_ongoing:
+        return at - delay.focus.began_at
+    left = at - delay.instant
+    return left - max(_TO_ACT, _TO_ACT_SHARE * left)
 
 
 def shorter(delay: Delay, seconds: float, action: str) -> Advice:

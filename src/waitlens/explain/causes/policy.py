@@ -4,13 +4,12 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import number
 from waitlens.explain.causes import limits
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import jobs
+from waitlens.explain.job_phrases import jobs, quoted
 from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.model.fixes import Fix
 
 _BY_WHY = {
     "requeue_delay": N_("Held by the pause that follows a requeue."),
-    "queue_stopped": N_("Held with all of queue {rule}, which was stopped."),
     "queue_missing": N_("Held for want of its queue, which did not exist."),
     "not_permitted": N_("Held because its account or QOS may not use its queue."),
 }
@@ -24,6 +23,10 @@ def _sentence(delay: Delay) -> str:
             tasks,
         )
         return pattern.format(number=number(tasks), jobs=jobs(delay.in_the_way))
+    if queue := delay.stopped_queue:
+        return sentences(
+            _("Held with all of the stopped queue {queue}.").format(queue=queue), quoted(delay.focus.detail)
+        )
     unmeasured = N_("Held by a rule of {rule}.") if delay.rule else N_("Held by a rule.")
     told = limits.sentence(delay, _(_BY_WHY.get(delay.why or "", unmeasured)))
     edit = None if delay.rule_hit or delay.why else delay.ended_with("edited")
@@ -39,9 +42,9 @@ def _advice(delay: Delay) -> Advice:
         yield Do("owner", _("Let more of the array's tasks run at once."), "limit", fix)
     elif delay.why == "requeue_delay":
         yield Do("platform", _("Find out why it was requeued."), None, Fix("show_job"))
-    elif delay.why == "queue_stopped":
-        action = _("Start queue {rule} again, if the reason for stopping it is over.").format(rule=delay.rule)
-        yield Do("platform", action, "queue_open", Fix("start_queue", (delay.rule or "",)))
+    elif queue := delay.stopped_queue:
+        action = _("Start queue {rule} again, if the reason for stopping it is over.").format(rule=queue)
+        yield Do("platform", action, "queue_open", Fix("start_queue", (queue,)))
     elif delay.why in ("queue_missing", "not_permitted"):
         yield Do("owner", _("Submit it to a queue that exists, and that it may use."), None, Fix("show_job"))
     elif not delay.rule_hit and delay.ended_with("edited"):

@@ -10,6 +10,8 @@ from waitlens.explain.job_phrases import jobs
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.fixes import Fix
 
+_RIVALS = 3
+
 
 def _sentence(delay: Delay) -> str:
     if delay.rule:
@@ -24,24 +26,26 @@ def _sentence(delay: Delay) -> str:
 
 
 def _advice(delay: Delay) -> Advice:
-    life, ahead, nice = delay.life, delay.in_the_way, delay.life.attempts[-1].nice
-    if nice and nice > 0:
-        action = _("Drop its nice value of {nice}, which lowers its priority.").format(nice=number(nice))
+    life, ahead, nice = delay.life, delay.in_the_way, delay.life.attempts[-1].nice or 0
+    rivals = [life.of(job.job_no) for job in ahead.heaviest[:_RIVALS]]
+    top = max(filter(None, (rank(rival, delay.instant).priority for rival in rivals)), default=None)
+    if nice > 0 and (rank(life, delay.instant).priority or 0) + nice > (top or 0):
+        action = _("Drop its nice value of {nice}, without which it would rank higher.").format(
+            nice=number(nice)
+        )
         yield Do("owner", action, "priority", Fix("drop_nice", before=nice))
+    starts = [start for rival in rivals if (start := rival.job.started_at or rival.attempts[-1].expected_at)]
     if delay.rule:
         yield Do("platform", _("Let jobs that fit pass a blocked one in {rule}.").format(rule=delay.rule))
     elif delay.why == "backfill_depth":
         yield Do("platform", _("Let backfill try more jobs."), None, Fix("deeper_backfill"))
-    elif life.site.setting("backfill") != "none" and (
-        starts := [job.until for job in ahead.heaviest if job.until]
-    ):
+    elif starts and life.site.setting("backfill") != "none":
         action = _(
             "Ask for a time limit of {limit} or less, if that is enough: it would end before {jobs} could start."
         )
-        yield from advising.shorter(delay, min(starts) - delay.focus.began_at, action)
-    ranks = [rank(life.of(job.job_no), delay.instant).priority for job in ahead.heaviest[:3]]
+        yield from advising.shorter(delay, advising.time_until(delay, min(starts)), action)
     action = _("If it is more urgent than {jobs}, raise its priority.").format(jobs=jobs(ahead))
-    yield Do("platform", action, "priority", advising.to_the_top(max(filter(None, ranks), default=None)))
+    yield Do("platform", action, "priority", advising.to_the_top(top))
 
 
 WORDS = CauseWords(

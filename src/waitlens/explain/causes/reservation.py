@@ -50,13 +50,10 @@ def _advice(delay: Delay) -> Advice:
         yield from advising.not_competing(delay)
         return
     if one and delay.reservation_is_ahead:
-        since = delay.instant if delay.is_ongoing else delay.focus.began_at
         action = _(
             "Ask for a time limit of {limit} or less, if that is enough: it would end before the reservation."
         )
-        yield from advising.shorter(
-            delay, one.floats_by or one.began_at - since - delay.life.site.pass_seconds, action
-        )
+        yield from advising.shorter(delay, one.floats_by or advising.time_until(delay, one.began_at), action)
     if one is None:
         yield Do("platform", _("Look up which reservation covers its nodes."), None, Fix("show_reservations"))
     elif one.maintenance:

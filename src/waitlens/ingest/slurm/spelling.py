@@ -78,7 +78,7 @@ def command(fix: Fix, job: JobName) -> Command | None:
                 for sign in "+-"
             )
             move = update("ReservationName", names, "")
-            return Command(f"{admit} && {move.do}", f"{move.undo} && {bar}") if who else None
+            return Command(f"{admit} && {move.do}", f"{bar}  # once the job has ended") if who else None
         case "deeper_backfill":
             return Command("scontrol show config | grep SchedulerParameters  # raise bf_max_job_*")
         case "show_job":
@@ -123,6 +123,11 @@ def _node_choice(clauses: tuple[str, ...]) -> tuple[str, str, str]:
 
 
 def _raise(limit: RuleHit, amount: float, job: JobName) -> Command | None:
+    if limit.is_license:
+        setting = "{}  # in slurm.conf, beside any others; then: scontrol reconfigure"
+        return Command(
+            *(setting.format(quote(f"Licenses={limit.rule}:{ceil(each)}")) for each in (amount, limit.limit))
+        )
     if limit.kind == "partition":
         field = {"seconds": "MaxTime", "nodes": "MaxNodes"}.get(limit.resource)
         start = ["scontrol", "update", f"PartitionName={limit.rule}"]

@@ -1,0 +1,55 @@
+"""The commands that advice gives."""
+
+import shlex
+from typing import get_args
+
+import pytest
+
+from waitlens.ingest.spellings import SPELLINGS
+from waitlens.model.fixes import Fix, FixKind, JobName
+from waitlens.model.stretch import RuleHit
+
+AWKWARD = "a b;$(reboot)'`x`"
+
+
+def limit(kind, resource, per, amount, **more):
+    return RuleHit("lab", kind, resource, per, amount, used=0, wanted=0, **more)
+
+
+@pytest.mark.parametrize("platform", SPELLINGS)
+@pytest.mark.parametrize("kind", get_args(FixKind))
+def test_a_name_stays_one_word_of_the_shell(platform, kind):
+    hit = RuleHit(AWKWARD, "QOS" if platform == "slurm" else "ClusterQueue", "gpus", "group", 1, 1, 1)
+    fix = Fix(kind, (AWKWARD,), 120, 60, hit)
+    command = SPELLINGS[platform](fix, JobName(AWKWARD, "Job", AWKWARD, AWKWARD, AWKWARD, is_pending=True))
+    words = [word for text in command or () for word in shlex.split(text or "")]
+    assert [word for word in words if "reboot" in word and AWKWARD not in word] == []
+
+
+@pytest.mark.parametrize(
+    ("hit", "to", "command"),
+    [
+        (
+            limit("QOS", "gpus", "owner", 2, gpu_model="h100"),
+            3,
+            "modify qos lab set MaxTRESPerUser=gres/gpu:h100=3",
+        ),
+        (limit("partition QOS", "jobs", "group", 2), 3, "modify qos lab set GrpJobs=3"),
+        (
+            limit("account", "gpus", "group", 600, measure="spent"),
+            1200,
+            "account lab set GrpTRESMins=gres/gpu=20",
+        ),
+        (limit("user in account", "jobs", "owner", 1), 2, "modify user ann where account=lab set MaxJobs=2"),
+        (limit("partition", "seconds", "job", 3600), 7200, "scontrol update PartitionName=lab MaxTime=120"),
+    ],
+)
+def test_slurms_limits_are_raised_by_their_own_fields(hit, to, command):
+    assert SPELLINGS["slurm"](Fix("raise_limit", value=to, limit=hit), JobName("7", owner="ann")).do.endswith(
+        command
+    )
+
+
+def test_a_kubernetes_job_is_addressed_in_its_namespace():
+    command = SPELLINGS["kubernetes"](Fix("release_hold"), JobName("nlp/train", "Job"))
+    assert command.do == """kubectl -n nlp patch job train --type=merge -p '{"spec": {"suspend": false}}'"""
