@@ -8,7 +8,7 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.job import Life
 from waitlens.model.records import Node, Outage, Reservation
 from waitlens.model.stretch import Stretch
-from waitlens.store.reads import around
+from waitlens.store.reads import around, idle
 from waitlens.store.reads.job import Event
 from waitlens.timeline.line import Place
 from waitlens.timeline.moment import nodes_of_job, supply
@@ -20,6 +20,7 @@ _BANDS, _COLUMNS = 40, 120  # the overview of the nodes that have no row
 _SHORTEST_VIEW = 30
 
 Held = around.Held
+Stall = idle.Stall
 
 
 class View(NamedTuple):
@@ -59,6 +60,7 @@ class Column(NamedTuple):
     view: View
     known_until: int
     stretches: list[Stretch]
+    stalls: list[Stall]
     events: list[Event]
     overtakers: list[around.Overtaker]
     places: list[Place]
@@ -74,12 +76,16 @@ def columns(life: Life, delay: Delay | None, reference: Life | None, *, compact:
     at_end = delay is not None and delay.segment == "release" and _ran_long(life, delay)
     origins = [(one.job.ended_at if at_end else None) or one.job.submitted_at for one in jobs]
     needs = [_last_delay(one, at_end) - origin for one, origin in zip(jobs, origins, strict=True)]
+    stalls = [idle.stalls(one.store, one.job_no) for one in jobs]
+    # The whole run would squeeze a wait out of sight, so it is shown only if it lost more.
+    if sum(stall.ended_at - stall.began_at for stall in stalls[0]) > (delay.seconds if delay else 0):
+        needs[0] = max(needs[0], stalls[0][-1].ended_at - origins[0])
     span = max(_SHORTEST_VIEW, round(1.12 * max(needs)))
     lead = max(1, span // 25)
     spans = [span, *(min(span, max(round(1.12 * need), span // 2)) for need in needs[1:])]
     return [
-        _column(one, View(origin, origin - lead, origin + own), delay if one is life else None, compact)
-        for one, origin, own in zip(jobs, origins, spans, strict=True)
+        _column(one, View(origin, origin - lead, origin + own), delay if one is life else None, its, compact)
+        for one, origin, own, its in zip(jobs, origins, spans, stalls, strict=True)
     ]
 
 
@@ -99,7 +105,7 @@ def _last_delay(life: Life, at_end: bool) -> int:
     return max(before, life.job.ended_at or began) if at_end else before
 
 
-def _column(life: Life, view: View, delay: Delay | None, compact: bool) -> Column:
+def _column(life: Life, view: View, delay: Delay | None, stalls: list[Stall], compact: bool) -> Column:
     store, known_until = life.store, min(view.ended, life.store.as_of)
     names = nodes_of_job(store, life.job_no, delay.focus.began_at if delay else life.job.submitted_at)
     nodes = {node.name: node for node in life.site.fleet.nodes if not node.is_pool}
@@ -112,6 +118,7 @@ def _column(life: Life, view: View, delay: Delay | None, compact: bool) -> Colum
         stretches=[
             stretch for stretch in life.stretches if view.overlaps(stretch.began_at, stretch.ended_at)
         ],
+        stalls=[stall for stall in stalls if view.overlaps(stall.began_at, stall.ended_at)],
         events=[event for event in life.events if view.began <= event.happened_at <= view.ended],
         overtakers=history.overtakers(life),
         places=[] if compact else history.places(life),

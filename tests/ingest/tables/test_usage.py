@@ -57,6 +57,12 @@ def test_sources_that_overlap_and_small_batches_change_nothing(load, lens, monke
     assert lens.rows("select count(*) from samples") == [[2 * 4 * 4]]
 
 
+def test_a_stall_shows_in_its_jobs_swimlane(load, lens, tmp_path):
+    load(FORMS["table"])
+    lens.run("diagnose", "big", "--html", tmp_path / "job.html")
+    assert "Up to 3 GPUs idle for 30m" in (tmp_path / "job.html").read_text()
+
+
 def test_with_no_samples_nothing_is_idle(load):
     assert load() == []
 

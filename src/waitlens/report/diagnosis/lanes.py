@@ -6,7 +6,7 @@ from itertools import pairwise
 from waitlens.diagnosis import history
 from waitlens.diagnosis.delay import seconds_by
 from waitlens.diagnosis.diagnose import Diagnosis
-from waitlens.diagnosis.lanes import Column, columns
+from waitlens.diagnosis.lanes import Column, Stall, columns
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.diagnosis import circumstances, evidence, names
 from waitlens.explain.job_phrases import clock
@@ -93,9 +93,12 @@ def _draw_job(canvas: Canvas, diagnosis: Diagnosis) -> None:
         names.segment_name(segment) + (f": {cause.replace('_', ' ')}" if cause else "")
         for segment, cause in rows
     ]
+    labels += [_("GPUs idle")] if any(column.stalls for column in canvas.columns) else []
     canvas.heading(_("Job"))
-    for index, lane in enumerate(canvas.lane(_ROW_HEIGHT * max(len(rows), 1))):
-        lane.rows([] if index else labels, max(len(rows), 1))
+    for index, lane in enumerate(canvas.lane(_ROW_HEIGHT * max(len(labels), 1))):
+        lane.rows([] if index else labels, max(len(labels), 1))
+        stalls = [_stall(lane.column, len(rows), stall) for stall in lane.column.stalls[:_MARKS]]
+        lane.boxes(stalls, {"color": palette.ALERT})
         for row, key in enumerate(rows):
             _draw_stretches(
                 lane,
@@ -111,6 +114,13 @@ def _draw_job(canvas: Canvas, diagnosis: Diagnosis) -> None:
         if not index and diagnosis.reference and (parted := diagnosis.reference.first_divergence):
             text = _("first difference, {time}").format(time=clock(diagnosis.life, parted.began_at))
             lane.flag(parted.began_at, text if len(attempts) == 1 else "", color=palette.ALERT, dash="dash")
+
+
+def _stall(column: Column, row: int, stall: Stall) -> Box:
+    lasted = duration(stall.ended_at - stall.began_at)
+    title = _("Up to {gpus} idle for {duration}").format(gpus=amount(stall.gpus, "gpus"), duration=lasted)
+    since = _("from {time}").format(time=clock(column.life, stall.began_at))
+    return Box(*column.view.cut(stall.began_at, stall.ended_at), row, 0.8, hover(title, since), lasted)
 
 
 def _runs(stretches: list[Stretch], gap: float) -> list[list[Stretch]]:
