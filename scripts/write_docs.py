@@ -9,7 +9,10 @@ import duckdb
 import typer
 
 from waitlens.cli.app import build_app
+from waitlens.explain.amounts import duration
 from waitlens.explain.causes import words
+from waitlens.explain.findings import WORDS as PATTERN_WORDS
+from waitlens.findings.detectors import DETECTORS
 from waitlens.ingest.tables.events.checking import json_schema
 from waitlens.model.causes import CAUSES, SEGMENTS
 from waitlens.model.ceilings import CEILINGS
@@ -49,6 +52,56 @@ _SEGMENTS_LAST = (
     "until its first training step",
     "from its end until its resources are back",
 )
+_FINDINGS = """# Findings
+
+A finding is a pattern on top of [causes](causes.md), with its evidence, its cost and one change that answers it.
+[`review`](review.md) lists those of a period, the costliest first. Those marked * also appear in the `diagnose` of a
+job that they concern. A detector whose sources are missing stays silent.
+
+{table}
+Change a threshold in [waitlens.toml](settings.md):
+
+```toml
+[thresholds.starvation]
+min_seconds = "2h"
+```
+
+| Threshold | Meaning |
+|---|---|
+| `min_seconds`, `wait_share` | The pattern's causes took this long, and this share of the job's queued time. |
+| `queued_share`, `use_share` | It took this share of all queued time, or wasted this share of the GPU-hours used. |
+| `run_share` | The wait was at least this share of the job's run. |
+| `jobs`, `job_share`, `period_seconds` | The fewest jobs, and the shortest period, that are enough to judge. |
+| `priority_gap` | Two priorities differ by more than this share of the larger. |
+| `target_seconds`, `raise_by` | What the advice proposes. A quota is raised by at least one of the jobs that it held. |
+
+The cost is in GPU-hours: of waiting (hours, times the GPUs asked for), held idle, or lost. Findings can share a wait,
+so costs do not add up. Patterns that compare a wait with the jobs that ran during it examine at most the 500 costliest.
+
+In JSON a finding has `pattern`, `title`, `summary`, `evidence`, `jobs` (the worst 50), `job_count`, `gpu_hours` (null
+if unknown), `cost_is`, `owner`, `advice`, and `changes`: the [replay](replay.md) keys that try the advice.
+
+## Adding a detector
+
+In the module of its topic, add its query to `store/reads/findings/`, a function and a `Detector` to
+`findings/detectors/`, and its words to `explain/findings/`. The same query serves one job and a period.
+"""
+
+
+def findings_page() -> str:
+    def shown(key: str, value: float) -> str:
+        return f"`{key}` {duration(value) if key.endswith('seconds') else format(value, 'g')}"
+
+    rows = [
+        (
+            f"`{each.pattern}`" + " *" * each.in_diagnosis,
+            PATTERN_WORDS[each.pattern].meaning,
+            ", ".join(shown(*item) for item in each.thresholds.items()),
+        )
+        for each in DETECTORS
+    ]
+    page = _FINDINGS.format(table=_table(("Pattern", "What it means", "Thresholds"), rows))
+    return "\n".join([_GENERATED.format("src/waitlens/explain/findings"), page])
 
 
 def schema_page() -> str:
@@ -154,6 +207,7 @@ def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 PAGES = {
     "schema.md": schema_page,
     "commands.md": commands_page,
+    "findings.md": findings_page,
     "limits.md": limits_page,
     "runbook.md": runbook_page,
     "causes.md": causes_page,

@@ -1,6 +1,8 @@
 import pytest
 
-from waitlens.findings import for_job, for_period
+from waitlens.explain.findings import documents
+from waitlens.findings import find, for_job
+from waitlens.findings.scope import whole_store
 from waitlens.model.settings import Settings
 from waitlens.pipeline.opening import open_store
 
@@ -12,12 +14,12 @@ class Found:
         self.store = open_store(db)
 
     def period(self, **thresholds):
-        findings = for_period(self.store, 0, 2**40, Settings(thresholds=thresholds))
+        findings = documents(find(whole_store(self.store, Settings(thresholds=thresholds))))
         return {finding["pattern"]: finding for finding in findings}
 
     def job(self, job_id):
         [(job_no,)] = self.store.rows("select job_no from internal.jobs where job_id = $id", id=job_id)
-        return {finding["pattern"]: finding for finding in for_job(self.store, job_no, Settings())}
+        return {finding["pattern"]: finding for finding in documents(for_job(self.store, job_no, Settings()))}
 
 
 @pytest.fixture

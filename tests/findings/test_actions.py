@@ -3,16 +3,19 @@ import shlex
 import pytest
 from histories import Chronicle
 
-from waitlens.findings.actions import plan, trials
+from waitlens.explain.review.document import document
+from waitlens.findings.actions import trials
+from waitlens.findings.scope import whole_store
 from waitlens.model.settings import ReviewSettings, Settings
+from waitlens.review.review import review
 
 HOUR, DAY = 3600, 86_400
 STAGES = ["rules", "shapes", "preparation", "priority", "hardware"]
 
 
-def planned(found, replays=True, progress=None, **review):
-    settings = Settings(review=ReviewSettings(**review))
-    return plan(found.store, list(found.period().values()), 0, 2**40, settings, replays, progress)
+def planned(found, replays=True, progress=lambda share, doing: None, **asked):
+    scope = whole_store(found.store, Settings(review=ReviewSettings(worst_waits=1, **asked)))
+    return document(review(scope, replays=replays, progress=progress))
 
 
 def action_for(pattern, result):
@@ -42,7 +45,7 @@ def test_actions_come_in_root_cause_order_each_with_an_effect_or_a_reason(record
         assert bool(action["effect"]) != bool(action["not_replayed"])
         assert action["owner"] and action["rollback"] and action["observe_days"]
         assert not (action["command"] and action["not_replayed"])
-    assert shares == sorted(shares) and shares[-1] > 0.5
+    assert shares == sorted(shares) and 0 < shares[0] < 0.5 < shares[-1] <= 1
 
 
 def test_an_actions_command_repeats_its_effect(recorded, recording):
@@ -73,12 +76,42 @@ def test_replays_stop_at_their_budget(recorded, monkeypatch):
     assert result["capacity"]["summary"].startswith("The data cannot tell.")
 
 
-def test_sustained_demand_is_sized_with_a_failure_margin(found, monkeypatch):
+def test_a_purchase_is_sized_on_the_whole_period_with_a_failure_margin(found, monkeypatch):
     monkeypatch.setattr(trials, "MOST_JOBS", 20)
-    result = planned(found(crowded(8)), target_wait=600)
-    assert result["actions"][-1]["change"] == "Add 2 h100 nodes (1 as failure margin)."
-    assert result["replay"]["jobs"] == 20
-    assert "Only this part of the period" in result["replay"]["fidelity"]
+    cluster = found(crowded(8))
+    result = planned(cluster, target_wait=600)
+    assert (
+        result["actions"][-1]["change"]
+        == result["headlines"][0]["decision"]
+        == "Add 2 h100 nodes (1 as failure margin)."
+    )
+    assert (
+        "--from 2026-03-02T01:00:00+00:00 --to 2026-03-10T01:00:01+00:00" in result["actions"][-1]["command"]
+    )
+    assert result["replay"]["jobs"] == 20 and "Only this part of the period" in result["replay"]["fidelity"]
+    assert planned(cluster)["capacity"]["summary"].startswith("No purchase was sized.")
+
+
+def test_a_mix_is_bought_where_no_one_model_would_do(found):
+    history = crowded(8).nodes("b", gpus=1, gpu_model="l40s")
+    for event in [event for event in history.events if "job" in event]:
+        asked = {"gpu_model": "l40s"} if event["event"] == "submitted" else {}
+        placed = {"node_names": ["b"]} if event["event"] == "allocated" else {}
+        history.events.append(event | {"job": f"other-{event['job']}"} | asked | placed)
+        event |= {"gpu_model": "h100"} if asked else {}
+    result = planned(found(history), target_wait=600, failure_margin=0)
+    assert result["actions"][-1]["change"] == "Add 1 h100 node and 1 l40s node."
+    alone = {row["option"]: row["meets_target"] for row in result["capacity"]["options"]}
+    assert (alone["Add 1 h100 node"], alone["Add 1 l40s node"]) == (False, False)
+
+
+def test_no_hardware_is_sized_for_waits_that_were_not_for_room(found):
+    history = Chronicle().nodes("a", "b").say(None, "rule", rule="one", resource="jobs", amount=1)
+    for turn in range(8):
+        history.job(f"first{turn}", turn * DAY, turn * DAY, turn * DAY + HOUR, on=["a"])
+        history.job(f"second{turn}", turn * DAY + 1, turn * DAY + HOUR, turn * DAY + 2 * HOUR, on=["a"])
+    answer = planned(found(history.export(8 * DAY)), target_wait=60)["capacity"]["summary"]
+    assert answer == "No. Only 0% of the explained queued time was for want of room on the nodes."
 
 
 @pytest.mark.parametrize(
@@ -121,6 +154,7 @@ def test_preemption_or_shares_says_what_the_data_cannot_tell(recorded):
     answer = planned(recorded("slurm-planted"), replays=False)["preemption_or_shares"]
     assert answer["answer"] == "shares"
     assert answer["summary"].endswith("The data cannot tell: interruptibility, latency needs and isolation.")
+    assert "checkpoint_seconds" in answer["factors"][0]["evidence"]
 
 
 def test_two_known_factors_decide_nothing(found):
@@ -128,7 +162,9 @@ def test_two_known_factors_decide_nothing(found):
     for tenant in "xyz":
         history.job(tenant, 0, 0, HOUR, tenant=tenant)
     answer = planned(found(history.export(HOUR)), replays=False)["preemption_or_shares"]
-    assert answer["summary"].startswith("Too little is known to say. For shares: team structure and job mix.")
+    assert answer["summary"].startswith(
+        "Too little is known, or points either way, to say. For shares: team structure and job mix."
+    )
 
 
 def test_long_interruptible_work_beside_serving_points_to_preemption(found):
@@ -138,3 +174,23 @@ def test_long_interruptible_work_beside_serving_points_to_preemption(found):
     answer = planned(found(history.export(3 * DAY)), replays=False)["preemption_or_shares"]
     assert answer["answer"] == "preemption"
     assert [factor["leans"] for factor in answer["factors"]] == [*["preemption"] * 5, None]
+
+
+def test_only_what_survived_a_replay_or_is_on_record_is_a_decision(recorded):
+    result = planned(recorded("slurm-busy"))
+    verdicts = {
+        action["change"]: action["effect"] and action["effect"]["verdict"] for action in result["actions"]
+    }
+    decisions = [headline["decision"] for headline in result["headlines"]]
+    assert decisions[0].startswith("Raise the quota of") and verdicts[decisions[0]] == "better"
+    refuted = {change for change, verdict in verdicts.items() if verdict not in (None, "better")}
+    assert refuted and not refuted & set(decisions) and len(set(decisions)) == len(decisions)
+
+
+def test_without_replays_only_recorded_facts_are_decisions(recorded):
+    headlines = planned(recorded("slurm-planted"), replays=False)["headlines"]
+    assert {headline["pattern"] for headline in headlines} == {
+        "preemption_loop",
+        "idle_reservation",
+        "slow_release",
+    }

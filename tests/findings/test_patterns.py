@@ -2,7 +2,7 @@
 
 import pytest
 from histories import Chronicle
-from support import truth
+from support import FIXTURES, truth
 
 HOUR = 3600
 
@@ -37,9 +37,30 @@ def test_starvation_is_being_passed_and_not_a_long_wait_in_line(found, run):
     finding = found.period()["starvation"]
     assert finding["jobs"] == ["waits-a"]
     assert finding["gpu_hours"] == pytest.approx(8 * (5 * run - 1) / HOUR, abs=1e-3)
-    assert "4 later jobs" in found.job("waits-a")["starvation"]["summary"]
+    assert "while 4 jobs that came after it" in found.job("waits-a")["starvation"]["summary"]
     assert "starvation" not in found.job("waits-b")
     assert "starvation" not in found.period(starvation={"overtakers": 5})
+
+
+def test_forty_seconds_are_no_starvation(lens):
+    lens.run("ingest", FIXTURES / "design" / "short-wait.jsonl", "--tz", "UTC")
+    assert lens.json("diagnose", "big")["findings"] == lens.json("review", "--no-replay")["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("run", "filler_ends", "starved"), [(HOUR, 300, True), (24 * HOUR, 300, False), (HOUR, None, False)]
+)
+def test_no_job_starves_that_runs_far_longer_or_could_never_have_had_the_room(
+    found, run, filler_ends, starved
+):
+    history = Chronicle().nodes("a", "b").job("filler", 0, 0, filler_ends, on=["b"])
+    for turn in range(5):
+        history.job(
+            f"later{turn}", max(100 * turn - 5, 0), 100 * turn, 100 * turn + 100, on=["a"], priority=2
+        )
+    history.job("wide", 1, *((500, 500 + run) if filler_ends else ()), on="ab", gpus=16, priority=1)
+    found = found(history.export(500 + run if filler_ends else 500))
+    assert ("starvation" in found.period(starvation={"later_share": 0.5})) == starved
 
 
 def test_starvation_says_how_many_waits_did_not_end_in_a_start(found):

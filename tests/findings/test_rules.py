@@ -2,6 +2,7 @@
 
 import pytest
 from histories import EVERYTHING, Chronicle
+from support import FIXTURES
 
 HOUR, DAY = 3600, 86_400
 
@@ -20,7 +21,7 @@ def test_an_exception_is_found_once_it_has_expired(found):
     finding = found.period()["expired_exception"]
     assert finding["advice"] == "Remove or renew the exception old."
     assert (finding["jobs"], finding["gpu_hours"]) == (["held"], 8)
-    assert found.job("held")["expired_exception"]["summary"].startswith("It was held for 1h by old")
+    assert found.job("held")["expired_exception"]["summary"].startswith("Job held was held for 1h by old")
 
 
 def test_a_quota_that_binds_beside_one_that_is_never_used(found):
@@ -34,10 +35,25 @@ def test_a_quota_that_binds_beside_one_that_is_never_used(found):
 
     assert period["rule_never_hit"]["evidence"] == ["Never hit: asleep."]
     assert period["idle_quota"]["changes"] == {"quota.asleep.gpus": 4, "quota.busy.gpus": 12}
-    assert period["tight_quota"]["advice"] == "Raise the quota of busy from 8 to 12 GPUs."
+    assert period["tight_quota"]["advice"] == "Raise the quota of busy from 8 to 16 GPUs."
     assert period["tight_quota"]["gpu_hours"] == pytest.approx(15 * 12 * 8, abs=1)
     longer = {"period_seconds": 30 * DAY}
     assert not {"rule_never_hit", "idle_quota"} & set(found.period(rule_never_hit=longer, idle_quota=longer))
+
+
+def test_two_limits_that_held_the_same_jobs_are_raised_together(lens):
+    lens.run("ingest", FIXTURES / "design" / "two-limits.jsonl", "--tz", "UTC")
+    review = lens.json("review")
+    assert {rule["name"]: rule["jobs"] for rule in review["rules"]["in_force"]} == {
+        "account-nlp": 20,
+        "qos-normal": 20,
+    }
+    [action] = review["actions"]
+    assert (
+        action["change"]
+        == "Raise these quotas together: account-nlp from 8 to 16 GPUs and qos-normal from 8 to 16 GPUs."
+    )
+    assert action["effect"]["verdict"] == "better" and action["effect"]["mean_after"] < 10
 
 
 def test_no_quota_is_blamed_where_the_nodes_were_full_anyway(found):
@@ -63,7 +79,7 @@ def test_queues_are_twins_only_with_equal_nodes_and_limits(found):
         node = "b" if queue == "other" else "a"
         history.job(queue, turn * 10, turn * 10, turn * 10 + 5, on=[node], queue=queue, tenant="x")
     finding = found(history.export(100, [*EVERYTHING, "settings"])).period()["twin_queues"]
-    assert finding["summary"] == "Queues gpu and gpu2 have the same nodes, limits and settings."
+    assert finding["summary"] == "Queues gpu and gpu2 have the same nodes, limits and scheduling settings."
 
 
 @pytest.mark.parametrize(("late_share", "inflated"), [(8, True), (1, False)])

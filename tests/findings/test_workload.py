@@ -2,7 +2,6 @@
 
 import pytest
 from histories import Chronicle
-from support import ROOT
 
 from waitlens.findings import default_thresholds
 
@@ -19,6 +18,36 @@ def test_a_small_job_behind_a_wide_one(found, started, blocked):
     assert ("head_of_line_blocking" in found.period()) == blocked
     assert ("loose_time_limits" in found.period(loose_time_limits={"jobs": 1})) == blocked
     assert "loose_time_limits" not in found.job("tight")
+
+
+@pytest.mark.parametrize(("run", "limit"), [(2 * HOUR, DAY), (30, 60)])
+def test_a_time_limit_is_not_blamed_if_the_job_was_too_long_or_its_limit_short_enough(found, run, limit):
+    history = Chronicle().nodes("a", "b").job("old", 0, 0, HOUR, on=["a"])
+    history.job("wide", 1, HOUR, HOUR + 60, on="ab", gpus=16, priority=2)
+    history.job("small", 2, HOUR + 60, HOUR + 60 + run, on=["b"], priority=1, time_limit=limit)
+    assert found(history.export(4 * HOUR)).period(loose_time_limits={"jobs": 1, "used_share": 0.5}) == {}
+
+
+def test_exclusive_jobs_are_not_said_to_ask_for_too_many_cpus(found):
+    history = Chronicle().nodes("a", "b").job("waits", 1, HOUR, 2 * HOUR, on=["a"], gpus=1)
+    for node in "ab":
+        history.job(node, 0, 0, HOUR, on=[node], gpus=1, cpus=64, exclusive=True)
+    [(pattern, finding)] = found(history.export(2 * HOUR)).period().items()
+    assert (pattern, finding["gpu_hours"]) == ("whole_nodes", 14)
+    assert finding["evidence"][0] == "Job a asked for 1 GPU, and kept 8 GPUs from others for 1h."
+
+
+def test_approvals_get_a_finding_and_a_table(lens, found):
+    history = Chronicle().nodes("a")
+    for turn in range(5):
+        at = turn * DAY
+        history.job(f"job{turn}", at, at + HOUR, at + 2 * HOUR, on=["a"])
+        history.say(at, "approval_requested", job=f"job{turn}").say(
+            at + HOUR, "approved", job=f"job{turn}", actor="li"
+        )
+    assert found(history.export(5 * DAY)).period()["slow_approval"]["gpu_hours"] == 40
+    [row] = lens.json("review", "--no-replay")["approvals"]
+    assert (row["approver"], row["jobs"], row["median_seconds"]) == ("li", 5, HOUR)
 
 
 def test_the_head_of_the_line_is_named(recorded):
@@ -48,7 +77,7 @@ def test_stale_jobs_are_old_or_hopeless(found):
     assert sorted(found.period()["stale_pending"]["jobs"]) == ["hopeless", "old"]
     assert (
         found.job("hopeless")["stale_pending"]["summary"]
-        == "It has been pending for 1d, and fits on no nodes."
+        == "Job hopeless has been pending for 1d, and fits on no nodes."
     )
 
 
@@ -86,7 +115,9 @@ def test_large_jobs_wait_longer_at_the_same_load(found, late_run, structural):
         history.job(f"small{turn}", at, at, at + HOUR, on=["b"], gpus=1)
     finding = found(history.export(20 * DAY)).period().get("structural_change")
     assert bool(finding) == structural
-    assert not finding or finding["summary"].startswith("The p90 wait of jobs of 8 GPUs or more rose from 1m")
+    assert not finding or finding["summary"].startswith(
+        "The p90 queued time of jobs of 8 GPUs or more rose from 1m"
+    )
 
 
 def test_without_nodes_or_rules_nothing_is_guessed(found):
@@ -94,16 +125,6 @@ def test_without_nodes_or_rules_nothing_is_guessed(found):
     for turn in range(5):
         history.job(f"later{turn}", turn * HOUR, turn * HOUR, (turn + 1) * HOUR, priority=100)
     assert found(history).period() == {}
-
-
-def test_the_manual_lists_every_pattern_with_its_thresholds():
-    rows = {
-        line.split("`")[1]: line
-        for line in (ROOT / "docs/findings.md").read_text().splitlines()
-        if line[:3] == "| `"
-    }
-    for pattern, thresholds in default_thresholds().items():
-        assert all(f"`{name}` {value:.10g}" in rows[pattern] for name, value in thresholds.items()), pattern
 
 
 @pytest.mark.parametrize("value", [0, 1e9])

@@ -47,8 +47,8 @@ def test_a_bare_table_of_cpu_jobs_says_what_to_collect_and_shows_no_zeros(lens, 
     review = lens.json("review", "--markdown", tmp_path / "review.md")
     assert (review["unit"], review["utilisation"], review["idle"]["gpu_hours"]) == ("CPU", None, None)
     assert review["headlines"][0]["title"] == "No cause is known for 100% of all waiting"
-    idle = (tmp_path / "review.md").read_text().split("## Idle CPUs while jobs waited")[1].split("##")[0]
-    assert "To collect, as Coverage shows: nodes" in idle and "|" not in idle
+    line = "- **Idle CPUs while jobs waited:** What was idle cannot be rebuilt. To collect, as Coverage shows: nodes"
+    assert line in (tmp_path / "review.md").read_text()
 
 
 def test_jobs_without_start_times_are_not_said_never_to_have_started(lens, tmp_path):
@@ -60,9 +60,7 @@ def test_jobs_without_start_times_are_not_said_never_to_have_started(lens, tmp_p
 
 def test_the_summary_says_what_each_action_did_in_replay(recording):
     out = " ".join(recording("slurm-busy").run("review", "--quarter", "2026Q4").split())
-    assert re.search(
-        r"16 to 24 GPUs. Owner: platform team. The replay's mean wait falls from \d+s to \d+s", out
-    )
+    assert re.search(r"16 to 24 GPUs. In replay: The mean wait falls from [\dms ]+ to \d+s", out)
     assert "The sources list every job for only <0.1% of this period, within 2026-12-25 05:17 to" in out
 
 

@@ -51,10 +51,10 @@ def test_the_textfile_escapes_labels_and_keeps_an_emptied_queue(cluster, tmp_pat
     textfile.parent.mkdir()
     assert check(cluster, tmp_path, "check.max_wait = 60", "--prometheus", textfile).code == 3
     lines = textfile.read_text().splitlines()
-    assert r'waitlens_overdue_jobs{cluster="default",queue="a\"b\\c"} 1' in lines
-    assert 'waitlens_overdue_jobs{cluster="default",queue="emptied"} 0' in lines
-    assert 'waitlens_longest_queued_seconds{cluster="default",queue="batch"} 7200' in lines
-    assert 'waitlens_store_stale{cluster="default"} 0' in lines
+    assert r'waitlens_overdue_jobs{cluster="default",queue="a\"b\\c"} 1.0' in lines
+    assert 'waitlens_overdue_jobs{cluster="default",queue="emptied"} 0.0' in lines
+    assert 'waitlens_longest_queued_seconds{cluster="default",queue="batch"} 7200.0' in lines
+    assert 'waitlens_store_stale{cluster="default"} 0.0' in lines
     assert list(textfile.parent.iterdir()) == [textfile]
 
 

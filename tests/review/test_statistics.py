@@ -4,9 +4,16 @@ Jobs a and b take 4 GPUs on each node for an hour, so `whole` waits that hour be
 waits half an hour for its tenant's quota, although it would fit. Three jobs never start.
 """
 
+from collections import Counter
+
 import pytest
 from event_log import DAY, HOUR, EventLog, iso
 from support import FIXTURES
+
+from waitlens.findings.scope import whole_store
+from waitlens.model.settings import Settings
+from waitlens.pipeline.opening import open_store
+from waitlens.review.state import State
 
 
 @pytest.fixture(scope="module")
@@ -183,3 +190,66 @@ def test_a_recordings_numbers_agree_with_sql(recording, name):
     assert (
         0 < review["idle"]["gpu_hours"] <= review["idle"]["capacity_gpu_hours"] * (1 - review["utilisation"])
     )
+
+
+def test_a_job_that_is_admitted_and_has_no_nodes_uses_its_quota(lens):
+    lens.run("ingest", FIXTURES / "design" / "admitted-unplaced.jsonl", "--tz", "UTC")
+    [quota] = lens.json("review", "--no-replay")["quotas"]
+    [hit] = lens.json("diagnose", "held")["verdict"]["moment"]["rule_hits"]
+    assert quota["peak_gpus"] == hit["used"] == 8 and quota["full_share"] > 0.99
+    assert quota["used_gpu_hours"] == quota["unplaced_gpu_hours"] == pytest.approx(80, abs=0.05)
+
+
+def test_a_budget_is_not_told_as_gpus_at_once(recording):
+    review = recording("slurm-site-b").json("review", "--no-replay")
+    assert by("name", review["rules"]["in_force"])["ocean"]["says"] == [
+        "At most 100 GPU-minutes outstanding."
+    ]
+    assert "ocean" not in by("name", review["quotas"])
+
+
+def test_the_backlog_has_its_causes_after_refutation(recording):
+    store = open_store(recording("slurm-site-a").db)
+    assert store.rows("from internal.refutations")
+    scope = whole_store(store, Settings())
+    backlog = Counter()
+    for (_, cause), level in State(scope).demand.items():
+        backlog[cause] += level["jobs"].sum()
+    matching = {row.cause: row.seconds for row in scope.causes if row.segment == "matching"}
+    assert {cause: backlog[cause] for cause in matching} == matching
+
+
+def test_a_review_of_one_tenant_counts_only_its_jobs(cluster):
+    review = cluster.json("review", "--no-replay", "--tenant", "nlp")
+    assert (review["period"]["tenant"], review["totals"]["jobs"]) == ("nlp", 2)
+    assert set(by("cause", review["causes"])) == {"fragmentation", "quota"}
+    assert "It has nlp" in cluster.attempt("review", "--tenant", "nlq").err
+
+
+def test_the_design_of_queues_starts_from_the_workload(tmp_path):
+    log = EventLog()
+    for day in range(15):
+        log.job(f"long{day}", day * DAY, day * DAY, day * DAY + 18 * HOUR, tenant="train", gpus=8)
+        log.job(
+            f"short{day}",
+            day * DAY + 9 * HOUR,
+            day * DAY + 9 * HOUR,
+            day * DAY + 11 * HOUR,
+            on=["n2"],
+            tenant="dev",
+            gpus=1,
+        )
+    review = log.load(tmp_path, until=15 * DAY).json("review", "--no-replay")
+    design = review["design"]
+    assert design["short_queue"] == {
+        "up_to": 4 * HOUR,
+        "job_share": 0.5,
+        "use_share": pytest.approx(2 / 146, abs=1e-5),
+    }
+    assert design["quotas"] == [
+        {"name": "train", "guarantee": 8, "cap": 8},
+        {"name": "dev", "guarantee": 0, "cap": 1},
+    ]
+    monday = {row["hour"]: row["utilisation"] for row in design["hours"] if row["weekday"] == 1}
+    assert (monday[3], monday[10], monday[20]) == (0.5, 9 / 16, 0)
+    assert [week["jobs"] for week in review["weeks"]] == [14, 14, 2]

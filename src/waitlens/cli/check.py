@@ -30,6 +30,7 @@ def command(
     Example: waitlens check --prometheus waitlens.prom
     """
     from waitlens.cli.settings_file import load_settings
+    from waitlens.explain.documents import plain
     from waitlens.files.writing import write_text
     from waitlens.pipeline.opening import open_store
     from waitlens.report import check as report
@@ -48,10 +49,10 @@ def command(
         # The node exporter must read it, and it names no job or person.
         write_text(prometheus, report.prometheus(found), made_from=None)
     if as_json:
-        print_json(found)
+        print_json({"schema_version": 1, **plain(found)})
     else:
         print_report(report.report(found))
     for warning in report.warnings(found):
         warn(warning)
-    if found["overdue"] or found["stale"]:
+    if found.overdue or found.stale:
         raise typer.Exit(FOUND_SOMETHING)

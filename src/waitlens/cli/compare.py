@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact, SettingsFile
-from waitlens.cli.output import save
+from waitlens.cli.output import save_pages
 
 Before = Annotated[str, typer.Option("--before", metavar="A..B", help="From A up to B, or a quarter.")]
 After = Annotated[str, typer.Option("--after", metavar="C..D", help="From C up to D, or a quarter.")]
@@ -25,29 +25,21 @@ def command(
 
     Example: waitlens compare --before 2026-10-01..2026-10-15 --after 2026-10-15..2026-10-29
     """
-    from waitlens.cli.periods import typed_period
-    from waitlens.cli.settings_file import load_settings
-    from waitlens.pipeline.opening import open_store
+    from waitlens.cli.periods import opened, typed_period
+    from waitlens.explain.review.document import document
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.compare import report
     from waitlens.report.terminal import print_json
     from waitlens.review.compare import compare
-    from waitlens.review.scope import whole_store
-    from waitlens.store.redacted import redacted
+    from waitlens.review.workload import every_job
 
-    settings, store = load_settings(settings_file), open_store(db, cluster)
-    with store.db:
-        scope = whole_store(redacted(store) if redact else store, settings)
-        sides = [scope.during(typed_period(scope, text)) for text in (before, after)]
-        for side in sides:
+    with opened(db, cluster, settings_file, redact) as whole:
+        old, new = (whole.during(typed_period(whole, text)) for text in (before, after))
+        for side in (old, new):
             side.require_jobs()
-        about = {"schema_version": 1, "cluster": store.cluster, "zone": str(store.zone), "unit": scope.unit}
-        comparison = about | compare(*sides)
+        found, store = compare(every_job(whole), old, new), whole.store
     if as_json:
-        print_json(comparison)
+        print_json(document(found, cluster=store.cluster, zone=str(store.zone)))
     else:
-        print_report(report(comparison))
-    if html:
-        from waitlens.report.blocks_html import page
-
-        save(html, page(report(comparison)), store)
+        print_report(report(found, store.cluster))
+    save_pages(report(found, store.cluster), html, None, store)

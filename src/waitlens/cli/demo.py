@@ -25,6 +25,7 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
     from waitlens.diagnosis.lookup import telling_job
     from waitlens.explain.diagnosis.beside import beside
     from waitlens.files.owned import OwnedFolder
+    from waitlens.findings.scope import whole_store
     from waitlens.model.settings import Settings
     from waitlens.pipeline.load import load
     from waitlens.pipeline.opening import open_store
@@ -33,7 +34,6 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
     from waitlens.report.diagnosis.outline import brief_report, full_report
     from waitlens.report.review import outline
     from waitlens.report.terminal import console, heading, note, progress
-    from waitlens.review.scope import whole_store
 
     db, owned, settings = folder / "demo.duckdb", OwnedFolder(folder, "demo"), Settings()
     if own_db:
@@ -47,7 +47,7 @@ def command(folder: Folder = Path("waitlens-demo"), own_db: OwnDb = None) -> Non
             diagnosis = diagnose(store, telling_job(store), settings)
             added = beside(diagnosis, what_ifs=True)
             shown, whole = brief_report(diagnosis, added), full_report(diagnosis, added)
-            review = outline.full(reviewed(whole_store(store, settings), lanes=True))
+            review = outline.full(reviewed(whole_store(store, settings)))
         (staged / "diagnosis.html").write_text(blocks_html.page(whole), encoding="utf-8")
         (staged / "review.html").write_text(blocks_html.page(review), encoding="utf-8")
         owned.publish(staged, (), bundled(_RECORDING))

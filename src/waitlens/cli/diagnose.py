@@ -5,11 +5,26 @@ from typing import Annotated
 
 import typer
 
-from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Markdown, Redact, SettingsFile
-from waitlens.cli.output import save
+from waitlens.cli.options import (
+    DEFAULT_DB,
+    Cluster,
+    Db,
+    From,
+    Html,
+    Json,
+    Markdown,
+    Queue,
+    Redact,
+    SettingsFile,
+    Tenant,
+    To,
+)
+from waitlens.cli.output import save_pages
+from waitlens.model.errors import UsageError
 
 Job = Annotated[
-    str, typer.Argument(metavar="JOB", help="An id such as 5254_4 or namespace/name, a name, or a key.")
+    str | None,
+    typer.Argument(metavar="JOB", help="An id such as 5254_4 or namespace/name, a name, or a key."),
 ]
 Against = Annotated[
     str | None, typer.Option("--against", metavar="JOB", help="Compare with this job, not a normal one.")
@@ -25,7 +40,11 @@ Refresh = Annotated[
 
 def command(
     context: typer.Context,
-    job: Job,
+    job: Job = None,
+    began: From = None,
+    ended: To = None,
+    tenant: Tenant = None,
+    queue: Queue = None,
     against: Against = None,
     what_if: WhatIf = False,
     refresh: Refresh = True,
@@ -39,15 +58,28 @@ def command(
 ) -> None:
     """Say why a job waited, who was in its way and what to do.
 
+    With no JOB, say what went wrong in a period, in a queue or for a team.
+
     Example: waitlens diagnose 5229 --html job.html
     """
+    if bool(job) == bool(began or ended or tenant or queue) or (not job and (against or what_if)):
+        raise UsageError(
+            "Name a JOB, or else choose jobs with --from, --to, --tenant or --queue. --against and "
+            "--what-if need a JOB."
+        )
+    if not job:
+        from waitlens.cli.periods import between, chosen, opened
+        from waitlens.cli.postmortem import tell
+
+        with opened(db, cluster, settings_file, redact) as whole:
+            return tell(chosen(whole, between(whole, began, ended), tenant, queue), html, markdown, as_json)
+
     from waitlens.cli.refresh import store_for
     from waitlens.cli.settings_file import load_settings
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
     from waitlens.explain.diagnosis.beside import beside
     from waitlens.explain.diagnosis.document import document
-    from waitlens.report import blocks_markdown
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.diagnosis.outline import brief_report, full_report
     from waitlens.report.terminal import print_json, progress
@@ -68,9 +100,5 @@ def command(
         print_json(document(diagnosis, added))
     else:
         print_report(brief_report(diagnosis, added))
-    if markdown:
-        save(markdown, blocks_markdown.markdown(full_report(diagnosis, added)), store)
-    if html:
-        from waitlens.report.blocks_html import page
-
-        save(html, page(full_report(diagnosis, added)), store)
+    if html or markdown:
+        save_pages(full_report(diagnosis, added), html, markdown, store)

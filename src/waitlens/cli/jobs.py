@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Json, Redact
+from waitlens.cli.options import DEFAULT_DB, Cluster, Db, From, Json, Queue, Redact, Tenant, To
 from waitlens.model.causes import CAUSES
 from waitlens.model.errors import UsageError
 from waitlens.model.vocabulary import STATES
@@ -22,15 +22,13 @@ def command(
     state: Annotated[
         str | None, typer.Option("--state", metavar="STATE", help=f"{', '.join(STATES)}.")
     ] = None,
-    tenant: Annotated[str | None, typer.Option(metavar="NAME", help="Of this team or account.")] = None,
+    tenant: Tenant = None,
     owner: Annotated[str | None, typer.Option(metavar="NAME", help="Of this person.")] = None,
-    queue: Annotated[str | None, typer.Option(metavar="NAME", help="In this queue or partition.")] = None,
+    queue: Queue = None,
     cause: Annotated[str | None, typer.Option("--cause", metavar="CAUSE", help="With this verdict.")] = None,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="With this in their name.")] = None,
-    began: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Submitted from then on.")
-    ] = None,
-    ended: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Submitted before then.")] = None,
+    began: From = None,
+    ended: To = None,
     sort: Annotated[
         Order, typer.Option(metavar="wait|newest", help="The longest wait first, or the newest job.")
     ] = Order.wait,
@@ -45,9 +43,12 @@ def command(
     Example: waitlens jobs --pending --tenant nlp
     """
     from waitlens.cli.bounds import bounds
+    from waitlens.explain.documents import plain
+    from waitlens.explain.job_list import cells
     from waitlens.pipeline.opening import open_store
-    from waitlens.report.jobs import show_jobs
-    from waitlens.report.terminal import print_json
+    from waitlens.report.blocks_terminal import print_report
+    from waitlens.report.jobs import report
+    from waitlens.report.terminal import console, print_json
     from waitlens.store.job_list import Wanted, describe_jobs, find_jobs
     from waitlens.store.redacted import redacted
 
@@ -60,8 +61,10 @@ def command(
         wanted = Wanted(state, tenant, owner, queue, cause, name, *bounds(store.zone, began, ended))
         numbers, matching = find_jobs(store, wanted, sort.value, limit)
         jobs = describe_jobs(redacted(store) if redact else store, numbers)
-    document = {"schema_version": 1, "cluster": store.cluster, "matching": matching, "jobs": jobs}
-    (print_json if as_json else show_jobs)(document)
+    if as_json:
+        print_json({"schema_version": 1, "cluster": store.cluster, "matching": matching, "jobs": plain(jobs)})
+    else:
+        print_report(report([*map(cells, jobs)], matching, store.cluster, console().width))
 
 
 def _one_of(words: Collection[str], typed: str | None, flag: str) -> str | None:

@@ -27,3 +27,9 @@ SettingsFile = Annotated[
 OnlyCluster = Annotated[
     str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster. Default: all of them.")
 ]
+From = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Jobs submitted from this time.")]
+To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Jobs submitted before this time.")]
+Tenant = Annotated[str | None, typer.Option("--tenant", metavar="NAME", help="Jobs of this team or account.")]
+Queue = Annotated[
+    str | None, typer.Option("--queue", metavar="NAME", help="Jobs in this queue or partition.")
+]

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from waitlens.report.blocks import Report
     from waitlens.store.open import Store
 
 
@@ -13,3 +14,14 @@ def save(path: Path, text: str, store: "Store") -> None:
 
     write_text(path, text, made_from=store.path)
     note(f"Wrote {path}")
+
+
+def save_pages(report: "Report", html: Path | None, markdown: Path | None, store: "Store") -> None:
+    if markdown:
+        from waitlens.report import blocks_markdown
+
+        save(markdown, blocks_markdown.markdown(report), store)
+    if html:
+        from waitlens.report.blocks_html import page
+
+        save(html, page(report), store)

@@ -7,19 +7,27 @@ def command(
     as_json: Json = False, redact: Redact = False, cluster: OnlyCluster = None, db: Db = DEFAULT_DB
 ) -> None:
     """Show what the store covers, what is missing, and the command that would fetch it."""
-    from waitlens.pipeline.gaps import status
+    from waitlens.explain.documents import fields, plain
+    from waitlens.model.vocabulary import COVERAGE
     from waitlens.pipeline.opening import open_clusters
-    from waitlens.report.status import show_status
-    from waitlens.report.terminal import print_json
+    from waitlens.report.blocks_terminal import print_report
+    from waitlens.report.status import report
+    from waitlens.report.terminal import console, print_json
+    from waitlens.review.status import Covered, status
     from waitlens.store.redacted import redact_all
 
     stores = open_clusters(db, cluster)
     with stores[0].db:
         if redact:
             redact_all(stores[0].db, stores)
-        document = {
-            "schema_version": 1,
-            "store": None if redact else str(db),
-            "clusters": [status(store) for store in stores],
-        }
-    (print_json if as_json else show_status)(document)
+        found = [status(store) for store in stores]
+    if as_json:
+        clusters = plain(
+            found,
+            lambda part: fields(part) | ({"about": COVERAGE[part.what]} if isinstance(part, Covered) else {}),
+        )
+        print_json({"schema_version": 1, "store": None if redact else str(db), "clusters": clusters})
+        return
+    for place, each in enumerate(found):
+        console().line(min(place, 1))
+        print_report(report(each))

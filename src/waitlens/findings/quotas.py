@@ -1,67 +1,87 @@
-"""Who a limit charges, and how much of each shared quota was used over a period."""
+"""How much of each shared quota was used over a period: what jobs counted for, from their admission on."""
 
+import json
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Final
+from collections.abc import Hashable
+from functools import lru_cache
 
-from waitlens.cluster.limits import Claimant, applies
-from waitlens.findings.search import Row, Search
-from waitlens.findings.slices import sliced
+import polars as pl
+
+from waitlens.findings.scope import Scope
+from waitlens.model.data import Data
 from waitlens.model.records import Limit
+from waitlens.store.reads.findings.quotas import METER_USE, QUEUE_USE, Cap
 
-CLAIMANT: Final = """tenant, owner, queue, qos, project, coalesce(held_gpu_model, gpu_model) as gpu_model,
-    coalesce(held_flavors, flavors, []) as flavors"""
-SLICES: Final = 12
-
-
-def claimant(row: Row) -> Claimant:
-    return Claimant(*(row[name] for name in Claimant._fields[:-1]))._replace(
-        flavors=tuple(row["flavors"] or ())
-    )
+_SPANS = pl.Schema({"began_at": pl.Int64(), "ended_at": pl.Int64(), "amount": pl.Float64()})
 
 
-@dataclass(frozen=True)
-class Quota:
-    name: str
-    amount: float
-    cohort: str | None
-    used: list[float]  # on average, in each slice of the period
+class Quota(Data):
+    """One named cap on GPUs, or a guarantee, with its versions and flavors added up. The series are by tick."""
+
+    versions: list[Limit]
+    meters: list[int]
+    amount: pl.Series
+    used: pl.Series
+    unplaced: pl.Series  # of what is used: by jobs that were admitted, and had no nodes yet
 
     @property
-    def mean_use(self) -> float:
-        return sum(self.used) / len(self.used)
+    def limit(self) -> Limit:
+        return self.versions[-1]
+
+    @property
+    def borrowed(self) -> pl.Series:
+        return (self.used - self.amount).clip(0)
 
 
-def lasting(search: Search, limit: Limit) -> bool:
-    """Whether this version was in force for the whole period."""
-    return (limit.valid_from or 0) <= search.began and (limit.valid_until or search.ended) >= search.ended
+def whose(limit: Limit | Cap) -> tuple[tuple[str, ...], ...]:
+    """Its owners and its tenants, where its name does not say."""
+    return tuple(tuple(names) for names in (limit.owners, limit.tenants) if names and limit.name not in names)
 
 
-def quotas(search: Search) -> list[Quota]:
-    """Those that held for a period of $period_seconds or more. Flavors and models are added up."""
-    named = defaultdict(list)
-    for limit in search.site.limits:
-        if limit.resource == search.size and limit.per == "group" and limit.amount and lasting(search, limit):
-            named[limit.name].append(limit)
-    if not named or search.seconds < search.thresholds["period_seconds"] or not search.knows("jobs"):
+@lru_cache(maxsize=1)
+def quotas(scope: Scope) -> list[Quota]:
+    versions, meters, grid = defaultdict(list), defaultdict(list), scope.grid
+    kept = _guarantees(scope)
+    for limit in [*scope.site.limits, *kept]:
+        is_shared = (limit.resource, limit.measure) == (scope.size, "level") and limit.per in (
+            "group",
+            "tenant",
+        )
+        if is_shared and not limit.is_cohort and scope.overlaps(limit.valid_from, limit.valid_until):
+            versions[_key(limit)].append(limit)
+    if not versions or not grid.listed.any():
         return []
-    usage = defaultdict(list)
-    for row in (
-        search.rows(f"""
-        select {CLAIMANT}, slice, sum(held_{search.size} * part) as used
-        from {sliced(search, SLICES, "started_at", "ran_until")} where held_{search.size} > 0 group by all""")
-    ):
-        usage[claimant(row)].append(row)
-    return [_quota(name, limits, usage) for name, limits in named.items()]
+    for cap in scope.all(Cap):
+        meters[_key(cap)].append(cap.meter_no)
+    by_meter = grid.changes(scope.frame(METER_USE), "meter_no")
+    by_queue = grid.changes(scope.frame(QUEUE_USE, queues=[limit.name for limit in kept]), "queue")
+    found = []
+    for key, limits in versions.items():
+        if limits[0].kind == "guarantee":
+            use = grid.levels(by_queue.filter(queue=limits[0].name).drop("queue"))
+        else:
+            use = grid.levels(by_meter.filter(pl.col("meter_no").is_in(meters[key])).drop("meter_no"))
+        amounts = {(limit.flavor, limit.valid_from, limit.valid_until): limit.amount for limit in limits}
+        spans = pl.DataFrame([(*when[1:], amount) for when, amount in amounts.items()], _SPANS, orient="row")
+        found.append(Quota(limits, meters[key], grid.summed(spans)["amount"], use["used"], use["unplaced"]))
+    return found
 
 
-def _quota(name: str, limits: list[Limit], usage: dict[Claimant, list[Row]]) -> Quota:
-    # Beside a cap on all models, one on a single model is part of it.
-    limits = [limit for limit in limits if limit.gpu_model is None] or limits
-    used = [0.0] * SLICES
-    for who, rows in usage.items():
-        if any(applies(limit, who) for limit in limits):
-            for row in rows:
-                used[row["slice"]] += row["used"]
-    amount = sum({(limit.flavor, limit.gpu_model): limit.amount for limit in limits}.values())
-    return Quota(name, amount, limits[0].cohort, used)
+def _key(limit: Limit | Cap) -> Hashable:
+    return limit.name, limit.kind, limit.per, limit.gpu_model, whose(limit)
+
+
+def _guarantees(scope: Scope) -> list[Limit]:
+    return [
+        Limit(
+            name=kept.name,
+            kind="guarantee",
+            resource="gpus",
+            amount=gpus,
+            queues=[kept.name],
+            valid_from=kept.valid_from,
+            valid_until=kept.valid_until,
+        )
+        for kept in scope.site.settings
+        if kept.key == "guarantee_gpus" and (gpus := json.loads(kept.value))
+    ]

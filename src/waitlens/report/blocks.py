@@ -14,7 +14,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    tone: str = "plain"  # plain, lead, muted, note or warning
+    tone: str = "plain"  # plain, lead, muted, note, warning or command
 
 
 @dataclass(frozen=True)

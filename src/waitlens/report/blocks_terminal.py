@@ -10,14 +10,14 @@ from rich.text import Text
 from waitlens.report import blocks as b
 from waitlens.report.terminal import console, heading, styled, table
 
-_TONES = {"lead": "bold", "muted": "dim", "warning": "yellow"}
+_TONES = {"lead": "bold", "muted": "dim", "warning": "yellow", "command": "green"}
 
 
 def print_report(report: b.Report) -> None:
     out = console()
-    out.print(styled(report.title, "bold"))
-    if report.subtitle:
-        out.print(styled(report.subtitle, "dim"))
+    for text, style in ((report.title, "bold"), (report.subtitle, "dim")):
+        if text:
+            out.print(styled(text, style))
     margin = 1 + max((cell_len(label) for block in report.blocks for label in _labels(block)), default=0)
     for before, block in zip([None, *report.blocks], report.blocks, strict=False):
         if isinstance(block, b.Facts | b.Bars) and not isinstance(before, b.Heading | b.Paragraph):
@@ -38,7 +38,7 @@ def _print(out: Console, block: b.Block, margin: int) -> None:
         case b.Paragraph(text, tone):
             if tone == "warning":
                 out.print()
-            out.print(styled(text, _TONES.get(tone, "")))
+            out.print(styled(text, _TONES.get(tone, "")), soft_wrap=isinstance(text, b.Code))
         case b.Bullets(items):
             out.print(_hanging(("-", styled(item)) for item in items))
         case b.Facts():

@@ -2,87 +2,81 @@
 
 from collections.abc import Iterator
 
-from waitlens.model.wording import count
+from waitlens.explain.amounts import amount
+from waitlens.explain.figures import DASH, figure, span, time, unit_name
+from waitlens.explain.language import _
+from waitlens.explain.review import compare
+from waitlens.explain.review.names import group_name, title_of
 from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Report, Table
-from waitlens.report.review.words import DASH, Data, number, of_cluster, span, time
-
-_WAITS = {"mean": "Mean wait", "median": "Median wait", "p90": "p90 wait", "p99": "p99 wait"}
-_SHARES = {"starved": "Starved", "never_started": "Never started", "rerun": "Rerun"}
-_LOAD = {
-    "jobs_per_hour": "Jobs per hour",
-    "gpus_demanded": "{unit}-hours submitted per hour",
-    "mean_size": "Mean {unit}s per job",
-}
-_COLUMNS = (">Before", ">After", ">Change (95% range)", "Verdict")
+from waitlens.report.review.cells import numeric, of_cluster
+from waitlens.review.compare import SHARES, Comparison, Measure
 
 
-def report(comparison: Data) -> Report:
-    subtitle = f"Jobs by the time of their first submission ({comparison['zone']})"
-    return Report(f"Before and after: the queue{of_cluster(comparison)}", subtitle, list(_blocks(comparison)))
+def report(found: Comparison, cluster: str) -> Report:
+    subtitle = _("Jobs by the time of their first submission ({zone})").format(zone=found.before.began.tzinfo)
+    return Report(of_cluster(_("Before and after: the queue"), cluster), subtitle, [*_blocks(found)])
 
 
-def _blocks(comparison: Data) -> Iterator[Block]:
+def _blocks(found: Comparison) -> Iterator[Block]:
+    sides = ((_("Before"), found.before), (_("After"), found.after))
     yield Facts(
-        [
-            (side.capitalize(), f"{span(comparison[side])}, {count(comparison[side]['jobs'], 'job')}")
-            for side in ("before", "after")
-        ]
+        [(label, f"{span(side.began, side.ended)}, {amount(side.jobs, 'jobs')}") for label, side in sides]
     )
-    yield Heading("Verdict")
-    yield Paragraph(comparison["summary"], "lead")
-    if comparison["notes"]:
-        yield Bullets(comparison["notes"])
-    yield Heading("All jobs")
-    yield measure_table(comparison)
-    yield Paragraph(
-        f"Starved: queued for over {time(comparison['starved_after_seconds'])}, started or not.", "muted"
+    yield from (Heading(_("Verdict")), Paragraph(compare.summary(found), "lead"))
+    yield Bullets([*compare.notes(found), *([compare.rollback(found)] if found.verdict != "too_few" else [])])
+    yield from (Heading(_("All jobs")), measure_table(found))
+    text = _(
+        "Starved: queued for over {time}, started or not. A change is clear if its range leaves out both "
+        "zero and what the load would do."
     )
-    yield Heading("Load")
+    yield Paragraph(text.format(time=time(found.starved_after_seconds)), "muted")
+    yield Heading(_("Load"))
     yield Table(
-        ["Load", ">Before", ">After", "Differs"],
+        [_("Load"), *numeric(_("Before"), _("After")), _("Differs")],
         [
             [
-                _LOAD[row["measure"]].format(unit=comparison["unit"]),
-                number(row["before"]),
-                number(row["after"]),
-                "yes" if row["differs"] else "no",
+                _(compare.LOADS[row.measure][0]).format(unit=unit_name(found.unit)),
+                figure(row.before),
+                figure(row.after),
+                _("yes") if row.differs else _("no"),
             ]
-            for row in comparison["load"]
+            for row in found.load
         ],
     )
-    for by, groups in comparison["groups"].items():
-        if len(groups) > 1:
-            yield Heading(f"p90 wait by {by}")
-            yield Table(
-                [by.capitalize(), *_COLUMNS],
-                [[row["name"], *_cells(row)] for row in groups],
-                shown=len(groups),
-            )
+    tables = [
+        _table(title_of(by), [(group_name(row.name, found.unit), row) for row in rows])
+        for by, rows in found.groups.items()
+        if rows[1:]
+    ]
+    if tables:
+        yield Heading(_("p90 wait by group"))
+    yield from tables
 
 
-def measure_table(comparison: Data) -> Table:
-    labels = _WAITS | _SHARES
-    return Table(
-        ["Measure", *_COLUMNS],
-        [[labels[row["measure"]], *_cells(row)] for row in comparison["measures"]],
-    )
+def measure_table(found: Comparison) -> Table:
+    return _table(_("Measure"), [(_(compare.MEASURES[row.measure][0]), row) for row in found.measures])
 
 
-def _cells(row: Data) -> list[str]:
+def _table(title: str, rows: list[tuple[str, Measure]]) -> Table:
+    columns = [title, *numeric(_("Before"), _("After"), _("Range of change"), _("By load")), _("Verdict")]
+    return Table(columns, [[label, *_cells(row)] for label, row in rows], shown=len(rows))
+
+
+def _cells(row: Measure) -> list[str]:
     def show(value: float | None) -> str:
-        return time(value) if value is None or row["measure"] in _WAITS else f"{value:.1%}"
+        return f"{value:.1%}" if value is not None and row.measure in SHARES else time(value)
 
-    def signed(value: float) -> str:
-        shown = show(abs(value))
-        return shown if shown == show(0) else ("-" if value < 0 else "+") + shown
+    def signed(value: float | None) -> str:
+        shown = show(abs(value or 0))
+        return shown if shown == show(0) else ("-" if (value or 0) < 0 else "+") + shown
 
-    sides = [show(row["before"]), show(row["after"])]
-    if row["direction"] is None:
-        return [*sides, DASH, "too few"]
-    if row["low"] == row["high"] == 0:
-        return [*sides, "none", "same"]
+    sides = [show(row.before), show(row.after)]
+    if row.direction is None or not (row.before or row.after):
+        return [*sides, DASH, DASH, _("same") if row.direction else _("too few")]
+    verdict = {"better": _("better"), "worse": _("worse"), "noise": _("unclear")}[row.direction]
     return [
         *sides,
-        f"{signed(row['change'])} ({signed(row['low'])} to {signed(row['high'])})",
-        row["direction"],
+        _("{low} to {high}").format(low=signed(row.low), high=signed(row.high)),
+        signed(row.by_load),
+        verdict,
     ]

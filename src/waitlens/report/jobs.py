@@ -1,51 +1,29 @@
 """A list of jobs."""
 
-from typing import Any
-
 from rich.cells import cell_len
 
-from waitlens.model.cells import printable
-from waitlens.model.wording import count, duration
-from waitlens.report.terminal import console, table
+from waitlens.explain.amounts import amount, number
+from waitlens.explain.language import _, sentences
+from waitlens.report.blocks import Paragraph, Report, Table
 
 # What a narrow terminal goes without, in this order.
 _DISPENSABLE = ("Submitted", "Owner", "Name", "Tenant", "Queue")
-_LONGEST_NAME = 24
 
 
-def show_jobs(document: dict[str, Any]) -> None:
-    out, jobs = console(), document["jobs"]
-    if not jobs:
-        out.print(f"No job of {document['cluster']} matches.")
-        return
-    rows = [_cells(job) for job in jobs]
-    widths = {name: max(len(name), *(cell_len(row[name]) for row in rows)) + 2 for name in rows[0]}
+def report(rows: list[dict[str, str]], matching: int, cluster: str, width: int) -> Report:
+    if not rows:
+        return Report("", "", [Paragraph(_("No job of {cluster} matches.").format(cluster=cluster))])
+    known = [name for name in rows[0] if name not in _DISPENSABLE or any(row[name] for row in rows)]
+    widths = {name: max(cell_len(_(name)), *(cell_len(row[name]) for row in rows)) + 2 for name in known}
     for name in _DISPENSABLE:
-        if not any(row[name] for row in rows):
-            del widths[name]
-    for name in _DISPENSABLE:
-        if sum(widths.values()) - 2 > out.width:
+        if sum(widths.values()) - 2 > width:
             widths.pop(name, None)
-    made = table(*widths, right=("GPUs", "Waited"))
-    for row in rows:
-        made.add_row(*(row[name] for name in widths))
-    out.print(made)
-    more = f"{len(jobs):,} of " if len(jobs) < document["matching"] else ""
-    out.print(f"{more}{count(document['matching'], 'job')}. `waitlens diagnose JOB` says why one waited.")
-
-
-def _cells(job: dict[str, Any]) -> dict[str, str]:
-    name, at_least = job["name"] or "", "at least " if job["wait_is_lower_bound"] else ""
-    cells = {
-        "Job": job["id"],
-        "Name": name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}...",
-        "Tenant": job["tenant"],
-        "Owner": job["owner"],
-        "Queue": job["queue"],
-        "GPUs": "unknown" if job["gpus"] is None else f"{job['gpus']:,}",
-        "State": job["state"],
-        "Submitted": job["submitted_at"][:16].replace("T", " "),
-        "Waited": "unknown" if job["wait_seconds"] is None else at_least + duration(job["wait_seconds"]),
-        "Cause": job["cause"],
-    }
-    return {column: printable(text or "") for column, text in cells.items()}
+    columns = [f">{_(name)}" if name in ("GPUs", "Waited") else _(name) for name in widths]
+    count = _("{shown} of {jobs}.") if len(rows) < matching else _("{jobs}.")
+    last = sentences(
+        count.format(shown=number(len(rows)), jobs=amount(matching, "jobs")),
+        _("`waitlens diagnose JOB` says why one waited."),
+    )
+    return Report(
+        "", "", [Table(columns, [[row[name] for name in widths] for row in rows], len(rows)), Paragraph(last)]
+    )

@@ -1,12 +1,14 @@
 """What a load did."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
-from rich.table import Table
-
-from waitlens.model.wording import count, listing
-from waitlens.report.terminal import console, note, print_json, table, warn
+from waitlens.explain.amounts import amount, listing, number
+from waitlens.explain.language import _, ngettext, sentences
+from waitlens.report.blocks import Code, Paragraph, Report, Table
+from waitlens.report.blocks_terminal import print_report
+from waitlens.report.terminal import note, print_json, warn
 
 _MOST_NOTES = 12
 _COUNTS = ("used", "skipped", "rejected")
@@ -15,12 +17,22 @@ _COUNTS = ("used", "skipped", "rejected")
 def show_remarks(loaded: dict[str, Any]) -> None:
     """Skipped files, notes and warnings, on stderr."""
     if unknown := loaded["unknown_files"]:
-        note(f"Skipped {count(len(unknown), 'file')} of no known format: {listing(unknown, 6)}.")
+        text = ngettext(
+            "Skipped {number} file of no known format: {names}.",
+            "Skipped {number} files of no known format: {names}.",
+            len(unknown),
+        )
+        note(text.format(number=number(len(unknown)), names=listing(unknown, 6)))
     notes = _each_once(loaded["notes"], {file["path"] for file in loaded["files"]})
     for text in notes[:_MOST_NOTES]:
         note(text)
     if more := notes[_MOST_NOTES:]:
-        note(f"And {count(len(more), 'more note')}, which --json lists.")
+        text = ngettext(
+            "And {number} more note, which --json lists.",
+            "And {number} more notes, which --json lists.",
+            len(more),
+        )
+        note(text.format(number=number(len(more))))
     for text in loaded["warnings"]:
         warn(text)
 
@@ -29,12 +41,15 @@ def _each_once(notes: list[str], paths: set[str]) -> list[str]:
     """A log per node would repeat its note a thousand times, and crowd out the others."""
     alike = defaultdict(list)
     for text in notes:
-        path, _, remark = text.partition(": ")
+        path, _colon, remark = text.partition(": ")
         alike[remark if path in paths else text].append(text)
-    return [
-        f"{first} The same holds for {count(len(rest), 'more file')}." if rest else first
-        for first, *rest in alike.values()
-    ]
+    said = []
+    for first, *rest in alike.values():
+        same = ngettext(
+            "The same holds for {number} more file.", "The same holds for {number} more files.", len(rest)
+        )
+        said.append(sentences(first, same.format(number=number(len(rest))) if rest else None))
+    return said
 
 
 def show_loaded(loaded: dict[str, Any], as_json: bool = False) -> None:
@@ -42,22 +57,27 @@ def show_loaded(loaded: dict[str, Any], as_json: bool = False) -> None:
     if as_json:
         print_json(loaded)
         return
-    out = console()
     formats: dict[str, Counter[str]] = defaultdict(Counter)
     for file in loaded["files"]:
         formats[file["format"]].update({"files": 1} | {key: file[key] for key in _COUNTS})
-    out.print(lines_table([{"format": name, **counts} for name, counts in formats.items()]))
-    for cluster in loaded["clusters"]:
-        out.print(
-            f"{loaded['store']} holds {count(cluster['jobs'], 'job')} of {cluster['cluster']}: "
-            f"{cluster['new_jobs']:,} new, {cluster['pending_jobs']:,} pending.",
-            soft_wrap=True,
+    holds = [
+        _("{store} holds {jobs} of {cluster}: {new} new, {pending} pending.").format(
+            store=loaded["store"],
+            jobs=amount(each["jobs"], "jobs"),
+            cluster=each["cluster"],
+            new=number(each["new_jobs"]),
+            pending=number(each["pending_jobs"]),
         )
+        for each in loaded["clusters"]
+    ]
+    table = lines_table([(name, *counts.values()) for name, counts in formats.items()])
+    print_report(
+        Report("", "", [table, *(Paragraph(Code(text)) for text in holds)])
+    )  # as Code, a path is not wrapped
 
 
-def lines_table(formats: list[dict[str, Any]]) -> Table:
-    numbers = ("Files", "Lines used", "Skipped", "Rejected")
-    made = table("Format", *numbers, right=numbers)
-    for row in formats:
-        made.add_row(row["format"], *(f"{row[key]:,}" for key in ("files", *_COUNTS)))
-    return made
+def lines_table(formats: Sequence[tuple[Any, ...]]) -> Table:
+    """Each format with its files, and its lines used, skipped and rejected."""
+    titles = (_("Files"), _("Lines used"), _("Skipped"), _("Rejected"))
+    rows = [[name, *map(number, counts)] for name, *counts in formats]
+    return Table([_("Format"), *(f">{title}" for title in titles)], rows, len(rows))

@@ -1,98 +1,97 @@
 """What a store covers, and what to fetch next."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator
 
-from rich.console import Console
-
-from waitlens.model.wording import count, listing
+from waitlens.explain.amounts import amount, listing, number
+from waitlens.explain.figures import span
+from waitlens.explain.language import N_, _, sentences
+from waitlens.model.vocabulary import COVERAGE
+from waitlens.report.blocks import Block, Code, Heading, Paragraph, Report, Table
 from waitlens.report.loaded import lines_table
-from waitlens.report.terminal import console, heading, styled, table
+from waitlens.review.status import Covered, Status
 
-_STYLES = {"yes": "green", "partly": "yellow", "no": "red"}
-_MOST_GAPS = 3
+_COVERED = {"yes": N_("yes"), "partly": N_("partly"), "no": N_("no")}
 _UNREAD = {
-    "forbidden": "The last collection was not allowed to read",
-    "narrowed": "The last collection could read only its own namespace's",
-    "absent": "Not on this cluster",
+    "forbidden": N_("The last collection was not allowed to read: {names}."),
+    "narrowed": N_("The last collection could read only its own namespace's: {names}."),
+    "absent": N_("Not on this cluster: {names}."),
 }
+_MOST_GAPS = 3
 
 
-def show_status(document: dict[str, Any]) -> None:
-    out = console()
-    for number, cluster in enumerate(document["clusters"]):
-        if number:
-            out.print()
-        _show_summary(out, cluster)
-        _show_coverage(out, cluster["coverage"])
-        _show_sources(out, cluster)
-        _show_commands(out, cluster["coverage"])
+def report(found: Status) -> Report:
+    title = _("{cluster}, as of {at} ({zone})").format(
+        cluster=found.cluster, at=f"{found.as_of:%Y-%m-%d %H:%M}", zone=found.zone
+    )
+    coverage = Table(
+        [_("Covered"), _("What")],
+        [[_(_COVERED[row.covered]), _about(row)] for row in found.coverage],
+        len(COVERAGE),
+    )
+    return Report(
+        title, "", [*_jobs(found), Heading(_("Coverage")), coverage, *_sources(found), *_fetches(found)]
+    )
 
 
-def _minute(time: str) -> str:
-    return time[:16].replace("T", " ")
-
-
-def _show_summary(out: Console, cluster: dict[str, Any]) -> None:
-    jobs = cluster["jobs"]
-    out.print(styled(f"{cluster['cluster']}, as of {_minute(cluster['as_of'])} ({cluster['zone']})", "bold"))
-    if not jobs["count"]:
-        out.print("No jobs are loaded yet.")
+def _jobs(found: Status) -> Iterator[Block]:
+    jobs = found.jobs
+    if not (jobs.first_submitted_at and jobs.last_submitted_at):
+        yield Paragraph(_("No jobs are loaded yet."))
         return
-    out.print(
-        f"{count(jobs['count'], 'job')} submitted from {_minute(jobs['first_submitted_at'])} to "
-        f"{_minute(jobs['last_submitted_at'])}."
+    when = span(jobs.first_submitted_at, jobs.last_submitted_at)
+    yield Paragraph(_("{jobs} submitted from {span}.").format(jobs=amount(jobs.count, "jobs"), span=when))
+    now = _("{pending} pending, {running} running.").format(
+        pending=number(jobs.pending), running=number(jobs.running)
     )
     known = (
-        ""
-        if cluster["explained"] is None
-        else f" {cluster['explained']:.1%} of waiting time has a known cause."
+        None
+        if found.explained is None
+        else _("{share} of waiting time has a known cause.").format(share=f"{found.explained:.1%}")
     )
-    out.print(f"{jobs['pending']:,} pending, {jobs['running']:,} running.{known}")
+    yield Paragraph(sentences(now, known))
 
 
-def _show_coverage(out: Console, coverage: list[dict[str, Any]]) -> None:
-    heading(out, "Coverage")
-    made = table("Covered", "What")
-    for row in coverage:
-        gaps = [f"{_minute(gap['from'])} to {_minute(gap['to'])}" for gap in row["gaps"]]
-        lacking = f", except {listing(gaps, _MOST_GAPS)}" if row["covered"] == "partly" else ""
-        made.add_row(styled(row["covered"], _STYLES[row["covered"]]), row["about"] + lacking)
-    out.print(made)
+def _about(row: Covered) -> str:
+    text = _("{what}, except {gaps}") if row.covered == "partly" else "{what}"
+    return text.format(
+        what=_(COVERAGE[row.what]), gaps=listing([span(gap.began, gap.ended) for gap in row.gaps], _MOST_GAPS)
+    )
 
 
-def _show_sources(out: Console, cluster: dict[str, Any]) -> None:
-    heading(out, "Sources")
-    out.print(lines_table(cluster["sources"]))
-    if any(source["rejected"] for source in cluster["sources"]):
-        out.print('To see why rows were rejected: waitlens sql "from rejected_rows"')
-    if lost := sum(source["lost_values"] for source in cluster["sources"]):
-        out.print(f'{count(lost, "value")} could not be read: waitlens sql "from lost_values"')
-    for why, lead in _UNREAD.items():
-        if names := [name for name, each in cluster["unread"].items() if each == why]:
-            out.print(styled(f"{lead}: {', '.join(names)}.", "dim" if why == "absent" else "yellow"))
-    if (unlisted := cluster["unlisted_jobs"])["count"]:
-        out.print(
-            f"Logs mention {count(unlisted['count'], 'job')} that no export lists "
-            f"({', '.join(unlisted['examples'])}{', ...' if unlisted['count'] > len(unlisted['examples']) else ''}). "
-            "Anything they held counts as free."
+def _sources(found: Status) -> Iterator[Block]:
+    yield Heading(_("Sources"))
+    yield lines_table([(row.format, row.files, row.used, row.skipped, row.rejected) for row in found.sources])
+    if any(row.rejected for row in found.sources):
+        yield Paragraph(_('To see why rows were rejected: waitlens sql "from rejected_rows"'))
+    if lost := sum(row.lost_values for row in found.sources):
+        yield Paragraph(
+            _('Values that could not be read: {number}. See waitlens sql "from lost_values"').format(
+                number=number(lost)
+            )
         )
-        for command in unlisted["commands"]:
-            _show_command(out, command)
+    for why, text in _UNREAD.items():
+        if names := [name for name, each in found.unread.items() if each == why]:
+            yield Paragraph(
+                _(text).format(names=_(", ").join(names)), "muted" if why == "absent" else "warning"
+            )
+    if (unlisted := found.unlisted_jobs).count:
+        examples = _(", ").join(unlisted.examples + ["..."] * (unlisted.count > len(unlisted.examples)))
+        text = _("Logs mention {jobs} that no export lists ({examples}). Anything they held counts as free.")
+        yield Paragraph(text.format(jobs=amount(unlisted.count, "jobs"), examples=examples))
+        yield from (line for command in unlisted.commands for line in _lines(command))
 
 
-def _show_commands(out: Console, coverage: list[dict[str, Any]]) -> None:
-    fetches = defaultdict(list)
-    for row in coverage:
-        for command in row["commands"]:
-            fetches[command].append(row["about"])
-    if fetches:
-        heading(out, "To fetch what is missing, then `waitlens ingest` it")
-    for command, abouts in fetches.items():
-        out.print(f"For {'; '.join(abouts)}:")
-        _show_command(out, command)
+def _fetches(found: Status) -> Iterator[Block]:
+    purposes = defaultdict(list)
+    for row in found.coverage:
+        for command in row.commands:
+            purposes[command].append(_(COVERAGE[row.what]))
+    if purposes:
+        yield Heading(_("To fetch what is missing, then `waitlens ingest` it"))
+    for command, abouts in purposes.items():
+        yield from (Paragraph(_("For {what}:").format(what=_("; ").join(abouts))), *_lines(command))
 
 
-def _show_command(out: Console, command: str) -> None:
-    for line in command.splitlines():
-        out.print(styled(f"  {line}", "cyan"), soft_wrap=True)
+def _lines(command: str) -> list[Paragraph]:
+    return [Paragraph(Code(f"  {line}"), "command") for line in command.splitlines()]

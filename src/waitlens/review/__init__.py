@@ -1,1 +1,1 @@
-"""Statistics over periods and groups, as plain data."""
+"""Statistics over periods and groups, as typed data. explain/review has their words."""

@@ -1,56 +1,76 @@
-"""What the review rests on, and what it lacks."""
+"""What a review is about, what it rests on, and what it lacks."""
 
-from collections.abc import Callable
+from datetime import datetime
 
+from waitlens.diagnosis.commands import how_to_get
+from waitlens.findings.scope import Scope
+from waitlens.model.data import Data
 from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
-from waitlens.review.scope import JOBS, Data, Scope
+from waitlens.store.reads.review.jobs import Arrivals, Assumed
+from waitlens.store.reads.review.status import Format
 
-HowToGet = Callable[[str], list[str]]  # a key of vocabulary.COVERAGE -> the commands that fetch it
+
+class When(Data):
+    began: datetime
+    ended: datetime
 
 
-def coverage(scope: Scope, how_to_get: HowToGet) -> Data:
-    formats = scope.dicts("""
-        select format, count(*) as files, sum(rejected) as rejected
-        from internal.sources where cluster = $cluster group by format order by format""")
-    jobs = scope.one(f"""
-        select epoch(max(submitted_at))::bigint as last, count(*) filter (coalesce(gpus, 0) = 0) as without_gpus
-        from {JOBS}""")
-    covered = {what: scope.covered_share(what) for what in COVERAGE}
-    return {
-        "from": scope.time(scope.seen.began),
-        "to": scope.time(scope.seen.ended),
-        "all_jobs": _all_jobs(scope),
-        "last_submission": scope.time(jobs["last"]),
-        "jobs_without_gpus": jobs["without_gpus"] if scope.size == "gpus" else None,
-        "nodes": scope.site.node_knowledge,
-        "formats": formats,
-        "sources": [
-            {
-                "what": what,
-                "about": COVERAGE[what],
-                "share": part,
-                "commands": [] if part else how_to_get(what),
-            }
-            for what, part in covered.items()
+class Subject(When):
+    quarter: str | None
+    zone: str
+    tenant: str | None
+    queue: str | None
+
+
+class Listed(When):
+    """When the sources list every job, and what share of the period that is."""
+
+    share: float
+
+
+class Source(Data):
+    what: str
+    share: float  # of the period
+    commands: list[str]
+
+
+class Coverage(When):
+    all_jobs: Listed | None
+    last_submission: datetime
+    jobs_without_gpus: int | None
+    nodes: str  # a NodeKnowledge
+    formats: list[Format]
+    sources: list[Source]
+    assumptions: list[Assumed]
+
+    @property
+    def lacking(self) -> list[str]:
+        return [source.what for source in self.sources if not source.share]
+
+
+def subject(scope: Scope) -> Subject:
+    period, zone = scope.period, str(scope.store.zone)
+    return Subject(
+        scope.time(period.began), scope.time(period.ended), period.quarter, zone, scope.tenant, scope.queue
+    )
+
+
+def coverage(scope: Scope) -> Coverage:
+    arrivals, parts = scope.one(Arrivals), scope.covered("jobs")
+    bounds = [scope.time(at) for part in parts for at in (part.began, part.ended)]
+    assumed = {each.name: each for each in scope.all(Assumed)}
+    shares = {what: scope.covered_share(what) for what in COVERAGE}
+    return Coverage(
+        scope.time(scope.began),
+        scope.time(scope.ended),
+        all_jobs=Listed(min(bounds), max(bounds), scope.listed_share) if parts else None,
+        last_submission=arrivals.last,
+        jobs_without_gpus=arrivals.without_gpus if scope.size == "gpus" else None,
+        nodes=scope.site.node_knowledge,
+        formats=scope.all(Format),
+        sources=[
+            Source(what, share, [] if share else how_to_get(scope.store, what, scope.began))
+            for what, share in shares.items()
         ],
-        "assumptions": _assumptions(scope),
-    }
-
-
-def _all_jobs(scope: Scope) -> Data | None:
-    """When the sources list every job, and what share of the period that is. None if never."""
-    if not (parts := scope.covered("jobs")):
-        return None
-    began, ended = min(part.began for part in parts), max(part.ended for part in parts)
-    return {"from": scope.time(began), "to": scope.time(ended), "share": scope.listed_share}
-
-
-def _assumptions(scope: Scope) -> list[Data]:
-    """Those of any stretch in the period."""
-    during = "where cluster = $cluster and began_at < $ended and ended_at > $began"
-    rows = scope.dicts(f"""
-        select distinct assumes from internal.verdicts where verdict_no in (
-            select verdict_no from internal.stretch_rows {during}
-            union select verdict_no from internal.track_rows {during})""")
-    made = {name for row in rows for name in (row["assumes"] or "").split(",")}
-    return [{"name": name, "says": says} for name, says in ASSUMPTIONS.items() if name in made]
+        assumptions=[assumed[name] for name in ASSUMPTIONS if name in assumed],
+    )

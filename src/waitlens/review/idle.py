@@ -4,10 +4,9 @@ from collections import Counter
 
 import polars as pl
 
-from waitlens.review.demand import Demand
-from waitlens.review.grid import Grid
-from waitlens.review.scope import Data, Scope
-from waitlens.review.supply import Supply
+from waitlens.model.data import Data
+from waitlens.model.units import HOUR
+from waitlens.review.state import State
 
 # Reason: the idle GPUs that it draws on, and the cause of the jobs that wanted them (None: any cause).
 Reasons = dict[str, tuple[str, str | None]]
@@ -16,6 +15,7 @@ _ON_ITS_ISLAND: Reasons = {
     "limit": ("free", "limit"),
     "scheduler_latency": ("free", "scheduler_latency"),
     "fragmented": ("free", "fragmentation"),
+    "topology": ("free", "topology"),
     "unexplained": ("free", "unknown"),
     "unreleased": ("unreleased", None),
     "reserved": ("reserved", None),
@@ -28,35 +28,47 @@ _NEEDS = {"fragmented": "nodes", "unreleased": "release", "reserved": "reservati
 _COULD_NOT_USE_THEM = ("not_admitted", "infeasible")
 
 
-def idle(scope: Scope, grid: Grid, supply: Supply, demand: Demand) -> Data:
+class IdleFor(Data):
+    reason: str
+    gpu_hours: float | None  # None: the sources cannot show it
+
+
+class Idle(Data):
+    gpu_hours: float | None
+    capacity_gpu_hours: float | None
+    reasons: list[IdleFor]
+    missing: list[str]
+
+
+def idle(state: State) -> Idle:
     """No GPU counts twice, and at no tick do more count than the queued jobs asked for."""
+    scope, grid = state.scope, state.grid
     if lacking := ["nodes"] if scope.site.node_knowledge == "none" else scope.missing("jobs"):
-        return {"gpu_hours": None, "capacity_gpu_hours": None, "reasons": [], "missing": lacking}
-    found = _by_reason(grid, supply, demand)
-    missing = scope.missing("release", "reservations", "outages")
-    missing += ["nodes"] if scope.site.node_knowledge == "pool" else []
-    unseen = [reason for reason, source in _NEEDS.items() if source in missing and reason not in found]
-    reasons = [(reason, round(ticks * grid.step / 3600, 4)) for reason, ticks in found.most_common()]
-    return {
-        "gpu_hours": round(sum(hours for _, hours in reasons), 4),
-        "capacity_gpu_hours": grid.hours(supply.total["capacity"]),
-        "reasons": [
-            {"reason": reason, "gpu_hours": hours}
-            for reason, hours in (dict(reasons) | dict.fromkeys(unseen)).items()
-        ],
-        "missing": missing,
-    }
+        return Idle(None, None, [], lacking)
+    found = _by_reason(state)
+    missing = scope.missing("release", "reservations", "outages") + ["nodes"] * (
+        scope.site.node_knowledge == "pool"
+    )
+    reasons = [
+        *(IdleFor(reason, ticks * grid.step / HOUR) for reason, ticks in found.most_common()),
+        *(
+            IdleFor(reason, None)
+            for reason, source in _NEEDS.items()
+            if source in missing and reason not in found
+        ),
+    ]
+    return Idle(found.total() * grid.step / HOUR, grid.hours(state.supply["capacity"]), reasons, missing)
 
 
-def _by_reason(grid: Grid, supply: Supply, demand: Demand) -> Counter[str]:
+def _by_reason(state: State) -> Counter[str]:
     """In GPUs times ticks. Each island serves its own jobs first; then what is left is set against the rest."""
     found: Counter[str] = Counter()
-    spare, unserved = {"free": grid.zeros()}, dict[str, pl.Series]()
-    for island in sorted({*supply.islands, *(island for island, _ in demand)}):
-        left = supply.islands[island].to_dict() if island in supply.islands else {}
+    supply, spare, unserved = state.supply_by_island, {"free": state.grid.zeros()}, dict[str, pl.Series]()
+    for island in sorted({*supply, *(island for island, _ in state.demand)}):
+        left = supply[island].to_dict() if island in supply else {}
         wanted = {
-            cause: level["size"] * grid.listed
-            for (where, cause), level in demand.items()
+            cause: level["size"] * state.grid.listed
+            for (where, cause), level in state.demand.items()
             if where == island and cause not in _COULD_NOT_USE_THEM
         }
         found += _match(_ON_ITS_ISLAND, left, wanted)

@@ -2,94 +2,115 @@
 
 from collections.abc import Callable
 
-from waitlens.findings import for_period
-from waitlens.findings.actions import plan
-from waitlens.review import causes, waits
-from waitlens.review.changes import judged_changes
-from waitlens.review.contention import contention
-from waitlens.review.coverage import HowToGet, coverage
-from waitlens.review.demand import demand
-from waitlens.review.grid import Grid
-from waitlens.review.headlines import headlines
-from waitlens.review.idle import idle
-from waitlens.review.islands import find_islands
-from waitlens.review.never_started import never_started
-from waitlens.review.overheads import overheads
-from waitlens.review.quotas import quota_use, read_quotas
-from waitlens.review.reservations import reservation_use
-from waitlens.review.rules import rules
-from waitlens.review.scope import Data, Scope, share
-from waitlens.review.supply import supply
-from waitlens.review.tenants import fairness, usage
-from waitlens.review.trends import trends
-from waitlens.review.worst import worst_waits
-
-Progress = Callable[[float, str], None]
-
-_STATISTICS_DONE = 0.3  # of the progress bar; replays take the rest
+from waitlens.findings import find
+from waitlens.findings.actions import Plan, plan
+from waitlens.findings.finding import Found
+from waitlens.findings.scope import Scope, share
+from waitlens.model.data import Data
+from waitlens.review import jobs, sharing
+from waitlens.review.changes import Change, judged_changes
+from waitlens.review.coverage import Coverage, Subject, When, coverage, subject
+from waitlens.review.design import Design, design
+from waitlens.review.episodes import Episode, episodes
+from waitlens.review.headlines import Headline, headlines
+from waitlens.review.idle import Idle, idle
+from waitlens.review.rules import Rules, rules
+from waitlens.review.state import State
+from waitlens.review.trends import Trends, Week, trends, weeks
+from waitlens.review.waits import GROUPINGS, Group, Waits, groups, totals
+from waitlens.store.reads.findings.habits import Approvals
+from waitlens.store.reads.findings.rules import ReservationUse
+from waitlens.store.reads.review.jobs import SegmentTime
+from waitlens.store.reads.selection import CauseTime
 
 
-def review(scope: Scope, how_to_get: HowToGet, *, replays: bool, progress: Progress) -> Data:
+class Previous(Waits, When):
+    quarter: str | None
+    covered_share: float
+
+
+class Review(Data):
+    cluster: str
+    period: Subject
+    unit: str
+    coverage: Coverage
+    totals: Waits
+    previous: Previous | None
+    groups: dict[str, list[Group]]
+    segments: list[SegmentTime]
+    causes: list[CauseTime]
+    unexplained_share: float | None
+    never_started: jobs.NeverStarted
+    approvals: list[Approvals]
+    rules: Rules
+    contention: jobs.Contention
+    overheads: jobs.Overheads
+    utilisation: float | None
+    idle: Idle
+    over_time: Trends
+    weeks: list[Week]
+    episodes: list[Episode]
+    design: Design
+    usage: dict[str, list[sharing.Usage]]
+    fairness: list[sharing.Fairness]
+    quotas: list[sharing.QuotaUse]
+    reservations: list[ReservationUse]
+    worst_waits: list[jobs.WorstWait]
+    changes: list[Change]
+    findings: list[Found]
+    plan: Plan
+    headlines: list[Headline]
+
+
+def review(scope: Scope, *, replays: bool, progress: Callable[[float, str], None]) -> Review:
+    """`progress` is told the share that is done, and the pattern whose remedy is being replayed, if any."""
     scope.require_jobs()
-    previous = scope.during(scope.period.previous(scope.store.zone))
-    progress(0, "Counting waits")
-    document = {
-        "schema_version": 1,
-        "cluster": scope.store.cluster,
-        "period": {**scope.bounds(), "quarter": scope.period.quarter, "zone": str(scope.store.zone)},
-        "unit": scope.unit,
-        "coverage": coverage(scope, how_to_get),
-        **_of_jobs(scope, previous),
-    }
-    progress(0.1, "Rebuilding the cluster's state")
-    document |= _of_cluster(scope)
-    progress(0.2, "Looking for patterns")
-    document["worst_waits"] = worst_waits(scope)
-    document["changes"] = judged_changes(scope, previous)
-    store, began, ended = scope.store, scope.seen.began, scope.seen.ended
-    document["findings"] = findings = for_period(store, began, ended, scope.settings)
-
-    def replayed(part: float, doing: str) -> None:
-        progress(_STATISTICS_DONE + part * (1 - _STATISTICS_DONE), doing)
-
-    document |= plan(store, findings, began, ended, scope.settings, replays, replayed)
-    return document | {"headlines": headlines(document)}
-
-
-def _of_jobs(scope: Scope, previous: Scope) -> Data:
-    by_cause = causes.causes(scope)
-    return {
-        "totals": waits.totals(scope),
-        "previous": _previous(previous),
-        "groups": waits.groups(scope, previous),
-        "segments": causes.segments(scope),
-        "causes": by_cause,
-        "unexplained_share": causes.unexplained_share(by_cause),
-        "never_started": never_started(scope),
-        "rules": rules(scope),
-        "contention": contention(scope),
-        "overheads": overheads(scope),
-    }
+    previous, state = scope.during(scope.period.previous(scope.store.zone)), State(scope)
+    findings = find(scope)
+    used = {by: sharing.usage(scope, by) for by in ("tenant", "project")}
+    unstarted, unexplained = jobs.never_started(scope), jobs.unexplained_share(scope)
+    planned = plan(scope, findings, replays, lambda part, doing: progress(0.1 + 0.8 * part, doing))
+    return Review(
+        cluster=scope.store.cluster,
+        period=subject(scope),
+        unit=scope.size,
+        coverage=coverage(scope),
+        totals=totals(scope),
+        previous=_previous(previous),
+        groups={by: groups(scope, previous if previous.overall.jobs else None, by) for by in GROUPINGS},
+        segments=scope.all(SegmentTime),
+        causes=scope.causes,
+        unexplained_share=unexplained,
+        never_started=unstarted,
+        approvals=scope.all(Approvals) if scope.spent_on("approval") else [],
+        rules=rules(scope),
+        contention=jobs.contention(scope),
+        overheads=jobs.overheads(scope),
+        utilisation=share(scope.grid.hours(state.supply["busy"]), scope.grid.hours(state.supply["capacity"])),
+        idle=idle(state),
+        over_time=trends(state),
+        weeks=weeks(scope),
+        episodes=episodes(state),
+        design=design(state),
+        usage=used,
+        fairness=sharing.fairness(scope, used["tenant"]),
+        quotas=sharing.quota_use(scope),
+        reservations=scope.all(ReservationUse),
+        worst_waits=jobs.worst_waits(scope),
+        changes=judged_changes(scope, previous),
+        findings=findings,
+        plan=planned,
+        headlines=headlines(scope, planned, unstarted.unrecorded, unexplained),
+    )
 
 
-def _previous(previous: Scope) -> Data | None:
-    totals = waits.totals(previous)
-    about = {**previous.bounds(), "quarter": previous.period.quarter, "covered_share": previous.listed_share}
-    return totals and about | totals
-
-
-def _of_cluster(scope: Scope) -> Data:
-    grid, islands = Grid.over(scope.seen, scope.covered("jobs")), find_islands(scope)
-    offered, queued = supply(scope, grid, islands), demand(scope, grid, islands)
-    quotas = read_quotas(scope, grid)
-    used = {field: usage(scope, grid, quotas, field) for field in ("tenant", "project")}
-    busy, capacity = (grid.hours(offered.total[name]) for name in ("busy", "capacity"))
-    return {
-        "utilisation": share(busy, capacity),
-        "idle": idle(scope, grid, offered, queued),
-        "over_time": trends(scope, grid, offered.total, queued),
-        "usage": used,
-        "fairness": fairness(scope, used["tenant"]),
-        "quotas": quota_use(scope, grid, quotas.quotas),
-        "reservations": reservation_use(scope),
-    }
+def _previous(scope: Scope) -> Previous | None:
+    about = subject(scope)
+    previous = Previous(
+        about.began,
+        about.ended,
+        **vars(totals(scope)),
+        quarter=about.quarter,
+        covered_share=scope.listed_share,
+    )
+    return previous if previous.jobs else None

@@ -1,84 +1,88 @@
-"""The period's measures over time, in about a hundred steps."""
+"""The period's measures over time: in about a hundred steps, and week by week."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 import polars as pl
 from polars import col
 
-from waitlens.review.demand import Demand
-from waitlens.review.grid import Grid
-from waitlens.review.scope import Data, Scope
+from waitlens.findings.scope import Scope
+from waitlens.model.data import Data
+from waitlens.model.period import Period
+from waitlens.model.units import DAY, HOUR, WEEK
+from waitlens.review.coverage import When
+from waitlens.review.state import State
+from waitlens.review.waits import Waits, totals
+from waitlens.store.reads.review.state import BY_STEP
 
-_MOST_STEPS = 130
-_STEPS = (1, 10, 30, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86_400, 2 * 86_400, 7 * 86_400, 28 * 86_400)
-
-# Measure: the time of an attempt that places it, and the aggregate. It is null where no attempt says.
-_OF_ATTEMPTS = {
-    "submitted_at": {
-        "arrivals": "count(*) filter (attempt = 1)",
-        "median_wait": "median(started_at - submitted_at)",
-        "p90_wait": "quantile_cont((started_at - submitted_at)::double, 0.9)",
-    },
-    "started_at": {
-        "backfill_share": "avg(backfilled::int)",
-        "preparation": "avg(process_at - started_at)",
-        "startup": "avg(first_step_at - process_at)",
-    },
-    "ran_until": {
-        "preemptions": "count(*) filter (state = 'preempted' or preempted_by is not null)",
-        "release": "avg(released_at - ran_until)",
-    },
-}
-_COUNTS = ("arrivals", "preemptions")
+_MOST_STEPS, _MOST_WEEKS = 130, 54
+_STEPS = (1, 10, 30, 60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, WEEK, 4 * WEEK)
+_UNKNOWN = {"none": ["capacity", "free", "allocatable"], "pool": ["allocatable"]}
 
 
-def trends(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> Data:
-    """`series` has a value per step for each measure that the sources give, and None for the others."""
-    step = next((step for step in _STEPS if scope.seen.seconds <= step * _MOST_STEPS), _STEPS[-1])
-    midnight = datetime.fromtimestamp(grid.began, scope.store.zone).replace(hour=0, minute=0, second=0)
-    origin = int(midnight.timestamp())
-
-    table = (
-        _state(scope, grid, supply, demand)
-        .with_columns(at=origin + (grid.began + pl.int_range(grid.ticks) * grid.step - origin) // step * step)
-        .group_by("at")
-        .mean()
-        .with_columns(
-            utilisation=col("busy") / col("capacity"), fragmentation=1 - col("allocatable") / col("free")
-        )
-    )
-    for time, measures in _OF_ATTEMPTS.items():
-        columns = ", ".join(f"({aggregate})::double as {name}" for name, aggregate in measures.items())
-        query = f"""
-            select $origin + ({time} - $origin) // $step * $step as "at", {columns} from internal.attempts
-            where cluster = $cluster and {time} >= $began and {time} < $ended group by 1"""
-        table = table.join(scope.frame(query, origin=origin, step=step), on="at", how="full", coalesce=True)
-    table = table.sort("at").with_columns(col(*_COUNTS).fill_null(0))
-    return {
-        "step_seconds": step,
-        "at": [scope.time(at) for at in table["at"]],
-        "series": {series.name: _values(series) for series in table.drop("at")},
-    }
+class Trends(Data):
+    step_seconds: int
+    at: list[datetime]
+    series: dict[str, list[float | None] | None]  # None for a measure that the sources do not give
 
 
-def _state(scope: Scope, grid: Grid, supply: pl.DataFrame, demand: Demand) -> pl.DataFrame:
-    unknown = {"none": ["capacity", "free", "allocatable"], "pool": ["allocatable"]}.get(
-        scope.site.node_knowledge, []
-    )
+class Week(Waits, When):
+    pass
+
+
+def by_tick(state: State) -> pl.DataFrame:
+    """The time `at`, and the cluster's state then. It is null where the sources do not list every job."""
+    grid, unknown = state.grid, _UNKNOWN.get(state.scope.site.node_knowledge, [])
     return (
-        supply.select(
+        state.supply.select(
             "capacity",
             "busy",
             "free",
             "allocatable",
-            backlog=sum((level["jobs"] for level in demand.values()), grid.zeros()),
-            backlog_gpus=sum((level["size"] for level in demand.values()), grid.zeros()),
+            backlog=state.queued("jobs"),
+            backlog_gpus=state.queued("size"),
         )
         .select(pl.when(grid.listed).then(pl.all()))
-        .with_columns(pl.lit(None, pl.Float64).alias(name) for name in unknown)
+        .with_columns(
+            *(pl.lit(None, pl.Float64).alias(name) for name in unknown),
+            at=grid.began + pl.int_range(grid.ticks) * grid.step,
+        )
     )
 
 
-def _values(series: pl.Series) -> list[float | None] | None:
-    known = series.set(~series.is_finite().fill_null(False), None).round(3)
-    return None if known.null_count() == known.len() else known.to_list()
+def trends(state: State) -> Trends:
+    scope = state.scope
+    step = next((step for step in _STEPS if scope.seconds <= step * _MOST_STEPS), _STEPS[-1])
+    origin = int(_midnight(scope).timestamp())
+    table = (
+        by_tick(state)
+        .group_by(at=origin + (col("at") - origin) // step * step)
+        .agg(pl.exclude("at").mean())
+        .with_columns(
+            utilisation=col("busy") / col("capacity"), fragmentation=1 - col("allocatable") / col("free")
+        )
+    )
+    for query in BY_STEP:
+        table = table.join(scope.frame(query, origin=origin, step=step), on="at", how="full", coalesce=True)
+    table = table.sort("at").with_columns(col("arrivals", "preemptions").fill_null(0))
+    values = table.drop("at").cast(pl.Float64).select(pl.when(pl.all().is_finite()).then(pl.all()).round(3))
+    series = {each.name: each.to_list() if each.count() else None for each in values}
+    return Trends(step, [scope.time(at) for at in table["at"]], series)
+
+
+def weeks(scope: Scope) -> list[Week]:
+    """From Monday to Monday, for a period of two weeks to a year."""
+    if not 2 * WEEK <= scope.seconds <= _MOST_WEEKS * WEEK:
+        return []
+    monday = _midnight(scope) - timedelta(days=_midnight(scope).weekday())
+    mondays = (int((monday + timedelta(weeks=n)).timestamp()) for n in range(1, _MOST_WEEKS + 2))
+    bounds = [scope.began, *(at for at in mondays if at < scope.ended), scope.ended]
+    return [
+        Week(scope.time(began), scope.time(ended), **vars(waits))
+        for began, ended in pairwise(bounds)
+        if (waits := totals(scope.during(Period(began, ended)))).jobs
+    ]
+
+
+def _midnight(scope: Scope) -> datetime:
+    return scope.time(scope.began).replace(hour=0, minute=0, second=0)

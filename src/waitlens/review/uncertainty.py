@@ -1,57 +1,134 @@
-"""95% ranges for statistics of waits.
+"""Whether two periods differ by more than this cluster's own periods do.
 
-Jobs that arrive together wait together, so they are not independent draws. The error of a mean is taken
-from how much it varies between ten consecutive batches of jobs (the method of batch means). A quantile's
-range is the range of the share of jobs below it, read back as waits (Woodruff's method).
+Waits come in episodes, so jobs are not independent draws, and whole periods are the unit. A measure's variation is
+taken between the periods of the same length on each side of the change, on a logarithmic scale. Where the store has
+too few, it is taken between halves or thirds, which can only understate it.
 """
 
-from math import hypot, sqrt
-from typing import NamedTuple, cast
+from collections.abc import Callable, Iterator
+from math import exp, log, sqrt
+from statistics import fmean
+from typing import Literal, NamedTuple
 
 import polars as pl
 
-_BATCHES = 10
-_STUDENT_T = 2.262  # two-sided 95%, with nine degrees of freedom
-FEWEST_JOBS = 2 * _BATCHES
+from waitlens.model.data import Data
+from waitlens.model.period import Period
+
+FEWEST_JOBS = 20
+_FEWEST_IN_A_WINDOW, _MOST_WINDOWS, _FEWEST_DEGREES = 5, 8, 4
+_MATERIAL = 0.05  # a smaller relative change is no change, however certain
+# Wider than the 1.96 of one measure, since a verdict rests on seven. From parts, the load is allowed for in full.
+_Z_OF_PERIODS, _Z_OF_PARTS = 2.4, 1.96
+
+Statistic = Callable[[pl.DataFrame, str], float]  # of the jobs, by a column of waits
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
+class Difference(Data):
+    before: float | None
+    after: float | None
+    change: float | None = None  # this and the rest are None with too few jobs
+    low: float | None = None
+    high: float | None = None
+    by_load: float | None = None  # the change that the load alone would have made
+    factor: float | None = None  # the least ratio that the range would have shown
+    direction: Literal["better", "worse", "noise"] | None = None
 
-    def minus(self, other: "Estimate") -> "Estimate":
-        """The difference of two independent estimates, whose ranges need not be symmetric."""
-        change = self.value - other.value
-        return Estimate(
-            change,
-            change - hypot(self.value - self.low, other.high - other.value),
-            change + hypot(self.high - self.value, other.value - other.low),
+
+class Sample(NamedTuple):
+    """The jobs of both sides, and of the windows in which each side's rules held."""
+
+    before: pl.DataFrame
+    after: pl.DataFrame
+    windows: list[list[pl.DataFrame]]
+    parts: int  # of a period, that a window is
+
+    @classmethod
+    def of(cls, jobs: pl.DataFrame, before: Period, after: Period, listed: Period) -> "Sample":
+        def within(began: float, ended: float) -> pl.DataFrame:
+            first, last = jobs["submitted_at"].search_sorted(pl.Series([round(began), round(ended)]), "left")
+            return jobs[first:last]
+
+        def windows(side: Period, away: int, length: float) -> Iterator[pl.DataFrame]:
+            """Through a side, and on from it away from the other."""
+            edge = side.ended if away < 0 else side.began
+            for n in range(max(_MOST_WINDOWS, round(side.seconds / length))):
+                began, ended = sorted((edge + away * n * length, edge + away * (n + 1) * length))
+                if (
+                    began >= min(listed.began, side.began) - length / 10
+                    and ended <= max(listed.ended, side.ended) + length / 10
+                ):
+                    yield within(began, ended)
+
+        away, shorter = -1 if before.began <= after.began else 1, max(min(before.seconds, after.seconds), 1)
+        for parts in (1, 2, 3):
+            found = [[*windows(before, away, shorter / parts)], [*windows(after, -away, shorter / parts)]]
+            sample = cls(within(before.began, before.ended), within(after.began, after.ended), found, parts)
+            if _degrees(sample.filled) >= _FEWEST_DEGREES:
+                break
+        return sample
+
+    @property
+    def filled(self) -> list[list[pl.DataFrame]]:
+        return [
+            [each for each in side if each["wait"].count() >= _FEWEST_IN_A_WINDOW] for side in self.windows
+        ]
+
+    def where(self, condition: pl.Expr) -> "Sample":
+        windows = [[each.filter(condition) for each in side] for side in self.windows]
+        return Sample(self.before.filter(condition), self.after.filter(condition), windows, self.parts)
+
+    def difference(self, statistic: Statistic, least: float, *, among: int = 1) -> Difference:
+        """`least` is the smallest change that counts. `among` is the number of groups that are tried."""
+        before, after = (statistic(side, "wait") if side["wait"].count() else None for side in self[:2])
+        windows, degrees = self.filled, _degrees(self.filled)
+        if (
+            before is None
+            or after is None
+            or not degrees
+            or min(side["wait"].count() for side in self[:2]) < FEWEST_JOBS
+        ):
+            return Difference(before, after)
+        usual = (before + after) / 2
+        floor = least + _MATERIAL * usual
+
+        def own(jobs: pl.DataFrame) -> float:
+            return log(statistic(jobs, "wait") + floor)
+
+        def load(jobs: pl.DataFrame) -> float:
+            return log(statistic(jobs, "fixed") + floor + (0.2 * usual if self.parts == 1 else 0))
+
+        spread = _spread([[*map(own, side)] for side in windows])
+        if self.parts == 1:
+            spread = min(spread, _spread([[own(each) - load(each) for each in side] for side in windows]))
+        z = (_Z_OF_PERIODS if self.parts == 1 else _Z_OF_PARTS) + 0.3 * log(among)
+        margin = _student(z, degrees) * spread * sqrt(2 / self.parts)
+        low, high = (
+            max((after + floor) * exp(side * min(margin, 20)) - floor, 0) - before for side in (-1, 1)
         )
+        by_load = max((before + floor) * exp(load(self.after) - load(self.before)) - floor, 0) - before
+        found = Difference(before, after, after - before, low, high, by_load, exp(min(margin, 20)), "noise")
+        if abs(after - before) >= max(least, _MATERIAL * before):
+            found.direction = (
+                "worse" if low > max(by_load, 0) else "better" if high < min(by_load, 0) else "noise"
+            )
+        return found
 
 
-def mean(values: pl.Series) -> Estimate:
-    """`values` are in order of arrival."""
-    value, margin = cast(float, values.mean()), _margin(values.cast(pl.Float64))
-    return Estimate(value, value - margin, value + margin)
+def _degrees(sides: list[list[pl.DataFrame]] | list[list[float]]) -> int:
+    return sum(max(len(side) - 1, 0) for side in sides)
 
 
-def quantile(values: pl.Series, level: float) -> Estimate:
-    ordered = values.sort()
-
-    def at(share: float) -> float:
-        return cast(float, ordered.quantile(min(max(share, 0), 1), "linear"))
-
-    if_independent = _STUDENT_T * sqrt(level * (1 - level) / values.len())
-    margin = max(_margin((values <= at(level)).cast(pl.Float64)), if_independent)
-    return Estimate(at(level), at(level - margin), at(level + margin))
+def _spread(sides: list[list[float]]) -> float:
+    """The standard deviation within each side, pooled."""
+    return sqrt(sum((value - fmean(side)) ** 2 for side in sides for value in side) / _degrees(sides))
 
 
-def _margin(values: pl.Series) -> float:
-    """Never less than if the values were independent."""
-    size = values.len()
-    if size < _BATCHES:
-        return _STUDENT_T * cast(float, values.std() or 0) / sqrt(size)
-    batches = (values[size * n // _BATCHES : size * (n + 1) // _BATCHES] for n in range(_BATCHES))
-    between = cast(float, pl.Series([batch.mean() for batch in batches]).std()) / sqrt(_BATCHES)
-    return _STUDENT_T * max(between, cast(float, values.std()) / sqrt(size))
+def _student(z: float, degrees: int) -> float:
+    """Student's t at the level of a normal z, by the Cornish-Fisher expansion."""
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return z + sum(term / degrees**power for power, term in enumerate(terms, 1))

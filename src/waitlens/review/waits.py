@@ -1,47 +1,96 @@
 """How long jobs waited, in total and by group, beside the previous period."""
 
-from waitlens.review.groups import Grouping, groupings
-from waitlens.review.scope import JOBS, Data, Scope
+from collections import defaultdict
+from typing import Final, NamedTuple
 
-_STATISTICS = """
-    count(*) as jobs, count(started_at) as started, count(*) - count(started_at) as never_started,
-    quantile_cont(wait_seconds::double, [0.5, 0.9, 0.99]) filter (started_at is not null) as quantiles,
-    avg(wait_seconds) filter (started_at is not null) as mean,
-    max(wait_seconds) filter (started_at is not null) as max"""
+from waitlens.findings.scope import Scope
+from waitlens.model.bands import SIZE_BANDS, SizeBand
+from waitlens.model.data import Data
+from waitlens.store.reads.review.groups import GroupWaits, Member, Priorities
 
-
-def totals(scope: Scope) -> Data | None:
-    """None for a period without jobs."""
-    return _groups(scope, Grouping("'all'")).get("all")
+GROUPINGS: Final = ("tenant", "project", "queue", "job_type", "size", "gpu_model", "priority")
+_MOST_PRIORITY_LEVELS = 8
 
 
-def groups(scope: Scope, previous: Scope) -> dict[str, list[Data]]:
+class PriorityBand(NamedTuple):
+    above: float | None
+    most: float | None
+
+
+Name = str | SizeBand | PriorityBand | None  # of a GPU model, "" stands for any
+
+
+class Wait(NamedTuple):
+    """Of the jobs that started."""
+
+    median: float | None
+    p90: float | None
+    p99: float | None
+    mean: float | None
+    max: float | None
+
+
+class Few(NamedTuple):
+    job: str
+    wait_seconds: int
+
+
+class Waits(Data):
+    jobs: int
+    started: int
+    never_started: int
+    wait: Wait
+    few: list[Few] | None  # of a small group, the jobs that its statistics would stand for
+
+
+class Group(Waits):
+    name: Name
+    previous: Waits | None
+
+
+class Grouping(NamedTuple):
+    by: str  # one of reads.review.groups.KEYS
+    edges: tuple[float, ...] = ()
+
+    def name(self, key: str | None) -> Name:
+        if key and self.by == "quartile":
+            return PriorityBand(*(None, *self.edges, None)[int(key) : int(key) + 2])
+        return SIZE_BANDS[int(key)] if key and self.by == "size" else key
+
+
+def grouping(scope: Scope, by: str) -> Grouping:
+    """Priority goes by class where jobs have several; else by value, or by quartile where there are many values."""
+    if by != "priority":
+        return Grouping(by)
+    found = scope.one(Priorities)
+    if found.classes > 1 or not found.quartiles:
+        return Grouping("qos")
+    is_score = found.levels > _MOST_PRIORITY_LEVELS
+    return Grouping("quartile", tuple(sorted(set(found.quartiles)))) if is_score else Grouping("priority")
+
+
+def totals(scope: Scope) -> Waits:
+    return _waits(scope, Grouping("all")).get("all") or Waits(0, 0, 0, Wait(None, None, None, None, None), [])
+
+
+def groups(scope: Scope, previous: Scope | None, by: str) -> list[Group]:
+    how = grouping(scope, by)
+    before = _waits(previous, how) if previous else {}
+    return [
+        Group(**vars(waits), name=how.name(key), previous=before.get(key))
+        for key, waits in _waits(scope, how).items()
+    ]
+
+
+def _waits(scope: Scope, how: Grouping) -> dict[str | None, Waits]:
+    rows = scope.all(GroupWaits, **how._asdict())
+    small = {row.key for row in rows if row.started < scope.settings.review.small_group}
+    members = defaultdict(list)
+    for job in scope.all(Member, keys=list(small), **how._asdict()) if small else ():
+        members[job.key].append(Few(job.job, job.wait_seconds))
     found = {}
-    for by, grouping in groupings(scope).items():
-        now, before = _groups(scope, grouping), _groups(previous, grouping)
-        found[by] = [{"name": name, **group, "previous": before.get(name)} for name, group in now.items()]
+    for row in rows:
+        wait = Wait._make([*(row.quantiles or (None, None, None)), row.mean, row.max])
+        few = members[row.key] if row.key in small else None
+        found[row.key] = Waits(row.jobs, row.started, row.jobs - row.started, wait, few)
     return found
-
-
-def _groups(scope: Scope, grouping: Grouping) -> dict[str, Data]:
-    """A small group also lists the jobs that its statistics would stand for."""
-    rows = scope.dicts(f"""
-        select {grouping.name} as group_name, {_STATISTICS}
-        from {JOBS} group by group_name order by {grouping.order}, group_name""")
-    small: dict[str, list[Data]] = {
-        row["group_name"]: [] for row in rows if row["started"] < scope.settings.review.small_group
-    }
-    if small:
-        query = f"""
-            select {grouping.name} as group_name, job_id as job, wait_seconds from {JOBS}
-            where started_at is not null and group_name in (select unnest($names))
-            order by wait_seconds desc, job_id"""
-        for job in scope.dicts(query, names=list(small)):
-            small[job.pop("group_name")].append(job)
-    return {(name := row.pop("group_name")): {**_with_wait(row), "few": small.get(name)} for row in rows}
-
-
-def _with_wait(row: Data) -> Data:
-    median, p90, p99 = row.pop("quantiles") or (None, None, None)
-    wait = {"median": median, "p90": p90, "p99": p99, "mean": row.pop("mean"), "max": row.pop("max")}
-    return {**row, "wait": {name: value and round(value, 3) for name, value in wait.items()}}

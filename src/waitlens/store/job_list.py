@@ -7,12 +7,10 @@ from typing import Any
 from waitlens.model.errors import UsageError
 from waitlens.model.wording import listing
 from waitlens.store.open import Store
+from waitlens.store.reads.selection import Row, Selection
 
 ORDERS = {"wait": "wait_seconds desc nulls last, submitted_at", "newest": "submitted_at desc"}
 
-_COLUMNS = """job_key, job_id as id, name, tenant, owner, queue, if(size_unknown, null, gpus) as gpus,
-    nodes, state, submitted_at, started_at,
-    wait_seconds, queued_seconds, cause, wait_is_lower_bound"""
 _TESTS = {
     "began": "submitted_at >= $began",
     "ended": "submitted_at < $ended",
@@ -36,31 +34,45 @@ class Wanted:
     ended: int | None = None
 
 
+class ListedJob(Row):
+    job_key: str
+    id: str
+    name: str | None
+    tenant: str | None
+    owner: str | None
+    queue: str | None
+    gpus: int | None
+    nodes: int
+    state: str
+    submitted_at: datetime
+    started_at: datetime | None
+    wait_seconds: int | None
+    queued_seconds: int | None
+    cause: str | None
+    wait_is_lower_bound: bool
+
+    SQL = """select * replace (if(size_unknown, null, gpus) as gpus), job_id as id from internal.jobs
+        join (select unnest($numbers::bigint[]) as job_no, generate_subscripts($numbers::bigint[], 1) as place)
+            using (job_no)
+        order by place"""
+
+
 def find_jobs(store: Store, wanted: Wanted, order: str, most: int) -> tuple[list[int], int]:
     """The numbers of the first jobs that match, and how many match in all."""
     given = {key: value for key, value in asdict(wanted).items() if value is not None}
     tests = " and ".join(["cluster = $cluster", *(_TESTS.get(key, f"{key} = ${key}") for key in given)])
     [(matching,)] = store.rows(f"select count(*) from internal.jobs where {tests}", **given)
     if not matching:
-        _check_names(store, given)
+        check_names(store, given)
     query = f"select job_no from internal.jobs where {tests} order by {ORDERS[order]}, job_key limit {most:d}"
     return [job_no for (job_no,) in store.rows(query, **given)], matching
 
 
-def describe_jobs(store: Store, numbers: list[int]) -> list[dict[str, Any]]:
-    jobs = store.dicts(
-        f"""select {_COLUMNS} from internal.jobs
-        join (select unnest($numbers::bigint[]) as job_no, unnest(range(len($numbers))) as place) using (job_no)
-        order by place""",
-        numbers=numbers,
-    )
-    for job in jobs:
-        for key in ("submitted_at", "started_at"):
-            job[key] = None if job[key] is None else datetime.fromtimestamp(job[key], store.zone).isoformat()
-    return jobs
+def describe_jobs(store: Store, numbers: list[int]) -> list[ListedJob]:
+    return Selection(store).all(ListedJob, numbers=numbers)
 
 
-def _check_names(store: Store, given: dict[str, Any]) -> None:
+def check_names(store: Store, given: dict[str, Any]) -> None:
     """A misspelt queue would otherwise look like an empty one."""
     from difflib import get_close_matches
 

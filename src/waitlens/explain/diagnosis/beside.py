@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.explain.amounts import duration, listing, number
+from waitlens.explain.findings import documents
 from waitlens.explain.language import _, sentences
 from waitlens.findings import for_job
 
@@ -28,7 +29,7 @@ def beside(diagnosis: Diagnosis, *, what_ifs: bool) -> Beside:
         from waitlens.replay.forecast import forecast
 
         ahead = forecast(store, job_no)
-    return Beside(for_job(store, job_no, diagnosis.settings), tried, ahead)
+    return Beside(documents(for_job(store, job_no, diagnosis.settings)), tried, ahead)
 
 
 def outcome(trial: Told) -> str:

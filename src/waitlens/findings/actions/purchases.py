@@ -1,76 +1,89 @@
 """What hardware could be added, and the least of it that meets a target."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
-from waitlens.findings.actions.trials import Changes, Trial, Trials
-from waitlens.findings.search import Search
-from waitlens.findings.waits import NO_ROOM
-from waitlens.model.wording import count
+from waitlens.findings.actions.trials import Trial, Trials
+from waitlens.findings.finding import NO_ROOM, Changes
+from waitlens.findings.scope import Scope
+from waitlens.store.reads.findings.choices import WantedModel
 
 _STEPS = (0.02, 0.05, 0.1, 0.2, 0.33, 0.5, 1)  # of what there is
+_MOST_MODELS, _LEAST_WANTED = 4, 0.02
 
 
-@dataclass(frozen=True)
-class Hardware:
-    """The kind that the waiting jobs wanted."""
+class Hardware(NamedTuple):
+    """Nodes of one GPU model or of any, or with `is_pool` the GPUs or CPUs of a pool."""
 
-    noun: str
+    model: str | None
+    is_pool: bool
     present: int
-    key: str  # of the replay
-    base: int = 0  # that key's value without a purchase
+    each: float  # the GPUs of one
+    wanted: float = 1  # its share of the waiting for room
 
-    def adding(self, number: int) -> Changes:
-        return {self.key: self.base + number}
 
-    def order(self, needed: int, failure_margin: float) -> str:
-        """Recorded outages are replayed, but added nodes never fail, so the margin is on top of them."""
-        spare = ceil(round(needed * failure_margin / (1 - failure_margin), 6))
-        return f"Add {count(needed + spare, self.noun)}" + (
-            f" ({spare:,} as failure margin)" if spare else ""
+class Lot(NamedTuple):
+    hardware: Hardware
+    needed: int
+    spare: int  # recorded outages are replayed, but added nodes never fail
+
+
+class Order(NamedTuple):
+    lots: tuple[Lot, ...]
+    trial: Trial
+
+    @property
+    def size(self) -> float:
+        return sum(lot.needed * lot.hardware.each for lot in self.lots)
+
+
+def wanted_hardware(scope: Scope) -> list[Hardware]:
+    nodes = [
+        node for node in scope.site.fleet.nodes if node.valid_until is None and getattr(node, scope.size)
+    ]
+    sizes = [(node.gpu_model, getattr(node, scope.size)) for node in nodes]
+    if scope.site.node_knowledge == "pool":
+        return [Hardware(None, True, int(sizes[0][1]), 1)] if len(nodes) == 1 else []
+    models = [
+        Hardware(each.model, False, len(own), max(own), each.share)
+        for each in scope.all(WantedModel, causes=(*NO_ROOM, "priority"))[:_MOST_MODELS]
+        if each.share >= _LEAST_WANTED and (own := [size for model, size in sizes if model == each.model])
+    ]
+    return models or ([Hardware(None, False, len(nodes), max(size for _, size in sizes))] if nodes else [])
+
+
+def meets(trial: Trial, target: float) -> bool:
+    """Not by leaving jobs out."""
+    costs = trial.result.comparison.costs if trial.result else ()
+    return trial.meets(target) and "unstarted" not in costs and "unfinished" not in costs
+
+
+def orders(
+    scope: Scope, kinds: list[Hardware], trials: Trials, fixes: Changes, target: float
+) -> Iterator[Order]:
+    """For each model alone, and for a mix by how much each was waited for: a binary search for the least."""
+    margin = scope.settings.review.failure_margin
+    for mix in [[kind] for kind in kinds] + [kinds] * (len(kinds) > 1):
+        present, wanted = sum(kind.present for kind in mix), sum(kind.wanted for kind in mix)
+        steps = sorted(
+            {tuple(ceil(step * present * kind.wanted / wanted) for kind in mix) for step in _STEPS}
         )
+        while steps:
+            numbers = steps[middle := len(steps) // 2]
+            lots = tuple(
+                Lot(kind, number, ceil(round(number * margin / (1 - margin), 6)))
+                for kind, number in zip(mix, numbers, strict=True)
+            )
+            trial = trials.run(fixes | dict(_adding(lot, scope.size) for lot in lots), "hardware")
+            yield Order(lots, trial)
+            if trial.p90 is None:
+                return
+            steps = steps[:middle] if meets(trial, target) else steps[middle + 1 :]
 
 
-def wanted_hardware(search: Search) -> Hardware | None:
-    size, node_knowledge = search.size, search.site.node_knowledge
-    nodes = [node for node in search.site.fleet.nodes if node.valid_until is None and getattr(node, size)]
-    if not nodes or (node_knowledge == "pool" and len(nodes) > 1):
-        return None
-    if node_knowledge == "pool":
-        total = int(getattr(nodes[0], size))
-        return Hardware(search.unit, total, f"pool.{size}", total)
-    model = _scarcest_model(search)
-    if model is None:
-        return Hardware("node", len(nodes), "add_nodes")
-    return Hardware(
-        f"{model} node", sum(node.gpu_model == model for node in nodes), f"model.{model}.add_nodes"
-    )
-
-
-def _scarcest_model(search: Search) -> str | None:
-    """That of the nodes on which the jobs ran that had waited most for room."""
-    rows = search.rows(f"""
-        select model from (
-            select attempt_no, sum(seconds) as seconds from {search.theirs("cause_seconds")}
-            where cause in {NO_ROOM} group by attempt_no
-        ) join internal.holdings h using (attempt_no) join (
-            select name as node, max(gpu_model) as model from internal.machines
-            where cluster = $cluster and valid_until is null and gpus > 0 group by name
-        ) using (node)
-        where model is not null group by model order by sum(seconds * h.gpus) desc, model limit 1""")
-    return rows[0]["model"] if rows else None
-
-
-def sizings(hardware: Hardware, trials: Trials, fixes: Changes, target: float) -> Iterator[tuple[int, Trial]]:
-    """A binary search for the smallest step that meets the target, up to twice what there is."""
-    steps = sorted({ceil(step * hardware.present) for step in _STEPS})
-    while steps:
-        middle = len(steps) // 2
-        trial = trials.run(
-            fixes | hardware.adding(steps[middle]), f"{count(steps[middle], hardware.noun)} more"
-        )
-        yield steps[middle], trial
-        if trial.p90 is None:
-            return
-        steps = steps[:middle] if trial.meets(target) else steps[middle + 1 :]
+def _adding(lot: Lot, size: str) -> tuple[str, int]:
+    kind = lot.hardware
+    if kind.is_pool:
+        return f"pool.{size}", kind.present + lot.needed
+    return f"model.{kind.model}.add_nodes" if kind.model else "add_nodes", lot.needed

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Final, Protocol
+from typing import Final
 
-from waitlens.explain.replay import effects
-from waitlens.explain.replay.document import replay_document
+from waitlens.findings.finding import Changes
+from waitlens.findings.scope import Scope
 from waitlens.model.errors import WaitlensError
 from waitlens.model.period import Period
 from waitlens.replay.experiment import Experiment
@@ -16,11 +16,9 @@ from waitlens.replay.keys import spelled
 from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.results import Effect, Replayed
 from waitlens.replay.runner import OverBudgetError, Runner
-from waitlens.store.open import Store
 from waitlens.store.reads import replay as reads
 from waitlens.timeline.site import load_site
 
-Changes = dict[str, Any]
 Progress = Callable[[float, str], None]
 
 MOST_JOBS: Final = 3_000
@@ -30,17 +28,6 @@ _FEW_JOBS: Final = 1_000  # they can afford more draws
 _CAPACITY_RUNS: Final = 7
 
 
-class Span(Protocol):
-    """The jobs submitted in a period."""
-
-    @property
-    def store(self) -> Store: ...
-    @property
-    def began(self) -> int: ...
-    @property
-    def ended(self) -> int: ...
-
-
 @dataclass(frozen=True)
 class Trial:
     """explain/replay/effects.py has the words for a `result` and for `why_not`."""
@@ -48,7 +35,6 @@ class Trial:
     changes: Changes
     result: Effect | None = None
     why_not: tuple[Remark, ...] = ()
-    refusal: str | None = None  # `why_not` in words
     out_of_time: bool = False
 
     @property
@@ -62,14 +48,11 @@ class Trial:
     def meets(self, target: float) -> bool:
         return self.p90 is not None and self.p90 <= target
 
-    @property
-    def effect(self) -> dict[str, Any] | None:
-        return effects.effect_document(self.result) if self.result else None
-
 
 class Trials:
-    def __init__(self, span: Span, actions: int, progress: Progress | None) -> None:
-        self._store, self._period, self._progress = span.store, Period(span.began, span.ended), progress
+    def __init__(self, scope: Scope, actions: int, progress: Progress | None) -> None:
+        self._store, self._period, self._progress = scope.store, Period(scope.began, scope.ended), progress
+        self._scope = scope
         self._done, self._expected = 0, actions + _CAPACITY_RUNS
         self._runner, self._is_spent = Runner(_MOST_WORK), False
         self.replayed: Replayed | None = None  # the latest; its baseline and fidelity are those of all
@@ -82,6 +65,13 @@ class Trials:
             self._store, self._period, MOST_JOBS if has_nodes else _MOST_POOL_JOBS
         )
         return found.began, found.ended
+
+    def of_whole_period(self) -> "Trials":
+        """With one draw, and a budget that grows with the jobs."""
+        whole = Trials(self._scope, _CAPACITY_RUNS, self._progress)
+        whole.window, whole._draws = (self._period.began, self._period.ended), 1
+        whole._runner = Runner(_MOST_WORK * self._scope.overall.jobs / MOST_JOBS)
+        return whole
 
     @property
     def is_partial(self) -> bool:
@@ -132,17 +122,10 @@ class Trials:
             ["waitlens", "replay", *words, "--from", began, "--to", ended, "--draws", str(self._draws)]
         )
 
-    @property
-    def report(self) -> dict[str, Any] | None:
-        return replay_document(self.replayed) if self.replayed else None
-
-    def described(self) -> dict[str, Any] | None:
-        return effects.window_document(self.replayed, self.is_partial) if self.replayed else None
-
     def _advance(self, part: float, label: str) -> None:
         if self._progress:
-            self._progress(min((self._done + part) / self._expected, 1), effects.replaying(label))
+            self._progress(min((self._done + part) / self._expected, 1), label)
 
 
 def _refused(changes: Changes, *why: Remark, out_of_time: bool = False) -> Trial:
-    return Trial(changes, None, why, effects.not_replayed(why), out_of_time)
+    return Trial(changes, None, why, out_of_time)

@@ -1,32 +1,7 @@
-"""One detector per file. To add one, write its DETECTOR and name its module here."""
+"""The detectors, by topic. Each topic has its queries in store/reads/findings, and its words in explain/findings."""
 
-from importlib import import_module
+from waitlens.findings.detectors import contention, habits, quotas, rules, shapes, trend
 
-from waitlens.findings.finding import Detector
-
-_PATTERNS = (
-    "starvation",
-    "priority_inversion",
-    "preemption_loop",
-    "idle_reservation",
-    "borrowing_not_returned",
-    "partial_gang",
-    "head_of_line_blocking",
-    "small_jobs_block_large",
-    "priority_inflation",
-    "expired_exception",
-    "rule_never_hit",
-    "twin_queues",
-    "tight_quota",
-    "idle_quota",
-    "borrowed_quota",
-    "oversized_request",
-    "loose_time_limits",
-    "stale_pending",
-    "resubmission_churn",
-    "slow_preparation",
-    "slow_release",
-    "structural_change",
+DETECTORS = tuple(
+    each for topic in (contention, quotas, rules, shapes, habits, trend) for each in topic.DETECTORS
 )
-
-DETECTORS: tuple[Detector, ...] = tuple(import_module(f"{__name__}.{name}").DETECTOR for name in _PATTERNS)

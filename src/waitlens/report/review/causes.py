@@ -2,80 +2,96 @@
 
 from collections.abc import Iterator
 
+from waitlens.explain.amounts import number
+from waitlens.explain.causes import words
+from waitlens.explain.figures import figure, unit_name
+from waitlens.explain.language import N_, _
 from waitlens.model.causes import WAIT_SEGMENTS
-from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide
+from waitlens.report.blocks import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    Table,
+    Wide,
+)
 from waitlens.report.review import plots
-from waitlens.report.review.words import Data, bar, name, number, percent, to_collect
+from waitlens.report.review.cells import bar, cause_name, hours_title, numeric, to_collect
+from waitlens.review.postmortem import PostMortem
+from waitlens.review.review import Review
 
 QUEUED = ("admission", "matching")
 
-_PARTS = {
-    "Queued": QUEUED,
-    "Self-imposed": ("submission",),
-    "After allocation": ("preparation", "startup", "release"),
-}
+_PARTS = (
+    (N_("Queued"), QUEUED),
+    (N_("Self-imposed"), ("submission",)),
+    (N_("After allocation"), ("preparation", "startup", "release")),
+)
 _SEGMENTS = {
-    "submission": "until its owner's own conditions are met",
-    "admission": "until quotas and policies let it compete",
-    "matching": "until its resources are allocated",
-    "preparation": "until its process runs",
-    "startup": "until its first training step",
-    "release": "from its end until its resources are back",
+    "submission": N_("submission: until its owner's own conditions are met"),
+    "admission": N_("admission: until quotas and policies let it compete"),
+    "matching": N_("matching: until its resources are allocated"),
+    "preparation": N_("preparation: until its process runs"),
+    "startup": N_("startup: until its first training step"),
+    "release": N_("release: from its end until its resources are back"),
 }
 
 
-def by_cause(review: Data) -> Iterator[Block]:
-    yield Heading("Where the time went")
-    if review["unexplained_share"] is None:
-        yield Paragraph("The sources show no waiting in this period.")
-    elif review["unexplained_share"]:
-        yield Paragraph(f"{percent(review['unexplained_share'])} of all waiting is unexplained.")
-    if review["coverage"]["nodes"] == "none":
-        yield from to_collect(review, ["nodes"], "Without nodes, what was free cannot be rebuilt.")
-    if len(queued := _causes(review, QUEUED)) > 1:
-        yield plots.by_cause(queued, "job_hours", "Job-hours queued")
-        yield plots.by_cause(queued, "gpu_hours", f"{review['unit']}-hours queued")
-    for title, segments in _PARTS.items():
-        if _causes(review, segments):
-            yield cause_table(review, title, segments)
-    yield _segment_table(review)
+def by_cause(review: Review) -> Iterator[Block]:
+    yield Heading(_("Where the time went"))
+    if review.unexplained_share is None:
+        yield Paragraph(_("The sources show no waiting in this period."))
+    elif review.coverage.nodes == "none":
+        yield from to_collect(["nodes"], _("Without nodes, what was free cannot be rebuilt."))
+    if all(row.cause == "unknown" for row in review.causes):
+        if review.causes and review.coverage.nodes != "none":
+            yield Paragraph(_("No cause is known for any of the waiting."))
+        return
+    if len(queued := [row for row in review.causes if row.segment in QUEUED]) > 1:
+        for measure, title in (("job_hours", _("Job-hours queued")), ("gpu_hours", _("{unit}-hours queued"))):
+            hours = {
+                row.cause: sum(getattr(each, measure) for each in queued if each.cause == row.cause)
+                for row in queued
+            }
+            yield plots.by_cause(hours, title.format(unit=unit_name(review.unit)))
+    tables = (cause_table(review, _(title), segments) for title, segments in _PARTS)
+    yield from (table for table in tables if table.rows)
+    rows: list[list[Cell]] = [
+        [_(_SEGMENTS[row.segment]), "", figure(row.job_hours), figure(row.gpu_hours), ""]
+        if row.job_hours
+        else [
+            _(_SEGMENTS[row.segment]),
+            "",
+            Wide(_("no source covers it") if row.job_hours is None else _("none seen"), 2),
+            "",
+        ]
+        for row in review.segments
+    ]
+    yield Table(
+        [_("By segment"), *numeric("", _("Job-hours"), hours_title(review.unit), "")], rows, label_width=48
+    )
 
 
-def cause_table(review: Data, title: str, segments: tuple[str, ...], *, explained: bool = True) -> Table:
-    waited = sum(row["seconds"] for row in _causes(review, WAIT_SEGMENTS))
-    is_wait = segments[0] in WAIT_SEGMENTS
+def cause_table(
+    found: Review | PostMortem, title: str, segments: tuple[str, ...], *, explained: bool = True
+) -> Table:
+    waited, is_wait = (
+        sum(row.seconds for row in found.causes if row.segment in WAIT_SEGMENTS),
+        segments[0] in WAIT_SEGMENTS,
+    )
+    label = _("{cause} ({segment}): {meaning}") if explained else "{cause}"
     rows: list[list[Cell]] = [
         [
-            name(row["cause"]) + (f" ({row['segment']}): {row['meaning']}" if explained else ""),
-            f"{row['jobs']:,}",
-            number(row["job_hours"]),
-            number(row["gpu_hours"]),
-            bar(row["seconds"], waited) if is_wait else "",
+            label.format(
+                cause=cause_name(row.cause), segment=row.segment, meaning=_(words(row.cause).meaning)
+            ),
+            *(number(row.jobs), figure(row.job_hours), figure(row.gpu_hours)),
+            bar(row.seconds, waited) if is_wait else "",
         ]
-        for row in _causes(review, segments)
+        for row in found.causes
+        if row.segment in segments
     ]
-    columns = [
-        title,
-        ">Jobs",
-        ">Job-hours",
-        f">{review['unit']}-hours",
-        ">Of all waiting" if is_wait else ">",
-    ]
-    return Table(columns, rows, shown=len(rows), label_width=48)
-
-
-def _causes(review: Data, segments: tuple[str, ...]) -> list[Data]:
-    rows = (row for row in review["causes"] if row["segment"] in segments)
-    return sorted(rows, key=lambda row: -row["seconds"])
-
-
-def _segment_table(review: Data) -> Table:
-    rows: list[list[Cell]] = []
-    for row in review["segments"]:
-        label = f"{row['segment']}: {_SEGMENTS[row['segment']]}"
-        if not row["job_hours"]:
-            why = "no source covers it" if row["job_hours"] is None else "none seen"
-            rows.append([label, "", Wide(why, 2), ""])
-        else:
-            rows.append([label, "", number(row["job_hours"]), number(row["gpu_hours"]), ""])
-    return Table(["By segment", ">", ">Job-hours", f">{review['unit']}-hours", ">"], rows, label_width=48)
+    columns = numeric(
+        _("Jobs"), _("Job-hours"), hours_title(found.unit), _("Of all waiting") if is_wait else ""
+    )
+    return Table([title, *columns], rows, shown=len(rows), label_width=48)

@@ -2,164 +2,240 @@
 
 from collections.abc import Iterator
 
-from waitlens.model.wording import count, duration, listing
+from waitlens.explain.amounts import duration, either, number
+from waitlens.explain.figures import DASH, figure, percent, time, unit_hours, unit_name
+from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.review.names import group_name, title_of
 from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide
 from waitlens.report.review import plots
-from waitlens.report.review.words import DASH, Data, bar, either, number, percent, time, to_collect
+from waitlens.report.review.cells import bar, hours_title, numeric, to_collect
+from waitlens.review.review import Review
+from waitlens.review.sharing import Fairness, Usage
 
 _IDLE = {
-    "booked": "Booked by backfill, or kept for a job ahead",
-    "limit": "A waiting job fitted, but a limit held it",
-    "scheduler_latency": "A waiting job fitted, and the scheduler had not looked yet",
-    "fragmented": "Fragmented: enough were free, in no usable combination",
-    "constraint": "On nodes of a kind that the waiting jobs did not ask for",
-    "unexplained": "Free while jobs waited for no known reason",
-    "unreleased": "Unreleased: still held by jobs that had ended",
-    "reserved": "Reserved and unused",
-    "drained": "Drained or down",
-    "too_few": "Too few for the jobs that waited for them",
-    "out_of_reach": "On nodes that the waiting jobs could not use, such as another queue's",
+    "booked": N_("Booked by backfill, or kept for a job ahead"),
+    "limit": N_("A waiting job fitted, but a limit held it"),
+    "scheduler_latency": N_("A waiting job fitted, and the scheduler had not looked yet"),
+    "fragmented": N_("Fragmented: enough were free, in no usable combination"),
+    "topology": N_("Enough were free, but not where a placement rule allows"),
+    "constraint": N_("On nodes of a kind that the waiting jobs did not ask for"),
+    "unexplained": N_("Free while jobs waited for no known reason"),
+    "unreleased": N_("Unreleased: still held by jobs that had ended"),
+    "reserved": N_("Reserved and unused"),
+    "drained": N_("Drained or down"),
+    "too_few": N_("Too few for the jobs that waited for them"),
+    "out_of_reach": N_("On nodes that the waiting jobs could not use, such as another queue's"),
 }
 _TRENDS = {
-    "utilisation": "utilisation",
-    "free": "what was free",
-    "fragmentation": "the fragmentation rate",
-    "backfill_share": "the backfill share",
-    "preparation": "preparation delay",
-    "startup": "start-up delay",
-    "release": "release delay",
+    "utilisation": N_("utilisation"),
+    "free": N_("what was free"),
+    "fragmentation": N_("the fragmentation rate"),
+    "backfill_share": N_("the backfill share"),
+    "preparation": N_("preparation delay"),
+    "startup": N_("start-up delay"),
+    "release": N_("release delay"),
 }
-_STANDINGS = {"longer": "waits longer", "shorter": "waits less", "even": "even", "too_few": "too few jobs"}
+_STANDINGS = {
+    "longer": N_("waits longer"),
+    "shorter": N_("waits less"),
+    "even": N_("even"),
+    "too_few": N_("too few jobs"),
+}
 _DELAYS = {
-    "preparation": "From allocation to a running process",
-    "startup": "From there to the first training step",
-    "release": "From the end until released",
+    "preparation": N_("From allocation to a running process"),
+    "startup": N_("From there to the first training step"),
+    "release": N_("From the end until released"),
 }
 
 
-def over_time(review: Data) -> Iterator[Block]:
-    trends = review["over_time"]
-    marks = " Numbered lines mark the changes that are listed near the end." if review["changes"] else ""
-    yield Heading("Over time")
-    yield Paragraph(f"Each point stands for {duration(trends['step_seconds'])}.{marks}", "muted")
+def over_time(review: Review) -> Iterator[Block]:
+    trends, marks = review.over_time, _("Numbered lines mark the changes that are listed near the end.")
+    step = _("Each point stands for {time}.").format(time=duration(trends.step_seconds))
+    yield Heading(_("Over time"))
+    yield Paragraph(sentences(step, marks if review.changes else None), "muted")
     yield from plots.over_time(review)
-    if unknown := [words for key, words in _TRENDS.items() if trends["series"][key] is None]:
-        yield Paragraph(f"The sources do not give {either(unknown)}.", "muted")
+    if unknown := [_(what) for key, what in _TRENDS.items() if trends.series[key] is None]:
+        yield Paragraph(_("The sources do not give {what}.").format(what=either(unknown)), "muted")
 
 
-def idle(review: Data) -> Iterator[Block]:
-    found, unit = review["idle"], review["unit"]
-    yield Heading(f"Idle {unit}s while jobs waited")
-    if found["gpu_hours"] is None:
-        yield from to_collect(review, found["missing"], "What was idle cannot be rebuilt.")
+def idle(review: Review) -> Iterator[Block]:
+    found, unit = review.idle, unit_name(review.unit)
+    yield Heading(_("Idle {unit}s while jobs waited").format(unit=unit))
+    if found.gpu_hours is None:
+        yield from to_collect(found.missing, _("What was idle cannot be rebuilt."))
         return
-    known = [row for row in found["reasons"] if row["gpu_hours"] is not None]
-    if not known:
-        yield Paragraph(f"No {unit} stood idle while a job was queued for it.")
+    if known := [
+        [_(_IDLE[row.reason]), figure(row.gpu_hours), bar(row.gpu_hours, found.gpu_hours)]
+        for row in found.reasons
+        if row.gpu_hours
+    ]:
+        text = _("{hours}, {share} of capacity, stood idle while queued jobs asked for at least as many.")
+        share = percent(found.gpu_hours / (found.capacity_gpu_hours or 1))
+        yield Paragraph(text.format(hours=unit_hours(found.gpu_hours, review.unit), share=share))
+        yield Table([_("Reason"), *numeric(hours_title(review.unit), _("Share"))], known)
     else:
-        part = percent(found["gpu_hours"] / found["capacity_gpu_hours"])
-        yield Paragraph(
-            f"{number(found['gpu_hours'])} {unit}-hours, {part} of capacity, stood idle "
-            "while queued jobs asked for at least as many."
-        )
-        yield Table(
-            ["Reason", f">{unit}-hours", ">Share"],
-            [
-                [_IDLE[row["reason"]], number(row["gpu_hours"]), bar(row["gpu_hours"], found["gpu_hours"])]
-                for row in known
-            ],
-        )
-    if unseen := [row["reason"] for row in found["reasons"] if row["gpu_hours"] is None]:
+        yield Paragraph(_("No {unit} stood idle while a job was queued for it.").format(unit=unit))
+    if any(row.gpu_hours is None for row in found.reasons):
         yield from to_collect(
-            review,
-            found["missing"],
-            f"The sources cannot show {either(unseen)} {unit}s, so any such count under other reasons.",
+            found.missing, _("The sources cannot show every reason, so some may count under others.")
         )
 
 
-def use_and_fairness(review: Data) -> Iterator[Block]:
-    yield Heading("Use and fairness")
+def use_and_fairness(review: Review) -> Iterator[Block]:
+    yield Heading(_("Use and fairness"))
     tables = [
-        _usage(review, by, rows)
-        for by, rows in review["usage"].items()
-        if any(row["name"] != "(none)" for row in rows)
+        _usage(by, rows, review.unit) for by, rows in review.usage.items() if any(row.name for row in rows)
     ]
     yield from tables
-    if "limits" in review["rules"]["missing"] and tables:
-        yield from to_collect(review, ["limits"], "A tenant may have a quota that no source lists.")
-    if len(review["fairness"]) < 2:
-        yield Paragraph(
-            "A fairness audit needs two tenants or more. The sources of this period do not name that many."
-        )
+    if tables and "limits" in review.rules.missing:
+        yield from to_collect(["limits"], _("A tenant may have a quota that no source lists."))
+    if len(review.fairness) < 2:
+        yield Paragraph(_("A fairness audit needs the jobs of two tenants or more."))
         return
-    yield Heading("Fairness audit", 3)
-    yield Paragraph(
-        "Each tenant's mean queued time, beside that of other tenants' jobs of the same sizes. "
-        "A gap may be intended, by priority or quota.",
-        "muted",
+    yield Heading(_("Fairness audit"), 3)
+    text = _(
+        "Each tenant's mean queued time, beside that of other tenants' jobs of the same sizes. A gap may be "
+        "intended, by priority or quota."
     )
-    yield _fairness(review["fairness"])
+    yield from (Paragraph(text, "muted"), _fairness(review.fairness))
 
 
-def _usage(review: Data, by: str, rows: list[Data]) -> Table:
-    unit = review["unit"]
-    columns = [by.capitalize(), f">{unit}-hours used", ">Share of all use"]
-    cells: list[list[Cell]] = [[row["name"], number(row["gpu_hours"]), bar(row["share"])] for row in rows]
-    if any(row["quota_gpu_hours"] for row in rows):
-        columns += [f">Quota in {unit}-hours", ">Of quota"]
+def _usage(by: str, rows: list[Usage], unit: str) -> Table:
+    columns = [title_of(by), *numeric(hours_title(unit), _("Share of all use"))]
+    cells: list[list[Cell]] = [[group_name(row.name), figure(row.gpu_hours), bar(row.share)] for row in rows]
+    if any(row.quota_gpu_hours for row in rows):
+        columns += numeric(_("Quota in {unit}-hours").format(unit=unit_name(unit)), _("Of quota"))
         for line, row in zip(cells, rows, strict=True):
-            quota = row["quota_gpu_hours"]
+            quota = row.quota_gpu_hours
             line += (
-                [Wide("no quota over all its jobs", 2)]
+                [Wide(_("no quota over all its jobs"), 2)]
                 if quota is None
-                else [number(quota), bar(row["gpu_hours"], quota)]
+                else [figure(quota), bar(row.gpu_hours, quota)]
             )
     return Table(columns, cells)
 
 
-def _fairness(rows: list[Data]) -> Table:
-    def compared(row: Data, key: str) -> str:
-        return DASH if row["standing"] == "too_few" else time(row[key])
+def _fairness(rows: list[Fairness]) -> Table:
+    """Without the columns of which nothing is known."""
+    shares = numeric(_("Jobs"), _("Entitled to"), _("Share of use"), _("Share of queueing"), _("Interrupted"))
+    titles = [_("Tenant"), *shares, *numeric(_("Mean queued"), _("Others' like jobs")), _("Standing")]
+    cells = [
+        [
+            group_name(row.name), number(row.jobs),
+            *map(percent, (row.entitled_share, row.used_share, row.queued_share)), figure(row.interrupted or None),
+            *(DASH if row.standing == "too_few" else time(each) for each in (row.mean_queued, row.mean_of_others)),
+            _(_STANDINGS[row.standing]),
+        ]
+        for row in rows
+    ]  # fmt: skip
+    header, *known = zip(
+        *(column for column in zip(titles, *cells, strict=True) if set(column[1:]) != {DASH}), strict=True
+    )
+    return Table(header, known)
 
-    columns = {
-        "Tenant": [row["name"] for row in rows],
-        ">Jobs": [f"{row['jobs']:,}" for row in rows],
-        ">Entitled to": [percent(row["entitled_share"]) for row in rows],
-        ">Share of use": [percent(row["used_share"]) for row in rows],
-        ">Share of queueing": [percent(row["queued_share"]) for row in rows],
-        ">Interrupted": [number(row["interrupted"] or None) for row in rows],
-        ">Mean queued": [compared(row, "mean_queued") for row in rows],
-        ">Others' like jobs": [compared(row, "mean_of_others") for row in rows],
-        "Standing": [_STANDINGS[row["standing"]] for row in rows],
-    }
-    known = {name: cells for name, cells in columns.items() if set(cells) != {DASH}}
-    return Table(list(known), list(zip(*known.values(), strict=True)))
 
-
-def overheads(review: Data) -> Iterator[Block]:
-    found, unit = review["overheads"], review["unit"]
-    yield Heading("Start-up, release and time limits")
-    if found["delays"]:
+def overheads(review: Review) -> Iterator[Block]:
+    found = review.overheads
+    yield Heading(_("Start-up, release and time limits"))
+    if found.delays:
+        held = _("{unit}s held, not working").format(unit=unit_name(review.unit))
+        rows: list[list[Cell]] = [[_(_DELAYS[row.segment]), number(row.attempts)] for row in found.delays]
+        for line, row in zip(rows, found.delays, strict=True):
+            line += (
+                [*map(time, (row.median, row.p90, row.max)), figure(row.gpu_hours)]
+                if row.max
+                else [Wide(_("never a second or more"), 4)]
+            )
         yield Table(
-            [f"{unit}s held, not working", ">Attempts", ">Median", ">p90", ">Max", f">{unit}-hours"],
-            [[_DELAYS[row["segment"]], f"{row['attempts']:,}", *_delay(row)] for row in found["delays"]],
+            [held, *numeric(_("Attempts"), _("Median"), "p90", _("Max"), hours_title(review.unit))], rows
         )
-    yield from to_collect(review, found["missing"], f"Time held in {listing(found['missing'])} is not known.")
-    if limits := found["time_limits"]:
+    yield from to_collect(
+        found.missing, _("Some of the time that jobs held nodes without working is not known.")
+    )
+    accuracy = _("No finished job records a time limit, so their accuracy is not known.")
+    if limits := found.time_limits:
+        text = _(
+            "Finished attempts used a median of {used} of their time limit; {little} used under a tenth, "
+            "and {over} timed out."
+        )
+        accuracy = text.format(
+            used=percent(limits.median_used),
+            little=percent(limits.under_a_tenth),
+            over=percent(limits.timed_out),
+        )
+    backfill = (
+        _("The sources do not say which jobs were backfilled.")
+        if found.backfill_share is None
+        else _("Backfill made {share} of the starts.")
+    )
+    yield Paragraph(sentences(accuracy, backfill.format(share=percent(found.backfill_share))))
+
+
+def design(review: Review) -> Iterator[Block]:
+    found, unit = review.design, unit_name(review.unit)
+    yield Heading(_("Queue design"))
+    if short := found.short_queue:
+        text = _(
+            "A short queue for runs of up to {time} would serve {jobs} of the jobs with {use} of the {unit}-hours."
+        )
         yield Paragraph(
-            f"Of {count(limits['attempts'], 'finished attempt')} with a time limit, the median used "
-            f"{percent(limits['median_used'])} of it, and {percent(limits['under_a_tenth'])} used under a tenth."
-            + (f" {percent(limits['timed_out'])} timed out." if limits["timed_out"] else "")
+            text.format(
+                time=duration(short.up_to),
+                jobs=percent(short.job_share),
+                use=percent(short.use_share),
+                unit=unit,
+            )
         )
     else:
-        yield Paragraph("No finished job records a time limit, so their accuracy is not known.")
-    if found["backfill_share"] is None:
-        yield Paragraph("The sources do not say which jobs were backfilled.")
-    else:
-        yield Paragraph(f"Backfill made {percent(found['backfill_share'])} of the starts.")
-
-
-def _delay(row: Data) -> list[Cell]:
-    if not row["max"]:
-        return [Wide("never a second or more", 4)]
-    return [time(row["median"]), time(row["p90"]), time(row["max"]), number(row["gpu_hours"])]
+        yield Paragraph(
+            _("No cut-off for a short queue would serve a quarter of the jobs with a twentieth of the use.")
+        )
+    if found.run_times[1:]:
+        yield Table(
+            [_("Run time"), *numeric(_("Jobs"), _("Share of jobs"), _("Share of use"), _("p90 wait"))],
+            [
+                [
+                    _("up to {time}").format(time=duration(row.up_to)) if row.up_to else _("longer"),
+                    number(row.jobs),
+                    bar(row.job_share),
+                    bar(row.use_share),
+                    time(row.p90_wait),
+                ]
+                for row in found.run_times
+            ],
+        )
+    load = numeric(_("Mean wait"), _("Mean jobs queued"), _("Mean {unit}s in use").format(unit=unit))
+    if found.queues[1:]:
+        yield Table(
+            [_("Queue"), *load],
+            [
+                [row.name, time(row.mean_wait), figure(row.backlog), figure(row.in_use)]
+                for row in found.queues
+            ],
+        )
+    if found.pools[1:]:
+        yield Table(
+            [_("GPU model"), *load, *numeric(_("Utilisation"))],
+            [
+                [
+                    row.name,
+                    time(row.mean_wait),
+                    figure(row.backlog),
+                    figure(row.in_use),
+                    bar(row.in_use, row.installed),
+                ]
+                for row in found.pools
+            ],
+        )
+    yield from plots.by_hour(found.hours)
+    if found.quotas[1:]:
+        text = _(
+            "Quotas to start from, in {unit}s: what each tenant held for half of the time, and stayed "
+            "within for 95% of it. "
+            "They were not replayed: try one with --set quota.NAME.gpus=N."
+        )
+        yield Paragraph(text.format(unit=unit), "muted")
+        yield Table(
+            [_("Tenant"), *numeric(_("Guarantee"), _("Cap"))],
+            [[row.name, number(row.guarantee), number(row.cap)] for row in found.quotas],
+        )

@@ -2,68 +2,73 @@
 
 from collections.abc import Iterator
 
-from waitlens.model.wording import count
-from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph
-from waitlens.report.review.words import Data, number, percent, some_jobs, to_collect
+from waitlens.explain.amounts import amount, listing, number
+from waitlens.explain.figures import percent, unit_hours
+from waitlens.explain.findings import explained
+from waitlens.explain.language import _, sentences
+from waitlens.findings.detectors.contention import MOST_LEVELS
+from waitlens.report.blocks import (
+    Block,
+    Bullets,
+    Heading,
+    Paragraph,
+)
+from waitlens.report.review.cells import facts, to_collect
+from waitlens.review.review import Review
 
-_MOST_LEVELS = 50
-_OF_CONTENTION = ("starvation", "priority_inversion", "preemption_loop", "priority_inflation")
-
-
-def contention(review: Data) -> Iterator[Block]:
-    found = review["contention"]
-    yield Heading("Starvation, priority and preemption")
-    yield Paragraph(_preemptions(found, review["unit"]))
-    yield Paragraph(_top_priority(found["top_priority"]))
-    here = [finding for finding in review["findings"] if finding["pattern"] in _OF_CONTENTION]
-    if review["coverage"]["nodes"] == "none":
-        yield from to_collect(review, ["nodes"], "Starvation and priority inversion cannot be seen.")
-    elif not here:
-        yield Paragraph("The sources show no starvation, priority inversion or preemption loop.")
-    for finding in here:
-        yield from _finding(finding)
+_JOBS_NAMED = 5
 
 
-def others(review: Data) -> Iterator[Block]:
-    rest = [finding for finding in review["findings"] if finding["pattern"] not in _OF_CONTENTION]
-    if rest:
-        yield Heading("Other findings")
-    for finding in rest:
-        yield from _finding(finding)
+def findings(review: Review) -> Iterator[Block]:
+    yield Heading(_("Findings"))
+    if review.coverage.nodes == "none":
+        yield from to_collect(["nodes"], _("Starvation and priority inversion cannot be seen."))
+    elif not review.findings:
+        yield Paragraph(
+            _("The sources show no starvation, priority inversion, preemption loop or other pattern.")
+        )
+    for told in map(explained, review.findings):
+        more = told.job_count - _JOBS_NAMED
+        jobs = [
+            *told.jobs[:_JOBS_NAMED],
+            *([_("{number} more").format(number=number(more))] if more > 0 else []),
+        ]
+        yield Heading(told.title, 3)
+        yield Paragraph(told.summary)
+        if told.evidence:
+            yield Bullets(told.evidence)
+        yield facts(
+            (_("Jobs"), listing(jobs, len(jobs))), (_("Advice"), told.advice), (_("Owner"), told.owner)
+        )
 
 
-def _top_priority(top: Data | None) -> str:
-    if not top:
-        return "The sources do not tell jobs apart by priority."
-    if top["levels"] > _MOST_LEVELS:
-        return f"Priority is a score with {top['levels']:,} values, so there is no top level to crowd into."
-    return (
-        f"The highest of {top['levels']} priority levels, {top['name']}, "
-        f"had {percent(top['share'])} of the jobs ({top['jobs']:,})."
-    )
-
-
-def _preemptions(found: Data, unit: str) -> str:
-    if not found["preemptions"]:
-        return "No source records a preemption."
-    hit = f"{count(found['preemptions'], 'preemption')} hit {count(found['jobs_preempted'], 'job')}"
-    again = (
-        f", {found['jobs_preempted_again']:,} of them more than once" if found["jobs_preempted_again"] else ""
-    )
-    lost = f"{number(found['lost_gpu_hours'])} {unit}-hours of work were lost"
-    if not found["checkpoints_known"]:
-        lost = f"Up to {lost}: no source says when these jobs checkpoint"
-    return f"{hit}{again}. {lost}."
-
-
-def _finding(finding: Data) -> Iterator[Block]:
-    yield Heading(finding["title"], 3)
-    yield Paragraph(finding["summary"])
-    if finding["evidence"]:
-        yield Bullets(finding["evidence"])
-    facts = {
-        "Jobs": some_jobs(finding),
-        "Advice": finding["advice"],
-        "Owner": finding["owner"],
-    }
-    yield Facts([(label, text) for label, text in facts.items() if text])
+def contention(review: Review) -> Iterator[Block]:
+    found, top = review.contention, review.contention.top_priority
+    said = [_("No source records a preemption.")]
+    if found.preemptions:
+        hit = _("Preemptions: {times}, of {jobs}; {again} of those were hit more than once.")
+        lost = (
+            _("{hours} of work were lost.")
+            if found.checkpoints_known
+            else _("Up to {hours} of work were lost: no source says when these jobs checkpoint.")
+        )
+        said = [
+            hit.format(
+                times=number(found.preemptions),
+                jobs=amount(found.jobs_preempted, "jobs"),
+                again=number(found.jobs_preempted_again),
+            ),
+            lost.format(hours=unit_hours(found.lost_gpu_hours or 0, review.unit)),
+        ]
+    if top:
+        text = (
+            _("Priority is a score with {levels} values, so there is no top level to crowd into.")
+            if top.levels > MOST_LEVELS
+            else _("The highest of {levels} priority levels, {name}, had {share} of the jobs ({jobs}).")
+        )
+        said.append(
+            text.format(
+                levels=number(top.levels), name=top.name, share=percent(top.share), jobs=number(top.jobs)
+            )
+        )
+    yield from (Heading(_("Preemption and priority")), Paragraph(sentences(*said)))

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 
-from waitlens.model.wording import count
+from waitlens.explain.amounts import amount, number
+from waitlens.explain.figures import moment, percent, span, time, unit_hours, unit_name
+from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.review import episodes, opening
+from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.report.blocks import (
     Block,
     Bullets,
+    Code,
     Commands,
     Decision,
     Decisions,
@@ -15,159 +20,142 @@ from waitlens.report.blocks import (
     Paragraph,
     Table,
 )
-from waitlens.report.review.words import Data, either, moment, number, percent, sentence, span, time
+from waitlens.report.review.cells import facts, numeric
+from waitlens.review.review import Review
 
 _NODES = {
-    "nodes": "from a node list",
-    "inferred": "inferred from where jobs ran",
-    "pool": "only the size of the pool is known",
-    "none": "not known",
+    "nodes": N_("from a node list"),
+    "inferred": N_("inferred from where jobs ran"),
+    "pool": N_("only the size of the pool is known"),
+    "none": N_("not known"),
 }
-_WELL_COVERED = 0.9
-_HIDDEN_CAUSES = {"limits": "quotas", "reservations": "reservations", "outages": "downtime"}
+_DEFINITIONS = (
+    (
+        N_("Jobs"),
+        N_("Those first submitted in the period, each with all of its wait. An array task is a job."),
+    ),
+    (
+        N_("Wait"),
+        N_("From submission to allocation, over all attempts. Its statistics are of the jobs that started."),
+    ),
+    (N_("Queued"), N_("The wait without the owner's own holds, begin times and dependencies.")),
+    ("p90, p99", N_("The wait that 90% or 99% of the started jobs stayed within.")),
+    (N_("{unit}-hours of wait"), N_("Hours waited, times the {unit}s that the job asked for.")),
+    (
+        N_("Utilisation"),
+        N_("{unit}s allocated to jobs, of all installed. It does not say how hard they worked."),
+    ),
+    (N_("Allocatable"), N_("The free {unit}s that the period's job shapes could take, node by node.")),
+    (N_("Fragmentation rate"), N_("The share of the free {unit}s that was not allocatable.")),
+    (
+        N_("Draw"),
+        N_("One run of a replay. Draws differ by chance, as real schedulers do, and give its range."),
+    ),
+    (N_("Lost work"), N_("What a preempted attempt ran since its last checkpoint.")),
+)
 
 
-def key_figures(review: Data) -> Iterator[Block]:
-    totals, previous = review["totals"], review["previous"]
-
-    def wait(label: str, statistic: str) -> tuple[str, str, str]:
-        was = f"was {time(previous['wait'][statistic])}" if previous and previous["started"] else ""
-        return label, time(totals["wait"][statistic]), was
-
-    figures = [("Jobs", f"{totals['jobs']:,}", _not_started(review))]
-    if totals["few"]:
-        figures.append(wait("Longest wait", "max"))
-    elif totals["started"]:
-        figures += [wait("Median wait", "median"), wait("p90 wait", "p90"), wait("p99 wait", "p99")]
-    if review["utilisation"] is not None:
-        figures.append(("Utilisation", percent(review["utilisation"]), f"of installed {review['unit']}s"))
-    if review["unexplained_share"] is not None:
-        figures.append(("Unexplained", percent(review["unexplained_share"]), "of all waiting"))
-    yield Figures(figures)
+def first_screen(review: Review) -> Iterator[Block]:
+    yield Paragraph(opening.summary(review), "lead")
+    yield Figures([*_key_figures(review)])
+    yield from (Paragraph(text, "warning") for text in opening.cautions(review))
+    yield Heading(_("Decisions"))
+    if not review.headlines:
+        yield Paragraph(_("No change has survived a replay, and no recorded fact calls for one."))
+    yield Decisions([_decision(opening.headline(review, item), review.unit) for item in review.headlines])
 
 
-def _not_started(review: Data) -> str:
-    jobs, fates = review["totals"]["never_started"], review["never_started"]["fates"]
-    if any(row["fate"] == "no_start_recorded" for row in fates):
-        return f"{jobs:,} with no start on record"
-    return f"{jobs:,} never started" if jobs else "all started"
-
-
-def decisions(review: Data) -> Iterator[Block]:
-    yield Heading("Findings and decisions")
-    if not review["headlines"]:
-        yield Paragraph("No finding stands out in this period.", "lead")
-    yield Decisions(
-        [
-            Decision(
-                item["title"],
-                item["summary"],
-                item["decision"],
-                item["effect"],
-                _footnote(item, review["unit"]),
-            )
-            for item in review["headlines"]
-        ]
+def _key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
+    totals, previous = review.totals, review.previous
+    unstarted = (
+        _("{number} with no start on record")
+        if review.never_started.unrecorded
+        else _("{number} never started")
     )
+    remark = (
+        unstarted.format(number=number(totals.never_started)) if totals.never_started else _("all started")
+    )
+    yield _("Jobs"), number(totals.jobs), remark
+    waits = (
+        {"max": _("Longest wait")}
+        if totals.few
+        else {"median": _("Median wait"), "p90": _("p90 wait"), "p99": _("p99 wait")}
+    )
+    is_comparable = previous and previous.started and previous.covered_share >= opening.WELL_COVERED
+    for statistic, label in waits.items() if totals.started else ():
+        was = (
+            _("was {value}").format(value=time(getattr(previous.wait, statistic)))
+            if previous and is_comparable
+            else ""
+        )
+        yield label, time(getattr(totals.wait, statistic)), was
+    if review.utilisation is not None:
+        yield (
+            _("Utilisation"),
+            percent(review.utilisation),
+            _("of installed {unit}s").format(unit=unit_name(review.unit)),
+        )
+    if review.unexplained_share is not None:
+        yield _("Unexplained"), percent(review.unexplained_share), _("of all waiting")
 
 
-def caution(review: Data) -> Iterator[Block]:
-    """Without these sources a cause can be wrong, which the reader must know before deciding."""
-    found = review["coverage"]
-    unseen = [
-        _HIDDEN_CAUSES[row["what"]]
-        for row in found["sources"]
-        if row["what"] in _HIDDEN_CAUSES and not row["share"]
+def _decision(told: opening.HeadlineTold, unit: str) -> Decision:
+    cost = told.gpu_hours and _("Cost: {hours} {of_what}.").format(
+        hours=unit_hours(told.gpu_hours, unit), of_what=told.cost_is
+    )
+    footnote = sentences(_("Owner: {owner}.").format(owner=told.owner), cost or None)
+    return Decision(told.title, told.summary, told.decision, told.effect, footnote)
+
+
+def worst_times(review: Review, most: int | None = None) -> Iterator[Block]:
+    yield Heading(_("The worst times"))
+    if not review.episodes:
+        yield Paragraph(_("At no time was the queue clearly worse than usual."))
+    for each in review.episodes[:most]:
+        found = [(_("Trigger"), episodes.trigger(trigger, review.unit).summary) for trigger in each.triggers]
+        yield facts(
+            (_("Episode"), episodes.episode(each)),
+            *(found or [(_("Trigger"), _("The sources show none."))]),
+            (_("More"), Code(episodes.command(each.began_at, each.ended_at))),
+        )
+
+
+def coverage(review: Review) -> Iterator[Block]:
+    found = review.coverage
+    several = _("{format} ({number} files)")
+    read = [
+        several.format(format=row.format, number=number(row.files)) if row.files > 1 else row.format
+        for row in found.formats
     ]
-    unseen += ["which nodes serve which jobs"] if found["nodes"] == "pool" else []
-    if not (listed := found["all_jobs"]):
-        yield Paragraph(
-            "The sources list only some of the cluster's jobs, so this review is of those alone.", "warning"
-        )
-        return
-    if listed["share"] < _WELL_COVERED:
-        yield Paragraph(
-            f"The sources list every job for only {percent(listed['share'])} of this period, within {span(listed)}.",
-            "warning",
-        )
-    if unseen and found["nodes"] != "none":
-        yield Paragraph(
-            f"Read the causes with care: the sources lack a full record of {either(unseen)}. "
-            "Waits for those may count under other causes.",
-            "warning",
-        )
-
-
-def _footnote(headline: Data, unit: str) -> str:
-    hours = headline["gpu_hours"]
-    cost = f" Cost: {number(hours)} {unit}-hours {headline['cost_is']}." if hours else ""
-    return f"Owner: {headline['owner']}.{cost}"
-
-
-def coverage(review: Data) -> Iterator[Block]:
-    found = review["coverage"]
-    read = ", ".join(
-        f"{row['format']}" + (f" ({row['files']:,} files)" if row["files"] > 1 else "")
-        for row in found["formats"]
+    rejected, plain = sum(row.rejected for row in found.formats), found.jobs_without_gpus
+    yield Heading(_("Coverage"))
+    yield facts(
+        (_("Data"), f"{span(found.began, found.ended)} ({review.period.zone})"),
+        (_("Last submission"), moment(found.last_submission)),
+        (_("Sources"), _(", ").join(read)),
+        (_("Nodes"), _(_NODES[found.nodes])),
+        (
+            _("Without GPUs"),
+            _("{jobs}, which add to job-hours only").format(jobs=amount(plain, "jobs")) if plain else None,
+        ),
+        (
+            _("Unreadable rows"),
+            _("{number}; see the view rejected_rows").format(number=number(rejected)) if rejected else None,
+        ),
     )
-    partly = [source for source in found["sources"] if 0 < source["share"] < 0.95]
-    facts = [
-        ("Data", f"{span(found)} ({review['period']['zone']})"),
-        ("Last submission", moment(found["last_submission"])),
-        ("Sources", read),
-        ("Nodes", _NODES[found["nodes"]]),
-    ]
-    if review["unexplained_share"] is not None:
-        facts.append(("Unexplained", f"{percent(review['unexplained_share'])} of all waiting"))
-    if found["jobs_without_gpus"]:
-        facts.append(
-            ("Without GPUs", f"{count(found['jobs_without_gpus'], 'job')}, which add to job-hours only")
-        )
-    if rejected := sum(row["rejected"] or 0 for row in found["formats"]):
-        facts.append(
-            ("Unreadable", f"{count(rejected, 'row')} of the store's sources; see the view rejected_rows")
-        )
-    yield Heading("Coverage")
-    yield Facts(facts)
-    if partly:
-        yield Table(
-            ["Known for only part of the period", ">Covered"],
-            [[row["about"], percent(row["share"])] for row in partly],
-        )
-    if missing := [source for source in found["sources"] if not source["share"]]:
-        yield Heading("Missing, and how to collect it", 3)
-        yield Commands([(sentence(source["about"]), source["commands"]) for source in missing])
-    if found["assumptions"]:
-        yield Heading("Assumed for some of the waits", 3)
-        yield Bullets([assumption["says"] for assumption in found["assumptions"]])
+    if partly := [
+        [_(COVERAGE[each.what]), percent(each.share)] for each in found.sources if 0 < each.share < 0.95
+    ]:
+        yield Table([_("Known for only part of the period"), *numeric(_("Covered"))], partly)
+    if found.lacking:
+        yield Heading(_("Missing, and how to collect it"), 3)
+        yield Commands([(_(COVERAGE[each.what]), each.commands) for each in found.sources if not each.share])
+    if found.assumptions:
+        yield Heading(_("Assumed for some of the waits"), 3)
+        yield Bullets([_(ASSUMPTIONS[each.name]) for each in found.assumptions])
 
 
-def definitions(review: Data) -> Iterator[Block]:
-    unit = review["unit"]
-    yield Heading("Definitions")
-    yield Facts(
-        [
-            (
-                "Jobs",
-                "Those first submitted in the period, each with all of its wait. An array task is a job.",
-            ),
-            (
-                "Wait",
-                "From submission to allocation, over all attempts. Its statistics are of the jobs that started.",
-            ),
-            ("Queued", "The wait without the owner's own holds, begin times and dependencies."),
-            ("p90, p99", "The wait that 90% or 99% of the started jobs stayed within."),
-            (f"{unit}-hours of wait", f"Hours waited, times the {unit}s that the job asked for."),
-            (
-                "Utilisation",
-                f"{unit}s allocated to jobs, of all installed. It does not say how hard they worked.",
-            ),
-            ("Allocatable", f"The free {unit}s that the period's job shapes could take, node by node."),
-            ("Fragmentation rate", f"The share of the free {unit}s that was not allocatable."),
-            (
-                "Draw",
-                "One run of a replay. Draws differ by chance, as real schedulers do, and give its range.",
-            ),
-            ("Lost work", "What a preempted attempt ran since its last checkpoint."),
-        ]
-    )
+def definitions(review: Review) -> Iterator[Block]:
+    unit = unit_name(review.unit)
+    yield Heading(_("Definitions"))
+    yield Facts([(_(term).format(unit=unit), _(meaning).format(unit=unit)) for term, meaning in _DEFINITIONS])

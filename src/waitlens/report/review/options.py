@@ -1,144 +1,153 @@
 """What to do, in root-cause order, and what became of earlier changes."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
-from waitlens.model.wording import count, duration
-from waitlens.report.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table
+from waitlens.explain.amounts import amount, duration
+from waitlens.explain.figures import DASH, moment, span, time
+from waitlens.explain.language import _, sentences
+from waitlens.explain.replay.effects import window_document
+from waitlens.explain.review import actions, compare
+from waitlens.explain.review.rules import what_changed
+from waitlens.model.units import DAY
+from waitlens.report.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Facts,
+    Heading,
+    Paragraph,
+    Table,
+)
 from waitlens.report.compare import measure_table
-from waitlens.report.review.words import DASH, Data, moment, sentence, span, time, to_collect
-
-_STAGES = {
-    "rules": "dead rules and expired exceptions",
-    "shapes": "shapes and fragmentation",
-    "preparation": "preparation and release",
-    "priority": "priority and preemption",
-    "hardware": "hardware",
-}
+from waitlens.report.review.cells import facts, numeric, to_collect
+from waitlens.review.changes import Change
+from waitlens.review.review import Review
 
 
-def actions(review: Data) -> Iterator[Block]:
-    yield Heading("Actions, in root-cause order")
-    if not review["actions"]:
-        yield Paragraph("No finding calls for an action.")
-    else:
-        yield Paragraph(f"One change at a time. The order is: {'; '.join(_STAGES.values())}.", "muted")
-    if replay := review["replay"]:
-        yield Paragraph(
-            f"Replayed: {count(replay['jobs'], 'job')}, {span(replay)}. {replay['fidelity']}",
-            "warning" if replay["poor"] else "note",
-        )
-    if len(review["actions"]) > 1:
-        rows = [
-            [f"{action['rank']}. {action['change']}", action["owner"], outcome(review, action)]
-            for action in review["actions"]
-        ]
-        yield Table(["Change", "Owner", "Effect"], rows, shown=len(rows))
-    for action in review["actions"]:
-        yield Heading(f"{action['rank']}. {action['change']}", 3)
-        yield Facts([(label, text) for label, text in _action(action).items() if text])
-
-
-def outcome(review: Data, action: Data) -> str:
-    """What the action's replay showed, in a few words."""
-    if not (effect := action["effect"]):
-        return "Not replayed."
-    if review["replay"]["poor"]:
-        return "Not proven: the replay is poor."
-    if effect["noise"]:
-        but = f", but it helps {effect['winners'][0]}" if effect["winners"] else ""
-        return f"No clear change in the replay's mean wait{but}."
-    moved = "rises" if effect["verdict"] == "worse" else "falls"
-    return (
-        f"The replay's mean wait {moved} from {time(effect['mean_before'])} to {time(effect['mean_after'])}."
-    )
-
-
-def _action(action: Data) -> dict[str, str | None]:
-    effect = action["effect"]
-    moved = effect and effect["verdict"] != "same"
-    return {
-        "Why": action["why"],
-        "Owner": action["owner"],
-        "Effect": effect["summary"] if effect else action["not_replayed"],
-        "Who gains": effect and "; ".join(effect["winners"]),
-        "Who loses": ("; ".join(effect["losers"]) or "no group, beyond noise") if moved else None,
-        "Observe for": count(action["observe_days"], "day"),
-        "Way back": action["rollback"],
-        "Replay it": action["command"] and Code(action["command"]),
-    }
-
-
-def capacity(review: Data) -> Iterator[Block]:
-    yield Heading("Would more hardware help?")
-    found = review["capacity"]
-    if not found:
-        if review["coverage"]["nodes"] == "none":
-            yield from to_collect(review, ["nodes"], "Without the cluster's size, no purchase can be sized.")
-        else:
-            yield Paragraph("This needs replays, of a cluster whose nodes or single pool are known.", "note")
+def plan(review: Review) -> Iterator[Block]:
+    found = review.plan
+    yield Heading(_("Actions, in root-cause order"))
+    if not found.actions:
+        yield Paragraph(_("No finding calls for an action."))
         return
-    yield Paragraph(found["summary"])
-    yield Bullets(found["evidence"])
-    if found["options"]:
-        yield Paragraph("Each option includes the cheaper fixes that helped.", "muted")
-        meets = {True: "yes", False: "no", None: DASH}
-        yield Table(
-            ["Option", ">p90 wait", f"Within {time(found['target_wait'])}?", "Note"],
-            [
-                [row["option"], time(row["p90"]), meets[row["meets_target"]], row["note"] or ""]
-                for row in found["options"]
-            ],
+    order = _(
+        "One change at a time: dead rules first, then shapes, preparation and release, priority, and hardware last."
+    )
+    yield Paragraph(order, "muted")
+    if replayed := found.replayed:
+        when = span(
+            *(
+                datetime.fromtimestamp(at, replayed.zone)
+                for at in (replayed.period.began, replayed.period.ended)
+            )
+        )
+        text = _("Replayed: {jobs}, {span}.").format(jobs=amount(replayed.jobs, "jobs"), span=when)
+        fidelity = window_document(replayed, found.is_partial)["fidelity"]
+        yield Paragraph(sentences(text, fidelity), "warning" if replayed.fidelity.is_poor else "note")
+    told = [(actions.action(found, each), actions.outcome(each.trial)) for each in found.actions]
+    if told[1:]:
+        rows = [[f"{each.rank}. {each.change}", each.owner, outcome] for each, outcome in told]
+        yield Table([_("Change"), _("Owner"), _("Effect")], rows, shown=len(rows))
+    for each, _outcome in told:
+        effect = each.effect or {}
+        losers = _("; ").join(effect.get("losers", ())) or _("no group, beyond noise")
+        yield Heading(f"{each.rank}. {each.change}", 3)
+        yield facts(
+            (_("Why"), each.why),
+            (_("Owner"), each.owner),
+            (_("Effect"), effect.get("summary", each.not_replayed)),
+            (_("Who gains"), _("; ").join(effect.get("winners", ()))),
+            (_("Who loses"), losers if effect.get("verdict", "same") != "same" else None),
+            (
+                _("Observe for"),
+                _("at least {time}, until compare can tell").format(time=duration(each.observe_days * DAY)),
+            ),
+            (_("Way back"), each.rollback),
+            (_("Replay it"), each.command and Code(each.command)),
         )
 
 
-def preemption_or_shares(review: Data) -> Iterator[Block]:
-    if found := review["preemption_or_shares"]:
-        yield Heading("Preemption or shares?")
-        yield Paragraph(found["summary"])
-        yield Table(
-            ["Factor", "Points to", "Evidence"],
-            [
-                [sentence(row["factor"]), row["leans"] or "cannot tell", row["evidence"]]
-                for row in found["factors"]
-            ],
-        )
-
-
-def changes(review: Data) -> Iterator[Block]:
-    yield Heading("Changes and their effect")
-    if not review["changes"]:
-        yield Paragraph(
-            "The logs show no change to rules or nodes. Note yours under [[changes]] in waitlens.toml, "
-            "and the next review marks and judges them."
-        )
-    if any(row["what"] == "limit_history" and not row["share"] for row in review["coverage"]["sources"]):
-        yield from to_collect(review, ["limit_history"], "A change to a limit may have gone unseen.")
-    unjudged = []
-    for number, change in enumerate(review["changes"], 1):
-        verdict = change["comparison"] and change["comparison"]["verdict"]
-        if change["source"] == "settings" or verdict not in (None, "too_few"):
-            yield from _change(number, change)
+def capacity(review: Review) -> Iterator[Block]:
+    yield Heading(_("Would more hardware help?"))
+    if not (found := review.plan.capacity):
+        if review.coverage.nodes == "none":
+            yield from to_collect(["nodes"], _("Without the cluster's size, no purchase can be sized."))
         else:
-            why_not = "too few jobs around it" if verdict else "not among the latest"
-            unjudged.append([f"{number}. {moment(change['at'])}", change["what"], why_not])
+            yield Paragraph(
+                _("This needs replays of the whole cluster, whose nodes or single pool are known."), "note"
+            )
+        return
+    yield Paragraph(actions.hardware_answer(found))
+    if found.baseline is not None:
+        yield Bullets([*actions.hardware_evidence(found)])
+    if options := actions.hardware_options(found):
+        yield Paragraph(_("Each option includes the cheaper fixes that helped."), "muted")
+        meets = {True: _("yes"), False: _("no"), None: DASH}
+        yield Table(
+            [
+                _("Option"),
+                *numeric(_("p90 wait")),
+                _("Within {time}?").format(time=time(found.target)),
+                _("Note"),
+            ],
+            [[row.option, time(row.p90), meets[row.meets_target], row.note or ""] for row in options],
+        )
+
+
+def preemption_or_shares(review: Review) -> Iterator[Block]:
+    choice = review.plan.choice
+    yield Heading(_("Preemption or shares?"))
+    yield Paragraph(actions.choice_summary(choice))
+    labels = {"preemption": _("Preemption by priority"), "shares": _("Fair shares")}
+    if choice.trials:
+        yield Facts([(labels[name], actions.outcome(trial)) for name, trial in choice.trials.items()])
+    rows = [[row.factor, _(actions.LEANS[row.leans]), row.evidence] for row in actions.factors(choice)]
+    yield Table([_("Factor"), _("Points to"), _("Evidence, or what would give it")], rows)
+
+
+def is_told(change: Change) -> bool:
+    return bool(change.noted or (change.comparison and change.comparison.verdict != "too_few"))
+
+
+def changes(review: Review) -> Iterator[Block]:
+    yield Heading(_("Changes and their effect"))
+    if not review.changes:
+        yield Paragraph(
+            _(
+                "The logs show no change to rules or nodes. Note yours under [[changes]] in waitlens.toml, "
+                "and the next review marks and judges them."
+            )
+        )
+    if "limit_history" in review.coverage.lacking:
+        yield from to_collect(["limit_history"], _("A change to a limit may have gone unseen."))
+    unjudged = []
+    for place, change in enumerate(review.changes, 1):
+        when, found = f"{place}. {moment(change.at)}", change.comparison
+        if not (found and is_told(change)):
+            unjudged.append(
+                [
+                    when,
+                    what_changed(change),
+                    _("too few jobs around it") if found else _("not among the latest"),
+                ]
+            )
+            continue
+        is_judged = found.verdict != "too_few"
+        yield Heading(f"{when}: {what_changed(change)}", 3)
+        yield facts(
+            (_("Why"), change.noted.why if change.noted else None),
+            (_("From"), _("the settings") if change.noted else _("the logs")),
+            (
+                _("Compared"),
+                _("{time} before and after").format(time=time(change.window_seconds)) if is_judged else None,
+            ),
+            (_("Effect"), compare.summary(found)),
+            (_("Also"), sentences(*compare.notes(found)) if is_judged else None),
+            (_("Next"), compare.rollback(found)),
+        )
+        if is_judged:
+            yield measure_table(found)
     if unjudged:
-        yield Heading("Seen in the logs, and not judged", 3)
-        yield Table(["When", "What", "Why not"], unjudged)
-
-
-def _change(number: int, change: Data) -> Iterator[Block]:
-    comparison = change["comparison"]
-    yield Heading(f"{number}. {moment(change['at'])}: {change['what']}", 3)
-    facts = {
-        "Why": change["why"],
-        "From": f"the {change['source']}",
-        "Compared": f"{duration(change['window_seconds'])} before and after"
-        if change["window_seconds"]
-        else None,
-        "Effect": comparison["summary"],
-        "Also": " ".join(comparison["notes"]) if comparison["verdict"] != "too_few" else None,
-        "Next": change["rollback"],
-    }
-    yield Facts([(label, text) for label, text in facts.items() if text])
-    if comparison["verdict"] != "too_few":
-        yield measure_table(comparison)
+        yield Heading(_("Seen in the logs, and not judged"), 3)
+        yield Table([_("When"), _("What"), _("Why not")], unjudged)

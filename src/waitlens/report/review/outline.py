@@ -2,83 +2,89 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from waitlens.report.blocks import Block, Bullets, Heading, Report
-from waitlens.report.review import causes, cluster, findings, opening, options, rules, waits, worst
-from waitlens.report.review.words import Data, moment, of_cluster, span
-
-SECTIONS = (
-    opening.key_figures,
-    opening.caution,
-    opening.decisions,
-    opening.coverage,
-    waits.by_group,
-    causes.by_cause,
-    cluster.over_time,
-    waits.never_started,
-    cluster.idle,
-    cluster.use_and_fairness,
-    rules.in_force,
-    rules.sharing,
-    findings.contention,
-    cluster.overheads,
-    findings.others,
-    worst.worst_waits,
-    options.actions,
-    options.capacity,
-    options.preemption_or_shares,
-    options.changes,
-    opening.definitions,
+from waitlens.explain.figures import moment, span
+from waitlens.explain.findings import explained
+from waitlens.explain.language import _, sentences
+from waitlens.explain.review import actions, compare
+from waitlens.explain.review.rules import what_changed
+from waitlens.report.blocks import (
+    Block,
+    Bullets,
+    Facts,
+    Heading,
+    Paragraph,
+    Report,
 )
-_SUMMARY_ROWS = 6
+from waitlens.report.review import causes, cluster, findings, opening, options, rules, waits
+from waitlens.report.review.cells import of_cluster
+from waitlens.review.coverage import Subject
+from waitlens.review.review import Review
+
+_SUMMARY_ROWS, _SUMMARY_EPISODES = 6, 2
 
 
-def full(review: Data) -> Report:
-    return _report(review, [block for section in SECTIONS for block in section(review)])
+def full(review: Review, *, lanes: bool = True) -> Report:
+    """A section with nothing to say is one line near the end."""
+    sections = (
+        opening.worst_times, waits.by_week, waits.by_group, causes.by_cause, cluster.over_time, findings.findings,
+        options.plan, options.capacity, options.preemption_or_shares, partial(waits.worst_waits, lanes=lanes),
+        waits.never_started, waits.approvals, cluster.idle, cluster.use_and_fairness, cluster.design, rules.in_force,
+        rules.sharing, findings.contention, cluster.overheads, options.changes,
+    )  # fmt: skip
+    blocks, lines = [*opening.first_screen(review)], []
+    for heading, *body in filter(None, ([*section(review)] for section in sections)):
+        texts = [block.text for block in body if isinstance(block, Paragraph)]
+        if isinstance(heading, Heading) and len(texts) == len(body):
+            lines.append((heading.text, sentences(*texts)))
+        else:
+            blocks += [heading, *body]
+    blocks += [Heading(_("In one line")), Facts(lines)] if lines else []
+    return _report(review, [*blocks, *opening.coverage(review), *opening.definitions(review)])
 
 
-def summary(review: Data) -> Report:
-    sections = (opening.key_figures, opening.caution, opening.decisions, _briefly)
-    return _report(review, [block for section in sections for block in section(review)])
+def summary(review: Review) -> Report:
+    episodes = opening.worst_times(review, _SUMMARY_EPISODES) if review.episodes else ()
+    return _report(review, [*opening.first_screen(review), *episodes, *_briefly(review)])
 
 
-def _report(review: Data, blocks: list[Block]) -> Report:
-    period = review["period"]
-    title = f"Queue review{of_cluster(review)}" + (f", {period['quarter']}" if period["quarter"] else "")
-    return Report(title, f"{span(period)} ({period['zone']})", blocks)
+def subtitle(about: Subject) -> str:
+    narrowed = [_("tenant {name}").format(name=about.tenant)] if about.tenant else []
+    narrowed += [_("queue {name}").format(name=about.queue)] if about.queue else []
+    return _(", ").join([*narrowed, f"{span(about.began, about.ended)} ({about.zone})"])
 
 
-def _briefly(review: Data) -> Iterator[Block]:
-    by = next((by for by in ("tenant", "queue") if len(review["groups"][by]) > 1), "size")
-    yield Heading(f"Waits by {by}")
-    large = [group | {"previous": None} for group in review["groups"][by] if group["few"] is None]
-    small = [group for group in review["groups"][by] if group["few"] is not None]
-    if large:
-        yield replace(waits.group_table(by.capitalize(), large), shown=_SUMMARY_ROWS)
-    if len(large) < _SUMMARY_ROWS and small:
-        yield Bullets(
-            [f"{group['name']}: {waits.few(group)}" for group in small[: _SUMMARY_ROWS - len(large)]]
+def _report(review: Review, blocks: list[Block]) -> Report:
+    title = _(", ").join(filter(None, [of_cluster(_("Queue review"), review.cluster), review.period.quarter]))
+    return Report(title, subtitle(review.period), blocks)
+
+
+def _briefly(review: Review) -> Iterator[Block]:
+    by = next((by for by in ("tenant", "queue") if len(review.groups[by]) > 1), "size")
+    yield Heading(_("Who waited"))
+    yield from waits.briefly(by, review.groups[by], review.unit, _SUMMARY_ROWS)
+    if (queued := causes.cause_table(review, _("Cause"), causes.QUEUED, explained=False)).rows:
+        yield from (Heading(_("Why jobs queued")), replace(queued, shown=_SUMMARY_ROWS))
+    plan, decided = review.plan, [id(item.action) for item in review.headlines]
+    others = [
+        sentences(
+            _("{finding}: {change}").format(
+                finding=explained(each.findings[0]).title, change=actions.action(plan, each).change
+            ),
+            actions.outcome(each.trial),
         )
-    queued = causes.cause_table(review, "Cause", causes.QUEUED, explained=False)
-    if queued.rows:
-        yield Heading("Why jobs queued")
-        yield replace(queued, shown=_SUMMARY_ROWS)
-    headlined = {headline["title"] for headline in review["headlines"]}
-    lists = {
-        "Other findings": [
-            finding["title"] for finding in review["findings"] if finding["title"] not in headlined
-        ],
-        "Actions, in root-cause order": [
-            f"{action['change']} Owner: {action['owner']}. {options.outcome(review, action)}"
-            for action in review["actions"]
-        ],
-        "Changes": [
-            f"{moment(change['at'])}, {change['what']}. {change['comparison']['summary']}"
-            for change in review["changes"]
-            if change["comparison"]
-            and (change["source"] == "settings" or change["comparison"]["verdict"] != "too_few")
-        ],
-    }
-    for title, items in lists.items():
+        for each in plan.actions
+        if each.findings and id(each) not in decided
+    ]
+    changes = [
+        sentences(
+            _("{when}, {what}.").format(when=moment(each.at), what=what_changed(each)),
+            compare.summary(each.comparison),
+        )
+        for each in review.changes
+        if each.comparison and options.is_told(each)
+    ]
+    for title, items in ((_("Other findings, in root-cause order"), others), (_("Changes"), changes)):
         if items:
             yield from (Heading(title), Bullets(items))

@@ -1,136 +1,235 @@
-"""Who waited, for how long and why."""
+"""Who waited, and for how long."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from waitlens.model.wording import count
-from waitlens.report.blocks import Beside, Block, Cell, Heading, Paragraph, Table, Wide
-from waitlens.report.review.words import (
-    DASH,
-    Data,
-    either,
-    name,
-    number,
-    percent,
-    sentence,
-    span,
-    time,
+from waitlens.explain.amounts import amount, listing, number
+from waitlens.explain.diagnosis.summary import summary
+from waitlens.explain.figures import DASH, figure, moment, percent, span, time, unit_name
+from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.review.episodes import command
+from waitlens.explain.review.names import group_name, title_of
+from waitlens.report.blocks import (
+    Beside,
+    Block,
+    Bullets,
+    Cell,
+    Code,
+    Heading,
+    Paragraph,
+    Table,
+    Wide,
 )
+from waitlens.report.diagnosis.lanes import swimlanes
+from waitlens.report.review.cells import cause_name, facts, numeric
+from waitlens.review.review import Review
+from waitlens.review.waits import Group, Waits
 
-_GROUPINGS = {
-    "tenant": "tenant",
-    "project": "project",
-    "queue": "queue",
-    "job_type": "job type",
-    "size": "size",
-    "gpu_model": "GPU model",
-    "priority": "priority",
-}
-_COUNTS = {"jobs": ">Jobs", "never_started": ">Never started"}
-_STATISTICS = ("median", "p90", "p99", "max")
 _FATES = {
-    "pending": "Never scheduled: still pending",
-    "impossible": "Never scheduled: fits no nodes",
-    "removed": "Never scheduled: ended by an operator or the system",
-    "gave_up": "The owner gave up",
-    "no_start_recorded": "Ran, but no source says when",
+    "pending": N_("Still pending"),
+    "impossible": N_("Fits no nodes"),
+    "removed": N_("Ended by an operator or the system"),
+    "gave_up": N_("The owner gave up"),
+    "no_start_recorded": N_("Ran, but no source says when"),
 }
+_STATISTICS = ("median", "p90", "p99", "max")
 
 
-def by_group(review: Data) -> Iterator[Block]:
-    previous = review["previous"]
-    yield Heading("Waits by group")
-    yield Paragraph(f"Named groups are in order of their total wait. {_about_previous(previous)}", "muted")
-    everyone = {**review["totals"], "name": "All jobs", "previous": previous}
-    yield group_table("Whole cluster", [everyone])
-    unrecorded = []
-    for by, title in _GROUPINGS.items():
-        groups = review["groups"][by]
-        if any(group["name"] not in ("(none)", "(any)") for group in groups):
-            yield group_table(sentence(title), groups)
-        elif by != "gpu_model" or review["unit"] == "GPU":
-            unrecorded.append(title)
-    if unrecorded:
+def by_group(review: Review) -> Iterator[Block]:
+    previous, earlier = review.previous, _("The store has no jobs of the period before.")
+    if previous:
+        partly = _("The store covers only {share} of it.").format(share=percent(previous.covered_share))
+        earlier = _("Earlier values are of {period}.").format(
+            period=previous.quarter or span(previous.began, previous.ended)
+        )
+        earlier = sentences(earlier, partly if previous.covered_share < 0.95 else None)
+    yield Heading(_("Waits by group"))
+    yield Paragraph(sentences(_("Named groups are in order of their total wait."), earlier), "muted")
+    yield group_table(
+        _("Whole cluster"), [Group(**vars(review.totals), name=_("All jobs"), previous=previous)], review.unit
+    )
+    named = [by for by, groups in review.groups.items() if any(group.name for group in groups)]
+    yield from (group_table(title_of(by), review.groups[by], review.unit) for by in named)
+    if unrecorded := [
+        title_of(by) for by in review.groups if by not in named and (by, review.unit) != ("gpu_model", "cpus")
+    ]:
         yield Paragraph(
-            f"No job records its {either(unrecorded)}. An export that does would add a table.", "muted"
+            _("No job records these, so they have no table: {what}.").format(what=listing(unrecorded, 7)),
+            "muted",
         )
 
 
-def _about_previous(previous: Data | None) -> str:
-    if not previous:
-        return "No earlier jobs are in the store. With --quarter or --from, a review shows the period before too."
-    covered = previous["covered_share"]
-    partly = f" The store covers only {percent(covered)} of it." if covered < 0.95 else ""
-    return f"Earlier values are of {previous['quarter'] or span(previous)}.{partly}"
+def group_table(title: str, groups: Sequence[Group], unit: str, was: str = N_("was {value}")) -> Table:
+    def cell(now: str, before: object) -> Cell:
+        return Beside(now, _(was).format(value=before)) if before else now
 
+    def row(group: Group) -> list[Cell]:
+        before = group.previous
+        counts = [
+            cell(number(getattr(group, key)), before and number(getattr(before, key))) for key in counted
+        ]
+        if group.few is not None:
+            return [group_name(group.name, unit), *counts, Wide(few(group), len(_STATISTICS))]
+        earlier = before.wait if before and before.few is None else None
+        waits = [
+            cell(time(getattr(group.wait, key)), earlier and time(getattr(earlier, key)))
+            for key in _STATISTICS
+        ]
+        return [group_name(group.name, unit), *counts, *waits]
 
-def group_table(title: str, groups: list[Data]) -> Table:
-    counted = _COUNTS if any(group["never_started"] for group in groups) else {"jobs": _COUNTS["jobs"]}
-    columns = [title, *counted.values(), ">Median", ">p90", ">p99", ">Max"]
-    return Table(columns, [_row(group, list(counted)) for group in groups], label_width=22)
-
-
-def _row(group: Data, counted: list[str]) -> list[Cell]:
-    before = group.get("previous")
-    counts = [_was(f"{group[key]:,}", before and f"{before[key]:,}") for key in counted]
-    if group.get("few") is not None:
-        return [group["name"], *counts, Wide(few(group), len(_STATISTICS))]
-    earlier = before["wait"] if before and before["started"] and before.get("few") is None else None
-    waits = [_was(time(group["wait"][key]), earlier and time(earlier[key])) for key in _STATISTICS]
-    return [group["name"], *counts, *waits]
-
-
-def _was(now: str, before: object) -> Cell:
-    return Beside(now, f"was {before}") if before else now
-
-
-def few(group: Data) -> str:
-    """A small group's jobs, which say more than their statistics."""
-    return (
-        ", ".join(f"{time(job['wait_seconds'])} (job {job['job']})" for job in group["few"]) or "none started"
+    counted = {"jobs": _("Jobs")} | (
+        {"never_started": _("Never started")} if any(each.never_started for each in groups) else {}
+    )
+    return Table(
+        [title, *numeric(*counted.values(), _("Median"), "p90", "p99", _("Max"))],
+        [*map(row, groups)],
+        label_width=22,
     )
 
 
-def never_started(review: Data) -> Iterator[Block]:
-    found = review["never_started"]
-    yield Heading("Jobs that never started")
-    if not found["fates"]:
+def briefly(by: str, groups: Sequence[Group], unit: str, most: int) -> Iterator[Block]:
+    """For a terminal, where a small group's jobs would stretch the table."""
+    large, small = (
+        [group for group in groups if (group.few is None) == is_large] for is_large in (True, False)
+    )
+    if large:
+        yield replace(
+            group_table(title_of(by), [replace(group, previous=None) for group in large], unit), shown=most
+        )
+    if small := small[: max(most - len(large), 0)]:
+        yield Bullets(
+            [
+                _("{group}: {waits}").format(group=group_name(group.name, unit), waits=few(group))
+                for group in small
+            ]
+        )
+
+
+def few(group: Waits) -> str:
+    """A small group's jobs, which say more than their statistics."""
+    jobs = (
+        _("{wait} (job {job})").format(wait=time(job.wait_seconds), job=job.job) for job in group.few or ()
+    )
+    return _(", ").join(jobs) or _("none started")
+
+
+def by_week(review: Review) -> Iterator[Block]:
+    if review.weeks:
+        worst = max(review.weeks, key=lambda week: (week.wait.mean or 0) * week.started)
+        yield Heading(_("Week by week"))
+        yield facts(
+            (_("Worst week"), span(worst.began, worst.ended)),
+            (_("More"), Code(command(worst.began, worst.ended))),
+        )
+        weeks = [
+            Group(week.jobs, week.started, week.never_started, week.wait, week.few, moment(week.began), None)
+            for week in review.weeks
+        ]
+        yield replace(group_table(_("Week from"), weeks, review.unit), shown=14)
+
+
+def never_started(review: Review) -> Iterator[Block]:
+    found = review.never_started
+    yield Heading(_("Jobs that never started"))
+    if not found.fates:
         yield Paragraph(
-            "Every job in the sources started. An export of finished jobs alone would look the same."
+            _("Every job in the sources started. An export of finished jobs alone would look the same.")
         )
         return
     yield Table(
-        ["What became of them", ">Jobs", ">Median wait", ">Longest wait", ">Job-hours"],
+        [_("What became of them"), *numeric(_("Jobs"), _("Median wait"), _("Longest wait"), _("Job-hours"))],
         [
             [
-                _FATES[row["fate"]],
-                f"{row['jobs']:,}",
-                time(row["median_wait"]),
-                time(row["max_wait"]),
-                number(row["job_hours"]),
+                _(_FATES[row.fate]),
+                number(row.jobs),
+                time(row.median_wait),
+                time(row.max_wait),
+                figure(row.job_hours),
             ]
-            for row in found["fates"]
+            for row in found.fates
         ],
     )
-    if found["resubmitted"]:
-        yield Paragraph(f"Submitted again soon after being cancelled: {count(found['resubmitted'], 'job')}.")
-    if found["canceller_unknown"]:
+    if found.resubmitted:
         yield Paragraph(
-            f"For {count(found['canceller_unknown'], 'job')}, no source says who cancelled; the owner is presumed.",
+            _("Submitted again soon after being cancelled: {jobs}.").format(
+                jobs=amount(found.resubmitted, "jobs")
+            )
+        )
+    if unknown := found.canceller_unknown:
+        yield Paragraph(
+            _("For {jobs}, no source says who cancelled; the owner is presumed.").format(
+                jobs=amount(unknown, "jobs")
+            ),
             "muted",
         )
-    if found["longest"]:
+    if found.longest:
+        sizes = _("{unit}s").format(unit=unit_name(review.unit))
         yield Table(
-            ["Longest of them", "Tenant", "Queue", f">{review['unit']}s", ">Waited", "Cause", "Outcome"],
+            [
+                _("Longest of them"),
+                _("Tenant"),
+                _("Queue"),
+                *numeric(sizes, _("Waited")),
+                _("Cause"),
+                _("Outcome"),
+            ],
             [
                 [
-                    job["job"],
-                    job["tenant"] or DASH,
-                    job["queue"] or DASH,
-                    number(job["gpus"]),
-                    time(job["wait_seconds"]),
-                    name(job["cause"]),
-                    name(job["fate"]),
+                    job.job,
+                    job.tenant or DASH,
+                    job.queue or DASH,
+                    figure(job.gpus),
+                    time(job.wait_seconds),
+                    cause_name(job.cause),
+                    _(_FATES[job.fate]),
                 ]
-                for job in found["longest"]
+                for job in found.longest
             ],
         )
+
+
+def approvals(review: Review) -> Iterator[Block]:
+    if review.approvals:
+        yield Heading(_("Approvals"))
+        yield Table(
+            [
+                _("Approver or check"),
+                *numeric(_("Jobs"), _("Started later"), _("Median"), _("Max"), _("Job-hours")),
+            ],
+            [
+                [
+                    row.approver or _("not named"),
+                    number(row.jobs),
+                    number(row.started),
+                    time(row.median_seconds),
+                    time(row.max_seconds),
+                    figure(row.job_hours),
+                ]
+                for row in review.approvals
+            ],
+        )
+
+
+def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
+    yield Heading(_("The worst waits"))
+    if not review.worst_waits:
+        yield Paragraph(_("No job queued for long enough to have a cause."))
+    for wait in review.worst_waits:
+        job, normal = wait.diagnosis.life.job, wait.diagnosis.reference
+        beside = _("A normal job like it, {job}, waited {time}.")
+        alike = _(
+            "It stands for {jobs} more of its tenant, queue and cause that queued at least half as long."
+        )
+        yield Heading(_("Job {job}, submitted {at}").format(job=job.job_id, at=moment(wait.submitted_at)), 3)
+        yield Paragraph(
+            sentences(
+                summary(wait.diagnosis),
+                normal and beside.format(job=normal.life.job.job_id, time=time(normal.life.job.wait_seconds)),
+                alike.format(jobs=amount(wait.alike, "jobs")) if wait.alike else None,
+            )
+        )
+        about = _(", ").join(filter(None, (job.name, job.tenant, job.queue, job.state)))
+        yield facts((_("Job"), about), (_("More"), Code(shlex.join(["waitlens", "diagnose", job.job_id]))))
+        if lanes:
+            yield swimlanes(wait.diagnosis, compact=True)

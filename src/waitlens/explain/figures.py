@@ -1,0 +1,61 @@
+"""Figures, shares and dates as a review writes them. What is not known is a dash, never a zero."""
+
+from datetime import datetime
+
+from waitlens.explain.amounts import duration
+from waitlens.explain.language import _, ngettext
+
+DASH = "–"
+
+
+def unit_name(unit: str) -> str:
+    """ "GPU" or "CPU", which no language translates."""
+    return unit.removesuffix("s").upper()
+
+
+def time(seconds: float | None) -> str:
+    return DASH if seconds is None else duration(seconds)
+
+
+def figure(value: float | None) -> str:
+    """Two significant digits below ten, and millions in words."""
+    if value is None:
+        return DASH
+    if value >= 1e9:
+        return _("{number} billion").format(number=figure(value / 1e9))
+    if value >= 1e6:
+        return _("{number} million").format(number=figure(value / 1e6))
+    if value >= 9.95:
+        return f"{value:,.0f}"
+    return "<0.01" if 0 < value < 0.01 else f"{value:.2g}"
+
+
+def percent(share: float | None) -> str:
+    """What is not quite none or all never reads as 0% or 100%."""
+    if share is None:
+        return DASH
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0095 or 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def unit_hours(hours: float, unit: str) -> str:
+    text = ngettext("{number} {unit}-hour", "{number} {unit}-hours", 1 if figure(hours) == "1" else 2)
+    return text.format(number=figure(hours), unit=unit_name(unit))
+
+
+def job_hours(hours: float) -> str:
+    text = ngettext("{number} job-hour", "{number} job-hours", 1 if figure(hours) == "1" else 2)
+    return text.format(number=figure(hours))
+
+
+def moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+
+
+def span(began: datetime, ended: datetime) -> str:
+    if began.date() != ended.date():
+        return _("{began} to {ended}").format(began=moment(began), ended=moment(ended))
+    return _("{began} to {ended}").format(began=f"{began:%Y-%m-%d %H:%M}", ended=f"{ended:%H:%M}")

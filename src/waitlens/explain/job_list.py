@@ -1,0 +1,28 @@
+"""A job as a row of a list."""
+
+from waitlens.explain.amounts import duration, number
+from waitlens.explain.language import N_, _
+from waitlens.model.cells import printable
+from waitlens.store.job_list import ListedJob
+
+_LONGEST_NAME = 24
+
+
+def cells(job: ListedJob) -> dict[str, str]:
+    """By the untranslated title of each column."""
+    name, wait = job.name or "", _("at least {time}") if job.wait_is_lower_bound else "{time}"
+    told = {
+        N_("Job"): job.id,
+        N_("Name"): name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}...",
+        N_("Tenant"): job.tenant,
+        N_("Owner"): job.owner,
+        N_("Queue"): job.queue,
+        N_("GPUs"): _("unknown") if job.gpus is None else number(job.gpus),
+        N_("State"): job.state,
+        N_("Submitted"): f"{job.submitted_at:%Y-%m-%d %H:%M}",
+        N_("Waited"): _("unknown")
+        if job.wait_seconds is None
+        else wait.format(time=duration(job.wait_seconds)),
+        N_("Cause"): job.cause,
+    }
+    return {column: printable(text or "") for column, text in told.items()}

@@ -1,0 +1,1 @@
+"""Reviews, comparisons and post-mortems in words. `document` has their JSON."""

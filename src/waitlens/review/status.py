@@ -1,0 +1,73 @@
+"""What a store covers, what it lacks, and how to fetch that."""
+
+from datetime import datetime
+from typing import Literal
+
+from waitlens.diagnosis.commands import how_to_get
+from waitlens.model.data import Data
+from waitlens.model.vocabulary import COVERAGE
+from waitlens.store.open import Store
+from waitlens.store.reads.review.status import Explained, Format, Jobs, Unlisted
+from waitlens.store.reads.selection import Selection
+from waitlens.timeline.site import TIMELESS, load_site
+
+
+class Gap(Data):
+    began: datetime
+    ended: datetime
+
+
+class Covered(Data):
+    what: str
+    covered: Literal["yes", "partly", "no"]
+    gaps: list[Gap]
+    commands: list[str]
+
+
+class UnlistedJobs(Unlisted):
+    commands: list[str]
+
+
+class Status(Data):
+    cluster: str
+    zone: str
+    as_of: datetime
+    jobs: Jobs
+    explained: float | None
+    coverage: list[Covered]
+    sources: list[Format]
+    unread: dict[str, str]  # by kind of object, why the last collection lacks it
+    unlisted_jobs: UnlistedJobs
+
+
+def status(store: Store) -> Status:
+    everything = Selection(store)
+    jobs, unlisted = everything.one(Jobs), everything.one(Unlisted)
+    first = int(jobs.first_submitted_at.timestamp()) if jobs.first_submitted_at else store.as_of
+    fetch = (
+        how_to_get(store, "jobs", int(unlisted.first_seen_at.timestamp())) if unlisted.first_seen_at else []
+    )
+    return Status(
+        store.cluster,
+        str(store.zone),
+        everything.time(store.as_of),
+        jobs,
+        everything.one(Explained).share,
+        [_covered(everything, what, first) for what in COVERAGE],
+        everything.all(Format),
+        load_site(store).setting("unread", at=store.as_of) or {},
+        UnlistedJobs(**vars(unlisted), commands=fetch),
+    )
+
+
+def _covered(everything: Selection, what: str, first: int) -> Covered:
+    """From the first submission to the store's newest source."""
+    store, gaps, reached = everything.store, [], first
+    periods = [each for each in load_site(store).coverage if each.what == what]
+    for _, began, ended in sorted(periods, key=lambda each: each.began_at or 0):
+        gaps += [(reached, began)] if began is not None and began > reached else []
+        reached = max(reached, ended - 1 if ended else store.as_of)
+    gaps = [] if periods and what in TIMELESS else gaps + [(reached, store.as_of)] * (reached < store.as_of)
+    commands = how_to_get(store, what, gaps[0][0] if gaps else None) if gaps or not periods else []
+    covered: Literal["yes", "partly", "no"] = "no" if not periods else "partly" if gaps else "yes"
+    return Covered(what, covered, [Gap(*map(everything.time, gap)) for gap in gaps], commands)

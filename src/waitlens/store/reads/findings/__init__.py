@@ -1,0 +1,1 @@
+"""The queries of the detectors, by topic. Their parameters are mostly thresholds."""
