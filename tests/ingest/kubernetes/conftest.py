@@ -39,11 +39,11 @@ class Archive:
 def records(read):
     """records(*objects)(Attempt, "job_id", ...) is those columns of what an export at ten o'clock gives."""
 
-    def assemble(*objects, text=None):
+    def assemble(*objects, text=None, as_of=NINE + 3600):
         rows = read(text or listed(*objects)).frame(Note).to_dicts()
         facts = Facts()
         FAMILY.assemble(
-            Archive([Note(**row | {"observed_at": row["observed_at"] or NINE + 3600}) for row in rows]), facts
+            Archive([Note(**row | {"observed_at": row["observed_at"] or int(as_of)}) for row in rows]), facts
         )
 
         def columns(kind, *names):

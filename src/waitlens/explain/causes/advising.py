@@ -93,6 +93,9 @@ def wider(delay: Delay) -> Advice:
         action = _("Accept other GPUs than {model}, if it can: that rules out {idle} standing idle.")
         fix = Fix("any_model", value=request.gpus // max(request.nodes, 1), before=request.gpu_model)
         yield Do("owner", action.format(model=models(request.gpu_model), idle=idle), "any_model", fix)
+    elif "local_volume" in delay.life.growth and delay.nodes("selector"):
+        action = _("Put its data on a volume that other nodes can reach: they have {idle} standing idle.")
+        yield Do("owner", action.format(idle=idle))
     elif request.requires and delay.nodes("selector"):
         action = _("Accept other nodes, if it can: its choice rules out {idle} standing idle.")
         yield Do("owner", action.format(idle=idle), "any_model", Fix("any_node", request.requires))

@@ -7,8 +7,18 @@ from waitlens.explain.causes.entry import Advice, CauseWords, Do
 from waitlens.explain.job_phrases import jobs, noun, quoted
 from waitlens.explain.language import N_, _, sentences
 
+_OF_THE_AUTOSCALER = {
+    "node_coming": N_("The autoscaler had asked for a node for it."),
+    "pool_at_limit": N_("The autoscaler could add no node, because the pool was at its limit."),
+}
+
 
 def _sentence(delay: Delay) -> str:
+    scaling = _OF_THE_AUTOSCALER.get(delay.why or "")
+    return sentences(_lack(delay), scaling and _(scaling))
+
+
+def _lack(delay: Delay) -> str:
     now, takers = delay.moment, delay.whole_node_takers
     if delay.focus.evidence == "recorded":  # what it lacked may be nothing that a fit counts
         return sentences(_("Too little free of what it needs."), quoted(delay.focus.detail))
@@ -34,6 +44,8 @@ def _sentence(delay: Delay) -> str:
 
 
 def _advice(delay: Delay) -> Advice:
+    if delay.why == "pool_at_limit":
+        yield Do("platform", _("Raise the limit of the autoscaler's pool, if the cost is acceptable."))
     if any(attempt.attempt < delay.focus.attempt for attempt in delay.life.preempted):
         action = _(
             "It lost its nodes to preemption: submit it where that cannot happen, or checkpoint often."

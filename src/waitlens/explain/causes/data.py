@@ -10,6 +10,9 @@ from waitlens.model.fixes import Fix
 
 
 def _sentence(delay: Delay) -> str:
+    if delay.why == "init_container":
+        pattern = _("Then {took} spent in its init container {name}.")
+        return pattern.format(took=duration(delay.seconds), name=delay.focus.detail)
     told = _("Then {took} spent waiting for its data or volumes.")
     return sentences(told.format(took=duration(delay.seconds)), quoted(delay.focus.detail))
 

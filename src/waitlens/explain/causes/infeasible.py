@@ -2,11 +2,15 @@
 
 from waitlens.diagnosis.delay import Delay
 from waitlens.explain.causes.entry import Advice, CauseWords, Do, Futile
+from waitlens.explain.job_phrases import jobs
 from waitlens.explain.language import N_, _
 from waitlens.model.fixes import Fix
 
 
 def _sentence(delay: Delay) -> str:
+    if delay.why == "daemons_leave_too_little":
+        pattern = _("It cannot start as submitted: on every node that it may use, {jobs} leaves too little.")
+        return pattern.format(jobs=jobs(delay.blockers))
     verdicts = set(delay.moment.nodes_by_verdict if delay.moment else ())
     if verdicts == {"too_small"}:
         return _("It can never start as submitted: every node of its queue is too small, even when empty.")
@@ -20,6 +24,13 @@ def _sentence(delay: Delay) -> str:
 
 
 def _advice(delay: Delay) -> Advice:
+    if delay.why == "daemons_leave_too_little":
+        yield Do("owner", _("Ask for less, leaving room for what runs on every node."))
+        yield Do(
+            "platform",
+            _("Lower the requests of {jobs}, if they are too high.").format(jobs=jobs(delay.blockers)),
+        )
+        return
     action = _("Cancel it, and submit a shape, GPU model and selectors that the nodes can meet.")
     yield Do("owner", action, None, Fix("cancel"))
     yield Do("platform", _("Refuse such requests at submission."))

@@ -11,6 +11,8 @@ from waitlens.model.fixes import Fix
 _BY_WHY = {
     "requeue_delay": N_("Held by the pause that follows a requeue."),
     "queue_missing": N_("Held for want of its queue, which did not exist."),
+    "members_refused": N_("Held because its pods were refused."),
+    "quota_kept": N_("Evicted, and not queued again: it has not given back its quota of {rule}."),
     "not_permitted": N_("Held because its account or QOS may not use its queue."),
 }
 
@@ -27,6 +29,9 @@ def _sentence(delay: Delay) -> str:
         return sentences(
             _("Held with all of the stopped queue {queue}.").format(queue=queue), quoted(delay.focus.detail)
         )
+    if delay.why == "others_not_ready" and delay.blockers.count:
+        pattern = _("Held by {rule}, which admits nothing until the pods of {jobs} are ready.")
+        return pattern.format(rule=delay.rule, jobs=jobs(delay.blockers))
     unmeasured = N_("Held by a rule of {rule}.") if delay.rule else N_("Held by a rule.")
     told = limits.sentence(delay, _(_BY_WHY.get(delay.why or "", unmeasured)))
     edit = None if delay.rule_hit or delay.why else delay.ended_with("edited")
@@ -45,6 +50,11 @@ def _advice(delay: Delay) -> Advice:
     elif queue := delay.stopped_queue:
         action = _("Start queue {rule} again, if the reason for stopping it is over.").format(rule=queue)
         yield Do("platform", action, "queue_open", Fix("start_queue", (queue,)))
+    elif delay.why == "others_not_ready":
+        action = _("Find out why the admitted jobs are not ready, or turn off {rule}.")
+        yield Do("platform", action.format(rule=delay.rule))
+    elif delay.why == "quota_kept":
+        yield Do("platform", _("Find out why its job does not stop."), None, Fix("show_job"))
     elif delay.why in ("queue_missing", "not_permitted"):
         yield Do("owner", _("Submit it to a queue that exists, and that it may use."), None, Fix("show_job"))
     elif not delay.rule_hit and delay.ended_with("edited"):

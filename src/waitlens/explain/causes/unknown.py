@@ -13,6 +13,13 @@ _BECAUSE = {
     "outside_coverage": N_("The sources do not list every job of that period."),
     "no_nodes": N_("Nothing says how large the cluster is."),
     "nodes_disagree": N_("It started although it fits on no known nodes, so the node list is wrong."),
+    "autoscaled": N_("It fits on no node that exists, but an autoscaler may add one."),
+    "other_scheduler": N_("A scheduler that waitlens does not know places it."),
+    "objects_gone": N_(
+        "The objects or Events that would tell are in no export, so it is no longer knowable."
+    ),
+    "overwritten": N_("The scheduler has overwritten what would tell, so it is no longer knowable."),
+    "blockers_gone": N_("Whether jobs that have since been deleted were in its way is no longer knowable."),
     "request_unknown": N_("No source says how many GPUs it asked for."),
     "request_edited": N_("It was edited while it waited, and no source says what it asked for before."),
     "gate_unexplained": N_("It was not eligible yet, and no source says why."),
@@ -39,11 +46,11 @@ def unseen(delay: Delay) -> str | None:
 
 
 def _sentence(delay: Delay) -> str:
-    if delay.segment not in WAIT_SEGMENTS:
-        told = _("Then {took} spent being prepared, for a reason that no source gives.")
-        return sentences(told.format(took=duration(delay.seconds)), quoted(delay.focus.detail))
     keys = (*delay.focus.assumes, delay.why)
     because = next((_(words) for key, words in _BECAUSE.items() if key in keys), None)
+    if delay.segment not in WAIT_SEGMENTS:
+        told = _("Then {took} spent being prepared, for a reason that no source gives.")
+        return sentences(told.format(took=duration(delay.seconds)), because, quoted(delay.focus.detail))
     return sentences(_("The cause is unknown."), because, quoted(delay.focus.detail), unseen(delay))
 
 

@@ -8,6 +8,8 @@ from waitlens.model.fixes import Fix
 
 
 def _sentence(delay: Delay) -> str:
+    if delay.why == "deactivated":
+        return _("Out of its queue, because it had been deactivated.")
     release = delay.ended_with("hold_released")
     if release and release.actor:
         return _("On its owner's hold until {actor} released it.").format(actor=release.actor)
