@@ -27,7 +27,7 @@ def blockers_query(
         since=period[0],
         until=period[1],
         holdings=holdings,
-        steps=" union all ".join(f"select * from {step}" for step in steps),
+        steps=" union all ".join(f"select *, '{step}' from {step}" for step in steps),
         **{
             kind: f"({', '.join(repr(name) for name in CAUSES if CAUSES[name].blockers == kind)})"
             for kind in _KINDS

@@ -96,6 +96,8 @@ def _blocker_left(site: Site, attempt: WaitingAttempt, last: Stretch) -> Turn | 
 
 
 def _changed(site: Site, attempt: WaitingAttempt, last: Stretch, kinds: tuple[TurnKind, ...]) -> Turn | None:
-    turns = turns_between(site, attempt, last.ended_at - CLOCK_SLACK, last.ended_at + CLOCK_SLACK)
+    # A wait for admission goes on until the controller next tries the job.
+    before = site.patience if last.ended_at == attempt.admitted_at else CLOCK_SLACK
+    turns = turns_between(site, attempt, last.ended_at - before, last.ended_at + CLOCK_SLACK)
     fitting = [turn for turn in turns if turn.kind in kinds]
     return next((turn for turn in fitting if turn.name == last.rule), fitting[0] if fitting else None)

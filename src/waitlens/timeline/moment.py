@@ -35,7 +35,8 @@ def moment(store: Store, job_no: int, at: int) -> Moment | None:
         return Moment(at, unit, wanted, request.nodes, rule_hits=hits) if hits else None
 
     fleet, place, company = site.fleet, candidates.unit, Company()
-    [states] = states_at(site, [at], without_job=job_no)
+    # What a gang's first members hold is free to it. What independent ones hold is at work.
+    [states] = states_at(site, [at], without_job=-1 if attempt.independent else job_no)
     for time, node_no, marks, sharer, number in arrivals(
         site, [each.rule.mark for each in candidates.placings if each.rule.mark], at, at + 1
     ):

@@ -20,7 +20,7 @@ from support import FIXTURES, Lens, truth
 from waitlens.model.records import Attempt, Holding, Limit, Node, Outage, Setting, Span
 
 SITE = "kubernetes-site"
-NVIDIA = "nvidia.com/gpu"
+NVIDIA, VGPU = "nvidia.com/gpu", "volcano.sh/vgpu"
 
 
 def verdict(lens, name):
@@ -92,7 +92,7 @@ def test_a_deployment_is_in_the_way_with_all_its_replicas(recording):
 
 def test_redaction_hides_the_labels_in_rules_and_changes_no_verdict(recording):
     lens = recording(SITE)
-    query = "select marks, placement, member_ids from internal.attempts where placement is not null or marks is not null"
+    query = "select marks, placement, member_ids from internal.attempts"
     plain, hidden = lens.run("sql", query, "--csv"), lens.run("sql", query, "--csv", "--redact")
     for word in ("gpt-rack-63", "io-heavy"):
         assert (word in plain, word in hidden) == (True, False)
@@ -127,7 +127,7 @@ def test_a_snapshot_is_right_or_says_unknown(tmp_path):
         ("mismatches/affinity-gt.yaml", "waiter", ("constraint", None, ["ml/holder"])),
         ("mismatches/toleration-effect.yaml", "waiter", ("constraint", None, ["ml/holder"])),
         ("mismatches/kueue-flavor-taints.yaml", "waiter", ("quota", "cq", ["ml/holder"])),
-        ("mismatches/kueue-topology.yaml", "waiter", ("topology", "racks", [])),
+        ("mismatches/kueue-topology.yaml", "waiter", ("topology", "racks", ["ml/holder"])),
     ],
 )
 def test_a_reported_case(lens, case, name, expected):
@@ -138,8 +138,9 @@ def test_a_reported_case(lens, case, name, expected):
 @pytest.mark.parametrize(
     ("case", "kind", "columns", "expected"),
     [
-        ("cases/41-leaders-without-workers.yaml", Attempt, "job_id gpus state",
-         [("vision/first", 16, "running"), ("nlp/serve-0", 16, "pending"), ("nlp/serve-1", 16, "pending")]),
+        ("cases/41-leaders-without-workers.yaml", Attempt, "job_id nodes state",
+         [("vision/first", 1, "running"), ("vision/other", 1, "running"),
+          ("nlp/serve-0", 2, "pending"), ("nlp/serve-1", 2, "pending")]),
         ("mismatches/paged-watch/pods.watch-1.json", Attempt, "state", [("running",), ("pending",)]),
         ("mismatches/kueue-slice-replaced.yaml", Attempt, "state", [("running",)]),
         ("mismatches/kueue-admission-gated.yaml", Span, "cause rule", [("approval", "example.com/budget")]),
@@ -179,11 +180,8 @@ def test_under_hami_a_card_goes_whole_or_by_its_memory(load, cards):
             0.4286,
         ),
         (
-            offering(
-                "n1",
-                {f"volcano.sh/vgpu-{key}": n for key, n in (("number", 20), ("memory", 800), ("cores", 200))},
-            ),
-            {"volcano.sh/vgpu-number": "2", "volcano.sh/vgpu-memory": "100"},
+            offering("n1", {f"{VGPU}-number": "20", f"{VGPU}-memory": "800", f"{VGPU}-cores": "200"}),
+            {f"{VGPU}-number": "2", f"{VGPU}-memory": "100"},
             0.5,
         ),
     ],
@@ -282,21 +280,16 @@ def test_independent_pods_never_need_to_fit_at_once(load):
 
 
 @pytest.mark.parametrize(
-    ("reason", "message", "expected"),
+    ("why_not", "expected"),
     [
-        (
-            "NotTriggerScaleUp",
-            "pod didn't trigger scale-up: 1 max node group size reached",
-            ["capacity", "pool_at_limit"],
-        ),
-        ("NotTriggerScaleUp", f"pod didn't trigger scale-up: 1 Insufficient {NVIDIA}", ["infeasible", None]),
+        ("max node group size reached", ["capacity", "pool_at_limit"]),
+        (f"Insufficient {NVIDIA}", ["infeasible", None]),
     ],
 )
-def test_only_the_autoscaler_can_say_that_no_node_will_do(load, reason, message, expected):
+def test_only_the_autoscaler_can_say_that_no_node_will_do(load, why_not, expected):
     waiter = pod("a")
-    assert load(node("n1", 0), waiter, event(waiter, reason, 0, message)).rows(
-        "select cause, why from stretches"
-    ) == [expected]
+    said = event(waiter, "NotTriggerScaleUp", 0, f"pod didn't trigger scale-up: 1 {why_not}")
+    assert load(node("n1", 0), waiter, said).rows("select cause, why from stretches") == [expected]
 
 
 def test_a_queued_job_is_not_infeasible_while_its_pool_is_scaled_to_zero(load):

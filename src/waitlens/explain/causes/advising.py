@@ -89,13 +89,13 @@ def wider(delay: Delay) -> Advice:
     if not now or not now.free_elsewhere or delay.flavor:
         return
     idle = amount(now.free_elsewhere, "gpus" if request.gpus else now.unit)
-    if request.gpu_model and (delay.nodes("model") or now.unit != "gpus"):
+    if "local_volume" in delay.life.growth and delay.nodes("selector"):
+        action = _("Put its data on a volume that other nodes can reach, or accept other nodes if it can.")
+        yield Do("owner", action)
+    elif request.gpu_model and (delay.nodes("model") or now.unit != "gpus"):
         action = _("Accept other GPUs than {model}, if it can: that rules out {idle} standing idle.")
         fix = Fix("any_model", value=request.gpus // max(request.nodes, 1), before=request.gpu_model)
         yield Do("owner", action.format(model=models(request.gpu_model), idle=idle), "any_model", fix)
-    elif "local_volume" in delay.life.growth and delay.nodes("selector"):
-        action = _("Put its data on a volume that other nodes can reach: they have {idle} standing idle.")
-        yield Do("owner", action.format(idle=idle))
     elif request.requires and delay.nodes("selector"):
         action = _("Accept other nodes, if it can: its choice rules out {idle} standing idle.")
         yield Do("owner", action.format(idle=idle), "any_model", Fix("any_node", request.requires))

@@ -13,6 +13,8 @@ from waitlens.model.resources import MODEL_PREFIX
 def _own(delay: Delay) -> str:
     request = delay.asked.request
     options = {option.partition("=")[0] for clause in request.requires for option in clause.split("|")}
+    if "local_volume" in delay.life.growth and delay.nodes("selector"):
+        return _("the nodes that can reach its volume")
     if delay.flavor:
         return _("the nodes of flavor {flavor}").format(flavor=delay.flavor)
     if request.gpu_model and (delay.nodes("model") or not delay.nodes("selector", "taint")):

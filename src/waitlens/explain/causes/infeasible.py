@@ -9,7 +9,7 @@ from waitlens.model.fixes import Fix
 
 def _sentence(delay: Delay) -> str:
     if delay.why == "daemons_leave_too_little":
-        pattern = _("It cannot start as submitted: on every node that it may use, {jobs} leaves too little.")
+        pattern = _("It cannot start as submitted: too little of each node is left by {jobs}.")
         return pattern.format(jobs=jobs(delay.blockers))
     verdicts = set(delay.moment.nodes_by_verdict if delay.moment else ())
     if verdicts == {"too_small"}:

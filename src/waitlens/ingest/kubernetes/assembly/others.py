@@ -121,7 +121,10 @@ class Others:
                 if not short:
                     found = []
                     break
-                found += ((pod, job) for pod, job in here if getattr(pod.shape, short[0]))
+                left = spare[short[0]]
+                for pod, job in sorted(here, key=lambda each: getattr(each[0].shape, short[0])):
+                    left -= getattr(pod.shape, short[0])
+                    found += [(pod, job)] * (left < 0)  # it would fit beside the smaller ones
             self._crowded[key] = found
         return self._crowded.get(key, [])
 
