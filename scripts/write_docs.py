@@ -17,6 +17,9 @@ from waitlens.ingest.tables.events.checking import json_schema
 from waitlens.model.causes import CAUSES, SEGMENTS
 from waitlens.model.ceilings import CEILINGS
 from waitlens.model.vocabulary import ASSUMPTIONS
+from waitlens.replay.keys import spelled
+from waitlens.replay.policies import POLICIES
+from waitlens.replay.policy_file import KEYS
 from waitlens.store import schema
 from waitlens.store.comments import described_macros, described_views
 
@@ -104,6 +107,13 @@ def findings_page() -> str:
     return "\n".join([_GENERATED.format("src/waitlens/explain/findings"), page])
 
 
+_KEYS = """# Keys of a replay
+
+Give these to `--set` or `--sweep`, or in a file for `--policy`. [Policies](policies.md) has examples. A key that the
+ingested configuration sets has that value instead of its default. Seconds may be written like `15m`, `2h` or `1w`.
+"""
+
+
 def schema_page() -> str:
     with duckdb.connect() as db:
         schema.create(db)
@@ -168,6 +178,26 @@ def _with_tables(page: str, **tables: str) -> str:
     )
 
 
+def policy_keys_page() -> str:
+    parts, topics = [_GENERATED.format("the keys in src/waitlens/replay"), _KEYS], {}
+    for policy in POLICIES:
+        for key in policy.keys:
+            topics.setdefault(
+                key.name, inspect.getmodule(policy).__doc__.partition("\n")[0].removesuffix(".")
+            )
+    tables = {}
+    for name, key in KEYS.items():
+        takes = ", ".join(f"`{choice}`" for choice in key.choices) or key.kind
+        [default] = spelled({"": key.default or None if key.kind == "names" else key.default})
+        row = (f"`{name.replace('*', 'NAME')}`", takes, f"`{default[1:]}`", key.help.replace("*", "\\*"))
+        tables.setdefault(topics.get(name, "The main pass"), []).append(row)
+    parts += [
+        f"## {topic}\n\n{_table(('Key', 'Takes', 'Default', 'Meaning'), rows)}"
+        for topic, rows in tables.items()
+    ]
+    return "\n".join(parts)
+
+
 def event_schema() -> str:
     innermost = re.compile(r"\[[^\[\]{}]*\]|\{[^\[\]{}]*\}")
     return (
@@ -211,6 +241,7 @@ PAGES = {
     "limits.md": limits_page,
     "runbook.md": runbook_page,
     "causes.md": causes_page,
+    "policy-keys.md": policy_keys_page,
     "event-format.schema.json": event_schema,
 }
 

@@ -7,7 +7,7 @@ with api.connect("waitlens.duckdb") as store:
     print(store.diagnose(slowest)["verdict"]["summary"])
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -18,10 +18,13 @@ import polars as pl
 from waitlens.diagnosis.diagnose import diagnose
 from waitlens.explain.diagnosis.beside import beside
 from waitlens.explain.diagnosis.document import document
+from waitlens.explain.replay.document import replay_document
 from waitlens.model.errors import UsageError, WaitlensError
 from waitlens.model.settings import Settings
 from waitlens.pipeline.load import load
 from waitlens.pipeline.opening import open_clusters
+from waitlens.replay.experiment import Experiment
+from waitlens.replay.keys import spelled
 from waitlens.store.comments import view_names
 from waitlens.store.open import only
 from waitlens.store.query import answering, show_only
@@ -57,6 +60,17 @@ class Connection:
         other = None if against is None else str(against)
         diagnosis = diagnose(only(self._stores), str(job), Settings(), other)
         return document(diagnosis, beside(diagnosis, what_ifs=False))
+
+    def replay(
+        self,
+        changes: Mapping[str, object] | None = None,
+        *,
+        draws: int | None = None,
+        calibrate: bool | None = None,
+    ) -> dict[str, Any]:
+        """The document that `waitlens replay --json` prints, with a `--set` for each change."""
+        experiment = Experiment(only(self._stores), draws=draws, facts=changes, calibrated=calibrate)
+        return replay_document(experiment.report({" ".join(spelled(changes)): changes} if changes else {}))
 
     def close(self) -> None:
         self._db.close()

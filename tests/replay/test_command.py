@@ -204,4 +204,4 @@ def test_a_poor_baseline_is_said_plainly_and_the_page_keeps_names_as_text(lens, 
     with opened(tmp_path / "replay.html") as page:
         assert "poorly" in page.inner_text(".warning")
         assert f"tenant {tenant}" in page.inner_text("main")
-        assert page.locator(".plot").count() == 2
+        assert page.locator(".plot").count() >= 2

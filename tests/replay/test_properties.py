@@ -83,7 +83,8 @@ def test_the_indexed_fit_agrees_with_the_plain_one(machines, is_basic, steps):
                 company.add(node, other.spec.request.marks, sharer(other), 1)
         free = [fleet.left(node, each) for node, each in enumerate(taken)]
         gang, placings = gang_of(request, fleet, "nodes"), placings_of(request, fleet)
-        plain = fit_under(placings, within(gang, usable & ~company.barred(sharer(asking))), free, company)
+        up = [left if usable >> node & 1 else None for node, left in enumerate(free)]
+        plain = fit_under(placings, within(gang, ~company.barred(sharer(asking))), up, company)
         asking.placement = room.place(asking, usable & nodes_of(gang))
         assert room.free == free
         assert (asking.placement is None) == (plain is None)

@@ -3,6 +3,8 @@
 import pytest
 from scenarios import job, nodes, pool, quota, replay
 
+from waitlens.store.reads.replay import PastUse
+
 
 @pytest.mark.parametrize("machines", [nodes(4), pool(32)])
 def test_easy_protects_the_head_and_conservative_protects_everyone(machines):
@@ -214,14 +216,60 @@ def test_proportion_divides_the_cluster_by_weight_among_queues_with_jobs():
     assert set(run.starts.values()) == {0, 100}
 
 
-def test_a_reused_plan_is_said_and_still_protects_the_large_job():
-    small = [job(f"s{at}", at=at * 5, gpus=4, run=40 + at % 7 * 10) for at in range(1_100)]
-    jobs = [*small, job("large", at=1_000, gpus=32, nodes=4)]
-    exact = replay(nodes(8), jobs, backfill="conservative", backfill_effort=1_000)
-    reused = replay(nodes(8), jobs, backfill="conservative", backfill_effort=0)
-    assert not exact.remarks
-    assert "reused a plan" in min(reused.remarks)
-    assert reused.waits["large"] <= exact.waits["large"] + 100
+BLOCKED = [job("a", gpus=8), job("big", at=1, gpus=16, nodes=2, qos="bulk", owner="ann")]
+
+
+def test_backfill_tries_no_job_beyond_its_depth():
+    jobs = [*BLOCKED, job("small", at=2, run=10)]
+    starts = [
+        replay(nodes(2), jobs, backfill="easy", backfill_depth=depth).starts["small"] for depth in (2, 1)
+    ]
+    assert starts == [2, 200]
+
+
+def test_backfill_tries_only_so_many_jobs_of_each_owner():
+    jobs = [*BLOCKED, job("hers", at=2, run=10, owner="ann"), job("his", at=3, run=10, owner="bob")]
+    starts = replay(nodes(2), jobs, backfill="conservative", backfill_per_owner=1).starts
+    assert (starts["his"], starts["hers"]) == (3, 200)
+    assert replay(nodes(2), jobs, backfill="conservative", backfill_per_owner=2).starts["hers"] == 2
+
+
+def test_nothing_is_kept_for_a_qos_that_books_nothing():
+    jobs, rules = [*BLOCKED, job("long", at=2, run=500)], {"backfill": "conservative"}
+    assert replay(nodes(2), jobs, rules).starts["big"] == 100
+    assert replay(nodes(2), jobs, rules | {"qos.bulk.no_reserve": True}).starts["big"] == 502
+
+
+def first_by_fair_share(tenants, earlier=(), rules=None, **more):
+    """Which of these tenants, who queue in this order, gets the node once it is free at 10,000."""
+    jobs = [*earlier, job("holder", at=9_000, gpus=8, run=1_000)]
+    jobs += [job(name, at=9_001 + at, gpus=8, tenant=name, owner=name) for at, name in enumerate(tenants)]
+    starts = replay(
+        nodes(), jobs, {"weight.fair_share": 1000, "billing.gpus": 1} | (rules or {}), **more
+    ).starts
+    return min(tenants, key=starts.get)
+
+
+def used(tenant, at, run):
+    return job(f"{tenant} before", at=at, gpus=8, run=run, tenant=tenant, owner=tenant)
+
+
+def test_old_use_counts_less_than_new():
+    earlier = [used("nlp", 0, 400), used("bio", 8_000, 100)]
+    assert first_by_fair_share(["nlp", "bio"], earlier, {"half_life": 0}) == "bio"
+    assert first_by_fair_share(["bio", "nlp"], earlier, {"half_life": 1_000}) == "nlp"
+
+
+def test_a_tenant_answers_for_its_siblings_use():
+    earlier = [used("speech", 0, 400), used("bio", 500, 100)]
+    assert first_by_fair_share(["nlp", "bio"], earlier) == "nlp"
+    parents = {"tenant.nlp.parent": "language", "tenant.speech.parent": "language"}
+    assert first_by_fair_share(["nlp", "bio"], earlier, parents) == "bio"
+
+
+def test_use_before_the_replay_begins_counts():
+    assert first_by_fair_share(["nlp", "bio"]) == "nlp"
+    assert first_by_fair_share(["nlp", "bio"], usage=[PastUse("nlp", "nlp", None, 800, 0, 0)]) == "bio"
 
 
 def test_an_enqueued_job_that_can_never_fit_uses_up_the_budget_for_good():

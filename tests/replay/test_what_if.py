@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support import FIXTURES
 
@@ -118,3 +120,77 @@ def test_a_forecast_gives_up_on_a_large_backlog_and_says_so(recording, monkeypat
 def test_a_job_that_waits_beside_free_nodes_gets_no_forecast(lens):
     lens.run("ingest", FIXTURES / "cases" / "03-never-started.sacct", "--tz", "UTC")
     assert "something else is holding it" in ask(forecast, lens, "303")["summary"]
+
+
+@pytest.mark.parametrize(
+    ("name", "job_id", "best"),
+    [
+        ("slurm-site-a", "730132", "Provide more of the licence ansys"),
+        ("slurm-site-a", "730125", "Share its nodes with other jobs"),
+        ("slurm-site-a", "730178", "Let the exclusive jobs in its way share their nodes"),
+        ("slurm-site-a", "730224", "Let the jobs of queue whole share nodes"),
+        ("slurm-site-a", "730123", "Drop its placement rule --switches=1"),
+        ("slurm-site-a", "730206", None),  # it asked for 2 CPUs, and its memory made that 41
+        ("slurm-site-b", "88245", "Ask for a time limit of 1m, not 20m"),
+        ("slurm-site-b", "88220", "Ask for a time limit of 1m, not 4h"),
+        ("slurm-site-b", "88251", "Give preempted jobs no grace time"),
+        ("slurm-site-b", "88277", "Let backfill try every waiting job"),
+    ],
+)
+def test_the_top_what_if_answers_a_sites_mechanism(recording, name, job_id, best):
+    answer = ask(what_if, recording(name), job_id)
+    assert answer["trusted"]
+    assert next((trial["title"] for trial in answer["helps"]), None) == best
+
+
+def test_a_replay_that_misses_the_wait_rules_nothing_out(recording):
+    answer = ask(what_if, recording("slurm-site-a"), "730153")  # --contiguous, in a script
+    assert (answer["trusted"], answer["helps"], answer["no_help"]) == (False, [], [])
+    assert answer["summary"].startswith("The replay misses this wait")
+
+
+def test_a_forecast_waits_for_a_budget(recording):
+    assert ask(forecast, recording("slurm-site-b"), "88255")["summary"].startswith(
+        "Probably starts by 2026-12-25 17:23"
+    )
+
+
+NOON = 1_772_452_800
+
+
+def pending_behind(lens, tmp_path, *events, **asked):
+    """A job that has waited for ten minutes, and one that took the only node an hour before."""
+    events = [
+        {"event": "node", "node": "n1", "gpus": 8},
+        {"time": NOON - 4200, "event": "submitted", "job": "holder", "gpus": 8, **asked},
+        {"time": NOON - 4200, "event": "allocated", "job": "holder", "node_names": ["n1"]},
+        {"time": NOON - 600, "event": "submitted", "job": "waits", "gpus": 8, "time_limit": 600},
+        *events,
+        {"time": NOON, "event": "export", "since": NOON - 4200},
+    ]
+    (tmp_path / "events.jsonl").write_text("\n".join(map(json.dumps, events)))
+    lens.run("ingest", tmp_path / "events.jsonl", "--tz", "UTC")
+    return ask(forecast, lens, "waits")["summary"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [
+        (7200, "Probably starts by 2026-03-02 12:50"),
+        (600, "No forecast: the jobs in its way have no known end."),
+    ],
+)
+def test_a_blocker_that_is_past_its_time_limit_has_no_end(lens, tmp_path, limit, said):
+    assert pending_behind(lens, tmp_path, time_limit=limit).startswith(said)
+
+
+@pytest.mark.parametrize(
+    ("event", "said"),
+    [
+        ({"event": "held"}, "its owner holds it"),
+        ({"event": "blocked", "cause": "policy"}, "a rule or an administrator"),
+    ],
+)
+def test_a_held_job_gets_no_start(lens, tmp_path, event, said):
+    held = {"time": NOON - 300, "job": "waits", **event}
+    assert pending_behind(lens, tmp_path, held, time_limit=7200).startswith(f"Cannot start yet: {said}")

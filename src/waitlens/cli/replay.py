@@ -39,6 +39,13 @@ Draws = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Picks the draws.")]
+Calibrate = Annotated[
+    bool | None,
+    typer.Option(
+        "--calibrate/--no-calibrate",
+        help="Infer downtime, limits per person and the order. Default: where that comes closer to history.",
+    ),
+]
 JobsOut = Annotated[
     Path | None, typer.Option("--jobs-out", metavar="FILE.csv", help="Write each job's results.")
 ]
@@ -55,6 +62,7 @@ def command(
     ended: To = None,
     draws: Draws = None,
     seed: Seed = 0,
+    calibrate: Calibrate = None,
     jobs_out: JobsOut = None,
     html: Html = None,
     as_json: Json = False,
@@ -87,7 +95,12 @@ def command(
         store = redacted(store)
     with progress("Reading the jobs") as advance:
         experiment = Experiment(
-            store, *bounds(store.zone, began, ended), draws=draws, seed=seed, facts=common
+            store,
+            *bounds(store.zone, began, ended),
+            draws=draws,
+            seed=seed,
+            facts=common,
+            calibrated=calibrate,
         )
         replayed = (
             None if show_policy else experiment.report(scenarios, lambda share: advance(share, "Replaying"))

@@ -43,6 +43,8 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
     if changed := changed & values.keys():
         assumptions.append(remark("last_value", keys=tuple(sorted(changed))))
     _drop_idle_terms(values)
+    if any(name.endswith("preempt_mode") and mode == "suspend" for name, mode in values.items()):
+        values["suspend_keeps_gpus"] = True
     values |= {f"quota.{name}.gpus": _whole(gpus) for name, gpus in gpu_quotas(site.limits).items()}
     return Baseline(Rules(values, KEYS), _spelled(not_modelled), assumptions)
 
@@ -54,6 +56,9 @@ def evicts(rules: Rules) -> bool:
 
 def _drop_idle_terms(values: dict[str, Any]) -> None:
     """Terms of preemption that say nothing in the baseline, and would silently overrule a scenario's."""
+    if values.get("preemption") == "tier":  # then a victim's queue says how it leaves
+        for name in [name for name in values if name.startswith("qos.") and name.endswith(".grace")]:
+            del values[name]
     for term in ("preempt_mode", "grace", "preempt_exempt"):
         own = [name for name in values if name.endswith(f".{term}")]
         if all(values[name] == values.get(term, KEYS[term].default) for name in own):

@@ -8,6 +8,7 @@ from typing import Any
 
 from waitlens.model.errors import WaitlensError
 from waitlens.model.period import Period
+from waitlens.replay.calibration import calibrate
 from waitlens.replay.comparison import Comparer
 from waitlens.replay.engine import Engine
 from waitlens.replay.fidelity import fidelity
@@ -30,7 +31,8 @@ _POOL_KEYS = ("pool.gpus", "pool.cpus")
 class Experiment:
     """The jobs submitted in [began, ended), by default all. The baseline runs once, for any number of reports.
 
-    Where no source gives the cluster's size, a pool in `facts` is the baseline's too.
+    Where no source gives the cluster's size, a pool in `facts` is the baseline's too. By default the baseline is
+    calibrated where that brings it closer to history.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Experiment:
         seed: int = 0,
         facts: Asked | None = None,
         runner: Runner | None = None,
+        calibrated: bool | None = None,
     ) -> None:
         self._seed, self._runner = seed, runner or Runner()
         self.period, cut_short = _period(store, began, ended)
@@ -57,6 +60,11 @@ class Experiment:
                 world.assumptions.insert(0, pool_assumption(history))
         if cut_short:
             world.assumptions.append(remark("later_jobs_left_out"))
+        self._calibration = None
+        if calibrated is not False:
+            history.world, self.baseline_rules, self._calibration = calibrate(
+                store, history, self.baseline_rules, self.period, self._runner, forced=bool(calibrated)
+            )
         self._jobs = [spec for spec in world.submissions if spec.submitted_at >= self.period.began]
         self.draws = draws or affordable_draws(len(world.submissions))
         self._baseline: list[Outcome] = []
@@ -144,7 +152,7 @@ class Experiment:
             starved_after=self._comparer.starved_after,
             assumptions=[*_assumptions(self._unchanged, self._baseline), *world.lacks],
             not_modelled=self.not_modelled,
-            fidelity=fidelity([spec.no for spec in self._jobs], recorded, waits, self._groups),
+            fidelity=fidelity(self._jobs, recorded, waits, self._groups, self._calibration),
             baseline=self._comparer.baseline,
             scenarios=[],
         )

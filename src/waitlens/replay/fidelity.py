@@ -1,41 +1,60 @@
 """How well the baseline matches history, overall and by group."""
 
-from array import array
 from collections.abc import Mapping
+from itertools import groupby
 from math import fsum
 from operator import sub
 from typing import Final
 
-from waitlens.replay.results import Fidelity, Grade, Match
-from waitlens.replay.statistics import Groups, absent, column, without
+from waitlens.replay.results import Calibration, Fidelity, Grade, Interval, Match
+from waitlens.replay.statistics import Groups
+from waitlens.replay.world import Submission
 
 _SLACK_SECONDS: Final = 10  # added to both sides of a ratio, so that 1 s against 3 s is no failure
 # The factor by which the mean wait may be off. A real scheduler repeats itself to 1.33.
 _GOOD, _FAIR = 1.35, 2
 _GOOD_ERROR, _FAIR_ERROR = 0.75, 1.25  # error per job, over the mean wait
 _MOST_UNSTARTED: Final = 0.02
+_INTERVALS: Final = 24
 
 
 def fidelity(
-    jobs: list[int], recorded: list[float | None], replayed: Mapping[int, float], groups: Groups
+    jobs: list[Submission],
+    recorded: list[float | None],
+    replayed: Mapping[int, float],
+    groups: Groups,
+    calibration: Calibration | None,
 ) -> Fidelity:
-    """`recorded` is by `no`."""
-    never_ran = {no for no in jobs if recorded[no] is None}
-    if len(never_ran) == len(jobs):
+    """`recorded` is by `no`, and the jobs are in the order of their submission."""
+    overall = match([spec.no for spec in jobs], recorded, replayed)
+    if not overall.jobs:
         return Fidelity(None, {}, 0)
-    missed = absent(jobs, [replayed])
-    real, ours = array("d", (wait or 0 for wait in recorded)), column(replayed, len(recorded))
+    first = int(jobs[0].submitted_at)
+    step = int(jobs[-1].submitted_at - first) // _INTERVALS + 1
+    intervals = groupby(jobs, lambda spec: first + int(spec.submitted_at - first) // step * step)
+    over_time = (
+        Interval(at, match([spec.no for spec in those], recorded, replayed)) for at, those in intervals
+    )
+    later = [spec.no for spec in jobs if spec.submitted_at > calibration.fitted_until] if calibration else []
+    held_out = match(later, recorded, replayed)
+    return Fidelity(
+        overall,
+        groups={
+            group: found
+            for group, members in groups.items()
+            if (found := match(members, recorded, replayed)).jobs
+        },
+        only_replayed=sum(recorded[spec.no] is None and spec.no in replayed for spec in jobs),
+        over_time=tuple(each for each in over_time if each.match.jobs),
+        calibration=calibration,
+        held_out=held_out if held_out.jobs else None,
+    )
 
-    def match(members: list[int]) -> Match:
-        ran = without(members, never_ran)
-        both = without(ran, missed)
-        return _match(list(map(real.__getitem__, both)), list(map(ours.__getitem__, both)), len(ran))
 
-    by_group = {group: found for group, members in groups.items() if (found := match(members)).jobs}
-    return Fidelity(match(jobs), by_group, len(never_ran - missed))
-
-
-def _match(real: list[float], ours: list[float], ran: int) -> Match:
+def match(jobs: list[int], recorded: list[float | None], replayed: Mapping[int, float]) -> Match:
+    started = [no for no in jobs if recorded[no] is not None]
+    both, ran = list(filter(replayed.__contains__, started)), len(started)
+    real, ours = [recorded[no] or 0 for no in both], list(map(replayed.__getitem__, both))
     size = len(real) or 1
     real_mean, our_mean = fsum(real) / size, fsum(ours) / size
     error = fsum(map(abs, map(sub, real, ours))) / size

@@ -2,11 +2,10 @@
 
 from functools import partial
 from math import ceil, inf
-from typing import Any, Final
+from typing import Final
 
-from waitlens.explain.replay.document import forecast_document
 from waitlens.model.units import MINUTE
-from waitlens.replay.engine import Engine
+from waitlens.replay.engine import NEVER_RELEASED, Engine
 from waitlens.replay.history import read_history
 from waitlens.replay.job import UNLIMITED, Job
 from waitlens.replay.policies.limits import Quota
@@ -21,7 +20,11 @@ from waitlens.timeline.site import load_site
 # A diagnosis should take about a second.
 _MOST_JOBS: Final = 20_000
 _MOST_WORK: Final = 600_000
-_HOLDERS: Final = {"user_hold": remark("owner_holds"), "approval": remark("awaits_approval")}
+_HOLDERS: Final = {
+    "user_hold": remark("owner_holds"),
+    "approval": remark("awaits_approval"),
+    "policy": remark("rule_holds"),
+}
 
 
 def look_ahead(store: Store, job_no: int) -> Forecast:
@@ -88,7 +91,7 @@ def _why_not(sim: Engine, job: Job, gate: str | None, began: int) -> Forecast:
     if job.state == "held":
         if gate == "dependency" and job.spec.eligible_at == inf:
             return held(remark("dependency_unmet"))
-        return held(_HOLDERS.get(gate or "", reason))
+        return held(_HOLDERS.get(gate or "", reason) if reason == NEVER_RELEASED else reason)
     if (job.shape.nodes & sim.up).bit_count() < job.shape.node_count:
         return held(remark("nodes_out"))
     return held(reason) if job.refusal else unknown(reason)
@@ -99,7 +102,3 @@ def _exceeds_its_limit(sim: Engine, job: Job) -> bool:
         return False
     options = sim.policy(Quota).options(job)
     return not any(all(check.can_ever_pass() for check in option.checks) for option in options)
-
-
-def forecast(store: Store, job_no: int) -> dict[str, Any]:
-    return forecast_document(look_ahead(store, job_no), store.zone)

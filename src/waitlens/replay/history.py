@@ -6,6 +6,7 @@ from math import ceil
 from typing import Final
 
 from waitlens.cluster.limits import Ledger
+from waitlens.cluster.nodes import Fleet
 from waitlens.model.period import Period
 from waitlens.model.records import Node
 from waitlens.model.vocabulary import NodeKnowledge
@@ -13,11 +14,13 @@ from waitlens.replay.baseline import evicts, read_baseline
 from waitlens.replay.keys import Rules
 from waitlens.replay.remarks import Amount, Remark, remark
 from waitlens.replay.results import Unmodelled
+from waitlens.replay.shapes import Shapes
 from waitlens.replay.workload import Workload, WorkloadReader
 from waitlens.replay.world import World, budget_of
 from waitlens.store.open import Store
 from waitlens.store.reads import replay as reads
 from waitlens.store.reads import usage
+from waitlens.store.reads.site import records
 from waitlens.timeline.site import Site, load_site
 
 _UNCOVERED: Final = {"limits": "no_limits", "reservations": "no_reservations", "outages": "no_outages"}
@@ -47,7 +50,7 @@ def read_history(store: Store, began: int, ended: int, *, cautious: bool = False
     workload = WorkloadReader(site, Period(began, ended), evicts=evicts(rules), cautious=cautious).read()
     world = World(workload.submissions, site.fleet, site.node_knowledge, began, store.zone)
     world.limits, world.reservations, world.outages = site.limits, site.reservations, site.outages
-    world.assumptions = [*assumptions, *_missing_sources(site, ended - 1), *workload.assumptions]
+    world.assumptions = [*assumptions, *workload.assumptions]
     if any(limit.measure == "spent" for limit in site.limits):
         world.spent = _spent(site, workload, began)
         world.assumptions.append(remark("spent_budgets"))
@@ -58,14 +61,29 @@ def read_history(store: Store, began: int, ended: int, *, cautious: bool = False
         gpus, cpus = reads.peak_use(store)
         world.rebuild([Node(name="pool", gpus=gpus, cpus=None if gpus else ceil(cpus) or None, is_pool=True)])
         world.node_knowledge = NodeKnowledge.POOL
+    elif site.node_knowledge == NodeKnowledge.POOL:
+        _use_listed_nodes(site, world)
+    world.assumptions[len(assumptions) : len(assumptions)] = _missing_sources(site, world, ended - 1)
     hidden = bool(site.setting("jobs_hidden"))
     return History(world, rules, workload, not_modelled, site.node_knowledge != "none", hidden)
 
 
-def _missing_sources(site: Site, at: int) -> list[Remark]:
+def _use_listed_nodes(site: Site, world: World) -> None:
+    """A replay makes its own placements, so it needs only the nodes, if the jobs' shapes are known too."""
+    listed = records(site.store, Node)
+    if listed and not any(node.is_pool for node in listed):
+        shapes = Shapes(Fleet(listed, site.known.asked), NodeKnowledge.NODES)
+        ran = {spec.request for spec in world.submissions if spec.withdrawn_at is None}
+        if all(shapes[request].nodes for request in ran):
+            world.fleet, world.node_knowledge = shapes.fleet, NodeKnowledge.NODES
+
+
+def _missing_sources(site: Site, world: World, at: int) -> list[Remark]:
     known = {what for what, _, _ in site.coverage}
     names = [name for what, name in _UNCOVERED.items() if what not in known and not getattr(site, what)]
-    names += [_PICTURES[site.node_knowledge]] if site.node_knowledge in _PICTURES else []
+    names += (
+        [_PICTURES[world.node_knowledge]] if site.node_knowledge == world.node_knowledge != "nodes" else []
+    )
     names += ["jobs_hidden"] if site.setting("jobs_hidden", at=at) else []
     return [Remark(name) for name in names]
 

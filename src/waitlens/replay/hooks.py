@@ -83,7 +83,7 @@ class Hooks:
         """It arrived and has not queued yet. `sim.hold` keeps it out."""
 
     def on_edit(self, job: Job) -> None:
-        """Its `spec` and `shape` have changed, before its first start."""
+        """Its `spec` and `shape` have changed, while it holds nothing."""
 
     def on_queue(self, job: Job) -> None:
         """It is about to be ranked and queued, for the first time or again."""

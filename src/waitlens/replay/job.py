@@ -46,7 +46,7 @@ class Job:
     __slots__ = (
         *("spec", "shape", "state", "work", "speed", "estimate", "queued_at", "eligible_at", "rank", "holds"),
         *("granted", "refusal", "waited", "waiting_since", "starts", "started_at", "due", "placement"),
-        *("nodes", "eviction", "preemptions", "reruns", "allowance", "asks", "placings"),
+        *("nodes", "eviction", "preemptions", "reruns", "allowance", "asks", "placings", "keeps_room"),
     )
 
     def __init__(self, spec: Submission, shape: Shape, now: float) -> None:
@@ -61,6 +61,7 @@ class Job:
         self.eligible_at = now  # when it began to age
         self.rank: tuple[float, ...] = ()  # the lowest goes first
         self.holds = 1  # it queues when the last one is lifted
+        self.keeps_room = False  # if it does not fit, it closes its nodes even where no head does
         self.granted = False  # it has its quota, and only lacks nodes
         self.refusal: Remark | None = None  # why it was last refused or held
         self.allowance, self.asks = NO_LIMIT, 0.0  # of the limit that last refused it

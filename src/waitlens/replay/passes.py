@@ -207,7 +207,7 @@ class Passes(Clock, ABC):
             for hook in self._on_blocked:
                 hook(job, usable & open_nodes)
             # A job that waits for nodes which are down or reserved closes nothing.
-            if self.head_blocks and usable.bit_count() >= shape.node_count:
+            if (self.head_blocks or job.keeps_room) and usable.bit_count() >= shape.node_count:
                 open_nodes ^= open_nodes & (usable if job.spec.reservation else shape.home)
         return False
 

@@ -32,6 +32,7 @@ class Policy(Hooks):
     chosen_by: ClassVar[tuple[str, str] | None] = None  # ("order", "sjf") adds that choice to that key
     switch: ClassVar[Remark | str | None] = None  # what turns it on, if its own keys do not
     needs: ClassVar[str | None] = None  # a field of Submission; if no job has it, the report says so
+    ranks_eviction: ClassVar[bool] = False  # its tier and score also say who may evict whom
     uses: ClassVar[tuple[type["Policy"], ...]] = ()  # switched on with it, and found by `sim.policy(kind)`
 
     def __init__(self, sim: Engine) -> None:

@@ -266,7 +266,10 @@ def _leaner(case: Case) -> Trials:
     if less and all(case.typed(name) and less[name] >= asked[name] * _LEANEST for name in less):
         new, old = (tuple(Amount(sizes[name], name) for name in less) for sizes in (less, asked))
         world = case.asking(**{name: each * members.number for name, each in less.items()})
-        yield Trial(remark("leaner", new=new, old=old), world)
+        takes_all = "memory_mb" in less and any(
+            size[MEMORY] == memory for size in case.world.fleet.sizes(case.nodes)
+        )
+        yield Trial(remark("leaner_than_all" if takes_all else "leaner", new=new, old=old), world)
 
 
 def _split(case: Case) -> Trials:

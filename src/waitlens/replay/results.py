@@ -49,13 +49,28 @@ class Match(NamedTuple):
     error_per_job: float
 
 
+class Calibration(NamedTuple):
+    inferred: list[Remark]
+    fitted_until: int  # the jobs submitted later had no say in what was kept
+
+
+class Interval(NamedTuple):
+    began_at: int
+    match: Match
+
+
 class Fidelity(NamedTuple):
     overall: Match | None  # None: the record has no starts
     groups: dict[Group, Match]
     only_replayed: int  # jobs that never really ran
+    over_time: tuple[Interval, ...] = ()  # by submission
+    calibration: Calibration | None = None
+    held_out: Match | None = None  # of the jobs that calibration was not fitted to
 
     @property
     def grade(self) -> Grade:
+        if self.held_out and self.held_out.grade == "poor":
+            return "poor"
         return self.overall.grade if self.overall else "unknown"
 
     @property

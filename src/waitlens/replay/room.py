@@ -86,7 +86,12 @@ class Room:
         return found
 
     def _plainly(self, job: Job, usable: NodeSet) -> Placement | None:
-        return fit_under(job.placings, within(job.shape.gang, usable), self.free, self._company)
+        gang = job.shape.gang
+        if not any(each.rule.mark for each in job.placings):
+            return fit_under(job.placings, within(gang, usable), self.free, self._company)
+        # A domain whose nodes are down still counts in a spread.
+        free = [room if bit & usable else None for room, bit in zip(self.free, self.bits, strict=True)]
+        return fit_under(job.placings, within(gang, ~self.barred(job)), free, self._company)
 
     def _equal_members(
         self, shape: Shape, usable: NodeSet, tiers: Iterable[NodeSet] | None

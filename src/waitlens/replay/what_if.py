@@ -3,9 +3,8 @@
 from functools import partial
 from math import inf
 from statistics import median
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
-from waitlens.explain.replay.document import what_if_document
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import History, read_history
 from waitlens.replay.policies.limits import Quota
@@ -56,7 +55,13 @@ def try_changes(store: Store, job_no: int) -> WhatIf:
         return WhatIf(wait.waited, _rounded(replayed), miss)
     tried, not_tried = _try_all(case, baseline)
     caveat = remark("still_pending") if wait.state == "pending" else None
-    return WhatIf(wait.waited, _rounded(replayed), None, caveat, *_ranked(tried, replayed), tuple(not_tried))
+    helps, no_help = _ranked(tried, replayed)
+    if no in history.workload.guessed:  # the guess itself may be all that defeats a change
+        not_tried, no_help = (
+            [*not_tried, *(NotTried(each.change, remark("request_guessed")) for each in no_help)],
+            (),
+        )
+    return WhatIf(wait.waited, _rounded(replayed), None, caveat, helps, no_help, tuple(not_tried))
 
 
 def _blind_spot(history: History, no: int) -> Remark | None:
@@ -201,7 +206,3 @@ def _ranked(tried: list[Remedy], wait: float) -> tuple[tuple[Remedy, ...], tuple
 
 def _rounded(wait: float) -> int | None:
     return round(wait) if abs(wait) < inf else None
-
-
-def what_if(store: Store, job_no: int) -> dict[str, Any]:
-    return what_if_document(try_changes(store, job_no))

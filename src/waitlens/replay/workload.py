@@ -14,8 +14,7 @@ from waitlens.replay.job import UNLIMITED
 from waitlens.replay.remarks import Remark, job_count, remark
 from waitlens.replay.world import Running, Submission
 from waitlens.store.reads import waiting
-from waitlens.store.reads.replay import OPEN, Asker, Attempted, Attempts
-from waitlens.store.reads.usage import Held
+from waitlens.store.reads.replay import OPEN, Asker, Attempted, Attempts, Member
 from waitlens.timeline.edits import as_asked
 from waitlens.timeline.site import Site
 
@@ -28,6 +27,7 @@ class Workload:
     recorded: list[float | None] = field(default_factory=list)  # each one's wait, if it started
     numbers: dict[int, int] = field(default_factory=dict)  # `no` by the store's job_no
     unknown: set[int] = field(default_factory=set)  # whose request, for some of its wait, no source gives
+    guessed: set[int] = field(default_factory=set)  # whose earlier request is assumed
     assumptions: list[Remark] = field(default_factory=list)
 
 
@@ -42,9 +42,10 @@ class WorkloadReader:
         self._site, self._began, self._ended = site, period.began, period.ended
         self._attempts = Attempts(site.store, period)
         self._typical_run = self._attempts.median_run() or HOUR
-        self._held: dict[int, list[tuple[str | None, Held]]] = defaultdict(list)
-        for attempt_no, node, held in self._attempts.members():
-            self._held[attempt_no].append((node, held))
+        self._members: dict[int, list[Member]] = defaultdict(list)
+        for member in self._attempts.members():
+            self._members[member.attempt_no].append(member)
+        self._leavers: list[Submission] = []
         self._evicts, self._cautious = evicts, cautious
         self._workload = Workload()
         self._ends: list[int | None] = []
@@ -90,14 +91,18 @@ class WorkloadReader:
                 and not submissions[no].running
             ):
                 submissions[no] = self._with_edits(submissions[no], attempt)
+        for leaver in self._leavers:
+            submissions.append(leaver._replace(no=len(submissions)))
+            workload.recorded.append(None)
         workload.assumptions = self._assumptions(opener.inferred)
         return workload
 
     def _with_edits(self, spec: Submission, attempt: waiting.WaitingAttempt) -> Submission:
         last = dict(_editable(attempt))
         for at in sorted({edit.at for edit in attempt.edits if edit.at > self._began}):
-            then, _ = as_asked(attempt, at - 1, self._site.patience)
+            then, assumes = as_asked(attempt, at - 1, self._site.patience)
             differs = {name: value for name, value in _editable(then) if value != last[name]}
+            self._workload.guessed |= {spec.no} if assumes else set()
             if differs.get("size_unknown"):
                 self._workload.unknown.add(spec.no)
                 spec = spec._replace(eligible_at=max(spec.eligible_at, at), earlier=())
@@ -129,7 +134,14 @@ class WorkloadReader:
         return self._released(spec, fate, spec.release)
 
     def _as_running(self, spec: Submission, fate: Attempted, started_at: int) -> Submission:
-        running = Running(started_at, tuple(self._held.get(fate.attempt_no, ())))
+        members = self._members.get(fate.attempt_no, [])
+        staying = [each for each in members if each.left_at is None or each.node is None] or members
+        running = Running(started_at, tuple((each.node, each.held) for each in staying))
+        self._leavers += [
+            _leaver(spec, each, started_at)
+            for each in members
+            if staying is not members and each.node and (each.left_at or 0) > self._began
+        ]
         if self._cautious and self._has_no_end(fate):
             return spec._replace(running=running, release=UNLIMITED)
         released_for = max(0, self._began - started_at - spec.run)
@@ -218,6 +230,16 @@ def _with_last_run(spec: Submission, run: float) -> Submission:
         return spec._replace(run=run)
     *earlier, (delay, _) = spec.reruns
     return spec._replace(reruns=(*earlier, (delay, run)))
+
+
+def _leaver(of: Submission, member: Member, started_at: int) -> Submission:
+    """A member that leaves before its job ends holds its node like a job of its own. The job pays for it."""
+    request = Request(marks=of.request.marks, exclusive_owner=of.request.exclusive_owner)
+    running, run = Running(started_at, ((member.node, member.held),)), (member.left_at or 0) - started_at
+    own = {"owner": of.owner} if request.exclusive_owner else {}
+    return Submission(0, of.job_id, of.submitted_at, run, request, of.time_limit, running=running).changed(
+        interruptible=False, **own
+    )
 
 
 def _editable(attempt: waiting.WaitingAttempt) -> Iterator[tuple[str, Any]]:

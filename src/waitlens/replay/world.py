@@ -17,7 +17,7 @@ from waitlens.model.records import Limit, Node, Outage, Reservation
 from waitlens.model.resources import packed, unpacked
 from waitlens.model.vocabulary import NodeKnowledge
 from waitlens.replay.remarks import Remark
-from waitlens.store.reads.replay import PastUse
+from waitlens.store.reads.replay import Lull, PastUse
 from waitlens.store.reads.usage import Held
 
 
@@ -104,6 +104,7 @@ class World:
     limits: list[Limit] = field(default_factory=list)
     reservations: list[Reservation] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)
+    downtime: list[Lull] = field(default_factory=list)  # of the whole cluster, in order
     usage: list[PastUse] = field(default_factory=list)  # before `began`
     spent: dict[Hashable, float] = field(default_factory=dict)  # before `began`, by `budget_of`
     assumptions: list[Remark] = field(default_factory=list)

@@ -6,19 +6,20 @@ from datetime import datetime
 from typing import Final, TypeVar
 
 from waitlens.explain.amounts import duration, listing, number
-from waitlens.explain.language import N_, _, ngettext
+from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.explain.replay import summary
 from waitlens.explain.replay.remarks import said
+from waitlens.model.units import HOUR
 from waitlens.replay.keys import spelled
 from waitlens.replay.remarks import Remark
-from waitlens.replay.results import Group, GroupChange, Replayed, Side, Tried
+from waitlens.replay.results import Group, GroupChange, Match, Replayed, Side, Tried
 from waitlens.report.blocks import Block, Bullets, Heading, Paragraph, Report, Table
-from waitlens.report.replay_plots import groups_plot, runs_plot
+from waitlens.report.replay_plots import groups_plot, history_plot, runs_plot
 
 Row = TypeVar("Row")
 
 _MOST_ROWS: Final = 6  # of one dimension, in the terminal and in a chart
-_MOST_ON_A_PAGE: Final = 40
+
 _MOST_KEYS, _MOST_UNMODELLED = 8, 12
 _DASH: Final = "-"
 _VERDICTS: Final = {
@@ -29,14 +30,15 @@ _VERDICTS: Final = {
     "same": N_("same"),
 }
 _GRADES: Final = {"good": N_("good"), "fair": N_("fair"), "poor": N_("poor")}
-_FIGURES: Final = {"gpu_cost": N_("Cost of GPU time"), "deadlines_missed": N_("Deadlines missed")}
+_FIGURES: Final = {
+    "windows_missed": N_("Windows missed"),
+    "gpu_cost": N_("Cost of GPU time"),
+    "deadlines_missed": N_("Deadlines missed"),
+}
 
 
 def report(replayed: Replayed, cluster: str, *, full: bool) -> Report:
-    began, ended = (
-        f"{datetime.fromtimestamp(at, replayed.zone):%Y-%m-%d %H:%M}"
-        for at in (replayed.period.began, replayed.period.ended)
-    )
+    began, ended = _time(replayed.period.began, replayed), _time(replayed.period.ended, replayed)
     scope = ngettext(
         "{jobs} submitted {began} to {ended}, {draws} draw",
         "{jobs} submitted {began} to {ended}, {draws} draws",
@@ -101,9 +103,15 @@ def _sides(replayed: Replayed) -> Iterator[Block]:
     if len(sides) <= 2:
         rows = [[label, *(side[label] for side in table)] for table in tables for label in table[0] if label]
         yield Table(["", *(f">{name}" for name in names)], rows, shown=len(rows))
-    for table in tables if len(sides) > 2 else ():
+    titles = (None, _("What gets done"), _("What it costs"))
+    for title, table in zip(titles, tables, strict=True) if len(sides) > 2 else ():
+        yield from [Heading(title, 3)] if title else []
         rows = [[name, *side.values()] for name, side in zip(names, table, strict=True)]
         yield Table([key, *(label and f">{label}" for label in table[0])], rows, shown=len(rows))
+    starved = _(
+        "Starved jobs wait over {wait}. Time to end is from submission, and slowdown is that over the run time."
+    )
+    yield Paragraph(starved.format(wait=duration(replayed.starved_after)), "muted")
 
 
 def _short_names(names: list[str]) -> tuple[str, list[str]]:
@@ -128,13 +136,11 @@ def _waits(side: Side, replayed: Replayed) -> dict[str, str]:
 
 def _outcomes(side: Side, replayed: Replayed) -> dict[str, str]:
     return {
-        _("Starved (over {wait})").format(wait=duration(replayed.starved_after)): number(round(side.starved)),
+        _("Starved"): number(round(side.starved)),
         _("Never started"): number(side.never_started),
-        _("Submission to end"): _DASH if side.completion is None else duration(side.completion),
-        _("Slowdown"): _DASH if side.slowdown is None else number(side.slowdown),
-        _("GPU-hours done") if replayed.unit == "gpus" else _("CPU-hours done"): number(
-            round(side.work_hours, 1)
-        ),
+        _("Time to end"): _DASH if side.completion is None else duration(side.completion),
+        _("Slowdown"): _DASH if side.slowdown is None else _rough(side.slowdown),
+        _("GPU-hours done") if replayed.unit == "gpus" else _("CPU-hours done"): _rough(side.work_hours),
     }
 
 
@@ -145,11 +151,13 @@ def _costs(side: Side, replayed: Replayed, counted: Iterable[str]) -> dict[str, 
         _("Utilisation"): _share(side.utilisation),
         _("Fragmentation"): _share(side.fragmentation),
         _("Preemptions"): number(round(side.preemptions)),
-        _("GPU-hours lost") if replayed.unit == "gpus" else _("CPU-hours lost"): number(
-            round(side.lost_hours, 1)
-        ),
+        _("GPU-hours lost") if replayed.unit == "gpus" else _("CPU-hours lost"): _rough(side.lost_hours),
         **{_(_FIGURES[code]): own.get(code, _DASH) for code in counted},
     }
+
+
+def _rough(value: float) -> str:
+    return number(round(value, 1 if value < 100 else None))
 
 
 def _share(value: float | None) -> str:
@@ -175,16 +183,15 @@ def _who(replayed: Replayed, full: bool) -> Iterator[Block]:
         by_group = {row.group: row for row in tried.comparison.groups}
         if several:
             yield Heading(tried.name, 3)
-            yield Paragraph(
-                summary.paragraph([_changed(tried, 100), summary.outcome(tried.comparison, replayed.unit)])
-            )
+            yield Paragraph(sentences(_changed(tried, 100), summary.outcome(tried.comparison, replayed.unit)))
         weightiest = [by_group[group] for group in _shown(by_group, lambda row: row.moved, _MOST_ROWS)]
         if weightiest and not several:
             yield groups_plot(weightiest)
-        if rows := [_change(row, full) for row in (by_group.values() if full else weightiest)]:
+        rest = [row for row in by_group.values() if row not in weightiest] if full else []
+        if rows := [_change(row, full) for row in (*weightiest, *rest)]:
             wide = [">" + _("Jobs"), ">" + _("Mean")] if full else []
             columns = ["", *wide, ">" + _("Median"), ">" + _("p90"), ">" + _("p99"), ""]
-            yield Table(columns, rows, shown=_MOST_ON_A_PAGE)
+            yield Table(columns, rows, shown=len(weightiest) or _MOST_ROWS)
 
 
 def _shown(rows: dict[Group, Row], weight: Callable[[Row], float], most: int) -> Iterator[Group]:
@@ -208,21 +215,29 @@ def _change(row: GroupChange, full: bool) -> list[str]:
 
 
 def _history(replayed: Replayed, full: bool) -> Iterator[Block]:
-    matches = replayed.fidelity.groups
-    shown = matches if full else _shown(matches, lambda match: match.jobs, _MOST_ROWS)
-    rows = [
-        [
-            summary.group_label(group),
-            number(match.jobs),
-            *map(duration, (match.recorded_mean, match.baseline_mean, match.error_per_job)),
-            _(_GRADES[match.grade]),
-        ]
-        for group, match in ((group, matches[group]) for group in shown)
-    ]
-    if rows:
+    fidelity, matches = replayed.fidelity, replayed.fidelity.groups
+    if fidelity.calibration:
+        yield from _bullets(_("Inferred from history"), map(said, fidelity.calibration.inferred))
+    shown = list(_shown(matches, lambda match: match.jobs, _MOST_ROWS))
+    if groups := list(dict.fromkeys([*shown, *matches])) if full else shown:
         numbers = (_("Jobs"), _("Recorded"), _("Baseline"), _("Error per job"))
+        rows = [_match(group, matches[group]) for group in groups]
         yield Heading(_("The baseline against history (mean waits)"))
-        yield Table(["", *(f">{name}" for name in numbers), _("Match")], rows, shown=_MOST_ON_A_PAGE)
+        yield Table(["", *(f">{name}" for name in numbers), _("Match")], rows, shown=len(shown) or _MOST_ROWS)
+    if full and len(fidelity.over_time) > 1:
+        yield history_plot([(_time(at, replayed), match) for at, match in fidelity.over_time])
+
+
+def _time(at: int, replayed: Replayed) -> str:
+    short = replayed.period.seconds < HOUR
+    return datetime.fromtimestamp(at, replayed.zone).strftime(
+        "%Y-%m-%d %H:%M:%S" if short else "%Y-%m-%d %H:%M"
+    )
+
+
+def _match(group: Group, match: Match) -> list[str]:
+    waits = map(duration, (match.recorded_mean, match.baseline_mean, match.error_per_job))
+    return [summary.group_label(group), number(match.jobs), *waits, _(_GRADES[match.grade])]
 
 
 def _closing(replayed: Replayed, full: bool) -> Iterator[Block]:
@@ -242,7 +257,6 @@ def _closing(replayed: Replayed, full: bool) -> Iterator[Block]:
             ),
             _("A scenario is compared with the baseline, never with history, over the jobs that both start."),
             _("A difference that lies inside the baseline's range, or that not every draw shows, is noise."),
-            _("Slowdown is the time from submission to end over the recorded run time."),
             _("Fragmentation is the share of the cluster that is free on partly used nodes."),
             _("The draws come from seed {seed}.").format(seed=replayed.seed),
         ]

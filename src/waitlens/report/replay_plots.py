@@ -7,7 +7,7 @@ from waitlens.explain.amounts import duration
 from waitlens.explain.language import N_, _
 from waitlens.explain.replay.summary import group_label
 from waitlens.model.units import DAY, HOUR, MINUTE
-from waitlens.replay.results import GroupChange, Side
+from waitlens.replay.results import GroupChange, Match, Side
 from waitlens.report import palette
 from waitlens.report.blocks import Plot
 from waitlens.report.page import plot_text
@@ -48,6 +48,29 @@ def groups_plot(rows: Sequence[GroupChange]) -> Plot:
         _bars(_("scenario"), names, after, size) | {"marker": {"color": palette.SERIES[6]}},
     ]
     return Plot(_("p90 wait"), {"data": bars, "layout": _layout(30 * len(rows), unit)})
+
+
+def history_plot(rows: Sequence[tuple[str, Match]]) -> Plot:
+    """Each row is a time, and the jobs submitted from then on."""
+    real, ours = (
+        [match.recorded_mean for _time, match in rows],
+        [match.baseline_mean for _time, match in rows],
+    )
+    unit, size = _unit(max(*real, *ours))
+    lines = [
+        {
+            "type": "scatter",
+            "name": name,
+            "x": [time for time, _match in rows],
+            "y": [wait / size for wait in waits],
+            "line": {"color": colour},
+            "hovertext": list(map(duration, waits)),
+            "hoverinfo": "text+x",
+        }
+        for name, waits, colour in ((_("recorded"), real, palette.INK), (_("baseline"), ours, palette.ACCENT))
+    ]
+    layout = {"height": 260, "yaxis": {"title": {"text": _(unit)}, "rangemode": "tozero"}}
+    return Plot(_("Mean wait by time of submission"), {"data": lines, "layout": layout})
 
 
 def _unit(longest: float) -> tuple[str, int]:

@@ -36,6 +36,8 @@ MECHANISMS = [
     {"lane.short.order": "sjf", "lane.large.order": "largest"},
     {"lane.short.guarantee": 0.2, "lane.large.guarantee": 0.3},
     {"lane.large.cap": 0.4},
+    {"lane.short.guarantee": 0.2, "lane.short.lend_guarantee": True, "lane.large.order": "shares"},
+    {"backfill_per_owner": 2, "backfill_depth": 4},
     {"lane.short.jobs_per_person": 1, "lane.rest.size_per_person": 4},
     {"lane.rest.hours": "00:02-00:30"},
     {"lane.large.dedicated": "00:03-00:20"},
@@ -72,7 +74,7 @@ MECHANISMS = [
     {"weight.age": 100, "weight.fair_share": 100, "estimates": "exact"},
     {"queue.a.reclaim": "any", "queue.b.preempt_within": "lower", "qos.high.preempts": "low"},
     {"two_step": True},
-    {"queue.a.strict": True},
+    {"queue.a.strict": True, "queue.a.tier": 1},
     {"backfill_interval": 20, "queue_depth": 3},
     {"head_blocks": False, "overcommit": 1.2, "proportion": True},
 ]
@@ -126,12 +128,22 @@ def test_any_combination_keeps_the_invariants_and_strands_no_job(first):
         if not run.scenario.rules["proportion"]:  # under which a job can be too large for its queue's share
             assert set(run.never.values()) <= {"its owner cancelled it"}, seed
         assert run.outcome.preemptions < 100, seed
+        evicted = [spec for spec in run.scenario.world.submissions if run.outcome.preempted[spec.no]]
+        assert not run.scenario.rules["preempt_interruptible_only"] or all(
+            spec.interruptible for spec in evicted
+        ), seed
+        assert max(run.outcome.preempted.values(), default=0) <= (
+            run.scenario.rules["preempt_per_job"] or 99
+        ), seed
         assert seed % 10 or random_run(seed).spells == run.spells, seed
 
 
 def test_the_combinations_cover_the_catalogue():
     used = {policy for seed in range(60) for policy in random_run(seed).scenario.policies}
-    assert {policy for policy in POLICIES if policy.__module__.count(".") > 3} <= used
+    unused = {policy.__name__ for policy in POLICIES if policy.keys or policy.chosen_by} - {
+        each.__name__ for each in used
+    }
+    assert unused == {"Pool", "Flavors"}
 
 
 def test_an_unused_policy_is_never_created():

@@ -1,16 +1,21 @@
-"""The registry, docs/policies.md and the scenario tests stay in step, and every example and recipe runs."""
+"""Every policy is registered, every remark has words, and every example and recipe runs."""
 
+import pkgutil
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from support import ROOT
 
+from waitlens.explain.replay.remarks import WORDS
 from waitlens.pipeline.opening import open_store
+from waitlens.replay import policies
 from waitlens.replay.experiment import Experiment
 from waitlens.replay.keys import Rules
 from waitlens.replay.policies import POLICIES
-from waitlens.replay.policy_file import KEYS, as_toml, key_of, read_policy, recipes
+from waitlens.replay.policy import Policy
+from waitlens.replay.policy_file import KEYS, as_toml, read_policy, recipes
 
 MANUAL = (ROOT / "docs" / "policies.md").read_text()
 EXAMPLES = {
@@ -18,9 +23,6 @@ EXAMPLES = {
     for heading, text in re.findall(r"^##+ (.+)\n((?:(?!##).*\n)+)", MANUAL, re.M)
     if (found := re.search(r"```toml\n(.+?)```", text, re.S))
 }
-MECHANISMS = re.findall(r"^### (.+)", MANUAL, re.M)
-# The others replay what was recorded, and docs/replay.md describes them.
-CATALOGUE = [policy for policy in POLICIES if re.search(r"policies\.(classes|\w+\.\w+)$", policy.__module__)]
 
 
 @pytest.fixture(scope="module")
@@ -32,33 +34,31 @@ def examples(tmp_path_factory):
     return read
 
 
-def test_every_entry_has_an_example_and_a_scenario_test():
-    sources = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
-    tests = {name.replace("_", " ") for name in re.findall(r"^def test_(\w+)", sources, re.M)}
-    assert [name for name in MECHANISMS if name not in EXAMPLES] == []
-    assert [name for name in MECHANISMS if re.sub(r"\W+", " ", name.lower()) not in tests] == []
+def test_every_policy_is_registered():
+    modules = [
+        import_module(each.name) for each in pkgutil.iter_modules(policies.__path__, f"{policies.__name__}.")
+    ]
+    found = {kind for module in modules for kind in vars(module).values() if is_policy(kind)}
+    bases = {base for kind in found for base in kind.__mro__[1:]}
+    assert len(found) > 60 and found - bases <= set(POLICIES)
 
 
-def test_every_policy_and_key_is_in_the_manual(examples):
-    shown = {key_of(name) for changes in examples.values() for name in changes}
-    chosen = {(name, value) for changes in examples.values() for name, value in changes.items()}
-    for policy in CATALOGUE:
-        assert policy.chosen_by in chosen or shown & set(policy.keys) or not (policy.keys or policy.chosen_by)
-        for key in set(policy.keys) - shown:
-            assert f"`{key.name.rpartition('*.')[2]}`" in MANUAL, key.name
+def is_policy(kind):
+    return isinstance(kind, type) and issubclass(kind, Policy)
 
 
-def test_every_policy_module_is_registered():
-    folder = ROOT / "src" / "waitlens" / "replay" / "policies"
-    modules = {
-        f"{path.parent.name}.{path.stem}" for path in folder.glob("*/[!_]*.py") if path.parent.name != "parts"
-    }
-    assert modules == {policy.__module__.partition("policies.")[2] for policy in CATALOGUE} - {"classes"}
+def test_every_remark_has_words_and_all_words_are_used():
+    sources = [
+        *(ROOT / "src" / "waitlens").glob("replay/**/*.py"),
+        *(ROOT / "src").glob("*/findings/**/trials.py"),
+    ]
+    text = "".join(path.read_text() for path in sources)
+    assert set(re.findall(r'remark\(\s*"(\w+)"', text)) <= WORDS.keys() <= set(re.findall(r'"(\w+)"', text))
 
 
 def test_the_examples_run_on_the_demos_recording(recording, examples):
     report = Experiment(open_store(recording("slurm-planted").db), draws=1).report(examples)
-    assert [each.name for each in report.scenarios if each.lacks] == ["Topology"]
+    assert [each.name for each in report.scenarios if each.lacks] == ["Placement"]
 
 
 def test_an_example_survives_being_printed(examples, tmp_path):

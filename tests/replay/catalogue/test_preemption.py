@@ -70,12 +70,16 @@ def test_progressive_preemption():
     requeued, shrunk = run({}, jobs), run(PROGRESSIVE, jobs)
     assert (requeued.waits["victim"], shrunk.waits["victim"]) == (100, 0)
     assert (requeued.outcome.lost, shrunk.outcome.lost) == (250 * 8, 0)
-    assert (requeued.ends["victim"], shrunk.ends["victim"]) == (1350, 250 + 750 * 2)
+    assert (requeued.ends["victim"], shrunk.ends["victim"]) == (1350, 1050)
 
 
-def test_a_shrunk_victim_is_as_slow_when_it_runs_again():
-    jobs = [VICTIM._replace(min_gpus=4, reruns=((0, 100),)), job("urgent", at=250, gpus=4, priority=9)]
-    assert run(PROGRESSIVE, jobs).spells["victim"][-1] == (1750, 1950, ["n1"])
+def test_a_victim_gives_up_only_what_is_needed_and_grows_back():
+    jobs = [VICTIM._replace(min_gpus=2), job("urgent", at=250, gpus=2, priority=9)]
+    assert [spell[:2] for spell in run(PROGRESSIVE, jobs).spells["victim"]] == [
+        (0, 250),
+        (250, 350),
+        (350, 1025),
+    ]
 
 
 def test_the_report_says_that_jobs_without_gpus_do_not_shrink():
@@ -97,6 +101,6 @@ def test_a_victim_that_cannot_shrink_waits_for_its_nodes_and_then_migrates():
     assert spells(900) == [(0, 250, ["n2"]), (450, 1230, ["n1"])]
 
 
-def test_two_rules_that_contradict_each_other_do_not_evict_in_circles():
+def test_a_job_of_an_idle_lane_evicts_nobody_whatever_its_priority():
     rules = {"lane.spare.qos": "high", "lane.spare.idle_only": True}
-    assert run(rules, [VICTIM, URGENT._replace(qos="high")]).outcome.preemptions == 1
+    assert run(rules, [VICTIM, URGENT._replace(qos="high")]).outcome.preemptions == 0

@@ -6,6 +6,7 @@ from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.explain.amounts import duration, listing, number
 from waitlens.explain.findings import documents
 from waitlens.explain.language import _, sentences
+from waitlens.explain.replay.document import forecast_document, what_if_document
 from waitlens.findings import for_job
 
 Told = dict[str, Any]  # as in the JSON document
@@ -22,13 +23,13 @@ def beside(diagnosis: Diagnosis, *, what_ifs: bool) -> Beside:
     store, job_no = diagnosis.life.store, diagnosis.life.job_no
     tried = ahead = None
     if what_ifs:
-        from waitlens.replay.what_if import what_if
+        from waitlens.replay.what_if import try_changes
 
-        tried = what_if(store, job_no)
+        tried = what_if_document(try_changes(store, job_no))
     if diagnosis.life.job.state == "pending":
-        from waitlens.replay.forecast import forecast
+        from waitlens.replay.forecast import look_ahead
 
-        ahead = forecast(store, job_no)
+        ahead = forecast_document(look_ahead(store, job_no), store.zone)
     return Beside(documents(for_job(store, job_no, diagnosis.settings)), tried, ahead)
 
 

@@ -25,9 +25,15 @@ def replay_document(replayed: Replayed) -> Document:
         "starved_after": replayed.starved_after,
         "assumptions": list(map(said, replayed.assumptions)),
         "not_modelled": list(map(summary.unmodelled, replayed.not_modelled)),
+        "inferred": list(map(said, fidelity.calibration.inferred if fidelity.calibration else ())),
         "fidelity": {
-            "grade": fidelity.grade,
             **(fidelity.overall._asdict() if fidelity.overall else {"ratio": None, "error_per_job": None}),
+            "grade": fidelity.grade,
+            "held_out": fidelity.held_out and fidelity.held_out._asdict(),
+            "over_time": [
+                {"from": datetime.fromtimestamp(at, replayed.zone).isoformat(), **match._asdict()}
+                for at, match in fidelity.over_time
+            ],
             "summary": summary.match_with_history(fidelity),
             "groups": _by_dimension((group, match._asdict()) for group, match in fidelity.groups.items()),
         },
@@ -91,7 +97,7 @@ def what_if_document(found: WhatIf) -> Document:
         "recorded_wait": found.recorded_wait,
         "baseline_wait": found.baseline_wait,
         "trusted": found.trusted,
-        "caveat": found.caveat and said(found.caveat),
+        "caveat": said(caveat) if (caveat := found.caveat or found.obstacle) else None,
         "helps": list(map(_remedy, found.helps)),
         "no_help": list(map(_remedy, found.no_help)),
         "not_tried": [{"change": each.change, "why": said(each.why)} for each in found.not_tried],

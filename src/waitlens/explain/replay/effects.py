@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Final
 
 from waitlens.explain.amounts import duration, number
-from waitlens.explain.language import _
+from waitlens.explain.language import _, sentences
 from waitlens.explain.replay import summary
 from waitlens.explain.replay.document import Document, period_document
 from waitlens.explain.replay.remarks import said
@@ -21,8 +21,8 @@ def effect_document(effect: Effect) -> Document:
     if "max_preparation" in effect.changes:
         brief.append(_("Preparation is not part of the wait, so the jobs' own quicker start comes on top."))
     return {
-        "summary": summary.paragraph([*brief, *_besides(effect)]),
-        "brief": summary.paragraph(brief),
+        "summary": sentences(*brief, *_besides(effect)),
+        "brief": sentences(*brief),
         **dict(zip(("gain_hours", "low", "high"), compared.gain_hours, strict=True)),
         "noise": compared.verdict in ("noise", "same"),
         "verdict": compared.verdict,
@@ -63,7 +63,7 @@ def _besides(effect: Effect) -> Iterator[str]:
 
 
 def not_replayed(why: Iterable[Remark]) -> str:
-    return summary.paragraph([_("Not replayed."), *map(said, why)])
+    return sentences(_("Not replayed."), *map(said, why))
 
 
 def replaying(label: str) -> str:
@@ -75,6 +75,6 @@ def window_document(replayed: Replayed, is_partial: bool) -> Document:
     return {
         **period_document(replayed),
         "jobs": replayed.jobs,
-        "fidelity": summary.paragraph([summary.match_with_history(replayed.fidelity), *part]),
+        "fidelity": sentences(summary.match_with_history(replayed.fidelity), *part),
         "poor": replayed.fidelity.is_poor,
     }

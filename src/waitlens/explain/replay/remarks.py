@@ -41,10 +41,17 @@ WORDS: Final = {
         "are not known."
     ),
     "no_time_limits": N_("No job has a time limit, so backfill plans with true run times."),
-    "plans_reused": N_(
-        "The queue was so deep that some backfill cycles reused a plan, and came less often. Waits can then"
-        " be several times too short or too long. backfill_effort=1000 plans afresh, slowly."
+    "only_easy_backfill": N_("No source gives the scheduler's settings, so the baseline has EASY backfill."),
+    # What calibration infers
+    "inferred_opening": N_(
+        "The record shows no run in its first {time}, so the baseline starts no job then."
     ),
+    "inferred_downtime": N_(
+        "Times in which nothing ran while jobs waited count as downtime: {number}, of {time} in all."
+    ),
+    "inferred_cap": N_("One person runs at most {jobs} at once."),
+    "inferred_cap_in_queue": N_("One person runs at most {jobs} at once in queue {queue}."),
+    "inferred_order": N_("The order of the queue is nearest to order={order}."),
     # What a scenario assumes
     "nodes_added": N_("The cluster gains {nodes} like {like}, of {size} each."),
     "nodes_removed": N_("The cluster is without {names}."),
@@ -71,6 +78,9 @@ WORDS: Final = {
     "if_at_most": N_("at most {amount}"),
     "of_time_limit": N_("{time} of time limit"),
     "if_time_limit": N_("a time limit, which no job has"),
+    "of_value": N_("a value of {number}"),
+    "of_priority": N_("priority {number}"),
+    "lane_loses": N_("Lane {lane} loses {jobs} to lane {to}, which comes first."),
     "if_any": N_("any job"),
     "cohorts_borrow": N_(
         "The quotas of {names} borrow within a cohort, and reclaim as queue.NAME.reclaim says."
@@ -139,10 +149,13 @@ WORDS: Final = {
     "never_released": N_("it was never released to run"),
     "parent_never_ends": N_("a job that it depends on never ends"),
     "array_never_ends": N_("earlier tasks of its array never end"),
+    "cluster_down": N_("the cluster is down"),
     "queue_stopped": N_("its queue {queue} is stopped"),
     "reservation_closed": N_("its reservation {name} is not open"),
     "over_limit": N_("{kind} {name} allows {amount}"),
-    "over_budget": N_("{kind} {name} has a budget of {amount} for one hour"),
+    "over_gpu_budget": N_("{kind} {name} has a budget of {number} GPU-minutes"),
+    "over_cpu_budget": N_("{kind} {name} has a budget of {number} CPU-minutes"),
+    "over_budget": N_("{kind} {name} has a budget of {number} minutes of {resource}"),
     "failure_margin": N_("it would use the failure margin"),
     "not_lent": N_("it would borrow GPUs that are not lent"),
     "headroom": N_("what is free is headroom for a higher priority"),
@@ -188,6 +201,7 @@ WORDS: Final = {
     "lift_limits": N_("Lift the limits of {names} together"),
     "time_limit_at_once": N_("Ask for a time limit of {new} from the start"),
     "leaner": N_("Ask for {new}, not {old}, on each node"),
+    "leaner_than_all": N_("Ask for {new} on each node, and not for all of its memory"),
     "split_nodes": N_("Split it into {number} nodes of {size}"),
     "split_members": N_("Split it into {number} members of {size}"),
     "top_priority": N_("Give it top priority"),
@@ -205,6 +219,7 @@ WORDS: Final = {
     "cannot_split": N_("its shape cannot be split evenly"),
     "cannot_halve": N_("it cannot be halved"),
     "too_much_work": N_("replaying it would take too long"),
+    "request_guessed": N_("no source gives its time limit before the edit"),
     "hardly_queued": N_("It hardly queued, so there is nothing to replay."),
     "too_many_arrivals": N_(
         "{jobs} arrived while it waited, too many to replay for every change. `waitlens replay --from TIME "
@@ -250,6 +265,7 @@ WORDS: Final = {
     ),
     "fits_no_seen_node": N_("it fits on none of the nodes that jobs were seen to use"),
     "dependency_unmet": N_("it waits for a dependency that no running or waiting job is known to meet"),
+    "rule_holds": N_("a rule or an administrator holds it, with no known end"),
     "owner_holds": N_("its owner holds it"),
     "awaits_approval": N_("it is held for approval"),
     "never_within": N_("it asks for more than its limit, as {reason}"),

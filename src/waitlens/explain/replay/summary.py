@@ -1,11 +1,11 @@
 """What a replay found, in sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Final
 
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.bands import band_name
-from waitlens.explain.language import N_, _
+from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.replay.remarks import said
 from waitlens.model.bands import SizeBand
 from waitlens.replay.remarks import Remark
@@ -34,10 +34,6 @@ _LABELS: Final = {
     "lane": N_("lane {name}"),
     "class": N_("class {name}"),
 }
-
-
-def paragraph(sentences: Iterable[str]) -> str:
-    return " ".join(sentences)
 
 
 def jobs(count: int) -> str:
@@ -81,7 +77,7 @@ def headline(replayed: Replayed) -> str:
             first = _("{name} gives the shortest mean wait that costs no jobs or work.")
         else:
             first = _("{name} gives the shortest mean wait.")
-        return paragraph([first.format(name=best.name), outcome(best.comparison, replayed.unit)])
+        return sentences(first.format(name=best.name), outcome(best.comparison, replayed.unit))
     if any(each.comparison.verdict == "mixed" for each in scenarios):
         text = _("None of the {number} scenarios shortens the mean wait without a cost in jobs or work.")
     else:
@@ -90,7 +86,7 @@ def headline(replayed: Replayed) -> str:
 
 
 def outcome(compared: Comparison, unit: str) -> str:
-    return paragraph([*_waits(compared), *_costs(compared, unit)])
+    return sentences(*_waits(compared), *_costs(compared, unit))
 
 
 def _waits(compared: Comparison) -> Iterator[str]:
@@ -156,19 +152,25 @@ def match_with_history(fidelity: Fidelity) -> str:
     if not (overall := fidelity.overall):
         return _("The record has no start times, so the baseline cannot be checked against history.")
     real, ours, error = map(duration, (overall.recorded_mean, overall.baseline_mean, overall.error_per_job))
-    sentences = [_(_MATCHES[overall.grade]).format(ours=ours, real=real, error=error)]
+    parts = [_(_MATCHES[overall.grade]).format(ours=ours, real=real, error=error)]
     if fidelity.only_replayed:
         text = _("That leaves out {jobs} which only the replay starts.")
-        sentences.append(text.format(jobs=jobs(fidelity.only_replayed)))
+        parts.append(text.format(jobs=jobs(fidelity.only_replayed)))
     if overall.not_started:
-        sentences.append(_("It never starts {jobs} that really ran.").format(jobs=jobs(overall.not_started)))
+        parts.append(_("It never starts {jobs} that really ran.").format(jobs=jobs(overall.not_started)))
     poor = [
         group_label(group)
         for group, match in fidelity.groups.items()
         if match.grade == "poor" and match.jobs >= _LEAST_JOBS
     ]
-    if overall.grade == "poor":
-        sentences.append(_("Base no decision on its results."))
+    if later := fidelity.held_out:
+        text = _(
+            "It is calibrated. For the last {jobs}, which it was not fitted to, it gives {ours} against {real}."
+        )
+        means = {"ours": duration(later.baseline_mean), "real": duration(later.recorded_mean)}
+        parts.append(text.format(jobs=jobs(later.jobs), **means))
+    if fidelity.grade == "poor":
+        parts.append(_("Base no decision on its results."))
     elif poor:
-        sentences.append(_("It is poor for {groups}.").format(groups=listing(poor)))
-    return paragraph(sentences)
+        parts.append(_("It is poor for {groups}.").format(groups=listing(poor)))
+    return sentences(*parts)

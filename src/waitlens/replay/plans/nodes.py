@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right, insort
 from heapq import heappop, heappush
 from itertools import compress, islice
 from math import inf
-from operator import add, attrgetter
+from operator import add
 from typing import Final
 
 from waitlens.cluster.fit import NodeSet, indexes, slots
@@ -12,24 +12,21 @@ from waitlens.cluster.resources import Amounts
 from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
-from waitlens.replay.remarks import remark
 from waitlens.replay.shapes import Shape
 
 Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
 Booking = tuple[float, NodeSet]
 
-_RANK: Final = attrgetter("rank")
+
 _NO_BOOKING: Final = (inf, 0)
-_MOST_EXACT: Final = 1_000  # jobs; a replay this small always plans afresh
-# Between the cycles that reuse a plan. A deep queue slows a real scheduler too.
-_SECONDS_PER_JOB: Final = 1
+_WORK_OF_A_BOOKING: Final = 12
 
 
 class NodePlanner(Planner):
     """A booking takes whole nodes, even for a job of one GPU."""
 
-    def __init__(self, sim: Engine, island: NodeSet, effort: float) -> None:
-        super().__init__(sim, island, effort)
+    def __init__(self, sim: Engine, island: NodeSet) -> None:
+        super().__init__(sim, island)
         # Of each node's jobs. Nodes elsewhere, on which only the record can put a job, never come empty.
         self._dues = [[-inf if bit & island else inf] for bit in self.room.bits]
         self._empty_times = [-inf]  # parallel to the next, as `_end_times` is to the two after it
@@ -38,21 +35,18 @@ class NodePlanner(Planner):
         self._ending: list[Job] = []
         self._ending_on: list[NodeSet] = []
 
-        self._credit: float = inf if len(sim.world.submissions) <= _MOST_EXACT else effort
-        self._is_fresh = False  # a cycle is under way, and planning from nothing
         self._gaps: list[Gap] = []  # in order; empty until the plan's first booking
         self._fills: list[Gap] = []  # what is still to be cut out of them
         self._taken: NodeSet = 0
         self._bookings: list[Booking] = []
-        self._bookers: list[Job] = []
-        # By estimate, the nodes that the first 0, 1, 2... bookings close to a job that starts now.
-        self._closed: dict[float, list[NodeSet]] = {}
+        self._closed: dict[float, tuple[int, NodeSet]] = {}  # by estimate: so many bookings close these nodes
+        self._too_long: dict[tuple[Shape, NodeSet], float] = {}  # the shortest estimate that found no slot
 
     # What runs
 
     def occupy(self, job: Job) -> None:
         due = job.due
-        self._credit += self._effort
+
         emptied_at: dict[float, NodeSet] = {}  # until now, for the nodes that it will be the last to leave
         for node, _ in job.placement:
             dues = self._dues[node]
@@ -64,7 +58,7 @@ class NodePlanner(Planner):
                 insort(dues, due)
         if emptied_at:
             later = self._swap(emptied_at, due)
-            if self._is_fresh and self._gaps:
+            if self._gaps:
                 self._fills.append((-inf, due, later))
         at = bisect_right(self._end_times, due)
         self._end_times.insert(at, due)
@@ -109,64 +103,47 @@ class NodePlanner(Planner):
 
     # A cycle
 
-    def open(self, jobs: list[Job]) -> int:
-        """The last plan is reused while planning has cost more than the effort allows."""
-        bookers = self._bookers
-        kept = bisect_right(jobs, bookers[-1].rank, key=_RANK) if bookers and self._credit <= 0 else 0
-        self._is_fresh = not kept or _head(jobs, bookers) not in bookers
-        if self._is_fresh:
-            self._bookings, self._bookers, self._closed, self._gaps = [], [], {}, []
-            return 0
-        for at in reversed([at for at, job in enumerate(bookers) if job.state != "waiting"]):
-            del bookers[at], self._bookings[at]
-        self._closed = {}
-        self.sim.outcome.remarks.add(remark("plans_reused"))
-        self.busy_until = self.sim.now + _SECONDS_PER_JOB * len(jobs)
-        return kept
-
     def close(self) -> None:
-        self._is_fresh = False
+        self._bookings, self._closed, self._too_long, self._gaps = [], {}, {}, []
 
     def roomy(self, shape: Shape) -> NodeSet:
         nodes = self.room.at_least[shape.level] & shape.nodes
         return nodes | shape.unindexed if shape.unindexed else nodes
 
     def closed_to(self, job: Job) -> NodeSet:
-        bookers, now = self._bookers, self.sim.now
-        if not bookers:
+        bookings, estimate = self._bookings, job.estimate
+        if not bookings:
             return 0
-        end, closed = now + job.estimate, self._closed.setdefault(job.estimate, [0])
-        ahead = len(bookers) if self._is_fresh else bisect_left(bookers, job.rank, key=_RANK)
-        if len(closed) <= ahead:
-            so_far = closed[-1]
-            for start, nodes in self._bookings[len(closed) - 1 : ahead]:
+        seen, closed = self._closed.get(estimate, (0, 0))
+        if seen < len(bookings):
+            end = self.sim.now + estimate
+            for start, nodes in bookings[seen:]:
                 if start < end:
-                    so_far |= nodes
-                closed.append(so_far)
-        return closed[ahead]
+                    closed |= nodes
+            self._closed[estimate] = len(bookings), closed
+        return closed
 
     def book(self, job: Job) -> NodeSet:
-        self._credit -= 1
-        booking = self._book_afresh(job)
-        self._bookers.append(job)
-        self._bookings.append(booking)
-        return booking[1]
-
-    def _book_afresh(self, job: Job) -> Booking:
         usable = self.sim.usable(job) & self.island
-        if usable.bit_count() < job.shape.node_count:
-            return _NO_BOOKING
+        if usable.bit_count() < job.shape.node_count or job.estimate >= self._too_long.get(
+            (job.shape, usable), inf
+        ):
+            return 0
+        self.sim.work += _WORK_OF_A_BOOKING + (len(self._gaps) >> 2)
         if not self._gaps:
             self._gaps, self._fills, self._taken = self._emptying[:], [], 0
         while self._fills:
             self._fill(*self._fills.pop())
         start, nodes = self._under_rules(job, usable) if job.placings else self._earliest(job, usable)
         if not nodes:
-            return _NO_BOOKING
+            if not (job.placings or self.room.barred(job)):  # within a cycle, gaps only shrink
+                self._too_long[job.shape, usable] = job.estimate
+            return 0
         start, end = self._slot(start, job)
         self._fills.append((start, end, nodes))
+        self._bookings.append((start, nodes))
         self._taken |= nodes
-        return start, nodes
+        return nodes
 
     def _earliest(self, job: Job, usable: NodeSet) -> Booking:
         booking = self._among_empty(job, usable)
@@ -257,14 +234,6 @@ class NodePlanner(Planner):
                         if missing <= 0:
                             return other.due, sum(bits[node] for node in chosen)
         return None
-
-
-def _head(jobs: list[Job], bookers: list[Job]) -> Job:
-    """The first that is not refused, since those book nothing."""
-    for job in jobs:
-        if not job.refusal:
-            return job
-    return bookers[0]
 
 
 def _first(nodes: NodeSet, count: int) -> NodeSet:

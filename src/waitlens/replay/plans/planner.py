@@ -12,14 +12,14 @@ from waitlens.replay.shapes import Shape
 class Planner(ABC):
     """For one island: nodes that share no job with the rest of the cluster."""
 
-    def __init__(self, sim: Engine, island: NodeSet, effort: float) -> None:
+    def __init__(self, sim: Engine, island: NodeSet) -> None:
         self.sim, self.room, self.island = sim, sim.room, island
-        self._effort = effort
+
         self.waiting: list[Job] = []  # in order
         self.arrived: list[Job] = []  # since the last cycle
         self.freed: NodeSet = 0  # since the last cycle
         self.last_booker: Job | None = None  # since every waiting job was last tried
-        self.busy_until = -inf  # it has no cycle before then
+
         self._window = float(sim.rules["backfill_window"] or inf)
         self._resolution = float(sim.rules["backfill_resolution"])
 
@@ -45,11 +45,8 @@ class Planner(ABC):
         """Its nodes are added to `freed`."""
 
     @abstractmethod
-    def open(self, jobs: list[Job]) -> int:
-        """Begin a cycle. Returns how many of these jobs keep their bookings of an earlier one."""
-
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End a cycle. The next plans from nothing."""
 
     @abstractmethod
     def roomy(self, shape: Shape) -> NodeSet:

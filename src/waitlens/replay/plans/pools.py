@@ -10,12 +10,14 @@ from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.shapes import Shape
 
+_WORK_OF_A_BOOKING = 20
+
 
 class PoolPlanner(Planner):
     """Each pool has a profile: from each time on, how much is free."""
 
-    def __init__(self, sim: Engine, island: NodeSet, effort: float) -> None:
-        super().__init__(sim, island, effort)
+    def __init__(self, sim: Engine, island: NodeSet) -> None:
+        super().__init__(sim, island)
         self._pools = list(indexes(island))
         self._dues: list[list[float]] = [[] for _ in self.room.free]
         self._sizes: list[list[int]] = [[] for _ in self.room.free]
@@ -35,9 +37,6 @@ class PoolPlanner(Planner):
             del self._dues[pool][at], self._sizes[pool][at]
             self.freed |= 1 << pool
 
-    def open(self, jobs: list[Job]) -> int:
-        return 0
-
     def close(self) -> None:
         self._profiles.clear()
 
@@ -53,6 +52,7 @@ class PoolPlanner(Planner):
         return closed
 
     def book(self, job: Job) -> NodeSet:
+        self.sim.work += _WORK_OF_A_BOOKING
         offers = [(self._earliest(pool, job), pool) for pool in indexes(self.sim.usable(job) & self.island)]
         start, pool = min(offers, default=(inf, 0))
         if start == inf or start > self.sim.now + self._window:

@@ -27,8 +27,8 @@ from waitlens.replay.policies.lanes import IdleOnly, Levels, PreemptingLanes, Ro
 from waitlens.replay.policies.limit_changes import QuotaChanges
 from waitlens.replay.policies.limits import Quota
 from waitlens.replay.policies.merging import MergeQueues
-from waitlens.replay.policies.order import FirstComeFirstServed, RecordedOrder, ShortestFirst
-from waitlens.replay.policies.outages import Outages, StoppedQueues
+from waitlens.replay.policies.order import FirstComeFirstServed, LargeAndLate, RecordedOrder, ShortestFirst
+from waitlens.replay.policies.outages import Downtime, Outages, StoppedQueues
 from waitlens.replay.policies.pipelines import CriticalPath, FanOut, Graph, Inheritance
 from waitlens.replay.policies.placement import GivingUp, LeastFragmentation, Preferences, Spread
 from waitlens.replay.policies.preemption import ByPriority, ByQos, ByTier
@@ -67,6 +67,7 @@ POLICIES: Final[tuple[type[Policy], ...]] = (
     FairTree,
     FirstComeFirstServed,
     ShortestFirst,
+    LargeAndLate,
     WeightedShares,
     DominantResource,
     LoadSwitch,
@@ -85,6 +86,7 @@ POLICIES: Final[tuple[type[Policy], ...]] = (
     MaximumWait,
     PreemptionBoost,
     # Admission
+    Downtime,
     StoppedQueues,
     StrictQueues,
     Quota,

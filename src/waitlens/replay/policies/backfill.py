@@ -15,7 +15,7 @@ from waitlens.replay.policy import Policy
 from waitlens.replay.shapes import islands
 
 _RANK = attrgetter("rank")
-_WORK_OF_A_BOOKING = 12
+
 _DEPTHS = ("owner", "queue", "tenant")
 
 
@@ -34,8 +34,7 @@ class Backfill(Policy):
         self._depths = {field: most for field in _DEPTHS if (most := self.rules[f"backfill_per_{field}"])}
         self._untried: set[Job] = set()  # in the latest cycle, for those depths
         self._planners: list[Planner] = [
-            kind(sim, nodes, self.effort())
-            for nodes in islands({sim.shapes[each].nodes for each in requests})
+            kind(sim, nodes) for nodes in islands({sim.shapes[each].nodes for each in requests})
         ]
         self._planner_of = {node: planner for planner in self._planners for node in indexes(planner.island)}
         self._arrived: dict[Job, None] = {}  # since the last cycle
@@ -46,10 +45,6 @@ class Backfill(Policy):
     def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
         """Whether later jobs on these nodes book nothing. Jobs with bookings may use `booked_for`."""
         raise NotImplementedError
-
-    def effort(self) -> float:
-        """Fresh bookings that may be made for each job started."""
-        return inf
 
     # Each island's planner follows what runs there, and has its own part of the queue.
 
@@ -95,20 +90,15 @@ class Backfill(Policy):
     def after_pass(self) -> None:
         self._unsettled |= self.sim.unsettled
         if not self._interval:
-            self._cycle(timed=False)
-        elif not self._is_due:
-            self._come_back(self.sim.now)
-
-    def _come_back(self, not_before: float) -> None:
-        sim = self.sim
-        if sim.queue and not self._is_due:
+            self._cycle()
+        elif self.sim.queue and not self._is_due:
             self._is_due = True
-            sim.at(sim.next_tick(self._interval) if self._interval else not_before, self._cycle)
+            self.sim.at(self.sim.next_tick(self._interval), self._cycle)
 
-    def _cycle(self, timed: bool = True) -> None:
+    def _cycle(self) -> None:
         """A job that was tried before is tried again only where something has changed for it."""
         queue, unsettled = self.sim.queue, self._unsettled
-        self._unsettled, self._is_due = 0, self._is_due and not timed
+        self._unsettled, self._is_due = 0, False
         if self._arrived or unsettled == -1:
             self._list_arrivals(everyone=unsettled == -1)
         last = queue[self._depth - 1].rank if self._depth and len(queue) > self._depth else None
@@ -117,12 +107,7 @@ class Backfill(Policy):
             for job in before - self._untried:
                 unsettled |= job.shape.nodes
         for planner in self._planners:
-            if not (planner.freed or planner.arrived or unsettled & planner.island):
-                continue
-            if self.sim.now < planner.busy_until:
-                planner.freed |= unsettled & planner.island
-                self._come_back(planner.busy_until)
-            else:
+            if planner.freed or planner.arrived or unsettled & planner.island:
                 self._visit(planner, last, unsettled=bool(unsettled & planner.island))
 
     def _beyond_depths(self) -> tuple[set[Job], tuple[float, ...] | None]:
@@ -142,27 +127,27 @@ class Backfill(Policy):
         freed, arrived = planner.freed, planner.arrived
         planner.freed, planner.arrived = 0, []
         if jobs := _up_to(planner.waiting, last):
-            self._jobs, self._booked_for = jobs, 0
-            self._booked = planner.open(jobs)
-            if unsettled or (freed and not self._booked) or (arrived and planner.is_overtaken_by(arrived[0])):
-                freed, planner.last_booker = planner.island, None
-            self._fill_in(planner, jobs if freed else _up_to(arrived, last), freed, arrived)
+            self._jobs, self._booked, self._booked_for = jobs, 0, 0
+            if unsettled or freed or (arrived and planner.is_overtaken_by(arrived[0])):
+                planner.last_booker = None
+                self._fill_in(planner, jobs)
+            else:
+                self._fill_in(planner, _up_to(arrived, last))
             planner.close()
 
-    def _fill_in(self, planner: Planner, jobs: list[Job], changed: NodeSet, arrived: list[Job]) -> None:
-        new_kinds = {job.shape.kind for job in arrived}
+    def _fill_in(self, planner: Planner, jobs: list[Job]) -> None:
         too_long = [inf] * len(self.sim.shapes.kinds)  # within a cycle, room only shrinks
         for job in jobs:
             if job.estimate >= too_long[job.shape.kind] or job.asks > job.allowance.left:
                 continue
             shape = job.shape
             kind, nodes = shape.kind, planner.roomy(shape)
-            if not (kind in new_kinds or nodes & changed) or nodes.bit_count() < shape.node_count:
+            if nodes.bit_count() < shape.node_count:
                 too_long[kind] = 0.0
                 continue
             if closed := nodes & planner.closed_to(job):
                 nodes ^= closed
-                if not (kind in new_kinds or nodes & changed) or nodes.bit_count() < shape.node_count:
+                if nodes.bit_count() < shape.node_count:
                     too_long[kind] = job.estimate
                     continue
             if not self._try(planner, job, nodes):
@@ -193,7 +178,7 @@ class Backfill(Policy):
             return 0
         if job.spec.qos in self._no_reserve or job in self._untried or self.sim.refusal(job):
             return 0
-        self.sim.work += _WORK_OF_A_BOOKING
+
         if nodes := planner.book(job):
             self._booked_for |= job.shape.nodes
             if not planner.last_booker or planner.last_booker.rank < job.rank:
@@ -253,16 +238,7 @@ class Conservative(Backfill):
     """Every waiting job books its earliest slot."""
 
     chosen_by = ("backfill", "conservative")
-    switch = "backfill=conservative"
-    keys = (
-        *Easy.keys,
-        Key(
-            "backfill_effort", "number", 1.5, "Fresh bookings per job started, beyond which plans are reused."
-        ),
-    )
-
-    def effort(self) -> float:
-        return float(self.rules["backfill_effort"])
+    switch, keys = Easy.switch, Easy.keys
 
     def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
         return False

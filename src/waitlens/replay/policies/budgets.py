@@ -33,6 +33,7 @@ class _Account:
 class Budgets(Policy):
     """The first period begins at midnight before the replay, with nothing spent."""
 
+    ranks_eviction = True
     keys = (
         Key("tenant.*.budget", "number", None, "Its GPU-hours (or CPU-hours) per period.", names="tenant"),
         Key("tenant.*.advance", "number", 0, "Hours that it may draw from its next period.", names="tenant"),

@@ -97,6 +97,8 @@ def _assume(fact: _Fact, given: dict[str, Any], world: World) -> None:
 class Exceptions(Policy):
     """An exception lifts a class of jobs, until it expires."""
 
+    ranks_eviction = True
+
     keys = (
         Key(
             "class.*.boost",

@@ -32,6 +32,9 @@ class Evictor(Policy):
         *_scoped(Key("preempt_mode", "choice", "requeue", "What becomes of a victim.", _MODES)),
         *_scoped(Key("grace", "seconds", 0, "How long a victim runs on after it is told to leave.")),
         *_scoped(Key("preempt_exempt", "seconds", 0, "A job is safe for this long after its start.")),
+        Key(
+            "suspend_keeps_gpus", "flag", False, "Suspending a job frees no GPUs, so nobody does it for them."
+        ),
         Key("requeue_delay", "seconds", 0, "Time until a requeued victim is eligible again."),
     )
 
@@ -43,6 +46,9 @@ class Evictor(Policy):
         self._victims, self._spares = self.sim.hooks("victims"), self.sim.hooks("spares")
         self._leave, self._on_preempt = self.sim.hooks("leave"), self.sim.hooks("on_preempt")
         self._exposes = self.sim.hooks("exposes")
+        self.rankers = [
+            each for each in self.sim.policies if isinstance(each, Policy) and each.ranks_eviction
+        ]
         self._claims: dict[Job, NodeSet] = {}  # the nodes that victims are leaving for each job
         self._left_for: dict[Job, Job] = {}  # the job for which each victim last left
         self._leaving: dict[Job, Job] = {}  # victim, and the job that it leaves for
@@ -56,6 +62,10 @@ class Evictor(Policy):
                 return own
         return self.rules[name]
 
+    def level(self, job: Job) -> float:
+        """Its levels in the queue, less those that it only has for having waited."""
+        return sum(each.tier(job) for each in self.rankers)
+
     def awaits_victims(self, job: Job) -> bool:
         return job in self._claims and job in self._leaving.values()
 
@@ -64,9 +74,15 @@ class Evictor(Policy):
             return False
         if self._left_for.get(job) is victim or self._left_for.get(victim) is job:
             return False  # rules that contradict each other would go round in circles
-        if self.setting("preempt_mode", victim) == "off" and not any(
-            exposes(victim, job) for exposes in self._exposes
+        mode = self.setting("preempt_mode", victim)
+        if (
+            mode == "suspend"
+            and self.rules["suspend_keeps_gpus"]
+            and victim.spec.request.gpus
+            and job.spec.request.gpus
         ):
+            return False
+        if mode == "off" and not any(exposes(victim, job) for exposes in self._exposes):
             return False
         if self.sim.now < (safe_until := victim.started_at + self.setting("preempt_exempt", victim)):
             self.sim.wake(safe_until)

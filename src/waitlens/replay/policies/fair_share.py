@@ -16,6 +16,7 @@ Member = tuple[str | None, str | None]  # tenant and owner
 Branch = Member | str  # an owner, or a tenant with all that is under it
 
 _ROOT = ""
+_TIE_BREAK = 1e-18
 BILLED = ("gpus", "cpus", "memory_mb")
 SHARES = Key("tenant.*.shares", "number", 1, "The tenant's shares among its siblings.", names="tenant")
 
@@ -146,7 +147,7 @@ class FairTree(Policy):
 class WeightedShares(Policy):
     """The tenant that holds least of the cluster for its weight goes first.
 
-    Only what is held now counts. `weight.fair_share` is the order that remembers past use.
+    Past use only breaks ties. `weight.fair_share` is the order that remembers past use.
     """
 
     chosen_by = ("order", "shares")
@@ -157,6 +158,7 @@ class WeightedShares(Policy):
         self._held: dict[str | None, list[int]] = defaultdict(
             lambda: list(self.sim.world.fleet.layout.nothing)
         )
+        self._served: dict[str | None, float] = defaultdict(float)
         self._scores: dict[str | None, float] = {}
 
     def portion(self, held: list[int]) -> float:
@@ -170,6 +172,7 @@ class WeightedShares(Policy):
         self._shift(job, 1)
 
     def on_release(self, job: Job) -> None:
+        self._served[job.spec.tenant] += job.shape.size * (self.sim.now - job.started_at)
         self._shift(job, -1)
 
     def _shift(self, job: Job, sign: int) -> None:
@@ -177,7 +180,8 @@ class WeightedShares(Policy):
         held = self._held[tenant]
         for _, amounts in job.placement:
             held[:] = (have + sign * amount for have, amount in zip(held, amounts, strict=True))
-        self._scores[tenant] = -self.portion(held) / (self.rules.of("tenant.*.shares", tenant) or 1e-9)
+        taken = self.portion(held) + _TIE_BREAK * self._served[tenant]
+        self._scores[tenant] = -taken / (self.rules.of("tenant.*.shares", tenant) or 1e-9)
         self.sim.rerank()
 
 

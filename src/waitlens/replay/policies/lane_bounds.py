@@ -15,7 +15,15 @@ Lane = str | None
 
 
 class Guarantees(Ceiling[Lane]):
-    keys = (Key("lane.*.guarantee", "number", 0, "The share of the cluster that is kept for it.", most=1),)
+    keys = (
+        Key("lane.*.guarantee", "number", 0, "The share of the cluster that is kept for it.", most=1),
+        Key(
+            "lane.*.lend_guarantee",
+            "flag",
+            False,
+            "Others may use its guarantee while none of its jobs waits.",
+        ),
+    )
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:
@@ -28,6 +36,21 @@ class Guarantees(Ceiling[Lane]):
         self._shares: dict[Lane, float] = {
             lane: share for lane, share in given.items() if share and lane in with_jobs
         }
+        lenders = self.rules.each("lane.*.lend_guarantee").items()
+        self._waiting: dict[Lane, set[Job]] = {lane: set() for lane, lends in lenders if lends}
+
+    def on_queue(self, job: Job) -> None:
+        if job.spec.lane in self._waiting:
+            self._waiting[job.spec.lane].add(job)
+
+    def on_start(self, job: Job) -> None:
+        super().on_start(job)
+        self.on_done(job)
+
+    def on_done(self, job: Job) -> None:
+        if job in self._waiting.get(job.spec.lane, ()):
+            self._waiting[job.spec.lane].remove(job)
+            self.sim.stir()
 
     def group(self, job: Job) -> Lane:
         """Lanes without a guarantee share what is left."""
@@ -36,7 +59,7 @@ class Guarantees(Ceiling[Lane]):
     def left(self, group: Lane) -> float:
         kept = 0.0
         for lane in self._shares:
-            if lane != group:
+            if lane != group and self._waiting.get(lane, True):
                 kept += max(0, self._unused(lane))
         return self.tally.free - kept if kept else inf
 

@@ -1,5 +1,6 @@
 """Lanes: queues that a policy file lays over the recorded ones."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
@@ -10,6 +11,7 @@ from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.evictor import Evictor
 from waitlens.replay.policies.parts.selection import condition_keys, named, report, select
 from waitlens.replay.policy import LAST, LEVEL, MOST_LEVELS, Policy
+from waitlens.replay.remarks import job_count, remark
 from waitlens.replay.world import World, unknown_name
 
 
@@ -31,9 +33,18 @@ class Routing(Policy):
         for lane in sorted(
             select("lane", rules, world), key=lambda lane: -rules.of("lane.*.level", lane.name)
         ):
-            taken = lane.members - lanes.keys()
+            taken, lost = (
+                lane.members - lanes.keys(),
+                Counter(lanes[no] for no in lane.members & lanes.keys()),
+            )
             lanes |= dict.fromkeys(taken, lane.name)
-            report("lane", lane, len(taken), world)
+            if taken or not lost:
+                report("lane", lane, len(taken), world)
+            if lost and not (taken and rules.of("lane.*.all", lane.name)):
+                said = remark(
+                    "lane_loses", lane=lane.name, jobs=job_count(lost.total()), to=tuple(sorted(lost))
+                )
+                (world.assumptions if taken else world.lacks).append(said)
         world.rewrite(lambda spec: spec._replace(lane=lanes[spec.no]) if spec.no in lanes else spec)
 
 
@@ -48,6 +59,7 @@ _ORDERS: Final[dict[str, Callable[[Job], float]]] = {
 class Levels(Policy):
     """Multi-level queues: a higher lane goes first, and each level has an order of its own."""
 
+    ranks_eviction = True
     keys = (
         Key(
             "lane.*.level",
@@ -57,7 +69,9 @@ class Levels(Policy):
             least=-MOST_LEVELS,
             most=MOST_LEVELS,
         ),
-        Key("lane.*.order", "choice", None, "The lane's own order, in place of `order`.", tuple(_ORDERS)),
+        Key(
+            "lane.*.order", "choice", None, "The lane's own order, in place of `order`.", (*_ORDERS, "shares")
+        ),
     )
 
     @classmethod
@@ -72,7 +86,24 @@ class Levels(Policy):
 
     def begin(self) -> None:
         self._levels = self.rules.each("lane.*.level")
-        self._orders = {lane: _ORDERS[name] for lane, name in self.rules.each("lane.*.order").items() if name}
+        orders = _ORDERS | {"shares": self._share}
+        self._orders = {lane: orders[name] for lane, name in self.rules.each("lane.*.order").items() if name}
+        self._held: Counter[tuple[str | None, str | None]] = Counter()  # by lane and tenant
+
+    def _share(self, job: Job) -> float:
+        tenant = job.spec.tenant
+        return float(-self._held[job.spec.lane, tenant] / (self.rules.of("tenant.*.shares", tenant) or 1e-9))
+
+    def on_start(self, job: Job) -> None:
+        self._count(job, 1)
+
+    def on_end(self, job: Job) -> None:
+        self._count(job, -1)
+
+    def _count(self, job: Job, sign: int) -> None:
+        if self._orders.get(job.spec.lane) == self._share:
+            self._held[job.spec.lane, job.spec.tenant] += sign * job.shape.size
+            self.sim.rerank()
 
     def tier(self, job: Job) -> float:
         return float(self._levels.get(job.spec.lane, 0) * LEVEL)
@@ -86,7 +117,7 @@ class IdleOnly(Policy):
     """A lane that only uses what nobody else wants."""
 
     keys = (Key("lane.*.idle_only", "flag", False, "Its jobs go last, and any other job evicts them."),)
-    uses = (Evictor,)
+    uses, ranks_eviction = (Evictor,), True
 
     def begin(self) -> None:
         self._lanes = {lane for lane, idle in self.rules.each("lane.*.idle_only").items() if idle}
@@ -128,8 +159,10 @@ class PreemptingLanes(Policy):
                     )
 
     def victims(self, job: Job) -> Iterator[Job]:
+        level = self.sim.policy(Evictor).level
         for lane in self.rules.of("lane.*.preempts", job.spec.lane):
-            yield from (victim for victim in reversed(self.sim.running) if victim.spec.lane == lane)
+            in_lane = (victim for victim in reversed(self.sim.running) if victim.spec.lane == lane)
+            yield from (victim for victim in in_lane if level(victim) <= level(job))
 
     def exposes(self, victim: Job, job: Job) -> bool:
         return victim.spec.lane in self.rules.of("lane.*.preempts", job.spec.lane)

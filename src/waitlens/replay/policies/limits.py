@@ -9,7 +9,7 @@ from waitlens.cluster.meters import Budget, Meter, Stay
 from waitlens.cluster.nodes import in_force
 from waitlens.cluster.resources import CPUS, GPUS, MILLI, UNBOUNDED
 from waitlens.model.records import Limit
-from waitlens.model.units import HOUR
+from waitlens.model.units import MINUTE
 from waitlens.replay.job import Allowance, Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
@@ -86,12 +86,18 @@ class Quota(Policy):
         if job in self._options:
             return self._options[job]
         spec = job.spec
-        who, seconds = spec.who, spec.time_limit or 0
-        key = (who, job.shape, spec.was_limited, seconds if seconds > self._free_seconds else 0)
+        seconds, labels = spec.time_limit or 0, (spec.tenant, spec.owner, spec.queue, spec.qos, spec.project)
+        key = (
+            labels,
+            spec.flavors,
+            job.shape,
+            spec.was_limited,
+            seconds if seconds > self._free_seconds else 0,
+        )
         if (options := self._alike.get(key)) is None:
             options = self._alike[key] = [
                 Option(flavor, way, self._checks(way, spec), spec.demand, {})
-                for flavor, way in self._ways(who)
+                for flavor, way in self._ways(spec.who)
             ]
         self._options[job] = options
         return options
@@ -111,7 +117,7 @@ class Quota(Policy):
     def open_option(self, job: Job) -> Option | None:
         if self._budgets:
             self._advance()
-        for option in self.options(job):
+        for option in self._options.get(job) or self.options(job):
             for check in option.checks:
                 if not check.passes():
                     break
@@ -219,9 +225,11 @@ class Quota(Policy):
 
 
 def limit_reason(limit: Limit) -> Remark:
-    hours = limit.measure in ("remaining", "spent")
-    amount = Amount(limit.amount / HOUR if hours else limit.amount, limit.resource)
-    return remark("over_budget" if hours else "over_limit", kind=limit.kind, name=limit.name, amount=amount)
+    if limit.measure in ("remaining", "spent"):
+        minutes = round(limit.amount / MINUTE)
+        code = {"gpus": "over_gpu_budget", "cpus": "over_cpu_budget"}.get(limit.resource, "over_budget")
+        return remark(code, kind=limit.kind, name=limit.name, number=minutes, resource=limit.resource)
+    return remark("over_limit", kind=limit.kind, name=limit.name, amount=Amount(limit.amount, limit.resource))
 
 
 def _free_seconds(limits: list[Limit]) -> float:

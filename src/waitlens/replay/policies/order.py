@@ -93,7 +93,7 @@ class RecordedOrder(Policy):
             self.sim.at(at, self._edit, job, priority)
 
     def on_edit(self, job: Job) -> None:
-        if job not in self._edited:
+        if job not in self._edited and not job.starts:
             self._fixed[job] = self._unaged(job)
 
     def _unaged(self, job: Job) -> float:
@@ -152,6 +152,23 @@ class FirstComeFirstServed(Policy):
     """
 
     chosen_by = ("order", "fifo")
+
+
+class LargeAndLate(Policy):
+    """The order of many large centres: size, times the square of the wait over the time limit."""
+
+    chosen_by = ("order", "wfp")
+
+    def begin(self) -> None:
+        self._ranked_at = self.sim.now
+
+    def before_pass(self) -> None:
+        if self.sim.now >= self._ranked_at + self.rules["priority_period"]:
+            self._ranked_at = self.sim.now
+            self.sim.rerank()
+
+    def score(self, job: Job) -> float:
+        return (max(self._ranked_at - job.eligible_at, 0) / job.estimate) ** 2 * job.shape.size
 
 
 class ShortestFirst(Policy):

@@ -1,15 +1,17 @@
 """Recorded downtime: nodes that were down, drained or not there yet, and stopped queues."""
 
-from collections import Counter
+from collections import Counter, deque
 from math import inf
 
 from waitlens.cluster.fit import indexes
 from waitlens.model.records import Outage
-from waitlens.replay.job import Job
+from waitlens.replay.job import UNLIMITED, Job
 from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
 from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World
+
+_DOWN = remark("cluster_down")
 
 
 class Outages(Policy):
@@ -68,3 +70,27 @@ class StoppedQueues(Policy):
     def admit(self, job: Job) -> Remark | None:
         stopped = self._stops.get((job.spec.queue, job.granted))
         return remark("queue_stopped", queue=job.spec.queue or "") if stopped else None
+
+
+class Downtime(Policy):
+    """Nothing starts while the whole cluster is down, nor would it run into downtime that was planned."""
+
+    @classmethod
+    def applies(cls, rules: Rules, world: World) -> bool:
+        return bool(world.downtime)
+
+    def begin(self) -> None:
+        self._ahead = deque(self.sim.world.downtime)
+        self._planned = deque(lull for lull in self._ahead if lull.was_planned)
+        for lull in self._ahead:
+            self.sim.at(lull.ended_at, self._end)
+
+    def _end(self) -> None:
+        if self._ahead.popleft().was_planned:
+            self._planned.popleft()
+        self.sim.stir()
+
+    def admit(self, job: Job) -> Remark | None:
+        now, planned = self.sim.now, self._planned
+        runs_into = planned and now + job.estimate > planned[0].began_at and job.estimate < UNLIMITED
+        return _DOWN if runs_into or (self._ahead and self._ahead[0].began_at <= now) else None

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 
+from waitlens.cluster.meters import Meter
 from waitlens.replay.hooks import Standing
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
+from waitlens.replay.policies.limits import Quota
 from waitlens.replay.policies.scores import Factor, weight_keys
 from waitlens.replay.policy import Policy
+from waitlens.replay.remarks import Remark
 from waitlens.replay.world import World
 
 
@@ -78,16 +81,33 @@ class FanOut(Factor):
 
 
 class Inheritance(Policy):
-    """Priority inheritance: a job stands as high as the highest job that waits for it."""
+    """A job stands as high as the highest job that depends on it, or needs the quota that it has been granted."""
 
-    keys = (Key("inherit_priority", "flag", False, "A job takes the priority of those that depend on it."),)
+    keys = (Key("inherit_priority", "flag", False, "A job takes the priority of those that wait for it."),)
     needs, uses = "parents", (Graph,)
+
+    @classmethod
+    def missing(cls, rules: Rules, world: World) -> Remark | None:
+        grants = rules["two_step"] or any(rules.each("queue.*.two_step").values())
+        return None if grants and world.limits else super().missing(rules, world)
 
     def begin(self) -> None:
         self._graph = self.sim.policy(Graph)
+        self._wanted: dict[Meter, Standing] = {}  # by the highest job that each limit holds
+
+    def before_pass(self) -> None:
+        if self.sim.has(Quota) and any(job.granted for job in self.sim.queue):
+            quota, wanted = self.sim.policy(Quota), dict[Meter, Standing]()
+            for job in sorted(self.sim.queue, key=self.sim.standing):
+                wanted |= {check.meters[0]: self.sim.standing(job) for check in quota.broken(job)}
+            if wanted != self._wanted:
+                self._wanted = wanted
+                self.sim.rerank()
 
     def revise(self, job: Job, standing: Standing) -> Standing:
-        return max([standing, *map(self.sim.standing, self._graph.depths(job))])
+        charges = self.sim.policy(Quota).charged.get(job, ()) if self._wanted and job.granted else ()
+        held_up = (self._wanted[meter] for meter, _ in charges if meter in self._wanted)
+        return max([standing, *map(self.sim.standing, self._graph.depths(job)), *held_up])
 
     def spares(self, victim: Job, job: Job) -> bool:
         standing = self.sim.standing

@@ -6,9 +6,12 @@ from collections.abc import Hashable, Iterator
 from waitlens.replay.job import Eviction, Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.evictor import Evictor
+from waitlens.replay.policies.scores import Factor
 from waitlens.replay.policy import Policy
 from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World
+
+_MARGIN = 0.1  # of the points that can be earned, which change with time: jobs would evict each other in turn
 
 
 class Preemption(Policy):
@@ -17,6 +20,7 @@ class Preemption(Policy):
     uses = (Evictor,)
 
     def begin(self) -> None:
+        self._evictor = self.sim.policy(Evictor)
         self._running: dict[Hashable, dict[Job, None]] = defaultdict(dict)
 
     def class_of(self, job: Job) -> Hashable:
@@ -36,10 +40,10 @@ class Preemption(Policy):
             del self._running[group]
 
     def victims(self, job: Job) -> Iterator[Job]:
+        level = self._evictor.level
         for group in self.prey(job):
-            yield from sorted(
-                self._running.get(group, ()), key=lambda victim: (len(victim.placement), -victim.started_at)
-            )
+            below = (victim for victim in self._running.get(group, ()) if level(victim) <= level(job))
+            yield from sorted(below, key=_cheapest)
 
 
 class ByQos(Preemption):
@@ -85,15 +89,35 @@ class ByTier(ByRank):
 
 
 class ByPriority(ByRank):
-    """By the priority of a job's class, else its own. A victim keeps its place among its equals."""
+    """By the rank that also orders the queue: levels, then the priority of its class or its own, plus its points.
+
+    A victim keeps its place among its equals.
+    """
 
     chosen_by = ("preemption", "priority")
 
     def class_of(self, job: Job) -> float:
         return priority_of(job, self.rules)
 
+    def victims(self, job: Job) -> Iterator[Job]:
+        rankers = self._evictor.rankers
+        if not rankers:
+            return super().victims(job)
+
+        def rank(each: Job) -> tuple[float, float]:
+            return self._evictor.level(each), self.class_of(each) + sum(one.score(each) for one in rankers)
+
+        level, points = rank(job)
+        bar = level, points - _MARGIN * sum(each.weight for each in rankers if isinstance(each, Factor))
+        below = {victim: found for victim in self.sim.running if (found := rank(victim)) < bar}
+        return iter(sorted(below, key=lambda victim: (below[victim], _cheapest(victim))))
+
     def leave(self, victim: Job, eviction: Eviction) -> None:
         eviction.keeps_place = True
+
+
+def _cheapest(victim: Job) -> tuple[int, float]:
+    return len(victim.placement), -victim.started_at
 
 
 def priority_of(job: Job, rules: Rules) -> float:

@@ -25,7 +25,9 @@ class Reservations(Policy):
     def begin(self) -> None:
         sim = self.sim
         found = (ReservedNodes.around(reservation, sim.world.fleet) for reservation in sim.world.reservations)
-        self._reserved = [kept for kept in found if kept.nodes]
+        self._reserved = sorted(
+            (kept for kept in found if kept.nodes), key=lambda kept: kept.reservation.began_at
+        )
         self._lends = sim.hooks("lends")
         self._names = {each.reservation.name for each in self._reserved if not each.reservation.flexible}
         for kept in self._reserved:
@@ -51,6 +53,8 @@ class Reservations(Policy):
         if spec.reservation in self._names:
             return nodes & next((kept.nodes for kept in self._own(job)), 0)
         for kept in self._reserved:
+            if kept.reservation.began_at > self.sim.now + job.estimate:
+                break
             if kept.nodes & nodes:
                 began, ended = kept.closed(int(job.estimate) if spec.time_limit else None)
                 if began <= self.sim.now < ended and not kept.admits(spec.who, spec.reservation):

@@ -46,6 +46,7 @@ class Factor(Policy):
     """Adds its weight times a factor between 0 and 1 to the priority that `order` gives."""
 
     name: ClassVar[str]
+    ranks_eviction = True
 
     def factor(self, job: Job) -> float:
         raise NotImplementedError
@@ -55,9 +56,12 @@ class Factor(Policy):
         self._busy: float | None = self.rules[f"busy.{self.name}"]
         self._switch = None if self._busy is None else self.sim.policy(LoadSwitch)
 
+    @property
+    def weight(self) -> float:
+        return (self._busy if self._switch and self._switch.busy else self._usual) or 0
+
     def score(self, job: Job) -> float:
-        weight = self._busy if self._switch and self._switch.busy else self._usual
-        return weight * self.factor(job) if weight else 0
+        return weight * self.factor(job) if (weight := self.weight) else 0
 
 
 class Value(Factor):
@@ -99,8 +103,11 @@ class Urgency(Factor):
     def factor(self, job: Job) -> float:
         if job.spec.deadline is None:
             return 0
-        slack = job.spec.deadline - self.sim.now - (job.estimate if job.estimate < UNLIMITED else 0)
-        return float(0.5 ** (max(slack, 0) / self._doubles))
+        allowed, left = job.spec.deadline - job.spec.submitted_at, job.spec.deadline - self.sim.now
+        # A time limit that reaches past the deadline says nothing of how long the job needs.
+        needs = 0 if job.estimate >= UNLIMITED else job.estimate if job.estimate <= allowed else allowed / 2
+        nearer_first = 1 - 1e-9 * max(left, 0) if left < UNLIMITED else 0
+        return float(0.5 ** (max(left - needs, 0) / self._doubles)) * nearer_first
 
 
 _MISSED = "deadlines_missed"

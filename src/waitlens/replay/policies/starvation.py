@@ -4,6 +4,7 @@ from waitlens.replay.hooks import Standing
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policies.eviction_terms import Terms
+from waitlens.replay.policies.evictor import Evictor
 from waitlens.replay.policies.parts.tally import Tally
 from waitlens.replay.policy import FIRST, LEVEL, MOST_LEVELS, PROTECTED, Policy
 from waitlens.replay.remarks import Remark, remark, seconds
@@ -45,6 +46,11 @@ class Ageing(Policy):
     def tier(self, job: Job) -> float:
         return self._levels.get(job, 0) * LEVEL
 
+    def spares(self, victim: Job, job: Job) -> bool:
+        """A job keeps its levels while it runs, so those that it has overtaken cannot evict it."""
+        level = self.sim.policy(Evictor).level
+        return victim in self._levels and level(victim) + self.tier(victim) > level(job)
+
     def on_done(self, job: Job) -> None:
         self._levels.pop(job, None)
 
@@ -80,6 +86,7 @@ class MinimumShare(Policy):
         self._tally = Tally(self.sim)
         self._waiting: dict[str | None, set[Job]] = {name: set() for name in self._shares}
         self._short: set[str | None] = set()
+        self._let_in: set[Job] = set()  # they run because their class was short
 
     def _class(self, job: Job) -> str | None:
         return next((name for name in job.spec.classes if name in self._shares), None)
@@ -92,10 +99,12 @@ class MinimumShare(Policy):
         if name := self._class(job):
             self._waiting[name].discard(job)
             self._tally.add(job, name)
+            self._let_in |= {job} if name in self._short else set()
             self.before_pass()
 
     def on_release(self, job: Job) -> None:
         self._tally.remove(job)
+        self._let_in.discard(job)
 
     def on_done(self, job: Job) -> None:
         self._waiting.get(self._class(job), set()).discard(job)
@@ -121,9 +130,18 @@ class MinimumShare(Policy):
     def tier(self, job: Job) -> float:
         return FIRST if self._short and self._class(job) in self._short else 0
 
+    def spares(self, victim: Job, job: Job) -> bool:
+        """A job that the share let in, or without which its class would be below it, would only go first again."""
+        name, tally = self._class(victim), self._tally
+        if name is None or name == self._class(job):
+            return False
+        return (
+            victim in self._let_in or tally.held[name] - victim.shape.size < self._shares[name] * tally.size
+        )
+
 
 class MaximumWait(Policy):
-    """A job that has waited the maximum is protected: it goes first, and nobody evicts it.
+    """A job that has waited the maximum is protected: it goes first, room is kept for it, and nobody evicts it.
 
     The waits of all its attempts count. Protected jobs go in the order in which they became so.
     """
@@ -141,7 +159,9 @@ class MaximumWait(Policy):
     def _protect(self, job: Job, starts: int, due: float) -> None:
         if job.state == "waiting" and job.starts == starts:
             self._protected.setdefault(job, due)
+            job.keeps_room = True
             self.sim.rerank()
+            self.sim.stir()
 
     def on_start(self, job: Job) -> None:
         since = job.waiting_since if job.starts > 1 else job.eligible_at

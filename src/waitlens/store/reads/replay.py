@@ -117,6 +117,13 @@ class PriorityEdit(NamedTuple):
     value: float
 
 
+class Member(NamedTuple):
+    attempt_no: int
+    node: str | None
+    left_at: int | None  # if it left before its job ended, as a replica may
+    held: Held
+
+
 class Attempts:
     """Those that are not over as a period begins, of the jobs submitted before it ends."""
 
@@ -127,8 +134,9 @@ class Attempts:
                 or (state in {OPEN} and coalesce(ran_until, waited_until) >= {period.began - _STILL_SEEN:d}))"""
         self._rows = f"""(select *, reason_cause in ('quota', 'policy', 'license') as was_limited,
                 coalesce(process_at - started_at, 0) as preparation, coalesce(released_at - ran_until, 0) as release,
-                coalesce(ran_until - started_at - least(coalesce(suspended_seconds, 0), ran_until - started_at),
-                    run_seconds) as run
+                -- A suspended job keeps its GPUs.
+                if(gpus > 0, 0, least(coalesce(suspended_seconds, 0), ran_until - started_at)) as paused,
+                coalesce(ran_until - started_at - paused, run_seconds) as run
             from internal.requests where {self.chosen})"""
 
     def requests(self) -> dict[int, Request]:
@@ -152,11 +160,16 @@ class Attempts:
         return None if median is None else float(median)
 
     def holds(self) -> list[Spell]:
+        """One that lasts until a pending job was last seen has no end. So has a rule that no limit accounts for."""
         return self._store.read(
             Spell,
-            f"""(select attempt_no, began_at, coalesce(s.ended_at, started_at) as ended_at from internal.spans s
-                join (select attempt_no, started_at from internal.attempts where {self.chosen}) using (attempt_no)
-                where coalesce(firm, true) and cause in ('user_hold', 'approval', 'begin_time')) order by all""",
+            f"""(select attempt_no, began_at,
+                    if(is_open and cause <> 'begin_time', null, coalesce(ended_at, started_at)) as ended_at
+                from (select s.*, a.started_at, a.array_limit, a.reason_cause,
+                        a.state = 'pending' and coalesce(s.ended_at >= a.waited_until, true) as is_open
+                    from internal.spans s join (from internal.attempts where {self.chosen}) a using (attempt_no))
+                where coalesce(firm, true) and (cause in ('user_hold', 'approval', 'begin_time')
+                    or cause = 'policy' and is_open and array_limit is null and reason_cause is null)) order by all""",
         )
 
     def priority_edits(self) -> list[PriorityEdit]:
@@ -165,14 +178,17 @@ class Attempts:
             "internal.events where cluster = $cluster and kind = 'priority_changed' and value is not null order by all",
         )
 
-    def members(self) -> Iterator[tuple[int, str | None, Held]]:
-        """The attempt, node and holding of each member that is placed as the period begins."""
+    def members(self) -> Iterator[Member]:
+        """Those that are placed as the period begins."""
         placed = f"""from internal.holdings
             where cluster = $cluster and began_at < {self._began:d} and released_at >= {self._began - _STILL_SEEN:d}"""
         rows = self._store.rows(
-            f"select attempt_no, node, {', '.join(Held._fields)} from ({with_holders(placed)}) order by all"
+            f"""select attempt_no, node, if(released_at < ran_until, released_at, null), {", ".join(Held._fields)}
+                from ({with_holders(placed)})
+                join (select attempt_no, ran_until from internal.attempts) using (attempt_no)
+                order by all"""
         )
-        return ((attempt_no, node, Held(*held)) for attempt_no, node, *held in rows)
+        return (Member(attempt_no, node, left_at, Held(*held)) for attempt_no, node, left_at, *held in rows)
 
 
 class PastUse(NamedTuple):
@@ -243,9 +259,61 @@ def job_wait(store: Store, job_no: int) -> JobWait:
                 sum(waited_until - a.submitted_at)::bigint as waited,
                 coalesce(any_value(queued_seconds), waited) as queued,
                 bool_or(a.ended_at > a.started_at and a.state <> 'preempted') as ran, any_value(j.state) as state,
-                last(if(a.eligible_at is null, a.gate_cause, null) order by attempt) as gate_cause,
+                coalesce(last(if(a.eligible_at is null, a.gate_cause, null) order by attempt), (
+                    select last(cause order by began_at) from internal.spans
+                    where job_no = {job_no:d} and cause in ('user_hold', 'approval', 'policy'))) as gate_cause,
                 last(a.as_typed order by attempt) as as_typed, last(a.grown_by order by attempt) as grown_by,
                 last(a.exclusive or a.exclusive_owner order by attempt) as exclusive
             from internal.attempts a join internal.jobs j using (job_no) where job_no = {job_no:d})""",
     )
     return found
+
+
+class Lull(NamedTuple):
+    began_at: int
+    ended_at: int
+    was_planned: bool  # the last job to end had no time limit that reached beyond it
+    jobs: int  # that waited
+
+
+def lulls(store: Store, period: Period, least_seconds: int) -> list[Lull]:
+    """The times in which nothing ran, although jobs waited."""
+    return store.read(
+        Lull,
+        f"""(with runs as (
+                select started_at, coalesce(max(ran_until) over earlier, {period.began:d}) as quiet_from,
+                    arg_max(started_at + time_limit, ran_until) over earlier as last_due
+                from internal.attempts where cluster = $cluster and started_at is not null
+                window earlier as (order by started_at, attempt_no rows between unbounded preceding and 1 preceding)),
+            gaps as materialized (
+                from runs where started_at - quiet_from >= {least_seconds:d}
+                    and started_at > {period.began:d} and quiet_from < {period.ended:d})
+            select quiet_from as began_at, g.started_at as ended_at,
+                coalesce(any_value(last_due) <= g.started_at, false) as was_planned, count(*) as jobs
+            from gaps g join internal.attempts a on a.cluster = $cluster and a.waited_until >= g.started_at
+                and greatest(a.submitted_at, a.eligible_at) <= g.started_at - {least_seconds:d}
+                and (a.eligible_at is not null or a.gate_cause is null)
+            group by quiet_from, g.started_at) order by began_at""",
+    )
+
+
+class Crowding(NamedTuple):
+    """The most jobs that anybody ran at once in a queue."""
+
+    queue: str | None
+    jobs: int
+    times: int  # that somebody reached it
+
+
+def crowding(store: Store, period: Period) -> list[Crowding]:
+    return store.read(
+        Crowding,
+        f"""(with runs as (
+                from internal.attempts where cluster = $cluster and owner is not null and ran_until > started_at
+                    and submitted_at >= {period.began:d} and submitted_at < {period.ended:d}),
+            steps as (select queue, owner, started_at as t, 1 as step from runs
+                union all select queue, owner, ran_until, -1 from runs),
+            running as (select queue, step, sum(step) over (partition by queue, owner order by t) as jobs from steps)
+            select queue, jobs::bigint as jobs, count(*) as times from running where step = 1 group by queue, jobs
+            qualify jobs = max(jobs) over (partition by queue)) order by all""",
+    )

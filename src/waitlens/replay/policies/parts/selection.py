@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from math import ceil, inf
 from typing import Any, Final, NamedTuple
 
@@ -10,7 +11,15 @@ from waitlens.replay.keys import Key, Rules
 from waitlens.replay.remarks import Amount, Remark, job_count, remark, seconds
 from waitlens.replay.world import Submission, World, unknown_name
 
-_LABELS: Final = {"tenants": "tenant", "owners": "owner", "queues": "queue", "qos": "qos", "jobs": "job_id"}
+_LABELS: Final = {
+    "tenants": "tenant",
+    "owners": "owner",
+    "queues": "queue",
+    "qos": "qos",
+    "projects": "project",
+    "jobs": "job_id",
+}
+_BANDS: Final = ("priority", "value")
 _PATTERNS: Final = {"names": "name", "types": "job_type"}
 
 
@@ -36,6 +45,17 @@ def condition_keys(scope: str) -> tuple[Key, ...]:
         Key(f"{scope}.*.max_size", "number", None, "Takes jobs of at most this many GPUs (or CPUs)."),
         Key(f"{scope}.*.min_time", "seconds", None, "Takes jobs whose time limit is at least this."),
         Key(f"{scope}.*.max_time", "seconds", None, "Takes jobs whose time limit is at most this."),
+        *(
+            Key(
+                f"{scope}.*.{bound}_{field}",
+                "number",
+                None,
+                f"Takes jobs whose {field} is {how} this.",
+                least=None,
+            )
+            for field in _BANDS
+            for bound, how in (("min", "at least"), ("max", "at most"))
+        ),
         Key(f"{scope}.*.shortest", "number", None, "Takes this share of the jobs, by time limit.", most=1),
         Key(f"{scope}.*.largest", "number", None, "Takes this share of the jobs, by size.", most=1),
         Key(f"{scope}.*.all", "flag", False, "Takes every job."),
@@ -104,8 +124,19 @@ def _conditions(scope: str, name: str, rules: Rules, world: World) -> Iterator[C
     yield from _within(
         time, given("min_time"), most_time, lambda limit: remark("of_time_limit", time=seconds(limit))
     )
+    for field in _BANDS:
+        spell = partial(_band, field)
+        yield from _within(partial(_field, field), given(f"min_{field}"), given(f"max_{field}"), spell)
     if given("all"):
         yield Condition(remark("if_any"), lambda spec: True)
+
+
+def _field(name: str, spec: Submission) -> float:
+    return float(getattr(spec, name) or 0)
+
+
+def _band(field: str, value: float) -> Remark:
+    return remark("of_value" if field == "value" else "of_priority", number=value)
 
 
 def _one_of(field: str, names: tuple[str, ...], world: World) -> Condition:
