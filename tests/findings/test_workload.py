@@ -132,3 +132,14 @@ def test_any_threshold_that_the_settings_accept_works(recorded, value):
     thresholds = {pattern: dict.fromkeys(keys, value) for pattern, keys in default_thresholds().items()}
     for name in ("slurm-planted", "kueue-planted"):
         assert bool(recorded(name).period(**thresholds)) == (value == 0)
+
+
+def test_measured_idle_gpus_are_found_with_those_who_waited_for_them(lens, found, tmp_path):
+    history = Chronicle().nodes("a").job("waits", 1, 2 * HOUR, 3 * HOUR, on=["a"], tenant="cv")
+    history.job("notebook", 0, 0, 2 * HOUR, on=["a"], gpus=4).job("trains", 0, 0, 2 * HOUR, on=["a"], gpus=4)
+    assert "idle_allocation" not in found(history.export(3 * HOUR)).period()
+    (tmp_path / "usage.csv").write_text("job_id,gpu_util\nnotebook,2\ntrains,90\n")
+    lens.run("ingest", tmp_path / "usage.csv")
+    [finding] = lens.json("review", "--no-replay")["findings"]
+    assert (finding["pattern"], finding["jobs"], finding["gpu_hours"]) == ("idle_allocation", ["notebook"], 8)
+    assert finding["evidence"][1] == "Those who waited most were of cv (1 job)."

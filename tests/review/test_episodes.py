@@ -112,3 +112,14 @@ def test_a_period_has_a_page_with_swimlanes(cooled, tmp_path):
 def test_either_a_job_or_a_period_is_asked_for(cooled, words):
     result = cooled.attempt("diagnose", *words)
     assert result.code == 2 and "Name a JOB" in result.err
+
+
+def test_the_usual_rush_of_an_afternoon_is_no_burst(tmp_path):
+    def every_day(log):
+        outage(log)
+        for at in range(NOON % DAY + 5 * HOUR, 21 * DAY, DAY):
+            for n in range(24):
+                log.job(f"rush{at}-{n}", at, at, at + 1800, on=[f"n{n % 3 + 2}"], gpus=1)
+
+    triggers = afternoon(tmp_path, every_day).json("diagnose", *AFTERNOON)["triggers"]
+    assert [trigger["kind"] for trigger in triggers] == ["outage"]

@@ -98,14 +98,19 @@ def _in_parallel(runs: Sequence[Run[T]], budget: float, progress: Progress | Non
     global _shared
     _shared = runs
     try:
-        # Ctrl-C is the parent's to handle: it ends the workers.
-        with get_context("fork").Pool(_workers(runs), signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        with get_context("fork").Pool(_workers(runs), _leave_signals_to_the_parent) as pool:
             for done, result in enumerate(pool.imap(partial(_one_shared, budget), range(len(runs))), 1):
                 yield result
                 if progress:
                     progress(done / len(runs))
     finally:
         _shared = ()
+
+
+def _leave_signals_to_the_parent() -> None:
+    """It handles Ctrl-C, and ends its workers with SIGTERM, which must not raise in them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _one_shared(budget: float, number: int) -> tuple[Any, int]:

@@ -8,13 +8,12 @@ from waitlens.review.coverage import Subject, When, subject
 from waitlens.review.episodes import Episode, episodes
 from waitlens.review.state import State
 from waitlens.review.trends import Trends, trends
-from waitlens.review.triggers import triggers
+from waitlens.review.triggers import like_times, triggers
 from waitlens.review.waits import Group, Waits, groups, totals
 from waitlens.store.reads.review.state import Held
 from waitlens.store.reads.review.triggers import Holder, Life, Trigger
 from waitlens.store.reads.selection import CauseTime
 
-_CANDIDATES = 4  # on each side
 _SHORT = 2 * DAY  # a longer period has triggers only in its episodes
 
 
@@ -71,15 +70,13 @@ def post_mortem(scope: Scope) -> PostMortem:
 
 
 def _normal(scope: Scope) -> Scope | None:
-    """Of the same hours in other weeks, or else on other days, or else just around: that with the middle p90 wait."""
-    for step in (WEEK, DAY, scope.seconds):
-        step *= -(-scope.seconds // step)
-        shifts = (side * n * step for n in range(1, _CANDIDATES + 1) for side in (-1, 1))
-        others = (scope.during(Period(scope.began + shift, scope.ended + shift)) for shift in shifts)
-        whole = [other for other in others if other.listed_share >= 0.9 and other.overall.p90 is not None]
-        if len(whole) >= (2 if step > scope.seconds else 1):
-            return sorted(whole, key=lambda other: other.overall.p90 or 0)[(len(whole) - 1) // 2]
-    return None
+    """Of the like times, that with the middle p90 wait."""
+    cycle, turns = like_times(scope, scope.during(scope.known))
+    others = [scope.during(Period(scope.began + turn * cycle, scope.ended + turn * cycle)) for turn in turns]
+    ranked = sorted(
+        (other for other in others if other.overall.p90 is not None), key=lambda other: other.overall.p90 or 0
+    )
+    return ranked[(len(ranked) - 1) // 2] if ranked else None
 
 
 def _described(scope: Scope) -> Normal:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from waitlens.cluster.nodes import in_force
 from waitlens.findings.scope import Scope
 from waitlens.model.period import Period
+from waitlens.model.units import DAY, WEEK
 from waitlens.review.changes import Change, changes
 from waitlens.store.reads.review.jobs import Delay
 from waitlens.store.reads.review.triggers import Burst, LargeJob, NodesOut, Reserved, Trigger
@@ -16,6 +17,7 @@ _BURST, _NARROW_BURST, _FEWEST_JOBS = (
     2,
     5,
 )  # times the usual: of the work for a pool, and of anything else
+_MOST_TURNS = 4  # on each side
 _SLOWER, _LEAST_DELAY = 3, 45
 
 
@@ -52,30 +54,55 @@ def triggers(usual: Scope, rise: Period) -> list[Trigger]:
     return sorted(found, key=lambda trigger: trigger.at)
 
 
+def like_times(scope: Scope, within: Scope) -> tuple[int, list[int]]:
+    """A cycle, and the turns of it in which the sources list every job at the scope's time, the nearest first.
+
+    Arrivals follow the week and the day, so those cycles come before that of the period's own length.
+    """
+    listed = within.covered("jobs")
+    for cycle in (WEEK, DAY, scope.seconds):
+        cycle *= -(-scope.seconds // cycle)
+        slack, turns = scope.seconds // 10, (side * n for n in range(1, _MOST_TURNS + 1) for side in (-1, 1))
+        found = [
+            turn
+            for turn in turns
+            for part in listed
+            if part.began - slack <= scope.began + turn * cycle
+            and scope.ended + turn * cycle <= part.ended + slack
+        ]
+        if found[1:]:
+            break
+    return cycle, found
+
+
 def _burst(scope: Scope, usual: Scope) -> list[Burst]:
     """In work submitted, or else in jobs. Of those who account for half of it, the most unusual."""
-    parts = usual.covered("jobs") or [Period(usual.began, usual.ended)]
-    first, last = (
-        min(scope.began, *(part.began for part in parts)),
-        max(scope.ended, *(part.ended for part in parts)),
+    cycle, turns = like_times(scope, usual.during(usual.known))
+    rows = [
+        row
+        for row in (scope.all(Burst, cycle=cycle, turns=turns) if turns else ())
+        if row.jobs >= _FEWEST_JOBS
+    ]
+    of_work = [
+        (row.gpu_hours, row.usual_gpu_hours, row)
+        for row in rows
+        if row.gpu_hours >= row.usual_gpu_hours * (_NARROW_BURST if row.dimension == "tenant" else _BURST)
+        and row.gpu_hours > row.high_gpu_hours
+        and row.gpu_hours - row.usual_gpu_hours
+        > max(2 * row.largest, _NOTABLE / 2 * max(each.gpu_hours for each in rows))
+    ]
+    of_jobs = [
+        (float(row.jobs), row.usual_jobs, row)
+        for row in rows
+        if row.jobs >= row.usual_jobs * _NARROW_BURST
+        and row.jobs - row.usual_jobs > _NOTABLE * max(each.jobs for each in rows)
+    ]
+    bursts = of_work or of_jobs
+    most = max((now - before for now, before, _ in bursts), default=0)
+    main = sorted(
+        (each for each in bursts if 2 * (each[0] - each[1]) >= most), key=lambda each: each[1] / each[0]
     )
-    rows = scope.all(Burst, first=first, last=last) if last - first >= 2 * scope.seconds else []
-    for measure in ("gpu_hours", "jobs"):
-        amounts = [(getattr(row, measure), getattr(row, f"usual_{measure}"), row) for row in rows]
-        whole = max((now for now, _, _ in amounts), default=0)
-        bursts = [
-            (now, before, row)
-            for now, before, row in amounts
-            if row.jobs >= _FEWEST_JOBS and now - before > _NOTABLE / 2 * whole
-            if measure == "jobs" or 2 * row.largest < now - before
-            if now
-            >= before * (_BURST if row.dimension != "tenant" and measure == "gpu_hours" else _NARROW_BURST)
-        ]
-        if bursts:
-            most = max(now - before for now, before, _ in bursts)
-            main = [each for each in bursts if 2 * (each[0] - each[1]) >= most]
-            return [min(main, key=lambda each: each[1] / each[0])[2]]
-    return []
+    return [row for *_, row in main[:1]]
 
 
 def _slowdowns(scope: Scope, usual: Scope) -> Iterator[Slowdown]:

@@ -6,7 +6,13 @@ from waitlens.explain.figures import percent
 from waitlens.explain.findings.shapes import TIGHTER_LIMITS
 from waitlens.explain.findings.words import Blanks, PatternWords, Told
 from waitlens.explain.language import N_, _, ngettext, sentences
-from waitlens.findings.detectors.habits import LooseTimeLimits, SlowApproval, SlowPreparation, SlowRelease
+from waitlens.findings.detectors.habits import (
+    IdleAllocation,
+    LooseTimeLimits,
+    SlowApproval,
+    SlowPreparation,
+    SlowRelease,
+)
 from waitlens.findings.finding import Finding
 from waitlens.store.reads.findings.habits import Loose, Resubmitted, Stale
 
@@ -94,6 +100,27 @@ def resubmission_churn(found: Finding[Resubmitted], say: Blanks) -> Told:
     )
 
 
+def idle_allocation(found: IdleAllocation, say: Blanks) -> Told:
+    tenants = [
+        _("{tenant} ({jobs})").format(tenant=each.tenant, jobs=amount(each.jobs, "jobs"))
+        for each in found.waited
+        if each.tenant
+    ]
+    waited = _("While the listed jobs were idle, {others} waited for their nodes or their tenant's quota.")
+    story = _("Job {job} held {size}, which were idle for {share} of the time.")
+    return Told(
+        say(_("{jobs} held GPUs that were measured to be idle for much of the time.")),
+        _("End sessions whose GPUs stay idle, after a warning to their owner."),
+        lambda job: say(story, job, share=percent(job.share)),
+        [
+            waited.format(others=amount(sum(each.jobs for each in found.waited), "jobs")),
+            _("Those who waited most were of {tenants}.").format(tenants=listing(tenants))
+            if tenants
+            else None,
+        ],
+    )
+
+
 def slow_approval(found: SlowApproval, say: Blanks) -> Told:
     summary = _(
         "{jobs} waited {longest} for an approval, which was {share} of all queued time. {started} of them "
@@ -133,6 +160,15 @@ def slow_release(found: SlowRelease, say: Blanks) -> Told:
 
 
 WORDS = (
+    PatternWords(
+        idle_allocation,
+        N_("Allocated but idle"),
+        "A job's GPUs were [measured](usage.md) to be idle for much of its run. With no samples, nothing is "
+        "called idle.",
+        N_("Roll back if owners lose work, or keep their GPUs busy only to keep them."),
+        cost_is=N_("held and idle"),
+        no_replay=N_("No source says when these jobs could have ended."),
+    ),
     PatternWords(
         loose_time_limits,
         N_("Over-requested time limits"),

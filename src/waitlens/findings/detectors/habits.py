@@ -3,19 +3,22 @@
 from collections import Counter
 from dataclasses import replace
 
-from waitlens.findings.finding import Detector, Finding, Thresholds, dominated, lasted, wasted_much
+from waitlens.findings.finding import NO_ROOM, Detector, Finding, Thresholds, dominated, lasted, wasted_much
 from waitlens.findings.scope import Scope
 from waitlens.model.units import DAY
 from waitlens.store.reads.findings.habits import (
     Approvals,
     Approved,
     DelayedByLimit,
+    HasSamples,
+    LeftIdle,
     LimitUse,
     Loose,
     LooseTenant,
     Resubmitted,
     Slow,
     Stale,
+    WaitedBeside,
 )
 from waitlens.store.reads.selection import Affected
 
@@ -56,6 +59,22 @@ def stale_pending(scope: Scope, thresholds: Thresholds) -> Finding[Stale] | None
 def resubmission_churn(scope: Scope, thresholds: Thresholds) -> Finding[Resubmitted] | None:
     churned = scope.affected(Resubmitted, window=round(thresholds["window_seconds"]), **thresholds)
     return Finding(churned) if churned else None
+
+
+class IdleAllocation(Finding[LeftIdle]):
+    waited: list[WaitedBeside]  # beside the listed jobs
+
+
+def idle_allocation(scope: Scope, thresholds: Thresholds) -> IdleAllocation | None:
+    if (
+        scope.size != "gpus"
+        or not scope.all(HasSamples)
+        or not (idle := scope.affected(LeftIdle, **thresholds))
+    ):
+        return None
+    return IdleAllocation(
+        idle, scope.all(WaitedBeside, idlers=[job.job_no for job in idle.worst], causes=NO_ROOM)
+    )
 
 
 class SlowApproval(Finding[Approved]):
@@ -110,6 +129,7 @@ _CHURN = {"resubmissions": 3, "window_seconds": DAY}
 _SLOW = {"min_seconds": 45, "use_share": 0.01, "target_seconds": 15}
 # The weights: not every gap would have been taken, and jobs that wait or are given up hold nothing.
 DETECTORS = (
+    Detector(idle_allocation, "shapes", "platform", {"min_seconds": 1800, "idle_share": 0.5}, is_fact=True),
     Detector(loose_time_limits, "shapes", "owners", _LOOSE, observe_days=28, in_diagnosis=True, weight=0.5),
     Detector(
         stale_pending,

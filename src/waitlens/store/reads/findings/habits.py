@@ -115,3 +115,44 @@ class Approvals(Row):
             select job_no, arg_max(actor, happened_at) as actor from $their_events where kind = 'approved'
                 group by job_no
         ) using (job_no) group by 1 order by job_hours desc, 1"""
+
+
+_IDLE = "(from internal.idle_spells where cluster = $cluster and ended_at > $began and began_at < $horizon)"
+
+
+class HasSamples(Row):
+    SQL = "from internal.samples where cluster = $cluster limit 1"
+
+
+class LeftIdle(Hit):
+    """Its `seconds` are those for which all its GPUs would have had to be idle to cost as much."""
+
+    share: float  # of what it held
+
+    SQL = f"""select job_no, job_id, size, cost, (cost / size)::bigint as seconds, least(cost / gpu_seconds, 1) as share
+        from (select job_no, sum(gpus * (ended_at - began_at)) as cost from {_IDLE} group by job_no)
+        join $their_jobs using (job_no) where size > 0 and seconds >= $min_seconds and share >= $idle_share"""
+
+
+class WaitedBeside(Row):
+    """While the jobs $idlers were idle: mainly for room on their nodes, or for their own tenant's quota."""
+
+    tenant: str | None
+    jobs: int
+
+    SQL = f"""with idle as materialized (
+            select i.job_no, i.began_at, i.ended_at, tenant, node_names
+            from {_IDLE} i join internal.attempts using (attempt_no) where i.job_no in $idlers
+        ), waits as materialized (
+            select a.job_no, attempt_no, j.tenant, j.cause, coalesce(eligible_at, a.submitted_at) as since, waited_until
+            from internal.attempts a join internal.jobs j using (job_no)
+            where j.cluster = $cluster and (j.cause = 'quota' or j.cause in $causes) and waited_until > $began
+        )
+        select w.tenant, count(distinct w.job_no) as jobs
+        from waits w join idle i on since < i.ended_at and waited_until > i.began_at left join (
+            select attempt_no, max(pool_no) as pool_no from internal.stretch_rows semi join waits using (attempt_no)
+            group by attempt_no
+        ) using (attempt_no) left join internal.pools p using (pool_no)
+        where w.job_no <> i.job_no
+            and if(w.cause = 'quota', w.tenant = i.tenant, coalesce(list_has_any(p.nodes, i.node_names), false))
+        group by w.tenant order by jobs desc, w.tenant"""

@@ -63,7 +63,7 @@ class LargeJob(Trigger):
 
 
 class Burst(Trigger):
-    """What was submitted by all, by a tenant or for a GPU model, against the rate from $first to $last otherwise."""
+    """What was submitted by all, by a tenant or for a GPU model, beside the same time in other $turns of a $cycle."""
 
     dimension: str
     name: str
@@ -72,18 +72,24 @@ class Burst(Trigger):
     largest: float  # the GPU-hours of one job
     usual_jobs: float
     usual_gpu_hours: float
+    high_gpu_hours: float  # their upper quartile
 
-    SQL = """select dimension, name, min(submitted_at) filter (inside) as "at", count(*) filter (inside) as jobs,
-            sum(hours) filter (inside) as gpu_hours, max(hours) filter (inside) as largest,
-            count(*) filter (not inside) * any_value(scale) as usual_jobs,
-            coalesce(sum(hours) filter (not inside), 0) * any_value(scale) as usual_gpu_hours
+    SQL = """select dimension, name, min(first_at) filter (turn = 0) as "at", sum(many) filter (turn = 0) as jobs,
+            sum(work) filter (turn = 0) as gpu_hours, max(most) filter (turn = 0) as largest,
+            coalesce(sum(many) filter (turn <> 0), 0) / len($turns) as usual_jobs,
+            coalesce(sum(work) filter (turn <> 0), 0) / len($turns) as usual_gpu_hours,
+            coalesce(quantile_cont(work, 0.75) filter (turn <> 0), 0) as high_gpu_hours
         from (
-            select unnest(['all', 'tenant', 'gpu_model']) as dimension, unnest(['', tenant, gpu_model]) as name,
-                submitted_at, submitted_at >= $began and submitted_at < $ended as inside,
-                coalesce($size * run_seconds, 0) / 3600 as hours,
-                ($ended - $began) / greatest($last - $first - ($ended - $began), 1) as scale
-            from internal.jobs where cluster = $cluster and submitted_at >= $first and submitted_at < $last
-        ) where name is not null group by dimension, name having jobs > 0 order by dimension, name"""
+            select dimension, name, turn, min(submitted_at) as first_at, count(*) as many, sum(hours) as work,
+                max(hours) as most
+            from (
+                select unnest(['all', 'tenant', 'gpu_model']) as dimension, unnest(['', tenant, gpu_model]) as name,
+                    submitted_at, floor((submitted_at - $began) / $cycle)::bigint as turn,
+                    coalesce($size * run_seconds, 0) / 3600 as hours
+                from internal.jobs
+                where cluster = $cluster and (turn = 0 or turn in $turns) and submitted_at - turn * $cycle < $ended
+            ) where name is not null group by all
+        ) group by dimension, name having jobs > 0 order by dimension, name"""
 
 
 class Life(Row):
