@@ -236,7 +236,7 @@ def test_the_pause_after_a_requeue_points_to_the_requeue(recording):
 def test_a_job_that_runs_is_not_still_held(lens):
     lens.run("ingest", FIXTURES / "cases" / "16-kueue-admission-check.yaml")
     answer = lens.json("diagnose", "job-train-a")
-    assert (answer["now"], "Held for the approval" in answer["verdict"]["summary"]) == (None, True)
+    assert (answer["now"], "for the check" in answer["verdict"]["summary"]) == (None, True)
 
 
 def test_a_job_whose_times_run_backwards_is_not_called_prompt(lens, tmp_path):

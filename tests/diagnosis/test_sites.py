@@ -128,3 +128,23 @@ def test_priority_is_not_ruled_out_where_others_got_what_came_free(recording):
     assert answer["advice"]["would_not_help"] == []
     assert "raise its priority" in advice(answer)
     assert answer["verdict"]["blockers"][0]["job"] in answer["verdict"]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("job", "says", "advises"),
+    [
+        ("nlp/pangu-sft-2", "8 huawei.com/Ascend910 free, but split 4 and 4", "less on each node"),
+        ("nlp/lora-small-7", "for 1 nvidia.com/mig-1g.10gb", "waitlens review"),
+        ("vision/sam-train-14", "not where podAntiAffinity allows", "loosen podAntiAffinity"),
+        ("video/vae-95", "Limited to the nodes of flavor h100", "Steer jobs"),
+        ("speech/whisper-93", "the nodes that reach its volume", "a volume that other nodes can reach"),
+        ("search/rerank-41", "recsys-dev's limit of 2 l40s GPUs to lend", "Raise ClusterQueue recsys-dev's"),
+        ("speech/align-103", "blockAdmission, which admits nothing until", "keeps job bio/big-image-102"),
+        ("search/index-77", "Deactivated", "Activate it again"),
+        ("video/flow-107", "a queue that does not exist", "a queue that exists"),
+    ],
+)
+def test_a_kubernetes_job_is_told_in_its_own_terms(recording, job, says, advises):
+    answer = recording("kubernetes-site").json("diagnose", job)
+    assert says in answer["verdict"]["summary"]
+    assert advises in advice(answer)

@@ -155,6 +155,11 @@ class Delay:
         in_line = self.segment in ("admission", "matching")
         return moment(self.life.store, self.life.job_no, self.instant) if in_line else None
 
+    @property
+    def unit(self) -> str:
+        """What the figures of that moment count."""
+        return self.moment.unit if self.moment and self.moment.unit != "gpus" else self.life.unit
+
     def nodes(self, *verdicts: str) -> list[str]:
         """Its queue's nodes with these keys of NODE_VERDICTS."""
         known = self.moment.nodes_by_verdict if self.moment else {}

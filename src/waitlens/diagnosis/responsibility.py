@@ -20,6 +20,8 @@ Grounds = Literal[
     "own_team",
     "flavor",
     "unseen",
+    "deactivated",
+    "daemons",
 ]
 
 
@@ -47,7 +49,7 @@ def responsibility(delay: Delay) -> Responsibility:
     tests: tuple[tuple[object, Party, Grounds], ...] = (
         (delay.asks_too_much, "owner", "over_limit"),
         (delay.is_array_throttle, "owner", "own_throttle"),
-        (delay.why == "not_permitted", "owner", "not_permitted"),
+        (delay.why in ("not_permitted", "queue_missing"), "owner", "not_permitted"),
         (
             cause == "policy" and not delay.why and edit and edit.actor == job.owner,
             "owner",
@@ -55,6 +57,8 @@ def responsibility(delay: Delay) -> Responsibility:
         ),
         (delay.why == "reservation_not_begun", "owner", "own_reservation"),
         (cause == "reservation" and delay.reservation_is_ahead, "both", "long_time_limit"),
+        (delay.why == "deactivated", "unknown", "deactivated"),
+        (delay.why == "daemons_leave_too_little", "both", "daemons"),
         (wants_whole, "owner", "whole_nodes"),
         (cause == "priority" and (life.attempts[-1].nice or 0) > 0, "both", "nice"),
         (cause == "constraint" and delay.flavor, "platform", "flavor"),

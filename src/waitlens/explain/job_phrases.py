@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.job import Life
 from waitlens.explain.amounts import amount, either, listing, number
 from waitlens.explain.language import N_, _, ngettext
@@ -103,5 +104,10 @@ def brief(detail: str, most: int = 200) -> str:
     return f"{start.rpartition(' ')[0] or start} ... {end.partition(' ')[2] or end}"
 
 
-def quoted(detail: str | None) -> str | None:
-    return _("The record says: {words}.").format(words=brief(detail)) if detail else None
+def record(delay: Delay) -> str | None:
+    """What the source adds to the cause."""
+    if delay.why == "init_container":
+        return _("That was its init container {name}.").format(name=delay.focus.detail)
+    return (
+        _("The record says: {words}.").format(words=brief(detail)) if (detail := delay.focus.detail) else None
+    )

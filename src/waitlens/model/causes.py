@@ -84,8 +84,6 @@ WHYS: Final = (
     "parent_start",  # it waits for other jobs to start, not to end
     "reservation_not_begun",
     "node_boot",
-    "prolog",
-    "epilog",
     "first_logged_step",  # the first step was not logged, so its startup is counted up to a later one
     "gate_unexplained",  # it was not eligible, and no source says why
     "would_have_fitted",  # and no job or rule that the sources show was in its way

@@ -7,6 +7,8 @@ from waitlens.explain.causes.entry import Advice, Do, Futile
 from waitlens.explain.job_phrases import jobs, models
 from waitlens.explain.language import _, ngettext
 from waitlens.model.fixes import Fix
+from waitlens.model.resources import MODEL_PREFIX
+from waitlens.model.stretch import Moment
 from waitlens.model.units import MINUTE
 
 _TO_ACT, _TO_ACT_SHARE = 2 * MINUTE, 0.1
@@ -29,9 +31,8 @@ def by_rank(delay: Delay) -> Advice:
     life = delay.life
     places = history.places(life) if delay.is_ongoing else []
     ahead = places[-1].submissions_ahead if places else 0
-    if ahead and (
-        delay.newcomers or delay.segment == "matching"
-    ):  # under a limit, those ahead may want another
+    # Under a limit, those ahead may be waiting for something else.
+    if ahead and (delay.newcomers or delay.segment == "matching"):
         action = ngettext(
             "If it is urgent, raise its priority, so that it is next: {number} job is ahead of it in its queue.",
             "If it is urgent, raise its priority, so that it is next: {number} jobs are ahead of it in its queue.",
@@ -61,7 +62,7 @@ def smaller(delay: Delay) -> Advice:
     now = delay.moment
     if now and now.wanted / 2 <= now.largest < now.wanted:
         action = _("Ask for less if it can do with less: there was room for {amount}.")
-        yield Do("owner", action.format(amount=amount(now.largest, now.unit)), "smaller")
+        yield Do("owner", action.format(amount=amount(now.largest, delay.unit)), "smaller")
 
 
 def time_until(delay: Delay, at: int) -> float:
@@ -83,15 +84,20 @@ def shorter(delay: Delay, seconds: float, action: str) -> Advice:
         )
 
 
+def idle_elsewhere(delay: Delay, now: Moment) -> str:
+    """Those are of any model."""
+    return amount(now.free_elsewhere, "gpus" if delay.unit.startswith(MODEL_PREFIX) else delay.unit)
+
+
 def wider(delay: Delay) -> Advice:
     """Only what its owner chose, and what did rule nodes out."""
     now, request = delay.moment, delay.asked.request
     if not now or not now.free_elsewhere or delay.flavor:
         return
-    idle = amount(now.free_elsewhere, "gpus" if request.gpus else now.unit)
+    idle = idle_elsewhere(delay, now)
     if "local_volume" in delay.life.growth and delay.nodes("selector"):
-        action = _("Put its data on a volume that other nodes can reach, or accept other nodes if it can.")
-        yield Do("owner", action)
+        action = _("Keep its data on a volume that other nodes can reach: they have {idle} standing idle.")
+        yield Do("owner", action.format(idle=idle))
     elif request.gpu_model and (delay.nodes("model") or now.unit != "gpus"):
         action = _("Accept other GPUs than {model}, if it can: that rules out {idle} standing idle.")
         fix = Fix("any_model", value=request.gpus // max(request.nodes, 1), before=request.gpu_model)

@@ -10,6 +10,10 @@ from waitlens.model.fixes import Fix
 def _sentence(delay: Delay) -> str:
     if delay.why == "held_after_failure":
         held = _("Held by the scheduler after its launch or prolog failed.")
+    elif delay.why == "gated" and delay.rule:
+        held = _('Held at the gate "{rule}".').format(rule=delay.rule)
+    elif delay.why == "admission_check" and delay.rule:
+        held = _('Held, with its quota reserved, for the check "{rule}".').format(rule=delay.rule)
     elif delay.rule:
         held = _('Held for the approval "{rule}".').format(rule=delay.rule)
     else:

@@ -4,24 +4,28 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import amount
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import jobs, noun, quoted
+from waitlens.explain.job_phrases import jobs, noun, record
 from waitlens.explain.language import N_, _, sentences
+from waitlens.model.fixes import Fix
 
-_OF_THE_AUTOSCALER = {
-    "node_coming": N_("The autoscaler had asked for a node for it."),
-    "pool_at_limit": N_("The autoscaler could add no node, because the pool was at its limit."),
+_AUTOSCALING = {
+    "node_coming": (
+        N_("Short of a node, which the autoscaler is adding."),
+        N_("Keep a spare node up, if jobs like it must not wait for one to start."),
+    ),
+    "pool_at_limit": (
+        N_("Short of a node, with the autoscaler's pool at its limit."),
+        N_("Raise the pool's limit, if more nodes are worth their cost."),
+    ),
 }
 
 
 def _sentence(delay: Delay) -> str:
-    scaling = _OF_THE_AUTOSCALER.get(delay.why or "")
-    return sentences(_lack(delay), scaling and _(scaling))
-
-
-def _lack(delay: Delay) -> str:
+    if delay.why in _AUTOSCALING:
+        return sentences(_(_AUTOSCALING[delay.why][0]), record(delay))
     now, takers = delay.moment, delay.whole_node_takers
     if delay.focus.evidence == "recorded":  # what it lacked may be nothing that a fit counts
-        return sentences(_("Too little free of what it needs."), quoted(delay.focus.detail))
+        return sentences(_("Too little free of what it needs."), record(delay))
     is_measured = now and now.nodes_by_verdict and delay.is_steady
     if not delay.blockers.count:
         pattern = _("Too few {resource} free.")
@@ -35,7 +39,7 @@ def _lack(delay: Delay) -> str:
         pattern = _("Only {free} free, with the rest taken by {jobs}.")
     told = pattern.format(
         resource=noun(delay.life.unit),
-        free=now and amount(now.free, delay.life.unit),
+        free=now and amount(now.free, delay.unit),
         jobs=jobs(delay.blockers_then if is_measured else delay.in_the_way),
         reservation=delay.asked.reservation,
     )
@@ -44,8 +48,9 @@ def _lack(delay: Delay) -> str:
 
 
 def _advice(delay: Delay) -> Advice:
-    if delay.why == "pool_at_limit":
-        yield Do("platform", _("Raise the limit of the autoscaler's pool, if the cost is acceptable."))
+    if delay.why in _AUTOSCALING:
+        yield Do("platform", _(_AUTOSCALING[delay.why][1]), None, Fix("show_job"))
+        return
     if any(attempt.attempt < delay.focus.attempt for attempt in delay.life.preempted):
         action = _(
             "It lost its nodes to preemption: submit it where that cannot happen, or checkpoint often."

@@ -5,7 +5,7 @@ from waitlens.diagnosis.losses import releases
 from waitlens.explain.amounts import duration, listing, number
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import quoted
+from waitlens.explain.job_phrases import record
 from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.model.fixes import Fix
 
@@ -35,7 +35,7 @@ def _sentence(delay: Delay) -> str:
             else _("After it ended, {took} spent cleaning up.")
         )
     told = told.format(took=duration(delay.seconds), nodes=listing(slow, 3), number=number(sooner))
-    return sentences(told, quoted(delay.focus.detail))
+    return sentences(told, record(delay))
 
 
 def _advice(delay: Delay) -> Advice:

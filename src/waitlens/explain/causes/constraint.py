@@ -1,20 +1,19 @@
 """The job would have fitted on nodes that its request rules out."""
 
 from waitlens.diagnosis.delay import Delay
-from waitlens.explain.amounts import amount, listing
+from waitlens.explain.amounts import listing
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import jobs, models, quoted
+from waitlens.explain.job_phrases import jobs, models, record
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.fixes import Fix
-from waitlens.model.resources import MODEL_PREFIX
 
 
 def _own(delay: Delay) -> str:
     request = delay.asked.request
     options = {option.partition("=")[0] for clause in request.requires for option in clause.split("|")}
     if "local_volume" in delay.life.growth and delay.nodes("selector"):
-        return _("the nodes that can reach its volume")
+        return _("the nodes that reach its volume")
     if delay.flavor:
         return _("the nodes of flavor {flavor}").format(flavor=delay.flavor)
     if request.gpu_model and (delay.nodes("model") or not delay.nodes("selector", "taint")):
@@ -39,12 +38,11 @@ def _sentence(delay: Delay) -> str:
         return told.format(jobs=jobs(delay.blockers))
     if not now or not now.free_elsewhere:
         told = _("Limited to {own}, held by {jobs}, with room elsewhere.")
-        return sentences(
-            told.format(own=_own(delay), jobs=jobs(delay.blockers_then)), quoted(delay.focus.detail)
-        )
-    idle = amount(now.free_elsewhere, "gpus" if now.unit.startswith(MODEL_PREFIX) else now.unit)
+        return sentences(told.format(own=_own(delay), jobs=jobs(delay.blockers_then)), record(delay))
     told = _("Limited to {own}, held by {jobs}, with {idle} idle elsewhere.")
-    return told.format(own=_own(delay), jobs=jobs(delay.blockers_then), idle=idle)
+    return told.format(
+        own=_own(delay), jobs=jobs(delay.blockers_then), idle=advising.idle_elsewhere(delay, now)
+    )
 
 
 def _advice(delay: Delay) -> Advice:

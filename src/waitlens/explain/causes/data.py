@@ -4,17 +4,14 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import duration
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import quoted
+from waitlens.explain.job_phrases import record
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.fixes import Fix
 
 
 def _sentence(delay: Delay) -> str:
-    if delay.why == "init_container":
-        pattern = _("Then {took} spent in its init container {name}.")
-        return pattern.format(took=duration(delay.seconds), name=delay.focus.detail)
     told = _("Then {took} spent waiting for its data or volumes.")
-    return sentences(told.format(took=duration(delay.seconds)), quoted(delay.focus.detail))
+    return sentences(told.format(took=duration(delay.seconds)), record(delay))
 
 
 def _advice(delay: Delay) -> Advice:

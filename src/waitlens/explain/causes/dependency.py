@@ -17,7 +17,7 @@ _BY_WHY = {
 
 def _sentence(delay: Delay) -> str:
     if delay.why == "own_steps":
-        return _("Its workers are only made once its own earlier steps are done.")
+        return _("Held until its own earlier steps were done.")
     if parent := delay.ended_parent:
         pattern = (
             _("Held by a dependency that can never be met: job {job} has ended ({state}).")
@@ -36,7 +36,7 @@ def _sentence(delay: Delay) -> str:
 def _advice(delay: Delay) -> Advice:
     fix = Fix("drop_dependency", tuple(job.job_id for job in delay.blockers.heaviest))
     if delay.why == "own_steps":
-        yield Do("owner", _("Shorten its earlier steps, or keep what they fetch for the next run."))
+        yield Do("owner", _("Shorten the steps that come before its workers."), None, Fix("show_job"))
     elif delay.why == "never_satisfied":
         yield Do("owner", _("Drop the dependency, or cancel it and submit the jobs again."), None, fix)
     elif parent := delay.ended_parent:

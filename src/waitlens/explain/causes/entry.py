@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 from waitlens.diagnosis.delay import Delay
 from waitlens.model.fixes import Fix
 
+Party = Literal["owner", "team", "platform", "approver"]  # who can act
+
 
 class Do(NamedTuple):
-    party: Literal["owner", "team", "platform", "approver"]
+    party: Party
     action: str
     change: str | None = None  # the what-if that tests it
     fix: Fix | None = None

@@ -4,18 +4,16 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import duration
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import quoted
+from waitlens.explain.job_phrases import record
 from waitlens.explain.language import N_, _, sentences
-
-_BY_WHY = {
-    "node_boot": N_("Then {took} spent waiting for its nodes to power up."),
-    "prolog": N_("Then {took} spent waiting for the prolog on its nodes."),
-}
 
 
 def _sentence(delay: Delay) -> str:
-    told = _(_BY_WHY.get(delay.why or "", N_("Then {took} spent waiting for its nodes to be set up.")))
-    return sentences(told.format(took=duration(delay.seconds)), quoted(delay.focus.detail))
+    if delay.why == "node_boot":
+        told = _("Then {took} spent waiting for its nodes to power up.")
+    else:
+        told = _("Then {took} spent waiting for its nodes to be set up.")
+    return sentences(told.format(took=duration(delay.seconds)), record(delay))
 
 
 def _advice(delay: Delay) -> Advice:

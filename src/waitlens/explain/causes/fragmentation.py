@@ -40,7 +40,7 @@ _GROWTH = {
     "overhead": (
         ("cpus", "memory_mb"),
         N_("With its sidecars and overhead it needs {needed}."),
-        N_("Ask for less {resource}, counting its sidecars."),
+        N_("Ask for only the {resource} that it needs, counting its sidecars."),
     ),
 }
 
@@ -64,7 +64,7 @@ def _sentence(delay: Delay) -> str:
     lacking, growth = delay.stranded_by, _growth(delay)
     pieces = sorted(now.free_by_node.values(), reverse=True)
     told = _pattern(delay, now, pieces).format(
-        free=amount(now.free, now.unit),
+        free=amount(now.free, delay.unit),
         jobs=jobs(delay.splitters if delay.splitters.count else delay.blockers_then),
         lacking=either([noun(name) for name in lacking]),
         pieces=listing([number(piece) for piece in pieces]),
@@ -126,6 +126,10 @@ def _stranded(delay: Delay, lacking: list[str]) -> Advice:
     named = either([noun(name) for name in lacking])
     if growth := _growth(delay):
         yield Do("owner", growth[1], "smaller")
+        return
+    if not {"cpus", "memory_mb"}.intersection(lacking):  # it cannot do with less of a device, or of a slot
+        action = _("Give the nodes more {resource}, or keep the jobs that use it up off the GPU nodes.")
+        yield Do("platform", action.format(resource=named))
         return
     yield Do("owner", _("Ask for only the {resource} that it needs.").format(resource=named), "smaller")
     action = _(

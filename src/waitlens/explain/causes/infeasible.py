@@ -8,10 +8,10 @@ from waitlens.model.fixes import Fix
 
 
 def _sentence(delay: Delay) -> str:
+    verdicts = set(delay.moment.nodes_by_verdict if delay.moment else ())
     if delay.why == "daemons_leave_too_little":
         pattern = _("It cannot start as submitted: too little of each node is left by {jobs}.")
         return pattern.format(jobs=jobs(delay.blockers))
-    verdicts = set(delay.moment.nodes_by_verdict if delay.moment else ())
     if verdicts == {"too_small"}:
         return _("It can never start as submitted: every node of its queue is too small, even when empty.")
     if verdicts and verdicts <= {"model", "selector", "taint"}:
@@ -26,10 +26,8 @@ def _sentence(delay: Delay) -> str:
 def _advice(delay: Delay) -> Advice:
     if delay.why == "daemons_leave_too_little":
         yield Do("owner", _("Ask for less, leaving room for what runs on every node."))
-        yield Do(
-            "platform",
-            _("Lower the requests of {jobs}, if they are too high.").format(jobs=jobs(delay.blockers)),
-        )
+        action = _("Lower the requests of {jobs}, if they are too high.")
+        yield Do("platform", action.format(jobs=jobs(delay.blockers)))
         return
     action = _("Cancel it, and submit a shape, GPU model and selectors that the nodes can meet.")
     yield Do("owner", action, None, Fix("cancel"))

@@ -5,7 +5,7 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import duration, listing
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, Do, Futile
-from waitlens.explain.job_phrases import jobs, quoted
+from waitlens.explain.job_phrases import jobs, record
 from waitlens.explain.language import _, sentences
 from waitlens.explain.limit_phrases import limit_name, of_limit
 from waitlens.model.fixes import Fix
@@ -16,7 +16,7 @@ def sentence(delay: Delay, unmeasured: str) -> str:
     """`unmeasured` is for a limit that only the scheduler's word tells of. It may have a blank `rule`."""
     if not (hit := delay.rule_hit):
         users = _("In use by {jobs}.").format(jobs=jobs(delay.in_the_way)) if delay.blockers.count else None
-        return sentences(unmeasured.format(rule=delay.rule), users, quoted(delay.focus.detail))
+        return sentences(unmeasured.format(rule=delay.rule), users, record(delay))
     others = [limit_name(other) for other in delay.rule_hits if other is not hit]
     return sentences(
         _broken(delay, hit),
@@ -45,6 +45,8 @@ def _broken(delay: Delay, hit: RuleHit) -> str:
         pattern = _("Short of licences: it needs {wanted} of {limit}, with {used} in use by {jobs}.")
     elif hit.lent:
         pattern = _("Held by {limit}, with {lent} of that lent to {jobs}.")
+    elif hit.role != "own" and not hit.available:
+        pattern = _("Held by {limit}, used up by {jobs}.")
     elif hit.role != "own":
         pattern = _("Held by {limit}, with {available} left to it and the rest in use by {jobs}.")
     elif not hit.used:
@@ -101,9 +103,8 @@ def _shared(delay: Delay, hit: RuleHit) -> Advice:
 
 def _raising(delay: Delay, hit: RuleHit) -> Advice:
     fitted, limits = delay.share_with_room, listing([limit_name(each) for each in delay.rule_hits], 3)
-    spare = (
-        0 if hit.measure == "spent" else hit.available
-    )  # what was spent before the sources begin is not known
+    # What was spent before the sources begin is not known.
+    spare = 0 if hit.measure == "spent" else hit.available
     fix = Fix("raise_limit", value=hit.limit + hit.wanted - spare, limit=hit)
     if fitted:
         action = _("Add {rule} licences.") if hit.is_license else _("Raise {limits}.")

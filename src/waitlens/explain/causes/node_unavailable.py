@@ -4,27 +4,26 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import amount, either, listing
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import brief, quoted
+from waitlens.explain.job_phrases import brief, record
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.fixes import Fix
 
-_STATES = {"down": N_("down"), "drained": N_("drained"), "cordoned": N_("cordoned")}
+_STATES = {
+    "down": N_("down"),
+    "drained": N_("drained"),
+    "cordoned": N_("cordoned"),
+    "coming": N_("still starting"),
+}
 
 
 def _names(delay: Delay) -> list[str]:
     return sorted({outage.node for outage in delay.outages if outage.node}) or delay.nodes("unavailable")
 
 
-def _is_coming(delay: Delay) -> bool:
-    return any(outage.state == "coming" for outage in delay.outages)
-
-
 def _sentence(delay: Delay) -> str:
     outages, nodes = delay.outages, listing(_names(delay), 3)
-    if _is_coming(delay):
-        return _("Short of a node that the autoscaler is adding.")
     if not nodes:
-        return sentences(_("Short of nodes that are out of service."), quoted(delay.focus.detail))
+        return sentences(_("Short of nodes that are out of service."), record(delay))
     if outages and all(outage.gpus for outage in outages):
         state = _("missing {gpus}").format(gpus=amount(sum(outage.gpus or 0 for outage in outages), "gpus"))
     else:
@@ -41,9 +40,6 @@ def _sentence(delay: Delay) -> str:
 
 
 def _advice(delay: Delay) -> Advice:
-    if _is_coming(delay):
-        yield Do("platform", _("Keep a spare node up, if jobs like it must not wait for one to start."))
-        return
     state = delay.outages[0].state if delay.outages else None
     fix = Fix("return_nodes", tuple(_names(delay)), before=state) if _names(delay) else Fix("show_nodes")
     yield Do("platform", _("Return the nodes to service once they are sound."), "node_back", fix)

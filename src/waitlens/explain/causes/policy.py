@@ -3,17 +3,43 @@
 from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import number
 from waitlens.explain.causes import limits
-from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import jobs, quoted
+from waitlens.explain.causes.entry import Advice, CauseWords, Do, Party
+from waitlens.explain.job_phrases import jobs, record
 from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.model.fixes import Fix
 
-_BY_WHY = {
-    "requeue_delay": N_("Held by the pause that follows a requeue."),
-    "queue_missing": N_("Held for want of its queue, which did not exist."),
-    "members_refused": N_("Held because its pods were refused."),
-    "quota_kept": N_("Evicted, and not queued again: it has not given back its quota of {rule}."),
-    "not_permitted": N_("Held because its account or QOS may not use its queue."),
+# For a key of causes.WHYS: the sentence, who can act, and how.
+_BY_WHY: dict[str | None, tuple[str, Party, str]] = {
+    "requeue_delay": (
+        N_("Held by the pause that follows a requeue."),
+        "platform",
+        N_("Find out why it was requeued."),
+    ),
+    "queue_missing": (
+        N_("Submitted to a queue that does not exist."),
+        "owner",
+        N_("Submit it to a queue that exists."),
+    ),
+    "not_permitted": (
+        N_("Submitted to a queue that its account or QOS may not use."),
+        "owner",
+        N_("Submit it to a queue that it may use."),
+    ),
+    "members_refused": (
+        N_("Its members refused as they were created."),
+        "owner",
+        N_("Change what the refusal names, and submit it again."),
+    ),
+    "others_not_ready": (
+        N_("Held by {rule}, which admits nothing until every admitted job is ready, behind {jobs}."),
+        "platform",
+        N_("Find out what keeps {jobs} from being ready."),
+    ),
+    "quota_kept": (
+        N_("Evicted, but yet to give back its quota."),
+        "platform",
+        N_("Find out what keeps its old members from ending."),
+    ),
 }
 
 
@@ -26,15 +52,12 @@ def _sentence(delay: Delay) -> str:
         )
         return pattern.format(number=number(tasks), jobs=jobs(delay.in_the_way))
     if queue := delay.stopped_queue:
-        return sentences(
-            _("Held with all of the stopped queue {queue}.").format(queue=queue), quoted(delay.focus.detail)
-        )
-    if delay.why == "others_not_ready" and delay.blockers.count:
-        pattern = _("Held by {rule}, which admits nothing until the pods of {jobs} are ready.")
-        return pattern.format(rule=delay.rule, jobs=jobs(delay.blockers))
-    unmeasured = N_("Held by a rule of {rule}.") if delay.rule else N_("Held by a rule.")
-    told = limits.sentence(delay, _(_BY_WHY.get(delay.why or "", unmeasured)))
-    edit = None if delay.rule_hit or delay.why else delay.ended_with("edited")
+        return sentences(_("Held with all of the stopped queue {queue}.").format(queue=queue), record(delay))
+    if delay.why in _BY_WHY:
+        told = _(_BY_WHY[delay.why][0]).format(rule=delay.rule, jobs=jobs(delay.in_the_way))
+        return sentences(told, record(delay))
+    told = limits.sentence(delay, _("Held by a rule of {rule}.") if delay.rule else _("Held by a rule."))
+    edit = None if delay.rule_hit else delay.ended_with("edited")
     return sentences(
         told, _("An edit by {actor} ended that.").format(actor=edit.actor) if edit and edit.actor else None
     )
@@ -45,18 +68,12 @@ def _advice(delay: Delay) -> Advice:
         tasks = delay.life.attempts[-1].array_limit
         fix = Fix("set_throttle", value=2 * tasks, before=tasks) if tasks else None
         yield Do("owner", _("Let more of the array's tasks run at once."), "limit", fix)
-    elif delay.why == "requeue_delay":
-        yield Do("platform", _("Find out why it was requeued."), None, Fix("show_job"))
+    elif delay.why in _BY_WHY:
+        _told, party, action = _BY_WHY[delay.why]
+        yield Do(party, _(action).format(jobs=jobs(delay.in_the_way)), None, Fix("show_job"))
     elif queue := delay.stopped_queue:
         action = _("Start queue {rule} again, if the reason for stopping it is over.").format(rule=queue)
         yield Do("platform", action, "queue_open", Fix("start_queue", (queue,)))
-    elif delay.why == "others_not_ready":
-        action = _("Find out why the admitted jobs are not ready, or turn off {rule}.")
-        yield Do("platform", action.format(rule=delay.rule))
-    elif delay.why == "quota_kept":
-        yield Do("platform", _("Find out why its job does not stop."), None, Fix("show_job"))
-    elif delay.why in ("queue_missing", "not_permitted"):
-        yield Do("owner", _("Submit it to a queue that exists, and that it may use."), None, Fix("show_job"))
     elif not delay.rule_hit and delay.ended_with("edited"):
         yield Do("owner", _("Submit it as it was after the edit."))
     else:

@@ -5,9 +5,19 @@ from waitlens.explain.causes import limits
 from waitlens.explain.causes.entry import Advice, CauseWords
 from waitlens.explain.language import N_, _
 
+_BY_WHY = {
+    "not_admitted": N_("Refused for want of quota."),
+    "members_refused": N_("Its members refused by a quota."),
+    "unplaced_use_quota": N_(
+        "Held by the share of queue {rule}, used up by jobs that were let in and found no nodes."
+    ),
+}
+
 
 def _sentence(delay: Delay) -> str:
-    return limits.sentence(delay, _("Held by a quota of {rule}.") if delay.rule else _("Held by a quota."))
+    if delay.rule and delay.why != "unplaced_use_quota":
+        return limits.sentence(delay, _("Held by a quota of {rule}."))
+    return limits.sentence(delay, _(_BY_WHY.get(delay.why or "", N_("Held by a quota."))))
 
 
 def _advice(delay: Delay) -> Advice:

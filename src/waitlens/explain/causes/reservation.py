@@ -4,7 +4,7 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import duration, listing
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do, Futile
-from waitlens.explain.job_phrases import clock, quoted
+from waitlens.explain.job_phrases import clock, record
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.fixes import Fix
 
@@ -13,7 +13,7 @@ def _sentence(delay: Delay) -> str:
     one = delay.reservation
     users = one and (one.tenants or one.owners)
     if not delay.rule:
-        return sentences(_("Kept off its nodes by a reservation."), quoted(delay.focus.detail))
+        return sentences(_("Kept off its nodes by a reservation."), record(delay))
     if delay.why == "reservation_not_begun":
         pattern = (
             _("Held until {time}, the start of its own reservation {rule}.")

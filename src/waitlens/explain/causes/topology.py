@@ -4,7 +4,7 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import amount
 from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import jobs, quoted
+from waitlens.explain.job_phrases import jobs, record
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.fixes import Fix
 from waitlens.model.placement import unpacked
@@ -13,13 +13,13 @@ from waitlens.model.placement import unpacked
 def _sentence(delay: Delay) -> str:
     now = delay.moment
     if not delay.rule or not now or now.free < now.wanted:
-        return sentences(_("Kept from free nodes by a rule of placement."), quoted(delay.focus.detail))
+        return sentences(_("Kept from free nodes by a rule of placement."), record(delay))
     pattern = (
         _("{free} free, but not where {rule} allows, with {jobs} in the way.")
         if delay.blockers.count
         else _("{free} free, but not where {rule} allows.")
     )
-    return pattern.format(free=amount(now.free, now.unit), rule=delay.rule, jobs=jobs(delay.blockers_then))
+    return pattern.format(free=amount(now.free, delay.unit), rule=delay.rule, jobs=jobs(delay.blockers_then))
 
 
 def _advice(delay: Delay) -> Advice:

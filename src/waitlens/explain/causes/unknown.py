@@ -3,7 +3,7 @@
 from waitlens.diagnosis.delay import Delay
 from waitlens.explain.amounts import duration, either
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
-from waitlens.explain.job_phrases import quoted
+from waitlens.explain.job_phrases import record
 from waitlens.explain.language import N_, _, sentences
 from waitlens.model.causes import WAIT_SEGMENTS
 
@@ -13,15 +13,13 @@ _BECAUSE = {
     "outside_coverage": N_("The sources do not list every job of that period."),
     "no_nodes": N_("Nothing says how large the cluster is."),
     "nodes_disagree": N_("It started although it fits on no known nodes, so the node list is wrong."),
-    "autoscaled": N_("It fits on no node that exists, but an autoscaler may add one."),
-    "other_scheduler": N_("A scheduler that waitlens does not know places it."),
-    "objects_gone": N_(
-        "The objects or Events that would tell are in no export, so it is no longer knowable."
-    ),
-    "overwritten": N_("The scheduler has overwritten what would tell, so it is no longer knowable."),
-    "blockers_gone": N_("Whether jobs that have since been deleted were in its way is no longer knowable."),
     "request_unknown": N_("No source says how many GPUs it asked for."),
     "request_edited": N_("It was edited while it waited, and no source says what it asked for before."),
+    "autoscaled": N_("It fits on no node that exists, but an autoscaler may add one."),
+    "other_scheduler": N_("A scheduler that waitlens does not know places it."),
+    "objects_gone": N_("That is no longer knowable: what would tell was deleted or had expired."),
+    "overwritten": N_("That is no longer knowable: the scheduler has overwritten what would tell."),
+    "blockers_gone": N_("Whether jobs that have since been deleted were in its way is no longer knowable."),
     "gate_unexplained": N_("It was not eligible yet, and no source says why."),
     "would_have_fitted": N_("It seems to fit, with no job or rule that the sources show in its way."),
     "started_without_room": N_("It started although, as the sources have it, nothing came free."),
@@ -50,8 +48,8 @@ def _sentence(delay: Delay) -> str:
     because = next((_(words) for key, words in _BECAUSE.items() if key in keys), None)
     if delay.segment not in WAIT_SEGMENTS:
         told = _("Then {took} spent being prepared, for a reason that no source gives.")
-        return sentences(told.format(took=duration(delay.seconds)), because, quoted(delay.focus.detail))
-    return sentences(_("The cause is unknown."), because, quoted(delay.focus.detail), unseen(delay))
+        return sentences(told.format(took=duration(delay.seconds)), because, record(delay))
+    return sentences(_("The cause is unknown."), because, record(delay), unseen(delay))
 
 
 def _advice(delay: Delay) -> Advice:

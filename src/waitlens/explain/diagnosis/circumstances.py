@@ -27,7 +27,7 @@ _PARTIES: dict[Party, str] = {
 _GROUNDS: dict[Grounds, str] = {
     "over_limit": N_("The request is over a limit by itself."),
     "own_throttle": N_("The array sets its own pace."),
-    "not_permitted": N_("It was submitted where it may not run."),
+    "not_permitted": N_("It was submitted where it cannot run."),
     "mended_by_owner": N_("The rule let it go once its owner had changed the request."),
     "own_reservation": N_("It asked for a reservation that had not begun."),
     "long_time_limit": N_(
@@ -37,6 +37,8 @@ _GROUNDS: dict[Grounds, str] = {
     "nice": N_("The order is the platform's; its owner lowered its priority."),
     "own_jobs": N_("The nodes are the platform's; the owner's other jobs held them."),
     "own_team": N_("The limit is the platform's; the job's own team used it up."),
+    "deactivated": N_("Its owner, an administrator or its queue may each have deactivated it."),
+    "daemons": N_("The request leaves no room for what the site runs on every node."),
     "flavor": N_("Its queue chose those nodes for it."),
     "unseen": N_("Something that the sources lack may have held it."),
 }

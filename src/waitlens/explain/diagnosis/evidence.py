@@ -78,7 +78,7 @@ def supply(delay: Delay, moment: Moment) -> str:
         pattern = _("at {time}: {free} free, {wanted} wanted")
     else:
         pattern = _("at {time}: {free} free, but only {largest} allocatable in its shape; {wanted} wanted")
-    free = amount(moment.free, delay.life.unit if moment.unit == "gpus" else moment.unit)
+    free = amount(moment.free, delay.unit)
     told = pattern.format(
         time=clock(delay.life, moment.at),
         free=free,
