@@ -87,7 +87,10 @@ def test_limits_are_listed_again_only_after_a_change(slurm, lens, changes, listi
         (f"sed s/head1/other/ '{SITE}/scontrol-config.txt'", "This machine reaches birch@other"),
     ],
 )
-def test_without_its_own_cluster_the_stored_answer_comes_with_its_age(collected, slurm, lens, reply, said):
+def test_without_its_own_cluster_the_stored_answer_comes_with_its_age(
+    collected, slurm, lens, monkeypatch, reply, said
+):
+    pass_time(monkeypatch, 600)
     slurm.runs("scontrol show config", reply)
     result = lens.attempt("diagnose", "5002")
     assert (result.code, slurm.calls()) == (0, ["scontrol show config"])
@@ -162,3 +165,14 @@ def test_a_pod_stands_for_its_job(recording):
     [[name]] = lens.rows("select min(job_id) from jobs")
     assert lens.json("diagnose", f"{name}-jnw96")["job"]["id"] == name
     assert lens.attempt("diagnose", f"{name}-2").code == 1
+
+
+def test_the_place_in_line_is_by_the_schedulers_present_priorities(slurm, lens):
+    at = int(time.time()) - 100
+    times = {"Submit": at, "Eligible": at, "Partition": "pod1", "Cluster": "birch", **PENDING}
+    slurm.prints(
+        "sacct *-S *", sacct({"JobID": 1, "Priority": 9, **times}, {"JobID": 2, "Priority": 5, **times})
+    )
+    queue = (listed(number, "PENDING", Priority=now, SubmitTime=at) for number, now in ((1, 3), (2, 5)))
+    slurm.prints("scontrol*show job*", "".join(queue))
+    assert "1 job of its queue is ahead" in lens.run("diagnose", "1")

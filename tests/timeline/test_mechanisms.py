@@ -46,6 +46,12 @@ def test_exclusive_use_keeps_others_off_free_gpus(lens, holder, waiter):
     assert (cause in ("capacity", "fragmentation"), blockers) == (True, ["holder"])
 
 
+@pytest.mark.parametrize(("anywhere", "cause"), [(None, "fragmentation"), (True, "unknown")])
+def test_gpus_that_may_lie_anywhere_are_never_fragmented(lens, anywhere, cause):
+    chronicle = Chronicle().nodes("a", "b").job("holder", 0, 0, None, "ab", gpus=8)
+    assert told(chronicle.job("waiter", 10, flexible=True, members_share_nodes=anywhere), lens)[0] == cause
+
+
 def test_one_rack_is_topology_and_blames_the_nearest(lens):
     chronicle = Chronicle().nodes("a", "b", rack="r1").nodes("c", "d", "e", rack="r2")
     chronicle.job("near", 0, 0, 100, "a").job("far", 0, 0, 200, "cde", gpus=24).nodes("f", rack="r3")

@@ -92,6 +92,20 @@ def test_a_job_that_waited_for_one_node_beside_an_idle_one_asked_for_it(lens, hi
     assert ("options_inferred" in verdict["assumes"], verdict["test"]["outcome"]) == (True, "untested")
 
 
+def test_priority_blames_the_job_that_the_room_was_kept_for_and_not_one_that_it_passed(lens):
+    chronicle = crowded().job("holder", 0, 0, 100, "a", time_limit=100)
+    chronicle.job("pair", 5, 100, 150, "ab", gpus=16, priority=5, time_limit=50)
+    verdict = verdict_of(chronicle.job("waiter", 10, 150, 200, "b", time_limit=500), lens)
+    assert (verdict["cause"], [each["job"] for each in verdict["blockers"]]) == ("priority", ["pair"])
+    assert verdict["test"]["outcome"] == "confirmed"
+
+
+def test_a_job_ahead_that_started_on_other_nodes_was_not_in_the_way(lens):
+    chronicle = crowded().nodes("d", gpus=4).job("holder", 0, 0, 100, "d", gpus=4, time_limit=400)
+    chronicle.job("picky", 0, 100, 150, "d", gpus=4, priority=10, requires=["node=c|node=d"], time_limit=50)
+    assert verdict_of(chronicle.job("waiter", 10, 102, 150, "a", time_limit=100), lens)["cause"] == "unknown"
+
+
 def test_an_idle_node_that_another_job_may_have_been_given_proves_no_such_wish(lens):
     chronicle = Chronicle().nodes("a", "b").job("holder", 0, 0, 100, "a", time_limit=100)
     chronicle.job("wide", 5, 150, 200, "ab", gpus=16, priority=1)

@@ -26,6 +26,7 @@ _TIMEOUT = 20  # seconds for each command: somebody is waiting for the answer
 def store_for(
     job: str, db: Path, cluster: str | None, settings: Path | None, refresh: bool
 ) -> Iterator[Store]:
+    began = int(time.time())
     with ExitStack() as stack:
         try:
             store = _open(db, cluster, job)
@@ -37,7 +38,7 @@ def store_for(
             source = origin(store)
             if source and refresh and not is_settled(store, job):
                 store = _refreshed(store, source, job, settings, stack)
-        if origin(store) and (seen_at := open_as_of(store, job)):
+        if origin(store) and (seen_at := open_as_of(store, job)) and seen_at < began:
             note(
                 _("The job was last seen at {time}, {age} ago.").format(
                     time=f"{datetime.fromtimestamp(seen_at, store.zone):%Y-%m-%d %H:%M:%S}",

@@ -49,6 +49,13 @@ def gang_of(request: Request, fleet: Fleet, knowledge: NodeKnowledge, *, constra
     return (_members(request, fleet, knowledge, constrained),)
 
 
+def scattered(request: Request) -> Request:
+    """A total of GPUs with no bound on its nodes can start on any that add up to it."""
+    if not (request.flexible and request.members_share_nodes) or request.exclusive or request.gpus <= 1:
+        return request
+    return request._replace(nodes=request.gpus, flexible=False)
+
+
 def placings_of(request: Request, fleet: Fleet, waited: float = 0) -> tuple[Placing, ...]:
     """The rules that still bind after it has waited this long. One about a level that no node has is left out."""
     rules = (*placement.unpacked(request.placement), *placement.unpacked(request.queue_placement))

@@ -98,7 +98,7 @@ class Attempt(Record):
         None  # nodes may be added for it, so those that exist do not show that it cannot start
     )
     members_share_nodes: bool | None = None  # members are pods: several may land on one node
-    flexible: bool | None = None  # `nodes` is only a minimum
+    flexible: bool | None = None  # `nodes` is only a minimum. With the one above, its GPUs may lie anywhere
     exclusive: bool | None = None  # it shares no node with any other job
     exclusive_owner: bool | None = None  # it shares nodes only with its owner's jobs
     gpu_model: str | None = None  # asked for; alternatives are joined by "|"

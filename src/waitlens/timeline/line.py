@@ -24,19 +24,22 @@ def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> 
     for attempt in {(each := attempt_at(attempts, at)).attempt_no: each for at in times}.values():
         own_times = [at for at in times if attempt_at(attempts, at) is attempt]
         rivals = line.rivals(site.store, attempt.attempt_no, own_times)
+        listed = line.listed_priority(site.store, attempt.attempt_no, own_times[-1])
         for at in own_times:
-            ageing = eras.at(at).ageing
-            own = ageing.priority(attempt.standing, at)
+            # The scheduler's own figures know the fair share of the moment, which ours do not.
+            ageing, is_listed = eras.at(at).ageing, listed is not None and at == own_times[-1]
+            own = listed if is_listed else ageing.priority(attempt.standing, at)
             waiting = [each for each in rivals if each.ready_at <= at < each.waited_until]
-            ahead = [
-                each
+            ranked = (
+                (each, (is_listed and each.listed) or ageing.priority(_standing(each), at))
                 for each in waiting
-                if (ageing.priority(_standing(each), at), each.is_earlier) > (own, False)
-            ]
+            )
+            priorities = [(each, value) for each, value in ranked if (value, each.is_earlier) > (own, False)]
+            ahead = [each for each, _ in priorities]
             counts = (1 + sum(each.jobs for each in group) for group in (ahead, waiting))
             arrays = {each.array_id for each in ahead if each.array_id}
             single = sum(each.jobs for each in ahead if not each.array_id)
-            top = max((ageing.priority(_standing(each), at) for each in ahead), default=None)
+            top = max((value for _, value in priorities), default=None)
             found.append(Place(at, next(counts), next(counts), len(arrays) + single, top))
     return found
 

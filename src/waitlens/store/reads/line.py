@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from waitlens.store.open import Store
 
+_SAME_LISTING = 10  # seconds
+
 
 class Rivals(NamedTuple):
     """Jobs that stand alike in the line, as the tasks of an array do."""
@@ -18,6 +20,21 @@ class Rivals(NamedTuple):
     priority_at: int | None
     ages: bool | None
     edits: list[dict[str, Any]] | None
+    listed: float | None  # its priority in a live listing of about the last of those times
+
+
+def listed_priority(store: Store, attempt_no: int, at: int) -> float | None:
+    rows = store.rows(
+        f"""select listed from internal.attempts join ({_listed(at)}) using (job_id, submitted_at)
+        where attempt_no = {attempt_no:d}"""
+    )
+    return rows[0][0] if rows else None
+
+
+def _listed(at: int) -> str:
+    return f"""select job_id, submitted_at, arg_max(priority, priority_at) as listed from internal.attempt_records
+        where cluster = $cluster and priority_at between {at - _SAME_LISTING:d} and {at + _SAME_LISTING:d}
+        group by all"""
 
 
 def rivals(store: Store, attempt_no: int, times: Sequence[int]) -> list[Rivals]:
@@ -39,8 +56,8 @@ def rivals(store: Store, attempt_no: int, times: Sequence[int]) -> list[Rivals]:
                 select attempt_no, list({{'at': happened_at, 'value': value}} order by happened_at) as edits
                 from internal.events where kind = 'priority_changed' and value is not null group by attempt_no)
             select count(*) as jobs, array_id, ready_at, last_seen + 1 as waited_until, is_earlier, priority,
-                priority_at, ages, edits
-            from waiting left join edits using (attempt_no)
+                priority_at, ages, edits, listed
+            from waiting left join edits using (attempt_no) left join ({_listed(last)}) using (job_id, submitted_at)
             anti join (select attempt_no from internal.cause_seconds where cause = 'infeasible') using (attempt_no)
             group by all)""",
     )

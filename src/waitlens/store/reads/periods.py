@@ -19,7 +19,7 @@ def plain_and_short(store: Store, began: int, ended: int, pass_seconds: int) -> 
                 and started_at - ready_at between 0 and {pass_seconds:d}
                 and (gate_cause is null) = (ready_at = submitted_at) and reason_cause is null and placement is null
                 and admitted_at is null and reservation is null and coalesce(len(other_queues), 0) = 0
-                and not size_unknown and coalesce(coalesce(first_step_at, process_at) = started_at, true)
+                and coalesce(coalesce(first_step_at, process_at) = started_at, true)
                 and coalesce(released_at = ran_until, true) and attempt_no not in (
                     select attempt_no from internal.spans where attempt_no is not null union all
                     select attempt_no from internal.events where field is not null and attempt_no is not null)""",

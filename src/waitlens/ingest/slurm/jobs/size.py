@@ -41,6 +41,7 @@ class Size(NamedTuple):
     as_typed: str | None
     grown_by: list[str] | None
     flexible: bool | None
+    members_share_nodes: bool | None
     exclusive: bool | None
     exclusive_owner: bool | None
     held_gpus: int | None
@@ -128,6 +129,7 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
     as_typed = _as_typed(row, asked, needed if on_its_least else asked)
     resources = packed(needed.others | _by_model(asked))
     held_resources = packed(held.others | _by_model(held)) if started else None
+    is_scattered = flexible and "gpus" in row.options and not row.options.keys() & {"nodes", "ntasks"}
     typed_gpus = row.typed(asked.nodes or 1, "reqgres").gpus
     listed = [each for each in (requested, allocated) if each]
     return Size(
@@ -141,6 +143,7 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
         as_typed=json.dumps(as_typed) if as_typed else None,
         grown_by=_grown_by(row.options, exclusive, started, "cpus" in as_typed) or None,
         flexible=flexible,
+        members_share_nodes=is_scattered or None,
         exclusive=exclusive or None,
         exclusive_owner=sharing == "user" or None,
         held_gpus=held.gpus,

@@ -12,7 +12,8 @@ waited as materialized (
 ),
 spells as materialized (
     select s.* replace (if(why = 'passed_over_room', a.node_names, domain) as domain),
-           a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.attempt
+           a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.started_at,
+           a.attempt
     from (
         select spell, cluster, attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers,
                min(began_at) as began_at, max(ended_at) as ended_at

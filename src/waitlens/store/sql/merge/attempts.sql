@@ -63,7 +63,8 @@ from (
         arg_min(struct_pack(cause := gate_cause, why := gate_why), rank) filter (gate_why is not null) as gate_detail,
         arg_min(struct_pack(requires, resources, placement), rank) filter (request_complete) as in_full,
         arg_min(list_prepend(queue, other_queues), rank) filter (len(other_queues) > 0) as all_queues,
-        arg_max(struct_pack(priority, priority_at), (-observed_at, -coalesce(latest, observed_at), rank))
+        -- That at submission if any has it, since a live one lags behind its age.
+        arg_max(struct_pack(priority, priority_at), (priority_at is null, -observed_at, -coalesce(latest, observed_at), rank))
             filter (priority is not null) as first_priority,
         arg_min(struct_pack(reason, cause := reason_cause), rank)
             filter (coalesce(reason, reason_cause) is not null) as last_reason
