@@ -9,7 +9,7 @@ from waitlens.cli.language import with_language
 
 COMMANDS = (
     *("demo", "ingest", "collect", "forget", "status", "jobs", "diagnose"),
-    *("replay", "review", "compare", "check", "sql", "export"),
+    *("replay", "tune", "review", "compare", "check", "sql", "export"),
 )
 
 

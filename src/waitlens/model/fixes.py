@@ -1,6 +1,7 @@
 """What someone could do about a wait, or look up about it, in words that belong to no scheduler."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from waitlens.model.stretch import RuleHit
 
@@ -59,3 +60,13 @@ class Command(NamedTuple):
 
     do: str
     undo: str | None = None
+
+
+Settings = Mapping[str, Any]  # keys of the replay's policy file, and their values
+
+
+class Tuning(NamedTuple):
+    """The settings that a scheduler really has."""
+
+    choices: Callable[[Settings], Iterable[Settings]]  # changes that are worth trying, from those in force
+    spelled: Callable[[Settings], list[str]]  # as lines of its configuration, or commands

@@ -63,9 +63,11 @@ def _print(out: Console, block: b.Block, margin: int) -> None:
 def _facts(out: Console, block: b.Facts, margin: int) -> None:
     """A command is never wrapped, so that it can be copied."""
     shown = block.shown
-    for (label, text), (following, _) in zip(shown, [*shown[1:], ("end", "")], strict=True):
+    for (label, text), (following, _), (own, _) in zip(
+        shown, [*shown[1:], ("end", "")], block.items, strict=True
+    ):
         if isinstance(text, b.Code):
-            _line(out, label, margin, styled(text if label else f"  {text}", "green"))
+            _line(out, label, margin, styled(text if own else f"  {text}", "green"))
             continue
         hanging = "" if label and following else "  "  # shows where one entry ends and the next begins
         first, *rest = styled(text).wrap(out, max(20, out.width - margin - len(hanging)), overflow="fold")

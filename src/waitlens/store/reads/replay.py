@@ -317,3 +317,15 @@ def crowding(store: Store, period: Period) -> list[Crowding]:
             select queue, jobs::bigint as jobs, count(*) as times from running where step = 1 group by queue, jobs
             qualify jobs = max(jobs) over (partition by queue)) order by all""",
     )
+
+
+class Queued(NamedTuple):
+    submitted_at: int
+    seconds: int
+
+
+def latest_queued(store: Store, most: int) -> list[Queued]:
+    """How long each of the latest jobs queued, in the order of their submission."""
+    latest = f"""(select submitted_at, coalesce(queued_seconds, 0) as seconds from internal.jobs
+        where cluster = $cluster order by submitted_at desc, job_key limit {most:d})"""
+    return store.read(Queued, f"{latest} order by all")

@@ -11,6 +11,7 @@ from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
 from waitlens.ingest.slurm.site.assembly.limits import BILLING, TRES_FIELDS, resource_of
 from waitlens.ingest.slurm.site.parameters import number
+from waitlens.ingest.slurm.tuning import WEIGHTS
 from waitlens.model.placement import Rule
 from waitlens.model.records import Setting
 
@@ -29,14 +30,6 @@ _SCHEDULER_DEFAULTS = {
     "bf_max_job_user": 0,
     "bf_max_job_part": 0,
     "max_switch_wait": 300,
-}
-_WEIGHTS = {
-    "age": "PriorityWeightAge",
-    "fair_share": "PriorityWeightFairshare",
-    "size": "PriorityWeightJobSize",
-    "queue": "PriorityWeightPartition",
-    "qos": "PriorityWeightQOS",
-    "tenant": "PriorityWeightAssoc",
 }
 _PREEMPTION = {"preempt/qos": "qos", "preempt/partition_prio": "tier"}
 _MODELLED_FLAGS = {
@@ -124,7 +117,7 @@ def _of_cluster(config: Config) -> Iterator[tuple[str, Values]]:
     """Each group of settings, with the parameter to cite for it."""
     yield "SchedulerParameters", _passes(config)
     multifactor = config.get("PriorityType").lower() != "priority/basic"
-    for factor, parameter in _WEIGHTS.items():
+    for factor, parameter in WEIGHTS.items():
         yield parameter, {f"weight.{factor}": number(config.get(parameter)) if multifactor else 0}
     by_resource = parameters.weights(config.get("PriorityWeightTRES") if multifactor else "")
     yield "PriorityWeightTRES", {"weight.gpus": round(by_resource.get("gres/gpu", 0))}
