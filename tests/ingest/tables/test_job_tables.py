@@ -276,6 +276,8 @@ def test_a_wrong_map_is_refused_with_the_way_out(read, column_map, said):
     [
         "JobID|Submit|Start|End\n1|2026-03-13T10:00:00|2026-03-13T10:00:00|Unknown\n",
         "Dear all, the job, as we said, may start late.\n",
+        "# Notes\nEach team, as agreed, has a GPU quota,\nwhich was 8, then 16.\nAsk us.\nThanks.\nBye.\n",
+        "def node(name, gpus, memory):\n    return make(node=name, gpus=8)\n\n\nnode(1)\nnode(2)\n",
         "step,loss,time\n1,2.5,1773396000\n",
         "timestamp,node,gpu,temperature\n1773396000,a1,0,67\n",
         "name,cpu_milli,memory_mib,num_gpu,gpu_milli\npod-0,4000,64,1,1000\n",

@@ -20,8 +20,10 @@ Accepts = Callable[["Header"], bool]
 
 SAMPLE_ROWS = 1000
 HEADER_WITHIN = 60  # rows of titles and comments
-_WIDEST_HEADER = 20_000
+_WIDEST_HEADER, _LONGEST_TITLE = 20_000, 8  # characters; words
+_MOST_CANDIDATES, _GLANCE = 6, 40
 _SETTING = re.compile(r"\s*\w+\s*=")  # TRES=cpu,mem,node
+_CODE = re.compile(r"""[="`{]|: """)
 _SLURM_TITLES = {"JobID", "JobIDRaw", "JOBID", "NodeName", "NODELIST", "HOSTNAMES"}
 
 
@@ -43,43 +45,59 @@ class Header:
 
     @property
     def has_titles(self) -> bool:
-        """Rather than values, a heading in one cell, or a few over groups of columns."""
-        figures = sum(bool(re.search(r"\d[.:]\d|\d{3}|^\d+$", title)) for title in self.titles)
+        """Rather than values, sentences, a heading in one cell, or a few over groups of columns."""
         named = [title for title in self.titles if title]
-        is_banner = 2 * len(named) < max((at for at, title in enumerate(self.titles, 1) if title), default=0)
-        return (
-            len(named) > 1
-            and not is_banner
-            and 3 * figures <= 2 * len(named)
-            and not any(map(WRITTEN.match, named))
-        )
+        figures = sum(bool(re.search(r"\d[.:]\d|\d{3}|^\d+$", title)) for title in named)
+        sentences = sum(len(title.split()) > _LONGEST_TITLE or bool(_CODE.search(title)) for title in named)
+        width = max((at for at, title in enumerate(self.titles, 1) if title), default=0)
+        is_plain = 3 * figures <= 2 * len(named) and 4 * sentences < len(named)
+        return is_plain and len(named) >= max(2, width / 2) and not any(map(WRITTEN.match, named))
 
 
 def text_header(source: Source, accepts: Accepts) -> Header | None:
+    return next(filter(accepts, islice(_candidates(source), _MOST_CANDIDATES)), None)
+
+
+def _candidates(source: Source) -> Iterator[Header]:
+    """Each line that could head a table. Prose and code have commas too, but no rows of the same width below."""
     lines = [line[:_WIDEST_HEADER] + "\n" for line in source.head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]]
     for start, line in enumerate(lines):
         for delimiter in (mark for mark in ",;\t|" if mark in line and line[0] not in "{["):
-            reader = _split(iter(lines[start : start + 5]), delimiter)
             try:
-                titles = tuple(title.strip() for title in next(reader))
+                titles = tuple(
+                    title.strip() for title in next(_split(iter(lines[start : start + 5]), delimiter))
+                )
             except csv.Error:
                 continue
             if delimiter == "|" and (source.options.columns or _SLURM_TITLES.intersection(titles)):
-                return None
+                return
             last, given = start + 1 + sum(title.count("\n") for title in titles), source.options.columns or ()
             header = Header(titles, last, delimiter, first_rows=partial(_first_rows, source, last, delimiter))
-            if header.has_titles and not _SETTING.match(line) and accepts(header):
-                return header
-            header = Header(given, 0, delimiter, first_rows=partial(_first_rows, source, start, delimiter))
-            if len(given) == len(titles) and accepts(header):
-                return header
-    return None
+            if (
+                header.has_titles
+                and not _SETTING.match(line)
+                and _heads(titles, _first_rows(source, last, delimiter, _GLANCE))
+            ):
+                yield header
+            if len(given) == len(titles):
+                yield Header(given, 0, delimiter, first_rows=partial(_first_rows, source, start, delimiter))
 
 
-def _first_rows(source: Source, after: int, delimiter: str) -> list[list[str]]:
-    lines = source.head.split("\n", after + SAMPLE_ROWS)[after:]
+def _heads(titles: tuple[str, ...], below: list[list[str]]) -> bool:
+    """Whether rows of its width follow, of which it is not just one more."""
+    said = (tuple(map(str.strip, row)) for row in below if re.match(r"[^#]*?\w", "".join(row)))
+    rows = [row for row in said if row != titles]
+    fitting = [row for row in rows if len(row) <= len(titles) + 1 and 2 * len(row) > len(titles)]
+    repeated = {
+        at for row in fitting for at, title in enumerate(titles) if title and title in row[at : at + 1]
+    }
+    return 2 * len(fitting) >= len(rows) and 4 * len(repeated) <= len(titles)
+
+
+def _first_rows(source: Source, after: int, delimiter: str, most: int = SAMPLE_ROWS) -> list[list[str]]:
+    lines = source.head.split("\n", after + most)[after:]
     reader = _split(iter(lines[:-1] or lines), delimiter)  # the last may be cut
-    return list(islice(iter(partial(_next_row, reader), None), SAMPLE_ROWS))
+    return list(islice(iter(partial(_next_row, reader), None), most))
 
 
 def _split(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:

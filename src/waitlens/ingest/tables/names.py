@@ -60,6 +60,7 @@ _HOLDS: dict[str, Callable[[Column], bool]] = {
     "lists of hosts": lambda column: (
         column.mostly(_HOSTS.match, 0.95) and bool(re.search(r"[;,|、\[]", "".join(column.values)))
     ),
+    "amounts or none": lambda column: not column.values or column.mostly(re.compile(r"\d").match, 0.3),
     "hosts": lambda column: column.mostly(_HOSTS.match, 0.95),
     "sentences": lambda column: (
         holds_words(column) and column.mostly(re.compile(r"\S \S|[^ -~]").search, 0.05)
