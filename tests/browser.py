@@ -46,7 +46,7 @@ def opened(path, width=1200):
         assert not faults
         if page.locator(".plot").count():
             page.wait_for_selector("body[data-drawn]")
-        assert page.locator(".plot:not(:has(.main-svg .trace))").count() == 0, "a plot is empty"
+        assert page.locator(".plot:not(:has(.main-svg :is(.trace, .hm)))").count() == 0, "a plot is empty"
         yield page
         browser.close()
     assert not faults
