@@ -40,6 +40,20 @@ def schedule(pods: int) -> Iterator[tuple[int, int, int, int, int, int]]:
             yield job, member, node, now, max(now, since), ended
 
 
+def placement_rule(job: int, name: str) -> Json:
+    """Three jobs in four have one, and each selects its own pods."""
+    own = {"labelSelector": {"matchLabels": {"batch.kubernetes.io/job-name": name}}}
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    spread = {"topologyKey": "zone", "maxSkew": 4, "whenUnsatisfiable": "DoNotSchedule"}
+    rules: list[Json] = [
+        {},
+        {"affinity": {"podAntiAffinity": {required: [{**own, "topologyKey": "kubernetes.io/hostname"}]}}},
+        {"affinity": {"podAffinity": {required: [{**own, "topologyKey": "region"}]}}},
+        {"topologySpreadConstraints": [own | spread]},
+    ]
+    return rules[job % 4]
+
+
 def states(
     job: int, member: int, node: int, created: int, bound: int, ended: int
 ) -> Iterator[tuple[int, Json]]:
@@ -60,7 +74,7 @@ def states(
         "labels": {"batch.kubernetes.io/job-name": name},
         "ownerReferences": [{"kind": "Job", "name": name, "uid": f"{job:036x}", "controller": True}],
     }
-    spec = {"containers": [container], "priority": 0}
+    spec = {"containers": [container], "priority": 0, **placement_rule(job, name)}
     scheduled = [{"type": "PodScheduled", "status": "True", "lastTransitionTime": iso(bound)}]
     run = {"startedAt": iso(bound + 3)}
     for at, phase, state in (
@@ -91,7 +105,8 @@ def write_list(path: Path, items: Iterator[Json]) -> None:
 def write_export(folder: Path, pods: int, form: str) -> None:
     size = {"allocatable": {"cpu": "128", "memory": "1Ti", "nvidia.com/gpu": "8"}}
     node = {"apiVersion": "v1", "kind": "Node", "status": size}
-    write_list(folder / "nodes.json", ({**node, "metadata": {"name": f"gpu-{n}"}} for n in range(NODES)))
+    named = ({"name": f"gpu-{n}", "labels": {"region": "west", "zone": f"z{n % 4}"}} for n in range(NODES))
+    write_list(folder / "nodes.json", ({**node, "metadata": metadata} for metadata in named))
     if form == "list":
         write_list(folder / "pods.json", (list(states(*life))[-1][1] for life in schedule(pods)))
         return

@@ -95,6 +95,7 @@ WHYS: Final = (
     "suspended",  # its owner suspended it before it started
     "deactivated",  # somebody took it out of its queue for a while
     "own_steps",  # its workers are only made once its own earlier steps are done
+    "members_missing",  # its owner has not yet made all the members of its gang
     "gated",  # `rule` is the gate
     "admission_check",  # it had its quota, and waited for the check in `rule`
     "not_admitted",  # the scheduler refused it for quota, and so never looked for nodes

@@ -201,7 +201,7 @@ def _climb(facts: WaitFacts, placed: Placed, block: LimitBlock | None) -> Verdic
             or unmodelled
             or derived.cause == "unknown"
             or claim.why == "not_permitted"
-            or (claim.why == "not_admitted" and not derived.rule)
+            or (claim.why in ("not_admitted", "members_refused") and not derived.rule)
         ):
             return claim._replace(otherwise=otherwise)
     if claim and claim.why in ("node_coming", "pool_at_limit") and CAUSES[derived.cause].lacks_room:

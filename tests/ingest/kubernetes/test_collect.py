@@ -44,6 +44,7 @@ def kubectl(tmp_path, monkeypatch):
     (folder / "kubectl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(watch, "FIRST_PAUSE", 0.01)
+    monkeypatch.setattr(watch, "MOST_REFUSALS", 1)
 
     def answer(name, text):
         (folder / name).write_text(text)
@@ -188,3 +189,19 @@ def test_the_documented_role_reads_what_is_collected_and_nothing_else():
     maps = {f"configmaps/{name}" for _, name, _ in CONFIG_MAPS.values()}
     assert granted == {kind.resource for kind in KINDS} | maps | {"pods/log"}
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
+
+
+def test_a_watch_outlasts_the_refusals_of_a_server_that_is_restarting(lens, kubectl):
+    kubectl("pods.watch-1.out", change("ADDED", HOG, 0))
+    kubectl("pods.watch-3.out", change("ADDED", pod("late"), 0))
+    lens.run("collect", "kubernetes", "--watch")
+    assert ["nlp/late"] in lens.rows("select job_id from jobs")
+
+
+def test_a_wait_is_not_counted_past_the_end_of_the_watch_that_saw_it(lens, tmp_path):
+    (tmp_path / "raw").mkdir()
+    for name, item, until in (("pods", WAITER, 100), ("nodes", node("n1"), 900)):
+        end = change("BOOKMARK", {"apiVersion": "v1", "kind": item["kind"]}, until)
+        (tmp_path / "raw" / f"{name}.watch-1.json").write_text(change("ADDED", item, 60) + end)
+    lens.run("ingest", tmp_path / "raw")
+    assert lens.rows("select wait_seconds from jobs") == [[40]]

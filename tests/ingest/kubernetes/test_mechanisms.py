@@ -348,3 +348,24 @@ def test_an_unknown_kind_of_quota_is_named(records):
     quota = thing("ElasticQuota", "team", created=0) | {"apiVersion": "scheduling.x-k8s.io/v1alpha1"}
     settings = records(node("n1"), quota)(Setting, "scope", "value")
     assert ("unmodelled", '["ElasticQuota.scheduling.x-k8s.io"]') in settings
+
+
+def test_a_pod_group_waits_for_its_owner_until_all_its_pods_exist(load):
+    group = {
+        "labels": {"kueue.x-k8s.io/pod-group-name": "group", "kueue.x-k8s.io/queue-name": "main"},
+        "annotations": {"kueue.x-k8s.io/pod-group-total-count": "3"},
+    }
+    lens = load(node("n1"), pod("a", 1, **group), pod("b", 1, **group))
+    assert lens.rows("select job_id, gpus, cause from jobs") == [["nlp/group", 3, "dependency"]]
+
+
+def test_a_quota_that_refused_its_pods_outweighs_full_nodes(load):
+    owner, quota = job("a"), thing("ResourceQuota", "compute", {"hard": {"limits.cpu": "0"}})
+    refusal = event(
+        owner, "FailedCreate", 0, 'Error creating: pods "a-x" is forbidden: exceeded quota: compute'
+    )
+    assert verdict(load(node("n1"), pod("hog", on="n1"), owner, quota, refusal), "a") == (
+        "quota",
+        "compute",
+        [],
+    )

@@ -18,6 +18,8 @@ _BY_WHY = {
 def _sentence(delay: Delay) -> str:
     if delay.why == "own_steps":
         return _("Held until its own earlier steps were done.")
+    if delay.why == "members_missing":
+        return _("Not queued without all the pods of its group.")
     if parent := delay.ended_parent:
         pattern = (
             _("Held by a dependency that can never be met: job {job} has ended ({state}).")
@@ -37,6 +39,8 @@ def _advice(delay: Delay) -> Advice:
     fix = Fix("drop_dependency", tuple(job.job_id for job in delay.blockers.heaviest))
     if delay.why == "own_steps":
         yield Do("owner", _("Shorten the steps that come before its workers."), None, Fix("show_job"))
+    elif delay.why == "members_missing":
+        yield Do("owner", _("Make all the pods of the group together, or correct its count."))
     elif delay.why == "never_satisfied":
         yield Do("owner", _("Drop the dependency, or cancel it and submit the jobs again."), None, fix)
     elif parent := delay.ended_parent:

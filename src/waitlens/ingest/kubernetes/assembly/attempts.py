@@ -109,6 +109,7 @@ class Attempts:
                 *said,
                 *self._others.spans(episode, attempt),
                 *holds.preludes(episode),
+                *holds.missing_members(episode),
                 *holds.refused_pods(cluster, episode),
                 *holds.gates(cluster, episode),
                 *holds.requeue_delay(episode),

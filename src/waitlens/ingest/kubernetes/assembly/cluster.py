@@ -55,6 +55,7 @@ class Cluster:
         self.steps: list[Note] = []
         self._listings: dict[str, list[_Listing]] = defaultdict(list)
         self._sharing: set[tuple[int, int]] = set()  # sources that have an object in common
+        self._closed: set[int] = set()  # watches that are known to have seen nothing after their last line
         self._objects: dict[type, dict[str, Any]] = defaultdict(dict)
         self._sightings: dict[Name, list[Config]] = defaultdict(list)
         self.clock = Clock([tick for note in archive.notes() for tick in self._take(note)])
@@ -64,7 +65,7 @@ class Cluster:
         taken_at = _export_times(archive.sources())
         for item in (*self.pods, *self.owners, *self.workloads, *self.groups):
             item.gone_at = self._gone_at(item)
-            if item.gone_at is None:
+            if item.gone_at is None and item.source_id not in self._closed:
                 item.seen = max(item.seen, taken_at.get(item.source_id, 0))
         self._pods_by_node: dict[str | None, list[Pod]] = defaultdict(list)
         for pod in self.pods:
@@ -161,6 +162,8 @@ class Cluster:
             self.steps.append(note)
         elif note.kind == "visibility":
             self.jobs_hidden.append((note.observed_at or 0, json.loads(note.body)["hidden"]))
+        elif note.kind == "closed":
+            self._closed.add(note.source_id)
         elif note.kind == "unread":
             self.unread.append((note.observed_at or 0, json.loads(note.body)))
         elif note.kind == "listing":

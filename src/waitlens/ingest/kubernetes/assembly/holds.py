@@ -118,6 +118,15 @@ def preludes(episode: Episode) -> Iterator[Span]:
         )
 
 
+def missing_members(episode: Episode) -> Iterator[Span]:
+    """Kueue queues a group of plain pods only once its owner has made them all."""
+    first = episode.pods[0] if episode.pods and not episode.after else None
+    if first and first.queue and first.gang_size and first.parent is None:
+        until = episode.pods_made or episode.reserved
+        if (until or episode.waited_until) - episode.began >= PROMPT_SECONDS:
+            yield from span(episode, first, episode.began, until, "dependency", "members_missing")
+
+
 def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     """The time between the go-ahead and the last pod's creation."""
     job, until = episode.job, episode.pods_made

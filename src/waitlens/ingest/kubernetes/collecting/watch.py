@@ -24,6 +24,7 @@ from waitlens.model import ceilings
 from waitlens.model.wording import listing
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30  # seconds before a dropped watch is opened again
+MOST_REFUSALS = 20  # in a row, of a watch that was once allowed
 _SETTLED_SECONDS = 5  # a watch that lasts this long without a line has shown that there is nothing
 
 
@@ -69,6 +70,7 @@ class _Watches:
 
     def follow(self, kind: Kind, argv: list[str]) -> None:
         pause: float = FIRST_PAUSE
+        refusals = 0
         for number in count(1):
             began = time.monotonic()
             try:
@@ -78,7 +80,9 @@ class _Watches:
                 return
             if self._stopping.is_set():
                 return
-            if "forbidden" in error.lower():
+            # A server that has just restarted forbids everything until it has read its roles.
+            refusals = refusals + 1 if "forbidden" in error.lower() else 0
+            if refusals and (number == 1 or refusals > MOST_REFUSALS):
                 self._run.warnings.append(f"This account may list {kind.resource}, but not watch them.")
                 return
             if error:  # the server also ends healthy watches, every half hour or so

@@ -58,7 +58,7 @@ class _Export:
         self._touched: dict[str, int] = {}
         self._kindless: list[Document] = []
         self._watched: set[str] = set()
-        self._is_list = False
+        self._is_list = self._is_closed = False
         self._first_stamp: int | None = None
         self._last_stamp: int | None = None
 
@@ -85,6 +85,8 @@ class _Export:
             facts.add(
                 Note(kind="clock", key="", body=json.dumps([(at, *ends) for at, ends in self._ticks.items()]))
             )
+        if self._is_closed:  # as `collect` ends each connection
+            facts.add(Note(kind="closed", key="", body="null"))
         if self._watched:
             facts.provides |= {_WATCH_PROVIDES[kind] for kind in self._watched if kind in _WATCH_PROVIDES}
             facts.covered_from = self._first_stamp or min(self._ticks, default=facts.latest)
@@ -111,6 +113,7 @@ class _Export:
             raise Unreadable("it is not an object")
         if "object" in raw and "type" in raw:
             stamp = self._stamp(document.stamp or next((raw[key] for key in _STAMP_KEYS if key in raw), None))
+            self._is_closed = raw["type"] == "BOOKMARK" and STAMP_KEY in raw
             if raw["type"] in _CHANGES:
                 for one in unpaged(raw["object"]):
                     self._add(one, document.line, raw["type"], stamp)
