@@ -15,7 +15,7 @@ _MOST_POINTS = 1000
 def page(report: Report) -> str:
     figures = {f"plot{at}": block.figure for at, block in enumerate(report.blocks) if isinstance(block, Plot)}
     return render_page(
-        "review.html", figures, report=report, kind=lambda value: type(value).__name__, behind=_behind
+        "blocks.html", figures, report=report, kind=lambda value: type(value).__name__, behind=_behind
     )
 
 
