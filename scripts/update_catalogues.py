@@ -1,5 +1,6 @@
 """Brings the catalogues in src/waitlens/explain/locale up to date with the messages, and lists what is untranslated."""
 
+import ast
 import sys
 from pathlib import Path
 
@@ -10,15 +11,23 @@ from waitlens.explain.language import CATALOGUES
 
 ROOT = Path(__file__).resolve().parents[1]
 
-_SOURCES = {"src/waitlens": ("**.py", "python"), "report_templates": ("**.html", "jinja2.ext:babel_extract")}
-_MARKS = {"_": None, "N_": None, "ngettext": (1, 2)}
+_TEXTS_OF = {"_": 1, "N_": 1, "ngettext": 2, "pgettext": 2}
 
 
 def messages() -> Catalog:
+    """Babel's own reader of Python misses what is inside an f-string."""
     found = Catalog()
-    for folder, method in _SOURCES.items():
-        for file, _line, message, *_rest in extract_from_dir(ROOT / folder, [method], keywords=_MARKS):
-            found.add(message, locations=[(file, None)])
+    for file in sorted((ROOT / "src").rglob("*.py")):
+        calls = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Call))
+        for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
+            mark = getattr(call.func, "id", "")
+            texts = [getattr(each, "value", None) for each in call.args[: _TEXTS_OF.get(mark, 0)]]
+            if texts and all(isinstance(text, str) for text in texts):
+                context = texts.pop(0) if mark == "pgettext" else None
+                found.add(tuple(texts) if texts[1:] else texts[0], context=context)
+    templates = [("**.html", "jinja2.ext:babel_extract")]
+    for _file, _line, message, *_rest in extract_from_dir(ROOT / "report_templates", templates):
+        found.add(message)
     return found
 
 

@@ -12,11 +12,11 @@ from waitlens.cli.app import build_app
 from waitlens.explain.amounts import duration
 from waitlens.explain.causes import words
 from waitlens.explain.findings import WORDS as PATTERN_WORDS
+from waitlens.explain.vocabulary import ASSUMPTIONS
 from waitlens.findings.detectors import DETECTORS
 from waitlens.ingest.tables.events.checking import json_schema
 from waitlens.model.causes import CAUSES, SEGMENTS
 from waitlens.model.ceilings import CEILINGS
-from waitlens.model.vocabulary import ASSUMPTIONS
 from waitlens.replay.keys import spelled
 from waitlens.replay.policies import POLICIES
 from waitlens.replay.policy_file import KEYS

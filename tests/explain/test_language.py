@@ -24,7 +24,7 @@ def test_every_message_is_translated_with_its_blanks_and_commands(language):
     translated = SCRIPT["catalogue"](CATALOGUES / f"{language}.po")
     missing, mismatched = [], []
     for message in filter(lambda message: message.id, SCRIPT["messages"]()):
-        found, english = translated.get(message.id), forms(message.id)[-1]
+        found, english = translated.get(message.id, message.context), forms(message.id)[-1]
         if not found or found.id != message.id or not all(forms(found.string)):
             missing.append(english)
         elif any(fixed(text) != fixed(english) for text in forms(found.string)):

@@ -8,7 +8,8 @@ def command(
 ) -> None:
     """Show what the store covers, what is missing, and the command that would fetch it."""
     from waitlens.explain.documents import fields, plain
-    from waitlens.model.vocabulary import COVERAGE
+    from waitlens.explain.language import _
+    from waitlens.explain.vocabulary import COVERAGE
     from waitlens.pipeline.opening import open_clusters
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.status import report
@@ -24,7 +25,9 @@ def command(
     if as_json:
         clusters = plain(
             found,
-            lambda part: fields(part) | ({"about": COVERAGE[part.what]} if isinstance(part, Covered) else {}),
+            lambda part: (
+                fields(part) | ({"about": _(COVERAGE[part.what])} if isinstance(part, Covered) else {})
+            ),
         )
         print_json({"schema_version": 1, "store": None if redact else str(db), "clusters": clusters})
         return

@@ -1,13 +1,18 @@
 """Numbers, durations and lists as they fill the blanks of a sentence."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from waitlens.explain.language import N_, _, ngettext
 from waitlens.model.resources import MODEL_PREFIX
 from waitlens.model.units import DAY, HOUR, MINUTE
 
-_UNITS = ((N_("{number}d"), DAY), (N_("{number}h"), HOUR), (N_("{number}m"), MINUTE), (N_("{number}s"), 1))
+# A unit and the next smaller one, and the words for one and for both.
+_UNITS = (
+    (DAY, HOUR, N_("{number}d"), N_("{number}d {rest}h")),
+    (HOUR, MINUTE, N_("{number}h"), N_("{number}h {rest}m")),
+    (MINUTE, 1, N_("{number}m"), N_("{number}m {rest}s")),
+    (1, 1, N_("{number}s"), ""),
+)
 
 
 def number(value: float) -> str:
@@ -18,12 +23,10 @@ def duration(seconds: float) -> str:
     """The two largest units: "1m 29s", "3d 4h"."""
     left = round(abs(seconds))
     sign = "-" if seconds < 0 and left else ""
-    for (unit, size), (next_unit, next_size) in pairwise(_UNITS):
-        if left >= size:
-            larger, rest = sign + _(unit).format(number=left // size), left % size // next_size
-            smaller = _(next_unit).format(number=rest)
-            return _("{larger} {smaller}").format(larger=larger, smaller=smaller) if rest else larger
-    return sign + _(_UNITS[-1][0]).format(number=left)
+    size, smaller, alone, both = next((unit for unit in _UNITS if left >= unit[0]), _UNITS[-1])
+    rest = left % size // smaller
+    # Plain str.format: a duration has to fit a narrow column, so Chinese gets no spaces here.
+    return sign + str.format(_(both if rest else alone), number=left // size, rest=rest)
 
 
 def listing(words: Sequence[str], most: int = 4) -> str:

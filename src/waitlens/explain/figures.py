@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from waitlens.explain.amounts import duration
-from waitlens.explain.language import _, ngettext
+from waitlens.explain.language import _, language_tag, ngettext
 
 DASH = "–"
 
@@ -18,13 +18,16 @@ def time(seconds: float | None) -> str:
 
 
 def figure(value: float | None) -> str:
-    """Two significant digits below ten, and millions in words."""
+    """Two significant digits below ten and from a million on, which is in words."""
     if value is None:
         return DASH
-    if value >= 1e9:
-        return _("{number} billion").format(number=figure(value / 1e9))
     if value >= 1e6:
-        return _("{number} million").format(number=figure(value / 1e6))
+        from babel.numbers import format_compact_decimal  # Chinese counts in ten thousands
+
+        rounded = float(f"{value:.2g}")
+        return format_compact_decimal(
+            rounded, format_type="long", locale=language_tag().split("-")[0], fraction_digits=1
+        )
     if value >= 9.95:
         return f"{value:,.0f}"
     return "<0.01" if 0 < value < 0.01 else f"{value:.2g}"

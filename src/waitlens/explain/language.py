@@ -6,14 +6,17 @@ or search a translated text. `N_` marks one that is translated later, with `_`.
 
 import gettext
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from string import Formatter
 
 CATALOGUES = Path(__file__).with_name("locale")  # scripts/update_catalogues.py keeps them current
 
+_MIXED = re.compile("[一-鿿][!-~]|[!-~][一-鿿]")
 _ENGLISH = gettext.NullTranslations()
 _translation = ContextVar("translation", default=_ENGLISH)
 
@@ -46,12 +49,32 @@ def _compiled(language: str) -> gettext.NullTranslations:
     return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 
+class _Spaced(str):
+    """Chinese has a space beside Latin letters and digits, and only a filled blank shows where that is."""
+
+    def format(self, /, *_unnamed: object, **blanks: object) -> str:
+        text = ""
+        for words, name, form, _conversion in Formatter().parse(self):
+            for piece in (words, "" if name is None else format(blanks[name], form or "")):
+                text += " " + piece if _MIXED.fullmatch(text[-1:] + piece[:1]) else piece
+        return text
+
+
 def _(message: str) -> str:
-    return _translation.get().gettext(message)
+    return _spaced(_translation.get().gettext(message))
 
 
 def ngettext(one: str, several: str, number: int) -> str:
-    return _translation.get().ngettext(one, several, number)
+    return _spaced(_translation.get().ngettext(one, several, number))
+
+
+def pgettext(context: str, message: str) -> str:
+    """For an English word that has another meaning elsewhere."""
+    return _spaced(_translation.get().pgettext(context, message))
+
+
+def _spaced(text: str) -> str:
+    return _Spaced(text) if "{" in text and _translation.get() is not _ENGLISH else text
 
 
 def N_(message: str) -> str:

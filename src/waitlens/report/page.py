@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from waitlens.explain.amounts import number
-from waitlens.explain.language import _, ngettext
+from waitlens.explain.language import _, language_tag, ngettext
 from waitlens.model.bundled import bundled
 from waitlens.model.cells import printable
 from waitlens.report import palette
@@ -52,7 +52,7 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, printable=printable)
-    environment.globals.update(_=_, ngettext=ngettext)
+    environment.globals.update(_=_, ngettext=ngettext, language=language_tag())
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     sources = (files("plotly") / "package_data" / "plotly.min.js", folder / "base.js") if figures else ()
     scripts = [source.read_text(encoding="utf-8") for source in sources]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.figures import span
 from waitlens.explain.language import N_, _, sentences
-from waitlens.model.vocabulary import COVERAGE
+from waitlens.explain.vocabulary import COVERAGE
 from waitlens.report.blocks import Block, Code, Heading, Paragraph, Report, Table
 from waitlens.report.loaded import lines_table
 from waitlens.review.status import Covered, Status

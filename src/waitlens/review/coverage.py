@@ -5,7 +5,7 @@ from datetime import datetime
 from waitlens.diagnosis.commands import how_to_get
 from waitlens.findings.scope import Scope
 from waitlens.model.data import Data
-from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
+from waitlens.model.vocabulary import COVERAGE
 from waitlens.store.reads.review.jobs import Arrivals, Assumed
 from waitlens.store.reads.review.status import Format
 
@@ -58,7 +58,6 @@ def subject(scope: Scope) -> Subject:
 def coverage(scope: Scope) -> Coverage:
     arrivals, parts = scope.one(Arrivals), scope.covered("jobs")
     bounds = [scope.time(at) for part in parts for at in (part.began, part.ended)]
-    assumed = {each.name: each for each in scope.all(Assumed)}
     shares = {what: scope.covered_share(what) for what in COVERAGE}
     return Coverage(
         scope.time(scope.began),
@@ -72,5 +71,5 @@ def coverage(scope: Scope) -> Coverage:
             Source(what, share, [] if share else how_to_get(scope.store, what, scope.began))
             for what, share in shares.items()
         ],
-        assumptions=[assumed[name] for name in ASSUMPTIONS if name in assumed],
+        assumptions=sorted(scope.all(Assumed), key=lambda each: each.name),
     )

@@ -16,8 +16,8 @@ from waitlens.explain.diagnosis.advice import WHO, advice
 from waitlens.explain.diagnosis.beside import Beside, Told
 from waitlens.explain.diagnosis.summary import reason, summary
 from waitlens.explain.language import _
+from waitlens.explain.vocabulary import COVERAGE
 from waitlens.model.stretch import Blocker, Blockers, Moment
-from waitlens.model.vocabulary import COVERAGE
 
 SCHEMA_VERSION = 1
 _NODES = 8

@@ -9,9 +9,9 @@ from waitlens.explain.diagnosis.names import blocker_size, cause_name, evidence_
 from waitlens.explain.job_phrases import brief, clock
 from waitlens.explain.language import N_, _, ngettext
 from waitlens.explain.limit_phrases import limit_name, limit_use
+from waitlens.explain.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.model.records import Outage, Reservation
 from waitlens.model.stretch import Blocker, Moment, RuleHit, Stretch
-from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
 
 NODE_VERDICTS = {
     "model": N_("another kind of accelerator"),

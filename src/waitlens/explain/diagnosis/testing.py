@@ -8,8 +8,8 @@ from waitlens.diagnosis.job import Life
 from waitlens.explain.amounts import duration
 from waitlens.explain.job_phrases import brief, clock
 from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.vocabulary import COVERAGE
 from waitlens.model.fixes import Fix, FixKind
-from waitlens.model.vocabulary import COVERAGE
 from waitlens.timeline.confirming import Confirmation
 from waitlens.timeline.suspects import Suspect
 from waitlens.timeline.turns import Turn, TurnKind

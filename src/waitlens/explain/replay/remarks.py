@@ -4,7 +4,7 @@ from typing import Final
 
 from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.language import N_, _
-from waitlens.model.vocabulary import ASSUMPTIONS
+from waitlens.explain.vocabulary import ASSUMPTIONS
 from waitlens.replay.remarks import Amount, Blank, Remark
 
 WORDS: Final = {

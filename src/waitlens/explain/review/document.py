@@ -13,11 +13,11 @@ from waitlens.explain.language import _
 from waitlens.explain.replay.effects import window_document
 from waitlens.explain.review import actions, compare, episodes, opening, rules
 from waitlens.explain.review.names import group_name
+from waitlens.explain.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.findings.actions.capacity import Capacity
 from waitlens.findings.actions.preemption_or_shares import Choice
 from waitlens.findings.finding import Found
 from waitlens.model.data import Data
-from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.review.changes import Change
 from waitlens.review.compare import Comparison, GroupMeasure
 from waitlens.review.coverage import Source

@@ -10,7 +10,7 @@ from waitlens.diagnosis.lanes import Column, Stall, columns
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.diagnosis import circumstances, evidence, names
 from waitlens.explain.job_phrases import clock
-from waitlens.explain.language import N_, _, ngettext
+from waitlens.explain.language import N_, _
 from waitlens.model.causes import SEGMENTS
 from waitlens.model.records import Reservation
 from waitlens.model.stretch import Stretch
@@ -149,7 +149,7 @@ def _run(column: Column, row: int, run: list[Stretch], diagnosis: Diagnosis, lim
     life, longest = column.life, max(run, key=lambda stretch: stretch.seconds)
     began, ended, seconds = run[0].began_at, run[-1].ended_at, sum(stretch.seconds for stretch in run)
     otherwise = seconds_by(run, "otherwise").most_common(1)[0][0]
-    when = ngettext("{began} to {ended}", "{began} to {ended}, in {number} pieces", len(run))
+    when = _("{began} to {ended}, in {number} pieces") if len(run) > 1 else _("{began} to {ended}")
     text = hover(
         names.series(names.cause_name(longest), duration(seconds)),
         when.format(began=clock(life, began), ended=clock(life, ended), number=number(len(run))),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from waitlens.explain.figures import DASH, percent, unit_name
 from waitlens.explain.language import _, sentences
-from waitlens.model.vocabulary import COVERAGE
+from waitlens.explain.vocabulary import COVERAGE
 from waitlens.report.blocks import Bar, Block, Cell, Facts, Paragraph
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.figures import percent, unit_hours
 from waitlens.explain.findings import explained
-from waitlens.explain.language import _, sentences
+from waitlens.explain.language import _, pgettext, sentences
 from waitlens.findings.detectors.contention import MOST_LEVELS
 from waitlens.report.blocks import (
     Block,
@@ -38,7 +38,9 @@ def findings(review: Review) -> Iterator[Block]:
         if told.evidence:
             yield Bullets(told.evidence)
         yield facts(
-            (_("Jobs"), listing(jobs, len(jobs))), (_("Advice"), told.advice), (_("Owner"), told.owner)
+            (_("Jobs"), listing(jobs, len(jobs))),
+            (_("Advice"), told.advice),
+            (pgettext("of an action", "Owner"), told.owner),
         )
 
 

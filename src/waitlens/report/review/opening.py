@@ -6,7 +6,7 @@ from waitlens.explain.amounts import amount, number
 from waitlens.explain.figures import moment, percent, span, time, unit_hours, unit_name
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review import episodes, opening
-from waitlens.model.vocabulary import ASSUMPTIONS, COVERAGE
+from waitlens.explain.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.report.blocks import (
     Block,
     Bullets,

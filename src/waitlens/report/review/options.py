@@ -5,7 +5,7 @@ from datetime import datetime
 
 from waitlens.explain.amounts import amount, duration
 from waitlens.explain.figures import DASH, moment, span, time
-from waitlens.explain.language import _, sentences
+from waitlens.explain.language import _, pgettext, sentences
 from waitlens.explain.replay.effects import window_document
 from waitlens.explain.review import actions, compare
 from waitlens.explain.review.rules import what_changed
@@ -48,14 +48,14 @@ def plan(review: Review) -> Iterator[Block]:
     told = [(actions.action(found, each), actions.outcome(each.trial)) for each in found.actions]
     if told[1:]:
         rows = [[f"{each.rank}. {each.change}", each.owner, outcome] for each, outcome in told]
-        yield Table([_("Change"), _("Owner"), _("Effect")], rows, shown=len(rows))
+        yield Table([_("Change"), pgettext("of an action", "Owner"), _("Effect")], rows, shown=len(rows))
     for each, _outcome in told:
         effect = each.effect or {}
         losers = _("; ").join(effect.get("losers", ())) or _("no group, beyond noise")
         yield Heading(f"{each.rank}. {each.change}", 3)
         yield facts(
             (_("Why"), each.why),
-            (_("Owner"), each.owner),
+            (pgettext("of an action", "Owner"), each.owner),
             (_("Effect"), effect.get("summary", each.not_replayed)),
             (_("Who gains"), _("; ").join(effect.get("winners", ()))),
             (_("Who loses"), losers if effect.get("verdict", "same") != "same" else None),
@@ -137,7 +137,7 @@ def changes(review: Review) -> Iterator[Block]:
         yield Heading(f"{when}: {what_changed(change)}", 3)
         yield facts(
             (_("Why"), change.noted.why if change.noted else None),
-            (_("From"), _("the settings") if change.noted else _("the logs")),
+            (pgettext("a source", "From"), _("the settings") if change.noted else _("the logs")),
             (
                 _("Compared"),
                 _("{time} before and after").format(time=time(change.window_seconds)) if is_judged else None,

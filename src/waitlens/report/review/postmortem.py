@@ -8,7 +8,7 @@ from waitlens.explain.figures import DASH, figure, moment, span, time, unit_name
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review import episodes
 from waitlens.explain.review.names import group_name, title_of
-from waitlens.model.vocabulary import COVERAGE
+from waitlens.explain.vocabulary import COVERAGE
 from waitlens.report import palette
 from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Plot, Report, Table
 from waitlens.report.page import plot_text

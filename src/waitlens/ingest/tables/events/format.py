@@ -127,6 +127,6 @@ _SITE_KINDS = {
     "setting": _kind(
         "key to", "name until expires_at", scope=("cluster", "queue", "qos", "tenant", "owner", "unmodelled")
     ),
-    "export": _kind("time", "since cluster", covers=tuple(COVERAGE)),
+    "export": _kind("time", "since cluster", covers=COVERAGE),
 }
 KINDS = JOB_KINDS | _SITE_KINDS

@@ -175,7 +175,7 @@ class Assumed(Row):
     name: str
 
     SQL = """select distinct unnest(string_split(assumes, ',')) as name from internal.verdicts
-        where verdict_no in (select verdict_no from $their_cause_seconds)"""
+        where verdict_no in (select verdict_no from $their_cause_seconds) and assumes <> ''"""
 
 
 class Arrivals(Row):
