@@ -1,10 +1,12 @@
 "use strict";
-const { look, figures } = JSON.parse(document.getElementById("plots").textContent);
+const { look, figures, words } = JSON.parse(document.getElementById("plots").textContent);
 const plots = [...document.querySelectorAll(".plot")];
 const touched = matchMedia("(pointer: coarse)").matches; // a swipe scrolls the page, and does not zoom
 const PRINTED_WIDTH = 700; // pixels between the margins of A4 or Letter
 const config = {
   responsive: true,
+  locale: "own",
+  locales: { own: words },
   displaylogo: false,
   showSendToCloud: false,
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],

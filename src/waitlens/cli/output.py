@@ -9,11 +9,12 @@ if TYPE_CHECKING:
 
 
 def save(path: Path, text: str, store: "Store") -> None:
+    from waitlens.explain.language import _
     from waitlens.files.writing import write_text
     from waitlens.report.terminal import note
 
     write_text(path, text, made_from=store.path)
-    note(f"Wrote {path}")
+    note(_("Wrote {path}").format(path=path))
 
 
 def save_pages(report: "Report", html: Path | None, markdown: Path | None, store: "Store") -> None:

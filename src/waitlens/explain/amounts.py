@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from waitlens.explain.language import N_, _, ngettext
+from waitlens.explain.language import N_, _, ngettext, pgettext
 from waitlens.model.resources import MODEL_PREFIX
 from waitlens.model.units import DAY, HOUR, MINUTE
 
@@ -41,9 +41,8 @@ def either(words: Sequence[str]) -> str:
 
 
 def _joined(words: Sequence[str], pattern: str) -> str:
-    return (
-        pattern.format(others=_(", ").join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
-    )
+    others = pgettext("in a list", ", ").join(words[:-1])
+    return pattern.format(others=others, last=words[-1]) if len(words) > 1 else "".join(words)
 
 
 def amount(value: float, resource: str) -> str:

@@ -1,6 +1,8 @@
 """A job as a row of a list."""
 
 from waitlens.explain.amounts import duration, number
+from waitlens.explain.causes import cause_label
+from waitlens.explain.job_phrases import STATES
 from waitlens.explain.language import N_, _
 from waitlens.model.cells import printable
 from waitlens.store.job_list import ListedJob
@@ -18,11 +20,11 @@ def cells(job: ListedJob) -> dict[str, str]:
         N_("Owner"): job.owner,
         N_("Queue"): job.queue,
         N_("GPUs"): _("unknown") if job.gpus is None else number(job.gpus),
-        N_("State"): job.state,
+        N_("State"): _(STATES[job.state]),
         N_("Submitted"): f"{job.submitted_at:%Y-%m-%d %H:%M}",
         N_("Waited"): _("unknown")
         if job.wait_seconds is None
         else wait.format(time=duration(job.wait_seconds)),
-        N_("Cause"): job.cause,
+        N_("Cause"): job.cause and cause_label(job.cause),
     }
     return {column: printable(text or "") for column, text in told.items()}

@@ -84,3 +84,7 @@ def N_(message: str) -> str:
 def sentences(*told: str | None) -> str:
     """One after another. Those that are None or empty are left out."""
     return _("{sentence} ").format(sentence="").join(filter(None, told))
+
+
+def with_remark(text: str, remark: str | None) -> str:
+    return _("{text} ({remark})").format(text=text, remark=remark) if remark else text

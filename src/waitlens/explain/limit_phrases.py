@@ -3,6 +3,7 @@
 from waitlens.explain.amounts import amount, number
 from waitlens.explain.job_phrases import noun
 from waitlens.explain.language import N_, _
+from waitlens.explain.vocabulary import kind_name
 from waitlens.model.resources import MODEL_PREFIX
 from waitlens.model.stretch import RuleHit
 from waitlens.model.units import HOUR, MINUTE
@@ -50,7 +51,7 @@ def limit_name(hit: RuleHit) -> str:
         pattern = _("{kind} {rule}'s limit of {amount}")
     size = _(_SHARED_BY[hit.per]).format(amount=size) if hit.per in _SHARED_BY else size
     return pattern.format(
-        kind=hit.kind, rule=hit.rule, amount=size, borrowed=number(hit.borrowing_limit or 0)
+        kind=kind_name(hit.kind), rule=hit.rule, amount=size, borrowed=number(hit.borrowing_limit or 0)
     )
 
 

@@ -1,6 +1,6 @@
-"""The words for what a source covers, and for what a stretch assumes."""
+"""The words for what a source covers, what a stretch assumes, and what a rule belongs to."""
 
-from waitlens.explain.language import N_
+from waitlens.explain.language import N_, _
 
 COVERAGE = {
     "jobs": N_("jobs with their requests and times"),
@@ -42,3 +42,13 @@ ASSUMPTIONS = {
     "autoscaled": N_("It fits on no node that exists, but an autoscaler may add one."),
     "nodes_disagree": N_("The job started although it fits on no known nodes, so the node list is wrong."),
 }
+
+_KINDS = (
+    *(N_("cluster"), N_("tenant"), N_("owner"), N_("queue"), N_("reservation"), N_("license"), N_("account")),
+    *(N_("user in account"), N_("partition"), N_("partition QOS"), N_("QOS exemption")),
+)
+
+
+def kind_name(kind: str) -> str:
+    """What a limit or a setting is of. A platform's own terms, such as ClusterQueue, stay as they are."""
+    return _(kind) if kind in _KINDS else kind

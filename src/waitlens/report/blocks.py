@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from waitlens.explain.language import with_remark
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -146,7 +148,8 @@ class Bars:
     @property
     def table(self) -> Table:
         return Table(
-            [" ", *(f">{title}" for title in self.titles)], [[label, *bars] for label, _, bars in self.rows]
+            [" ", *(f">{title}" for title in self.titles)],
+            [[label, *bars] for label, _colour, bars in self.rows],
         )
 
 
@@ -165,5 +168,5 @@ def _texts(cell: Cell) -> list[str]:
     if isinstance(cell, Wide):
         return [cell.text] + [""] * (cell.span - 1)
     if isinstance(cell, Beside):
-        return [f"{cell.text} ({cell.remark})"]
+        return [with_remark(cell.text, cell.remark)]
     return [cell.text if isinstance(cell, Bar) else cell]

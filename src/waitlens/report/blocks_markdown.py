@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import compress
 
+from waitlens.explain.amounts import number
+from waitlens.explain.language import _, with_remark
 from waitlens.model.cells import printable
 from waitlens.report import blocks as b
 
@@ -42,17 +44,16 @@ def _block(block: b.Block) -> str:
             return "\n".join(["```sh", *lines, "```"])
         case b.Facts():
             rows = (
-                f"- **{label}:** {_text(text)}" if label else f"  - {_line(text)}"
+                f"- {_bold(label)} {_text(text)}" if label else f"  - {_line(text)}"
                 for label, text in block.shown
             )
             return "\n".join(rows)
         case b.Figures(figures):
             return "\n".join(
-                f"- **{label}:** {_text(value)}" + (f" ({_text(remark)})" if remark else "")
-                for label, value, remark in figures
+                f"- {_bold(label)} {_text(with_remark(value, remark))}" for label, value, remark in figures
             )
         case b.Decisions(decisions):
-            return "\n".join(_decision(number, item) for number, item in enumerate(decisions, 1))
+            return "\n".join(_decision(place, item) for place, item in enumerate(decisions, 1))
         case b.Table():
             return _table(block)
         case b.Bars():
@@ -61,10 +62,14 @@ def _block(block: b.Block) -> str:
             return ""
 
 
-def _decision(number: int, item: b.Decision) -> str:
+def _bold(label: str) -> str:
+    return f"**{_('{label}:').format(label=label)}**"
+
+
+def _decision(place: int, item: b.Decision) -> str:
     lines = [
-        f"{number}. **{_text(item.title)}.** {_text(item.summary)}",
-        f"**Decision wanted:** {_text(item.decision)}",
+        f"{place}. **{_text(_('{title}.').format(title=item.title))}** {_text(item.summary)}",
+        f"{_bold(_('Decision wanted'))} {_text(item.decision)}",
         *(_line(text) for text in (item.effect, item.footnote) if text),
     ]
     return "\n   - ".join(lines)
@@ -78,5 +83,5 @@ def _table(table: b.Table) -> str:
     lines = [row(table.names), row("--:" if numeric else "---" for numeric in table.numeric)]
     lines += [row(map(_text, cells)) for cells in table.plain_rows()]
     if folded := len(table.rows[table.shown :]):
-        lines += ["", f"{folded:,} more are in the HTML and JSON forms."]
+        lines += ["", _("{number} more are in the HTML and JSON forms.").format(number=number(folded))]
     return "\n".join(lines)

@@ -7,8 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from waitlens.explain.amounts import number
+from waitlens.explain.language import _
 from waitlens.report import blocks as b
-from waitlens.report.terminal import console, heading, styled, table
+from waitlens.report.terminal import broken, console, heading, styled, table
 
 _TONES = {"lead": "bold", "muted": "dim", "warning": "yellow", "command": "green"}
 
@@ -54,7 +56,7 @@ def _print(out: Console, block: b.Block, margin: int) -> None:
             out.print(_hanging(rows))
         case b.Decisions(decisions):
             out.print(
-                _hanging(line for number, item in enumerate(decisions, 1) for line in _decision(number, item))
+                _hanging(line for place, item in enumerate(decisions, 1) for line in _decision(place, item))
             )
         case b.Table():
             _table(out, block)
@@ -63,14 +65,15 @@ def _print(out: Console, block: b.Block, margin: int) -> None:
 def _facts(out: Console, block: b.Facts, margin: int) -> None:
     """A command is never wrapped, so that it can be copied."""
     shown = block.shown
-    for (label, text), (following, _), (own, _) in zip(
+    for (label, text), (following, _next), (own, _same) in zip(
         shown, [*shown[1:], ("end", "")], block.items, strict=True
     ):
         if isinstance(text, b.Code):
             _line(out, label, margin, styled(text if own else f"  {text}", "green"))
             continue
         hanging = "" if label and following else "  "  # shows where one entry ends and the next begins
-        first, *rest = styled(text).wrap(out, max(20, out.width - margin - len(hanging)), overflow="fold")
+        width = max(20, out.width - margin - len(hanging))
+        first, *rest = broken(styled(text), width).wrap(out, width, overflow="fold")
         _line(out, label, margin, first)
         for row in rest:
             _line(out, "", margin + len(hanging), row)
@@ -84,13 +87,15 @@ def _bars(out: Console, block: b.Bars, margin: int) -> None:
         margin,
         styled("".join(set_cell_size(title, width) for title in block.titles[:-1]) + block.titles[-1], "dim"),
     )
+    figures = max([7, *(cell_len(bar.text) for *_row, bars in block.rows for bar in bars)])
+    room = width - figures - 1
     for label, colour, bars in block.rows:
         cells = (
             piece
             for bar in bars
             for piece in (
-                styled(" " * (7 - cell_len(bar.text)) + f"{bar.text} ", "" if bar.share else "dim"),
-                styled((glyph * round((width - 9) * bar.share)).ljust(width - 8), colour),
+                styled(" " * (figures - cell_len(bar.text)) + f"{bar.text} ", "" if bar.share else "dim"),
+                styled((glyph * round((room - 1) * bar.share)).ljust(room), colour),
             )
         )
         _line(out, label, margin, Text.assemble(*cells))
@@ -102,10 +107,10 @@ def _line(out: Console, label: str, margin: int, text: Text) -> None:
     out.print(line, soft_wrap=True)
 
 
-def _decision(number: int, item: b.Decision) -> list[tuple[str, Text]]:
+def _decision(place: int, item: b.Decision) -> list[tuple[str, Text]]:
     return [
-        (f"{number}.", styled(f"{item.title}. ", "bold") + styled(item.summary)),
-        ("", styled("Decide: ", "cyan") + styled(item.decision)),
+        (f"{place}.", styled(_("{title}. ").format(title=item.title), "bold") + styled(item.summary)),
+        ("", styled(_("Decide: "), "cyan") + styled(item.decision)),
         *(("", styled(text, "dim")) for text in (item.effect, item.footnote) if text),
     ]
 
@@ -126,4 +131,4 @@ def _table(out: Console, block: b.Table) -> None:
         drawn.add_row(*row)
     out.print(drawn)
     if folded := len(block.rows[block.shown :]):
-        out.print(styled(f"and {folded:,} more, which --json lists", "dim"))
+        out.print(styled(_("and {number} more, which --json lists").format(number=number(folded)), "dim"))

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from waitlens.explain.amounts import amount, duration, number
+from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import DASH, moment
-from waitlens.explain.language import _, ngettext
+from waitlens.explain.language import _, ngettext, with_remark
 from waitlens.report.blocks import (
     Report,
     Table,
@@ -36,7 +37,7 @@ def report(found: Check) -> Report:
                 time=duration(job.queued_seconds)
             ),
             duration(job.threshold_seconds),
-            f"{job.cause} ({job.rule})" if job.rule else job.cause or DASH,
+            with_remark(cause_label(job.cause), job.rule) if job.cause else DASH,
         ]
         for job in found.overdue
     ]

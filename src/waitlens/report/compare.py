@@ -20,7 +20,10 @@ def report(found: Comparison, cluster: str) -> Report:
 def _blocks(found: Comparison) -> Iterator[Block]:
     sides = ((_("Before"), found.before), (_("After"), found.after))
     yield Facts(
-        [(label, f"{span(side.began, side.ended)}, {amount(side.jobs, 'jobs')}") for label, side in sides]
+        [
+            (label, _(", ").join([span(side.began, side.ended), amount(side.jobs, "jobs")]))
+            for label, side in sides
+        ]
     )
     yield from (Heading(_("Verdict")), Paragraph(compare.summary(found), "lead"))
     yield Bullets([*compare.notes(found), *([compare.rollback(found)] if found.verdict != "too_few" else [])])

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from waitlens.explain.amounts import number
-from waitlens.explain.language import _, language_tag, ngettext
+from waitlens.explain.language import N_, _, language_tag, ngettext
 from waitlens.model.bundled import bundled
 from waitlens.model.cells import printable
 from waitlens.report import palette
@@ -57,7 +57,7 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
     sources = (files("plotly") / "package_data" / "plotly.min.js", folder / "base.js") if figures else ()
     scripts = [source.read_text(encoding="utf-8") for source in sources]
     return environment.get_template(template).render(
-        plots={"look": _LOOK, "figures": dict(figures)},
+        plots={"look": _LOOK, "figures": dict(figures), "words": _plotly_words()},
         scripts=scripts,
         allowed_scripts=" ".join(map(_fingerprint, scripts)) or "'none'",
         palette=palette,
@@ -68,3 +68,13 @@ def render_page(template: str, figures: Mapping[str, Figure], **context: object)
 def _fingerprint(script: str) -> str:
     """The content security policy lets the browser run these scripts and no other."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def _plotly_words() -> dict[str, dict[str, str]]:
+    """Its toolbar and its dates."""
+    toolbar = (N_("Zoom"), N_("Pan"), N_("Reset axes"), N_("Download plot as a PNG"))
+    dates = {"month": N_("%b %Y"), "dayMonth": N_("%b %-d"), "dayMonthYear": N_("%b %-d, %Y")}
+    return {
+        "dictionary": {text: _(text) for text in (*toolbar, N_("Double-click to zoom back out"))},
+        "format": {name: _(pattern) for name, pattern in dates.items()},
+    }

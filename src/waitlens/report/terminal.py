@@ -1,17 +1,25 @@
 """What every terminal report shares: consoles on which users' text stays text, JSON and progress."""
 
 import json
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
+from waitlens.explain.language import _
 from waitlens.model.cells import printable
+
+_WIDE = "\u3000-\u9fff\uff00-\uffef"
+# What stays on one line: a word or one Chinese character, with its brackets, its unit of time and its stop.
+_UNBROKEN = re.compile(rf"[（“]*(?:(?:[^\s{_WIDE}](?:天|小时|分钟?|秒)?)+|\S)[，。、；：？）”]*")
 
 
 def styled(value: object, style: str = "") -> Text:
@@ -19,7 +27,27 @@ def styled(value: object, style: str = "") -> Text:
     return Text(printable(value), style)
 
 
+def broken(text: Text, width: int) -> Text:
+    """Into lines, if it is Chinese: rich breaks only at spaces."""
+    if not re.search(f"[{_WIDE}]", text.plain):
+        return text
+    starts = [0]
+    for piece in _UNBROKEN.finditer(text.plain):
+        if piece.start() > starts[-1] and cell_len(text.plain[starts[-1] : piece.end()]) > width:
+            starts.append(piece.start())
+    lines = text.divide(starts[1:])
+    for line in lines:
+        line.rstrip()
+    return text.blank_copy("\n").join(lines)
+
+
 class _LiteralConsole(Console):
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterable[Segment]:
+        text = styled(renderable) if isinstance(renderable, str) else renderable
+        if isinstance(text, Text) and options and not options.no_wrap:
+            text = broken(text, options.max_width)
+        return super().render(text, options)
+
     def render_str(self, text: str, **options: Any) -> Text:
         return styled(text, options.get("style") or "")
 
@@ -55,7 +83,7 @@ def note(message: str) -> None:
 
 
 def warn(message: str) -> None:
-    console(stderr=True).print(styled("warning: ", "yellow") + styled(message), soft_wrap=True)
+    console(stderr=True).print(styled(_("warning: "), "yellow") + styled(message), soft_wrap=True)
 
 
 @contextmanager

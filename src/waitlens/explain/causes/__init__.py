@@ -30,6 +30,7 @@ from waitlens.explain.causes import (
     warmup,
 )
 from waitlens.explain.causes.entry import CauseWords
+from waitlens.explain.language import _, language_tag
 from waitlens.model.causes import CauseName
 
 
@@ -93,3 +94,8 @@ _WORDS: Final = {name: _module(name) for name in get_args(CauseName)}
 
 def words(cause: str) -> CauseWords:
     return _WORDS[cause]
+
+
+def cause_label(cause: str) -> str:
+    """In English, the code that the manual, the JSON and the views use."""
+    return cause if language_tag() == "en" else _(words(cause).title)

@@ -3,8 +3,9 @@
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.job import Life
 from waitlens.explain.amounts import amount, duration, number
+from waitlens.explain.causes import cause_label
 from waitlens.explain.job_phrases import STATES, brief, clock, models, person
-from waitlens.explain.language import N_, _
+from waitlens.explain.language import N_, _, with_remark
 from waitlens.model.resources import unpacked
 from waitlens.model.stretch import Blocker, Stretch
 from waitlens.store.reads.job import Event
@@ -43,9 +44,8 @@ def segment_name(segment: str) -> str:
 
 
 def cause_name(of: Stretch | Delay) -> str:
-    """The code that the manual, the JSON and the views use, with its rule."""
-    name = of.cause.replace("_", " ") if of.cause else segment_name(of.segment)
-    return _("{cause} ({rule})").format(cause=name, rule=of.rule) if of.rule else name
+    name = cause_label(of.cause).replace("_", " ") if of.cause else segment_name(of.segment)
+    return with_remark(name, of.rule)
 
 
 def evidence_name(evidence: str | None) -> str:

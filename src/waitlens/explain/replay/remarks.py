@@ -4,7 +4,7 @@ from typing import Final
 
 from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.language import N_, _
-from waitlens.explain.vocabulary import ASSUMPTIONS
+from waitlens.explain.vocabulary import ASSUMPTIONS, kind_name
 from waitlens.replay.remarks import Amount, Blank, Remark
 
 WORDS: Final = {
@@ -275,7 +275,8 @@ WORDS: Final = {
 
 def said(remark: Remark) -> str:
     pattern = WORDS.get(remark.code) or ASSUMPTIONS[remark.code]
-    return _(pattern).format(**{name: _filled(value) for name, value in remark.blanks})
+    blanks = {name: _filled(value) for name, value in remark.blanks}
+    return _(pattern).format(**blanks | {"kind": kind_name(blanks.get("kind", ""))})
 
 
 def _filled(value: Blank) -> str:

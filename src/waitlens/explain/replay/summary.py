@@ -5,7 +5,7 @@ from typing import Final
 
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.bands import band_name
-from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.language import N_, _, sentences, with_remark
 from waitlens.explain.replay.remarks import said
 from waitlens.model.bands import SizeBand
 from waitlens.replay.remarks import Remark
@@ -59,7 +59,7 @@ def group_label(group: Group) -> str:
 
 
 def unmodelled(each: Unmodelled) -> str:
-    return f"{each.setting} ({listing(each.names)})" if each.names else each.setting
+    return with_remark(each.setting, listing(each.names))
 
 
 def headline(replayed: Replayed) -> str:

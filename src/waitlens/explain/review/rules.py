@@ -8,6 +8,7 @@ from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.figures import moment
 from waitlens.explain.language import N_, _, ngettext
 from waitlens.explain.limit_phrases import of_limit
+from waitlens.explain.vocabulary import kind_name
 from waitlens.findings.quotas import whose
 from waitlens.model.records import Limit, Node, Reservation, Setting
 from waitlens.model.stretch import RuleHit
@@ -150,10 +151,10 @@ def _version(record: Versioned) -> tuple[str, str]:
     """What it is of, and its value."""
     match record:
         case Limit():
-            return f"{record.kind} {record.name}", _terms(record, _amount(record))
+            return f"{kind_name(record.kind)} {record.name}", _terms(record, _amount(record))
         case Setting():
             return _("{key} of {name}").format(
-                key=record.key, name=f"{record.scope} {record.name}".strip()
+                key=record.key, name=f"{kind_name(record.scope)} {record.name}".strip()
             ), str(json.loads(record.value))
         case Node():
             size = listing(

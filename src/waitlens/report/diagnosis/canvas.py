@@ -6,6 +6,8 @@ from datetime import datetime, timedelta, timezone
 from textwrap import wrap
 from typing import Any, NamedTuple
 
+from rich.cells import cell_len, set_cell_size
+
 from waitlens.diagnosis.lanes import Column
 from waitlens.report import palette
 from waitlens.report.page import Figure, plot_text
@@ -31,7 +33,7 @@ class Box(NamedTuple):
 
 
 def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+    return text if cell_len(text) <= most else f"{set_cell_size(text, most - 3).rstrip()}..."
 
 
 def hover(title: str, *lines: object) -> str:
@@ -40,7 +42,9 @@ def hover(title: str, *lines: object) -> str:
         plot_text(part)
         for line in lines
         if line
-        for part in wrap(str(line), 80, max_lines=4, placeholder=" ...")
+        for part in wrap(
+            str(line), 80 * len(str(line)) // (cell_len(str(line)) or 1), max_lines=4, placeholder=" ..."
+        )
     ]
     return "<br>".join([f"<b>{plot_text(shortened(title, 100))}</b>", *rest])
 

@@ -8,6 +8,7 @@ from waitlens.diagnosis.delay import seconds_by
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.lanes import Column, Stall, columns
 from waitlens.explain.amounts import amount, duration, listing, number
+from waitlens.explain.causes import cause_label
 from waitlens.explain.diagnosis import circumstances, evidence, names
 from waitlens.explain.job_phrases import clock
 from waitlens.explain.language import N_, _
@@ -90,7 +91,11 @@ def _draw_job(canvas: Canvas, diagnosis: Diagnosis) -> None:
     )
     rows = sorted(found, key=lambda row: _ORDER.index(row[0]))
     labels = [
-        names.segment_name(segment) + (f": {cause.replace('_', ' ')}" if cause else "")
+        _("{label}: {text}").format(
+            label=names.segment_name(segment), text=cause_label(cause).replace("_", " ")
+        )
+        if cause
+        else names.segment_name(segment)
         for segment, cause in rows
     ]
     labels += [_("GPUs idle")] if any(column.stalls for column in canvas.columns) else []

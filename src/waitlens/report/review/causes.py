@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from waitlens.explain.amounts import number
 from waitlens.explain.causes import words
+from waitlens.explain.diagnosis.names import segment_name
 from waitlens.explain.figures import figure, unit_name
 from waitlens.explain.language import N_, _
 from waitlens.model.causes import WAIT_SEGMENTS
@@ -83,7 +84,9 @@ def cause_table(
     rows: list[list[Cell]] = [
         [
             label.format(
-                cause=cause_name(row.cause), segment=row.segment, meaning=_(words(row.cause).meaning)
+                cause=cause_name(row.cause),
+                segment=segment_name(row.segment),
+                meaning=_(words(row.cause).meaning),
             ),
             *(number(row.jobs), figure(row.job_hours), figure(row.gpu_hours)),
             bar(row.seconds, waited) if is_wait else "",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import DASH, percent, unit_name
 from waitlens.explain.language import _, sentences
 from waitlens.explain.vocabulary import COVERAGE
@@ -21,8 +22,7 @@ def bar(part: float | None, whole: float | None = 1) -> Cell:
 
 
 def cause_name(cause: str | None) -> str:
-    """As `--cause` and the views spell it."""
-    return cause or DASH
+    return cause_label(cause) if cause else DASH
 
 
 def facts(*items: tuple[str, str | None]) -> Facts:

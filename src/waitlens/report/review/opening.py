@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from waitlens.explain.amounts import amount, number
 from waitlens.explain.figures import moment, percent, span, time, unit_hours, unit_name
-from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.language import N_, _, sentences, with_remark
 from waitlens.explain.review import episodes, opening
 from waitlens.explain.vocabulary import ASSUMPTIONS, COVERAGE
 from waitlens.report.blocks import (
@@ -130,7 +130,7 @@ def coverage(review: Review) -> Iterator[Block]:
     rejected, plain = sum(row.rejected for row in found.formats), found.jobs_without_gpus
     yield Heading(_("Coverage"))
     yield facts(
-        (_("Data"), f"{span(found.began, found.ended)} ({review.period.zone})"),
+        (_("Data"), with_remark(span(found.began, found.ended), review.period.zone)),
         (_("Last submission"), moment(found.last_submission)),
         (_("Sources"), _(", ").join(read)),
         (_("Nodes"), _(_NODES[found.nodes])),

@@ -134,7 +134,7 @@ def changes(review: Review) -> Iterator[Block]:
             )
             continue
         is_judged = found.verdict != "too_few"
-        yield Heading(f"{when}: {what_changed(change)}", 3)
+        yield Heading(_("{label}: {text}").format(label=when, text=what_changed(change)), 3)
         yield facts(
             (_("Why"), change.noted.why if change.noted else None),
             (pgettext("a source", "From"), _("the settings") if change.noted else _("the logs")),

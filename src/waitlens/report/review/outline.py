@@ -6,7 +6,7 @@ from functools import partial
 
 from waitlens.explain.figures import moment, span
 from waitlens.explain.findings import explained
-from waitlens.explain.language import _, sentences
+from waitlens.explain.language import _, sentences, with_remark
 from waitlens.explain.review import actions, compare
 from waitlens.explain.review.rules import what_changed
 from waitlens.report.blocks import (
@@ -52,7 +52,7 @@ def summary(review: Review) -> Report:
 def subtitle(about: Subject) -> str:
     narrowed = [_("tenant {name}").format(name=about.tenant)] if about.tenant else []
     narrowed += [_("queue {name}").format(name=about.queue)] if about.queue else []
-    return _(", ").join([*narrowed, f"{span(about.began, about.ended)} ({about.zone})"])
+    return _(", ").join([*narrowed, with_remark(span(about.began, about.ended), about.zone)])
 
 
 def _report(review: Review, blocks: list[Block]) -> Report:

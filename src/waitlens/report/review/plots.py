@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
+from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import unit_name
 from waitlens.explain.language import N_, _
 from waitlens.explain.review.rules import what_changed
@@ -137,9 +138,9 @@ def _line(dash: str, gaps: bool) -> dict[str, Any]:
 
 
 def by_cause(hours: dict[str, float], title: str) -> Plot:
-    bars = {"type": "bar", "orientation": "h", "hovertemplate": "%{y}: %{x:,.1f} h<extra></extra>"}
+    bars = {"type": "bar", "orientation": "h", "hovertemplate": "%{y}: %{x:,.1f}<extra></extra>"}
     traces = [
-        bars | {"x": [value], "y": [cause], "marker": palette.cause_marker(cause)}
+        bars | {"x": [value], "y": [cause_label(cause)], "marker": palette.cause_marker(cause)}
         for cause, value in hours.items()
     ]
     layout = {

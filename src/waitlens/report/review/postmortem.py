@@ -5,7 +5,7 @@ from datetime import datetime
 
 from waitlens.explain.amounts import amount, duration, listing
 from waitlens.explain.figures import DASH, figure, moment, span, time, unit_name
-from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.language import N_, _, sentences, with_remark
 from waitlens.explain.review import episodes
 from waitlens.explain.review.names import group_name, title_of
 from waitlens.explain.vocabulary import COVERAGE
@@ -69,9 +69,7 @@ def _who(found: PostMortem, in_full: bool) -> Iterator[Block]:
     elif several:
         yield from waits.briefly(several[0], found.groups[several[0]], found.unit, _SUMMARY_ROWS)
     longest = [
-        _("{job} ({time})").format(
-            job=job.job, time=duration((job.waited_until - job.submitted_at).total_seconds())
-        )
+        with_remark(job.job, duration((job.waited_until - job.submitted_at).total_seconds()))
         for job in found.longest[:3]
     ]
     yield facts((_("Longest"), listing(longest) or _("No job queued.")))
@@ -125,21 +123,22 @@ def _pictures(found: PostMortem) -> Iterator[Block]:
             "x": [1000 * length],
             "y": [plot_text(lane)],
         }
+        name = _("running") if cause == "running" else cause_name(cause)
         look = {
-            "name": cause,
+            "name": name,
             "legendgroup": cause,
             "showlegend": cause not in named,
             "marker": palette.cause_marker(cause),
         }
         named.add(cause)
-        return bars | look | {"hovertemplate": f"%{{y}}: {cause}, {duration(length)}<extra></extra>"}
+        return bars | look | {"hovertemplate": f"%{{y}}: {name}, {duration(length)}<extra></extra>"}
 
     named: set[str] = set()
     jobs = [
         *found.longest,
         *(job for job in found.holders if job.job not in [each.job for each in found.longest]),
     ]
-    lanes = [(f"{job.job} ({amount(job.size, found.unit)})", job) for job in jobs]
+    lanes = [(with_remark(job.job, amount(job.size, found.unit)), job) for job in jobs]
     boxes = [
         each
         for lane, job in lanes

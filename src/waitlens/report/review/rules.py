@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from waitlens.explain.amounts import listing, number
 from waitlens.explain.figures import DASH, figure, moment, percent, span, time, unit_name
-from waitlens.explain.language import N_, _, ngettext, sentences
+from waitlens.explain.language import N_, _, ngettext, sentences, with_remark
 from waitlens.explain.review import rules
+from waitlens.explain.vocabulary import kind_name
 from waitlens.report.blocks import (
     Beside,
     Block,
@@ -78,7 +79,7 @@ def _rule(rule: Rule) -> list[Cell]:
         percent(rule.would_wait_anyway),
     ]
     return [
-        f"{rule.name} ({kind})" if kind else rule.name,
+        with_remark(rule.name, kind and kind_name(kind)),
         sentences(*says[:_MOST_SENTENCES], more or None, named, late),
         *(delay if rule.jobs else [Wide(_("delayed no job"), len(delay))]),
     ]
@@ -139,12 +140,12 @@ def sharing(review: Review) -> Iterator[Block]:
 
 def _quota(row: QuotaUse) -> list[Cell]:
     about, used = (
-        _(", ").join(filter(None, [row.kind, row.gpu_model, rules.holders(row.whose)])),
+        _(", ").join(filter(None, [kind_name(row.kind), row.gpu_model, rules.holders(row.whose)])),
         figure(row.used_gpu_hours),
     )
     unplaced = _("{hours} without nodes").format(hours=figure(row.unplaced_gpu_hours))
     return [
-        *(f"{row.name} ({about})", figure(row.gpus), figure(row.peak_gpus), percent(row.full_share)),
+        *(with_remark(row.name, about), figure(row.gpus), figure(row.peak_gpus), percent(row.full_share)),
         Beside(used, unplaced) if row.unplaced_gpu_hours else used,
         bar(row.used_gpu_hours, row.granted_gpu_hours),
     ]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.diagnosis.summary import summary
 from waitlens.explain.figures import DASH, figure, moment, percent, span, time, unit_name
+from waitlens.explain.job_phrases import STATES
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review.episodes import command
 from waitlens.explain.review.names import group_name, title_of
@@ -229,7 +230,7 @@ def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
                 alike.format(jobs=amount(wait.alike, "jobs")) if wait.alike else None,
             )
         )
-        about = _(", ").join(filter(None, (job.name, job.tenant, job.queue, job.state)))
+        about = _(", ").join(filter(None, (job.name, job.tenant, job.queue, _(STATES[job.state]))))
         yield facts((_("Job"), about), (_("More"), Code(shlex.join(["waitlens", "diagnose", job.job_id]))))
         if lanes:
             yield swimlanes(wait.diagnosis, compact=True)
