@@ -17,6 +17,7 @@ from waitlens.findings.detectors import DETECTORS
 from waitlens.ingest.tables.events.checking import json_schema
 from waitlens.model.causes import CAUSES, SEGMENTS
 from waitlens.model.ceilings import CEILINGS
+from waitlens.pipeline.findings_table import COLUMNS
 from waitlens.replay.keys import spelled
 from waitlens.replay.policies import POLICIES
 from waitlens.replay.policy_file import KEYS
@@ -34,6 +35,9 @@ change with any release. Times are `TIMESTAMPTZ`, durations are seconds, and nul
 [The store](store.md) tells how to connect, and the [cookbook](cookbook.md) has queries to start from.
 """
 
+_FINDINGS_TABLE = """One row per month and pattern found. It follows your [settings](settings.md), so it is not
+in the file: `waitlens sql` and the Python API work it out for a query that names it."""
+
 _COMMANDS = """# Commands
 
 The store is `--db FILE`, else `$WAITLENS_DB`, else `./waitlens.duckdb`. `--json` puts one JSON document and
@@ -44,7 +48,7 @@ nothing else on standard output; progress and warnings go to standard error.
 | 0 | Done, perhaps with warnings. |
 | 1 | The input or the store is at fault. The message names the file and the way out. |
 | 2 | Wrong usage. |
-| 3 | `check` found something, or the store is too old to tell. |
+| 3 | `check` found something, or cannot see the queue as it is now. |
 """
 
 _SEGMENTS_LAST = (
@@ -126,6 +130,8 @@ def schema_page() -> str:
             for name, kind, meaning in view.columns
         ]
         parts.append(f"## `{view.name}`\n\n{view.about}\n\n{_table(('Column', 'Type', 'Meaning'), rows)}")
+    rows = [(f"`{name}`", *rest) for name, rest in COLUMNS.items()]
+    parts.append(f"## `findings`\n\n{_FINDINGS_TABLE}\n\n{_table(('Column', 'Type', 'Meaning'), rows)}")
     return "\n".join(parts)
 
 

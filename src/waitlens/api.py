@@ -20,9 +20,10 @@ from waitlens.explain.diagnosis.beside import beside
 from waitlens.explain.diagnosis.document import document
 from waitlens.explain.replay.document import replay_document
 from waitlens.model.errors import UsageError, WaitlensError
-from waitlens.model.settings import Settings
+from waitlens.pipeline.findings_table import offer_findings
 from waitlens.pipeline.load import load
 from waitlens.pipeline.opening import open_clusters
+from waitlens.pipeline.settings_file import load_settings
 from waitlens.replay.experiment import Experiment
 from waitlens.replay.keys import spelled
 from waitlens.store.comments import view_names
@@ -35,7 +36,10 @@ __all__ = ["Connection", "WaitlensError", "connect", "ingest"]
 class Connection:
     """A store as it was when opened. It only reads, and is in no load's way."""
 
-    def __init__(self, db: str | PathLike[str], cluster: str | None = None) -> None:
+    def __init__(
+        self, db: str | PathLike[str], cluster: str | None = None, settings: str | PathLike[str] | None = None
+    ) -> None:
+        self._settings = load_settings(settings)
         self._stores = open_clusters(Path(db), cluster)
         self._db = self._stores[0].db
         show_only(self._db, self._stores, cluster is not None)
@@ -52,13 +56,14 @@ class Connection:
 
     def sql(self, query: str, parameters: Sequence[object] = ()) -> pl.DataFrame:
         """The answer to one query. Each ? in it stands for a parameter."""
+        offer_findings(query, self._stores, self._settings)
         with answering(self._db, query):
             return pl.DataFrame(self._db.sql(query, params=list(parameters) or None))
 
     def diagnose(self, job: str | int, *, against: str | int | None = None) -> dict[str, Any]:
         """The document that `waitlens diagnose JOB --json` prints."""
         other = None if against is None else str(against)
-        diagnosis = diagnose(only(self._stores), str(job), Settings(), other)
+        diagnosis = diagnose(only(self._stores), str(job), self._settings, other)
         return document(diagnosis, beside(diagnosis, what_ifs=False))
 
     def replay(
@@ -82,9 +87,14 @@ class Connection:
         self.close()
 
 
-def connect(db: str | PathLike[str] = "waitlens.duckdb", *, cluster: str | None = None) -> Connection:
-    """With `cluster`, the views show only that one."""
-    return Connection(db, cluster)
+def connect(
+    db: str | PathLike[str] = "waitlens.duckdb",
+    *,
+    cluster: str | None = None,
+    settings: str | PathLike[str] | None = None,
+) -> Connection:
+    """With `cluster`, the views show only that one. `settings` is found as the commands find it."""
+    return Connection(db, cluster, settings)
 
 
 def ingest(
@@ -93,6 +103,16 @@ def ingest(
     tz: str | None = None,
     cluster: str | None = None,
     as_of: str | None = None,
+    settings: str | PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """As `waitlens ingest`. Returns what its --json prints."""
-    return asdict(load(Path(db), [Path(path) for path in paths], zone=tz, cluster=cluster, as_of=as_of))
+    return asdict(
+        load(
+            Path(db),
+            [Path(path) for path in paths],
+            zone=tz,
+            cluster=cluster,
+            as_of=as_of,
+            settings=load_settings(settings),
+        )
+    )

@@ -6,10 +6,10 @@ from datetime import datetime
 import pytest
 from support import ROOT
 
-from waitlens.cli.settings_file import load_settings
 from waitlens.findings import default_thresholds
 from waitlens.model.errors import WaitlensError
 from waitlens.model.settings import Change, Settings
+from waitlens.pipeline.settings_file import load_settings
 
 EXAMPLE = """\
 min_cause_seconds = "1m"
@@ -109,7 +109,7 @@ def test_the_manuals_example_loads_and_every_key_is_explained(tmp_path):
 
 def test_pydantic_is_not_imported_without_a_file_to_read(tmp_path):
     program = (
-        "import sys, waitlens.pipeline.load; from waitlens.cli.settings_file import load_settings; "
+        "import sys, waitlens.pipeline.load; from waitlens.pipeline.settings_file import load_settings; "
         "load_settings(None); sys.exit('pydantic' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0

@@ -1,4 +1,5 @@
 import json
+import re
 from unittest.mock import patch
 
 import pytest
@@ -61,3 +62,29 @@ def test_the_textfile_escapes_labels_and_keeps_an_emptied_queue(cluster, tmp_pat
 def test_an_unwritable_textfile_is_exit_1(cluster, tmp_path):
     result = check(cluster, tmp_path, "", "--prometheus", tmp_path / "missing" / "waitlens.prom")
     assert result.code == 1 and "Cannot write" in result.err
+
+
+def test_an_alert_is_routed_by_who_can_act(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("hog", 0, 0, gpus=8, queue="batch")
+    log.job("patient", 0, gpus=8, queue="batch", tenant="nlp")
+    log.job("giant", 0, gpus=64, queue="batch", tenant="vision")
+    cluster, textfile = log.load(tmp_path, until=2 * HOUR), tmp_path / "waitlens.prom"
+
+    def routes(settings):
+        check(cluster, tmp_path, f"check.max_wait = 60\n{settings}", "--prometheus", textfile)
+        return dict(re.findall(r'cause="(\w+)".*owner="([\w-]+)"', textfile.read_text()))
+
+    assert routes("") == {"capacity": "platform", "infeasible": "submitter"}
+    assert routes('check.owners.capacity = "gpu-ops"') == {"capacity": "gpu-ops", "infeasible": "submitter"}
+    misspelt = check(cluster, tmp_path, 'check.owners.capacty = "gpu-ops"')
+    assert misspelt.code == 1 and "capacty" in misspelt.err and "capacity" in misspelt.err
+
+
+def test_a_queue_that_cannot_be_seen_is_not_called_healthy(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("mine", 0, 0, 5, gpus=1)
+    log.add("setting", key="jobs_hidden", to=True)
+    result = check(log.load(tmp_path, until=2 * HOUR), tmp_path, "")
+    assert result.code == 3
+    assert result.out.startswith("Cannot tell: other users' jobs are hidden from this account")

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import polars as pl
 import pytest
+from event_log import EventLog
 from made_up import T0, attempt, file, loaded
 
 from waitlens import api
@@ -35,6 +36,48 @@ def test_node_states_tile_the_stores_period(berlin):
         ["unavailable", 150, 0, 8],
         ["idle", 19_600, 0, 8],
     ]
+
+
+def test_an_hours_figures_are_means_over_that_hour(berlin):
+    """Three of eight GPUs were held for 150 s. Five stood free beside them for 50 s, and then the node was out."""
+    [hour] = berlin.rows(
+        "select gpus, gpus_held, gpus_fragmented, gpus_unavailable from model_hours where gpus_held > 0"
+    )
+    assert hour == pytest.approx([8, 3 * 150 / 3600, 5 * 50 / 3600, (5 * 100 + 8 * 150) / 3600], abs=0.001)
+    assert berlin.rows("select node, seconds from outages") == [["n1", 250]]
+
+
+def test_a_wait_is_shared_out_among_the_teams_in_its_way_and_counted_once(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("large", 0, 0, 1000, gpus=6, tenant="nlp")
+    log.job("small", 0, 0, 1000, gpus=2, tenant="speech")
+    log.job("victim", 100, 1000, 1100, gpus=8, tenant="vision")
+    rows = log.load(tmp_path, until=2000).rows(
+        "select tenant, blocker_tenant, seconds, gpu_hours from blocking order by 2"
+    )
+    assert rows == [["vision", "nlp", 675, 1.5], ["vision", "speech", 225, 0.5]]
+
+
+def test_findings_follow_the_settings_in_sql_and_in_the_api(recording, tmp_path, monkeypatch):
+    store, query = recording("slurm-planted"), "select jobs from findings where pattern = 'starvation'"
+    reviewed = [
+        each for each in store.json("review", "--no-replay")["findings"] if each["pattern"] == "starvation"
+    ]
+    assert store.rows(query) == [[len(reviewed[0]["jobs"])]]
+    (tmp_path / "waitlens.toml").write_text(
+        "min_cause_seconds = '1h'\nthresholds.starvation.min_seconds = '1d'"
+    )
+    monkeypatch.chdir(tmp_path)
+    assert store.rows(query) == []
+    with api.connect(store.db) as connection:
+        assert connection.sql(query).is_empty()
+        assert connection.diagnose(5229)["verdict"]["cause"] is None
+
+
+def test_an_empty_view_is_exported_with_its_columns(berlin, tmp_path):
+    berlin.run("export", tmp_path / "out")
+    exported = pl.read_parquet(tmp_path / "out" / "rule_hits", hive_partitioning=True)
+    assert exported.is_empty() and {"job_key", "rule", "month"} < set(exported.columns)
 
 
 def test_the_views_agree_on_every_wait(recording):

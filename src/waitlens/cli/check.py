@@ -25,14 +25,14 @@ def command(
 ) -> None:
     """List pending jobs that are past the thresholds in waitlens.toml.
 
-    It exits with 3 if there are any, or if the store is too old to know.
+    It exits with 3 if there are any, or if it cannot tell: the store is too old, or other users' jobs are hidden.
 
     Example: waitlens check --prometheus waitlens.prom
     """
-    from waitlens.cli.settings_file import load_settings
     from waitlens.explain.documents import plain
     from waitlens.files.writing import write_text
     from waitlens.pipeline.opening import open_store
+    from waitlens.pipeline.settings_file import load_settings
     from waitlens.report import check as report
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.terminal import print_json, warn
@@ -54,5 +54,5 @@ def command(
         print_report(report.report(found))
     for warning in report.warnings(found):
         warn(warning)
-    if found.overdue or found.stale:
+    if found.overdue or found.stale or found.jobs_hidden:
         raise typer.Exit(FOUND_SOMETHING)

@@ -67,9 +67,9 @@ def command(
 
 
 def collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Loaded", list[str]]:
-    from waitlens.cli.settings_file import load_settings
     from waitlens.pipeline.collect import collect, discard
     from waitlens.pipeline.load import load
+    from waitlens.pipeline.settings_file import load_settings
     from waitlens.report.terminal import progress
 
     settings = load_settings(settings_file)

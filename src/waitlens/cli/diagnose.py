@@ -75,11 +75,11 @@ def command(
             return tell(chosen(whole, between(whole, began, ended), tenant, queue), html, markdown, as_json)
 
     from waitlens.cli.refresh import store_for
-    from waitlens.cli.settings_file import load_settings
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
     from waitlens.explain.diagnosis.beside import beside
     from waitlens.explain.diagnosis.document import document
+    from waitlens.pipeline.settings_file import load_settings
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.diagnosis.outline import brief_report, full_report
     from waitlens.report.terminal import print_json, progress

@@ -55,8 +55,8 @@ def command(
     """Load exports and logs into the store. Formats are told by content."""
     from dataclasses import asdict
 
-    from waitlens.cli.settings_file import load_settings
     from waitlens.pipeline.load import load
+    from waitlens.pipeline.settings_file import load_settings
     from waitlens.report.loaded import show_loaded
     from waitlens.report.terminal import progress
 

@@ -17,12 +17,7 @@ Markdown = Annotated[Path | None, typer.Option("--markdown", metavar="FILE", hel
 Redact = Annotated[bool, typer.Option("--redact", help="Replace people's and jobs' names with pseudonyms.")]
 SettingsFile = Annotated[
     Path | None,
-    typer.Option(
-        "--settings",
-        envvar="WAITLENS_SETTINGS",
-        metavar="FILE",
-        help="The settings. Default: ./waitlens.toml.",
-    ),
+    typer.Option("--settings", metavar="FILE", help="Default: $WAITLENS_SETTINGS, else ./waitlens.toml."),
 ]
 OnlyCluster = Annotated[
     str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster. Default: all of them.")

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from waitlens.cli.bounds import bounds
-from waitlens.cli.settings_file import load_settings
 from waitlens.findings.scope import Scope, whole_store
 from waitlens.model.errors import UsageError
 from waitlens.model.period import Period, quarter
 from waitlens.pipeline.opening import open_store
+from waitlens.pipeline.settings_file import load_settings
 from waitlens.store.job_list import check_names
 from waitlens.store.redacted import redacted, redacted_settings
 

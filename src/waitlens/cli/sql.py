@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from waitlens.cli.options import DEFAULT_DB, Db, OnlyCluster, Redact
+from waitlens.cli.options import DEFAULT_DB, Db, OnlyCluster, Redact, SettingsFile
 from waitlens.model.errors import UsageError
 
 
@@ -21,12 +21,15 @@ def command(
     redact: Redact = False,
     cluster: OnlyCluster = None,
     db: Db = DEFAULT_DB,
+    settings_file: SettingsFile = None,
 ) -> None:
     """Query the store's views, read-only.
 
     Example: waitlens sql "select cause, count(*) from jobs group by all"
     """
+    from waitlens.pipeline.findings_table import offer_findings
     from waitlens.pipeline.opening import open_file
+    from waitlens.pipeline.settings_file import load_settings
     from waitlens.report import rows
     from waitlens.store.open import clusters_of
     from waitlens.store.query import ask, seal, show_only
@@ -35,14 +38,16 @@ def command(
     if as_csv and as_json:
         raise UsageError("Give --csv or --json, not both.")
     show = rows.print_csv_rows if as_csv else rows.print_json_rows if as_json else rows.show_rows
+    query, settings = sys.stdin.read() if query == "-" else query, load_settings(settings_file)
     with _stopped_by_ctrl_c(), open_file(db) as connection:
         stores = clusters_of(connection, db, cluster)
         if redact:
             redact_all(connection, stores)
             leave_the_file(connection)
         show_only(connection, stores, cluster is not None)
+        offer_findings(query, stores, settings)
         seal(connection)
-        answer = ask(connection, sys.stdin.read() if query == "-" else query)
+        answer = ask(connection, query)
         show(answer.columns, answer.rows)
 
 

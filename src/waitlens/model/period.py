@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import pairwise
 
 from waitlens.model.errors import UsageError
 
@@ -35,3 +36,11 @@ def quarter(text: str, zone: tzinfo) -> Period:
     began = datetime(year, 3 * number - 2, 1, tzinfo=zone)
     ended = datetime(year + number // 4, 3 * number % 12 + 1, 1, tzinfo=zone)
     return Period(int(began.timestamp()), int(ended.timestamp()), f"{year}Q{number}")
+
+
+def months(period: Period, zone: tzinfo) -> list[Period]:
+    """The whole calendar months that it touches."""
+    first, last = (datetime.fromtimestamp(at, zone) for at in (period.began, period.ended - 1))
+    numbers = range(first.year * 12 + first.month - 1, last.year * 12 + last.month + 1)
+    starts = (int(datetime(each // 12, each % 12 + 1, 1, tzinfo=zone).timestamp()) for each in numbers)
+    return [Period(began, ended) for began, ended in pairwise(starts)]

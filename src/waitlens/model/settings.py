@@ -6,6 +6,7 @@ from typing import Annotated
 
 from annotated_types import Interval, Predicate
 
+from waitlens.model.causes import CauseName
 from waitlens.model.expected import NO_FLAG, Moment, Must, Parsed, Seconds
 
 
@@ -35,6 +36,7 @@ class CheckSettings:
     stale_after: Seconds = 3600  # an older store no longer says what is pending now
     queues: dict[str, Seconds] = field(default_factory=dict)
     job_types: dict[str, Seconds] = field(default_factory=dict)
+    owners: dict[CauseName, Text] = field(default_factory=dict)  # whom an alert goes to
 
 
 @dataclass(frozen=True)

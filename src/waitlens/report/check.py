@@ -24,6 +24,8 @@ def report(found: Check) -> Report:
     )
     if found.overdue:
         title = _("Past their threshold: {number} of {pending}.")
+    elif found.jobs_hidden:
+        title = _("Cannot tell: other users' jobs are hidden from this account, which sees {pending}.")
     elif found.stale:
         title = _("Cannot tell: the newest list of jobs is from {age} ago, and had {pending}.")
     else:
@@ -58,6 +60,8 @@ def warnings(found: Check) -> Iterator[str]:
         yield _("Left out {jobs} that only older exports show as pending.").format(
             jobs=amount(found.not_seen_lately, "jobs")
         )
+    if found.jobs_hidden:
+        yield _("Other users' jobs cannot be seen. Collect as an account that may list all jobs.")
     if found.stale:
         yield _(
             "The store is stale: its newest list of jobs is {age} old. "
@@ -78,7 +82,7 @@ def prometheus(found: Check) -> str:
     overdue = Counter(dict.fromkeys(queues, 0))
     overdue.update((job.queue,) for job in found.overdue)
     longest = {key: queue.longest_seconds for key, queue in queues.items()}
-    by_cause = Counter((job.queue, job.tenant, job.cause) for job in found.overdue)
+    by_cause = Counter((job.queue, job.tenant, job.cause, job.alert_owner) for job in found.overdue)
     gauge(
         "pending_jobs",
         "Jobs that are pending.",
@@ -90,7 +94,10 @@ def prometheus(found: Check) -> str:
     )
     gauge("overdue_jobs", "Pending jobs that are past their threshold.", ["queue"], overdue)
     gauge(
-        "overdue_jobs_by_cause", "The same, by tenant and main cause.", ["queue", "tenant", "cause"], by_cause
+        "overdue_jobs_by_cause",
+        "The same, by tenant, main cause and who should act.",
+        ["queue", "tenant", "cause", "owner"],
+        by_cause,
     )
     gauge(
         "store_timestamp_seconds",
@@ -99,4 +106,5 @@ def prometheus(found: Check) -> str:
         {(): found.as_of.timestamp()},
     )
     gauge("store_stale", "1 if that list was older than check.stale_after.", [], {(): found.stale})
+    gauge("jobs_hidden", "1 if that list lacks other users' jobs.", [], {(): found.jobs_hidden})
     return generate_latest(registry).decode()

@@ -3,15 +3,18 @@
 from collections import Counter
 from datetime import datetime
 
+from waitlens.model.causes import CAUSES
 from waitlens.model.data import Data
 from waitlens.model.settings import CheckSettings
 from waitlens.store.open import Store
 from waitlens.store.reads.review.pending import Listed, Pending
 from waitlens.store.reads.selection import Selection
+from waitlens.timeline.site import load_site
 
 
 class Overdue(Pending):
     threshold_seconds: int
+    alert_owner: str
 
 
 class QueueNow(Data):
@@ -25,6 +28,7 @@ class Check(Data):
     as_of: datetime
     age_seconds: int
     stale: bool
+    jobs_hidden: bool  # the newest list lacks other users' jobs
     pending: int
     not_seen_lately: int
     overdue: list[Overdue]
@@ -45,10 +49,11 @@ def check(store: Store, settings: CheckSettings, now: int) -> Check:
         as_of=everything.time(as_of),
         age_seconds=max(0, now - as_of),
         stale=now - as_of > settings.stale_after,
+        jobs_hidden=bool(load_site(store).setting("jobs_hidden")),
         pending=len(pending),
         not_seen_lately=len(every) - len(pending),
         overdue=[
-            Overdue(**vars(job), threshold_seconds=most)
+            Overdue(**vars(job), threshold_seconds=most, alert_owner=_owner(job, settings))
             for job in pending
             if job.queued_seconds > (most := _threshold(job, settings))
         ],
@@ -68,3 +73,10 @@ def _threshold(job: Pending, settings: CheckSettings) -> int:
     """The shorter of its queue's and its type's."""
     own = (settings.queues.get(job.queue or ""), settings.job_types.get(job.job_type or ""))
     return min((seconds for seconds in own if seconds is not None), default=settings.max_wait)
+
+
+def _owner(job: Pending, settings: CheckSettings) -> str:
+    """Who should hear of it."""
+    cause = job.cause or "unknown"
+    chosen = {str(name): owner for name, owner in settings.owners.items()}
+    return chosen.get(cause) or ("submitter" if CAUSES[cause].party == "owner" else "platform")

@@ -14,6 +14,14 @@ def step_of(kind: str) -> str:
     return "holders" if kind == "leftovers" else kind
 
 
+def causes_by_blockers() -> dict[str, str]:
+    """For each kind of blocker, the causes that have it, as a list in SQL."""
+    return {
+        kind: f"({', '.join(repr(name) for name in CAUSES if CAUSES[name].blockers == kind)})"
+        for kind in _KINDS
+    }
+
+
 def blockers_query(
     waiter: int | str, cause: str | None, steps: Sequence[str], holdings: str, period: tuple[int, int]
 ) -> str:
@@ -28,10 +36,7 @@ def blockers_query(
         until=period[1],
         holdings=holdings,
         steps=" union all ".join(f"select *, '{step}' from {step}" for step in steps),
-        **{
-            kind: f"({', '.join(repr(name) for name in CAUSES if CAUSES[name].blockers == kind)})"
-            for kind in _KINDS
-        },
+        **causes_by_blockers(),
     )
 
 

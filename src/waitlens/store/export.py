@@ -1,6 +1,7 @@
 """Writes the public views as files for other tools."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from glob import escape
 from pathlib import Path
 from urllib.parse import quote
@@ -22,6 +23,10 @@ _MONTH_OF = {
     "stretches": "began_at",
     "events": "happened_at",
     "node_states": "began_at",
+    "cause_costs": "submitted_at",
+    "queue_hours": "hour",
+    "model_hours": "hour",
+    "quota_hours": "hour",
     "wait_causes": "(select submitted_at from jobs where jobs.job_key = exported.job_key)",
     "rule_hits": "(select submitted_at from jobs where jobs.job_key = exported.job_key)",
 }
@@ -84,12 +89,15 @@ def _write_parquet(store: Store, view: str, staged: Path) -> int:
     folder.mkdir(parents=True)
     store.db.execute(f"set TimeZone = {quoted(zone_in_sql(store.zone))}")
     rows = f"from {view} exported where cluster = {quoted(store.cluster)}"
+    whole = f"select * exclude (cluster) {rows}"
     if view not in _MONTH_OF:
-        return _copy(
-            store.db, f"select * exclude (cluster) {rows}", folder / "data_0.parquet", "format parquet"
-        )
+        return _copy(store.db, whole, folder / "data_0.parquet", "format parquet")
     query = f"select * exclude (cluster), strftime({_MONTH_OF[view]}, '%Y-%m') as month {rows}"
-    return _copy(store.db, query, folder, "format parquet, partition_by (month)")
+    if written := _copy(store.db, query, folder, "format parquet, partition_by (month)"):
+        return written
+    # No month has a file, and a reader would find no columns.
+    (folder := folder / f"month={datetime.fromtimestamp(store.as_of, store.zone):%Y-%m}").mkdir()
+    return _copy(store.db, f"{whole} limit 0", folder / "data_0.parquet", "format parquet")
 
 
 def _write_csv(

@@ -39,6 +39,20 @@ def zone_in_sql(zone: tzinfo) -> str:
     return f"Etc/GMT{-hours:+d}" if hours and not rest and -12 <= hours <= 14 else "UTC"
 
 
+def has_table(db: duckdb.DuckDBPyConnection, name: str) -> bool:
+    query = "from information_schema.tables where table_schema = 'main' and lower(table_name) = ?"
+    return bool(db.execute(query, [name]).fetchall())
+
+
+def add_table(
+    db: duckdb.DuckDBPyConnection, name: str, types: dict[str, str], rows: Sequence[Sequence[object]]
+) -> None:
+    """For this connection alone."""
+    db.execute(f"create temp table {name} ({', '.join(map(' '.join, types.items()))})")
+    if rows:
+        db.executemany(f"insert into {name} values ({', '.join('?' * len(types))})", rows)
+
+
 def seal(db: duckdb.DuckDBPyConnection) -> None:
     """From here on the connection reaches no other file and no network."""
     db.execute("set enable_external_access = false; set lock_configuration = true")

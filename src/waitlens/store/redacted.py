@@ -86,6 +86,7 @@ def redacted_settings(store: Store, settings: Settings) -> Settings:
         settings.check,
         queues={hide(name): seconds for name, seconds in settings.check.queues.items()},
         job_types={hide(name): seconds for name, seconds in settings.check.job_types.items()},
+        owners={cause: hide(owner) for cause, owner in settings.check.owners.items()},
     )
     changes = (
         replace(change, what=hide(change.what), why=change.why and hide(change.why))
@@ -95,13 +96,14 @@ def redacted_settings(store: Store, settings: Settings) -> Settings:
 
 
 def mirrored_tables(db: DuckDBPyConnection) -> dict[str, dict[str, str]]:
-    """Each table's columns and their types. What the sources said before merging is left out."""
+    """Each table's columns and their types. Of what the sources said before merging, only listed priorities."""
     tables: dict[str, dict[str, str]] = {}
     for table, column, kind in db.execute("""
         select table_name, column_name, data_type
         from duckdb_columns() semi join duckdb_tables() using (database_name, table_oid)
         where database_name = 'store' and schema_name = 'internal'
-            and table_name <> 'notes' and not ends_with(table_name, '_records')
+            and (table_name <> 'notes' and not ends_with(table_name, '_records') or table_name = 'attempt_records'
+                and column_name in ('cluster', 'job_id', 'submitted_at', 'priority', 'priority_at'))
         order by table_name, column_index""").fetchall():
         tables.setdefault(table, {})[column] = kind
     return tables

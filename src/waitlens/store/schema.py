@@ -7,7 +7,7 @@ import duckdb
 from waitlens.model import records
 from waitlens.model.errors import WaitlensError
 from waitlens.model.records import Record, column_types
-from waitlens.store.blockers import blockers_macro
+from waitlens.store.blockers import blockers_macro, causes_by_blockers
 
 SQL = Path(__file__).with_name("sql")
 
@@ -99,7 +99,9 @@ def define_views(db: duckdb.DuckDBPyConnection) -> None:
     taken = analysts_names(db)
     views = "".join(map(script, ("cluster_views", "views", "timeline_views")))
     usage = script("usage_views").format(idle_below=records.IDLE_BELOW, shortest_idle=records.SHORTEST_IDLE)
-    for statement in db.extract_statements(views + usage):
+    for statement in db.extract_statements(
+        views + usage + script("analysts_views").format(**causes_by_blockers())
+    ):
         name = statement.query.partition("create or replace view ")[2].split()[0]
         if name not in taken:
             db.execute(statement)

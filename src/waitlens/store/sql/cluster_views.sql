@@ -68,3 +68,8 @@ select cluster, node, case when gpus is null then 'out' else 'partly out' end, b
 from internal.outages where node is not null
 union all
 select cluster, unnest(nodes), 'reserved', began_at, ended_at, null from internal.reservations where floats_by is null;
+
+-- From the first submission to the newest source.
+create or replace view internal.bounds as
+select c.cluster, min(j.submitted_at) as first_at, c.as_of
+from internal.clusters c join internal.jobs j on j.cluster = c.cluster group by c.cluster, c.as_of;

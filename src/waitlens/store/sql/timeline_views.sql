@@ -24,7 +24,7 @@ from internal.cause_seconds where broken is not null;
 -- Every stretch that has a cause, with each reference to a track spelled out.
 create or replace view internal.caused as
 select s.* exclude (verdict_no), v.* exclude (cluster, period, test, fallback_no) replace (
-    if(v.cause = 'priority', coalesce(v.why, deep.test), v.why) as why
+    case when v.cause = 'priority' then coalesce(v.why, deep.test) else v.why end as why
 )
 from (
     select s.* replace (coalesce(r.fallback_no, s.verdict_no) as verdict_no)

@@ -58,10 +58,6 @@ left join internal.sources s on s.source_id = m.source_id;
 -- Each change to a node is a step, and a state is the sum of the steps so far.
 create or replace view node_states as
 with
-bounds as (
-    select c.cluster, min(j.submitted_at) as first_at, c.as_of
-    from internal.clusters c join internal.jobs j on j.cluster = c.cluster group by c.cluster, c.as_of
-),
 spans as (
     select cluster, node, began_at, ended_at, (kind = 'present')::int as known,
         case when kind = 'present' then gpus end as size, case when kind = 'partly out' then gpus end as withheld,
@@ -77,7 +73,7 @@ steps as (
             case when e.side = 1 then coalesce(s.began_at, b.first_at) else coalesce(s.ended_at, b.as_of) end,
             b.first_at
         ), b.as_of) as moment
-    from spans s join bounds b on b.cluster = s.cluster cross join (values (1), (-1)) e(side)
+    from spans s join internal.bounds b on b.cluster = s.cluster cross join (values (1), (-1)) e(side)
 ),
 states as (
     select cluster, node, moment, lead(moment) over so_far as next_moment,

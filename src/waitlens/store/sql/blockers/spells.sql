@@ -11,7 +11,7 @@ waited as materialized (
     )
 ),
 spells as materialized (
-    select s.* replace (if(why = 'passed_over_room', a.node_names, domain) as domain),
+    select s.* replace (case when why = 'passed_over_room' then a.node_names else domain end as domain),
            a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.started_at,
            a.attempt
     from (

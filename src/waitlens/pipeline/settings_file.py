@@ -1,5 +1,6 @@
 """Reads waitlens.toml."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,13 +14,14 @@ DEFAULT_FILE = Path("waitlens.toml")
 _Threshold = Annotated[float, Interval(ge=0, lt=float("inf")), NO_FLAG, Must("a number, zero or more")]
 
 
-def load_settings(path: Path | None) -> Settings:
-    """The named file, else ./waitlens.toml if there is one, else the defaults."""
-    if path is None and not DEFAULT_FILE.exists():
+def load_settings(named: str | os.PathLike[str] | None) -> Settings:
+    """The named file, else that of $WAITLENS_SETTINGS, else ./waitlens.toml if there is one, else the defaults."""
+    path = named or os.environ.get("WAITLENS_SETTINGS")
+    if not path and not DEFAULT_FILE.exists():
         return Settings()
     from waitlens.files.toml_file import TomlFile
 
-    file = TomlFile(path or DEFAULT_FILE, 'Text and durations go in straight quotes, as in "4h".')
+    file = TomlFile(Path(path or DEFAULT_FILE), 'Text and durations go in straight quotes, as in "4h".')
     given = {key: value for key, value in file.values.items() if key == "thresholds"}
     return file.read(Settings, file.values | (given and file.read(_thresholds(), given)))
 
