@@ -28,7 +28,7 @@ def command(
     from waitlens.cli.periods import opened, typed_period
     from waitlens.explain.review.document import document
     from waitlens.report.blocks_terminal import print_report
-    from waitlens.report.compare import report
+    from waitlens.report.review.compare import report
     from waitlens.report.terminal import print_json
     from waitlens.review.compare import compare
     from waitlens.review.workload import every_job

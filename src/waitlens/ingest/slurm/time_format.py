@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from waitlens.ingest.source import Source
-from waitlens.ingest.tables.times import AmbiguousDate, Written
+from waitlens.ingest.written_times import AmbiguousDate, Written
 from waitlens.model.errors import WaitlensError
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?(?=[ T_-]\d\d?:\d\d)")

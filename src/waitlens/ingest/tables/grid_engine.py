@@ -12,7 +12,7 @@ from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.handover import add_attempt
 from waitlens.ingest.tables.map_file import load_map
-from waitlens.ingest.tables.times import counted_epoch
+from waitlens.ingest.written_times import counted_epoch
 from waitlens.model.records import Attempt
 
 _FIELDS = (

@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal
 from annotated_types import Interval
 
 from waitlens.ingest.facts import Doubt
-from waitlens.ingest.tables.events.format import WAIT_CAUSES
 from waitlens.ingest.tables.names import JOB_TITLES, SECTIONS, UNITS
-from waitlens.ingest.tables.times import PER_SECOND
 from waitlens.ingest.tables.vocabulary import EVENT_MEANINGS
+from waitlens.ingest.written_times import PER_SECOND
+from waitlens.model.causes import WAIT_CAUSES
 from waitlens.model.expected import NO_FLAG, Moment, Must, Parsed
 from waitlens.model.vocabulary import STATES
 

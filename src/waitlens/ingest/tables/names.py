@@ -8,7 +8,7 @@ from waitlens.ingest.tables import columns, vocabulary
 from waitlens.ingest.tables.columns import Column, holds_words
 from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES
 from waitlens.ingest.tables.shapes import MODEL, shape_of
-from waitlens.ingest.tables.times import PER_SECOND
+from waitlens.ingest.written_times import PER_SECOND
 
 
 class Cue(NamedTuple):

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from waitlens.ingest.tables import times
+from waitlens.ingest import written_times
 from waitlens.ingest.tables.handover import RELATIVE_TIMES
 from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.table import Table, without
@@ -30,7 +30,8 @@ def read_times(table: Table, wanted: Sequence[str], user: UserMap) -> dict[str, 
         return {}
     numbers = {name: _numbers(table, name) for name in names}
     written = {
-        name: times.Written(without(table.figures(name), numbers[name].is_not_null())) for name in names
+        name: written_times.Written(without(table.figures(name), numbers[name].is_not_null()))
+        for name in names
     }
     order = table.source.options.date_order or _order_shown(written.values())
     lead, counting = names[0], "epoch"
@@ -43,15 +44,15 @@ def read_times(table: Table, wanted: Sequence[str], user: UserMap) -> dict[str, 
         not_yet = table.text(name).str.contains(_NOT_YET)
         try:
             epochs = written[name].epochs(zone, order, found.get(lead))
-        except times.AmbiguousDate as unclear:
+        except written_times.AmbiguousDate as unclear:
             raise _ambiguous(table, unclear) from None
         if counting == "epoch":
-            counted = times.counted_epochs(numbers[name])
+            counted = written_times.counted_epochs(numbers[name])
         elif counting == "spreadsheet":
-            counted = times.spreadsheet_epochs(numbers[name], zone, found.get(lead))
+            counted = written_times.spreadsheet_epochs(numbers[name], zone, found.get(lead))
         else:
             start = origin.replace(tzinfo=origin.tzinfo or zone).timestamp() if origin else 0
-            seconds = numbers[name] / times.PER_SECOND[counting]
+            seconds = numbers[name] / written_times.PER_SECOND[counting]
             counted = (without(seconds, seconds > 2**32) + start).floor().cast(pl.Int64, strict=False)
             not_yet = seconds < 0
         found[name] = without(epochs.fill_null(counted), not_yet)
@@ -81,25 +82,25 @@ def _numbers(table: Table, name: str) -> pl.Series:
     return without(table.number(name), is_moment | texts.str.contains(_DIGITS_OF_A_DAY + "$").all())
 
 
-def _order_shown(columns: Iterable[times.Written]) -> str | None:
+def _order_shown(columns: Iterable[written_times.Written]) -> str | None:
     shown = Counter(order for column in columns for order in column.orders_shown())
     return max(shown, key=shown.__getitem__) if shown["dmy"] != shown["mdy"] else None
 
 
 def _counting(table: Table, numbers: pl.Series, unit: str | None, origin: datetime | None) -> str:
-    counting = times.counting(numbers)
-    if unit in times.PER_SECOND and (counting != "epoch" or origin):
+    counting = written_times.counting(numbers)
+    if unit in written_times.PER_SECOND and (counting != "epoch" or origin):
         counting = unit
-    elif counting in times.PER_SECOND:
+    elif counting in written_times.PER_SECOND:
         table.facts.remarks.append(
             f"Times are taken to be in {counting}; [units] in --map FILE changes that."
         )
-    if counting in times.PER_SECOND and origin is None:
+    if counting in written_times.PER_SECOND and origin is None:
         table.facts.remarks.append(f"{RELATIVE_TIMES} Give origin in --map FILE to date them.")
     return counting
 
 
-def _ambiguous(table: Table, unclear: times.AmbiguousDate) -> WaitlensError:
+def _ambiguous(table: Table, unclear: written_times.AmbiguousDate) -> WaitlensError:
     return WaitlensError(
         f"{table.source.label}, line {table.lines[unclear.row]}: the date {unclear.text[:_QUOTED_LENGTH]} is "
         "ambiguous, and the others do not show whether the day or the month comes first. "

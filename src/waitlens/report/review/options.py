@@ -19,8 +19,8 @@ from waitlens.report.blocks import (
     Paragraph,
     Table,
 )
-from waitlens.report.compare import measure_table
 from waitlens.report.review.cells import facts, numeric, to_collect
+from waitlens.report.review.compare import measure_table
 from waitlens.review.changes import Change
 from waitlens.review.review import Review
 

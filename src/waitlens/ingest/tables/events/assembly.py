@@ -9,10 +9,10 @@ from waitlens.ingest.reader import Archive
 from waitlens.ingest.tables.events.format import Happening
 from waitlens.ingest.tables.events.listed import Listed
 from waitlens.ingest.tables.events.lives import passes_of
+from waitlens.ingest.tables.events.names_in_use import reconciled
 from waitlens.ingest.tables.events.passes import Pass
 from waitlens.ingest.tables.events.site import site_records
 from waitlens.ingest.tables.handover import JOB_NOTE, SITE_NOTE
-from waitlens.ingest.tables.site.names_in_use import reconciled
 from waitlens.model.records import Attempt, Node, Record, Span
 from waitlens.model.vocabulary import MANUAL_ACTIONS
 from waitlens.model.wording import count, listing

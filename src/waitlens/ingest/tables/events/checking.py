@@ -31,7 +31,7 @@ from waitlens.ingest.tables.events.format import (
     Kind,
     kind_name,
 )
-from waitlens.ingest.tables.times import counted_epoch
+from waitlens.ingest.written_times import counted_epoch
 from waitlens.model.expected import NO_FLAG, Must, Parsed
 from waitlens.model.units import iso_time
 

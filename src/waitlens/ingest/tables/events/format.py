@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, get_args, get_type_hints
 
 from waitlens.model import placement
-from waitlens.model.causes import CAUSES, SEGMENT_OF, WAIT_SEGMENTS
+from waitlens.model.causes import SEGMENT_OF, WAIT_CAUSES
 from waitlens.model.vocabulary import COVERAGE
 
 Happening = dict[str, Any]
@@ -45,7 +45,6 @@ RULE = (
 )
 RESERVATION = "tenants owners maintenance automatic flexible"
 
-WAIT_CAUSES = tuple(cause for cause in CAUSES if SEGMENT_OF.get(cause, "matching") in WAIT_SEGMENTS)
 _PREPARATIONS = tuple(cause for cause, segment in SEGMENT_OF.items() if segment == "preparation")
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from waitlens.ingest.tables import times
+from waitlens.ingest import written_times
 from waitlens.ingest.tables.columns import Column, holds_ids, holds_times, holds_words
 from waitlens.ingest.tables.mapping import Mapping, unused
 from waitlens.ingest.tables.names import mentions
@@ -125,6 +125,6 @@ def _epochs(column: Column) -> pl.Series:
     texts = pl.Series(column.cells, dtype=pl.String)
     if column.day:
         texts = pl.Series(column.day.cells, dtype=pl.String) + " " + texts.replace("", None)
-    written = times.Written(texts)
-    counted = times.counted_epochs(texts.cast(pl.Float64, strict=False))
+    written = written_times.Written(texts)
+    counted = written_times.counted_epochs(texts.cast(pl.Float64, strict=False))
     return counted.fill_null(written.epochs(UTC, next(written.orders_shown(), "dmy")))

@@ -14,8 +14,8 @@ from waitlens.ingest.distinct import each_distinct
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
-from waitlens.ingest.tables.times import counted_epochs
 from waitlens.ingest.tables.usage.runs import Runs
+from waitlens.ingest.written_times import counted_epochs
 from waitlens.model import ceilings
 from waitlens.model.errors import WaitlensError
 
