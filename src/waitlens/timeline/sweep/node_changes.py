@@ -13,7 +13,7 @@ from waitlens.model.units import FOREVER, LONG_AGO
 from waitlens.store.frames import frame
 from waitlens.store.reads import usage
 from waitlens.store.reads.site import has_oversubscription
-from waitlens.timeline.node_state import NodeState, free_now, state_of, taken_by
+from waitlens.timeline.node_state import NodeState, state_of, taken_by
 from waitlens.timeline.site import Site
 
 _FLAGS = ("gpus_out", "unavailable", "present")
@@ -75,11 +75,8 @@ class NodeChanges:
             pl.col("began_at").is_between("began", "ended", closed="left")
         )
 
-    def free_at(self, at: int) -> list[Amounts | None]:
-        """By node. None where it takes no jobs."""
-        now = self._states.head(self._states["at"].search_sorted(at, "right"))
-        now = now.filter((pl.col("until") > at).fill_null(True)).sort("node")
-        return [free_now(state) for _, _, state in self._changes(now)]
+    def times(self) -> list[int]:
+        return self._states["at"].to_list()
 
     def free_beside(self, held: pl.DataFrame, at: int) -> list[Amounts | None]:
         """By node, if only these rows of `held` were there."""
