@@ -1,6 +1,7 @@
 """What is free on each node at an instant, and what the scheduler could count on from the time limits."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, chain, islice
 
@@ -12,6 +13,9 @@ from waitlens.cluster.resources import GPUS, Amounts, plus
 from waitlens.model.units import FOREVER, LONG_AGO
 from waitlens.timeline.node_state import free_now
 from waitlens.timeline.sweep.node_changes import NodeChanges
+
+# When a node's jobs are due, and what is free before the first of these times and after each.
+_Plan = tuple[list[int], Sequence[Amounts | None]]
 
 
 class Outlook:
@@ -28,7 +32,7 @@ class Outlook:
         # By node: its first row of those columns, the first that has not begun, and those that were running.
         self._first = held["node"].search_sorted(pl.int_range(len(self.free) + 1, eager=True)).to_list()
         self._next, self._running = self._first[:], [list[int]() for _ in self.free]
-        self._plans: list[tuple[list[int], list[Amounts | None]] | None] = [None] * len(self.free)
+        self._plans: list[_Plan | None] = [None] * len(self.free)
         self._enough: dict[Members, list[int]] = {}  # the nodes that last sufficed, and mostly still do
         self._indexes = cache(lambda nodes: list(indexes(nodes)))
         self._slots, self._left = cache(slots), cache(fleet.left)
@@ -78,16 +82,13 @@ class Outlook:
         dues, free = self._plans[node] or self._plan(node)
         return free[bisect_left(dues, horizon)]
 
-    def _plan(self, node: int) -> tuple[list[int], list[Amounts | None]]:
-        """When its jobs are due, and what is free before the first of these times and after each."""
+    def _plan(self, node: int) -> _Plan:
         begun = bisect_right(self._began, self._at, self._next[node], self._first[node + 1])
         rows = chain(self._running[node], range(self._next[node], begun))
         running = sorted([row for row in rows if self._ended[row] > self._at], key=self._due.__getitem__)
         self._next[node], self._running[node] = begun, running
         staying = accumulate([self._taken[row] for row in reversed(running)], plus)
         free = [self._fleet.capacity[node], *[self._left(node, taken) for taken in staying]]
-        is_there = in_force(self._fleet.nodes[node], self._at)
-        plan = self._plans[node] = (
-            ([self._due[row] for row in running], [*free[::-1]]) if is_there else ([], [None])
-        )
+        plan: _Plan = [self._due[row] for row in running], free[::-1]
+        self._plans[node] = plan = plan if in_force(self._fleet.nodes[node], self._at) else ([], [None])
         return plan
