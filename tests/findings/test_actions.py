@@ -163,7 +163,7 @@ def test_two_known_factors_decide_nothing(found):
         history.job(tenant, 0, 0, HOUR, tenant=tenant)
     answer = planned(found(history.export(HOUR)), replays=False)["preemption_or_shares"]
     assert answer["summary"].startswith(
-        "Too little is known, or points either way, to say. For shares: team structure and job mix."
+        "The rules of thumb do not decide it. For shares: team structure and job mix."
     )
 
 

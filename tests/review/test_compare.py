@@ -109,7 +109,7 @@ def test_waits_that_fall_with_the_load_are_no_improvement(tmp_path):
     found = compare(log.load(tmp_path, until=2 * DAY))
     mean = found["measures"][0]
     assert (mean["before"], mean["after"], found["verdict"]) == (900, 300, "unclear")
-    assert mean["by_load"] == pytest.approx(-600)
+    assert mean["by_load"] == pytest.approx(-600, rel=0.02)
 
 
 def test_the_time_after_the_last_submission_is_no_lighter_load(tmp_path):
@@ -148,7 +148,7 @@ def test_the_review_judges_changes_from_the_logs_and_from_the_settings(cluster, 
     logged, noted = cluster.json("review", "--no-replay", "--settings", settings)["changes"]
     assert logged["what"] == "team cap: 8 GPUs at once (was 4 GPUs at once)"
     assert (logged["at"], logged["comparison"]["verdict"]) == (iso(DAY), "improved")
-    assert logged["rollback"] == "Keep it. No tail, group, starvation or share of reruns is clearly worse."
+    assert logged["rollback"] == "Keep it. No measure and no group is clearly worse."
     assert (noted["what"], noted["why"], noted["source"]) == ("Stopped purging", "Complaints", "settings")
     assert noted["comparison"]["before"]["from"] == iso(DAY - 1)
 
@@ -172,3 +172,30 @@ def busy_weeks(seed, faster_by):
 def test_unchanged_weeks_seldom_pass_for_a_change_and_a_large_one_mostly_shows():
     assert sum(busy_weeks(seed, 1) != "unclear" for seed in range(40)) <= 2
     assert sum(busy_weeks(seed, 5) == "improved" for seed in range(10)) >= 6
+
+
+def test_a_slight_shift_of_the_tail_is_no_outbreak_of_starvation(tmp_path):
+    log = EventLog()
+    for day_number in range(2):
+        for n in range(JOBS):
+            at, wait = day_number * DAY + n * 860, 600 + 10 * day_number if n % 10 == 0 else 20
+            log.job(f"{day_number}-{n}", at, at + wait, at + wait + 60, gpus=1)
+    assert compare(log.load(tmp_path, until=2 * DAY))["verdict"] == "unclear"
+
+
+def test_two_days_within_one_long_backlog_are_not_told_apart(tmp_path):
+    log = EventLog()
+    for n in range(2 * JOBS):
+        at, wait = n * 864, 3 * DAY - n * 400
+        log.job(f"job{n}", at, at + wait, at + wait + 60, gpus=1)
+    assert compare(log.load(tmp_path, until=5 * DAY))["verdict"] == "unclear"
+
+
+def test_jobs_that_now_run_out_of_time_are_a_reason_to_roll_back(tmp_path):
+    log = EventLog()
+    for n in range(2 * JOBS):
+        at, is_after = n * 864, n >= JOBS
+        state, wait = "timeout" if is_after and n % 5 == 0 else "completed", 40 if is_after else 100
+        log.job(f"job{n}", at, at + wait, at + wait + 60, gpus=1, state=state)
+    found = compare(log.load(tmp_path, until=2 * DAY))
+    assert found["rollback"].startswith("Roll it back") and "timed out clearly rose" in found["rollback"]

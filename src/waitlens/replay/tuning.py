@@ -65,8 +65,8 @@ def tune(store: Store, goal: Goal, progress: Progress) -> Tuned:
     earlier = [job for job in jobs if job.submitted_at < split]
     if len(jobs) < _LEAST_JOBS or not earlier:
         return Tuned(goal, obstacle="too_few_jobs")
-    whole, tuning = Experiment(store, jobs[0].submitted_at), TUNINGS.get(families(store)[0], _GENERAL)
-    if tuning is not _GENERAL and "head_blocks" not in whole.baseline_rules.values:
+    whole = Experiment(store, jobs[0].submitted_at)
+    if not (tuning := _tuning(store, whole)):
         return Tuned(goal, obstacle="no_settings")
     baseline = whole.report({}, lambda share: progress(share / 10, "baseline"))
     if baseline.fidelity.is_poor:
@@ -92,6 +92,21 @@ def tune(store: Store, goal: Goal, progress: Progress) -> Tuned:
     return tuned
 
 
+def _tuning(store: Store, experiment: Experiment) -> Tuning | None:
+    """None for a known scheduler whose settings are not loaded."""
+    tuning = TUNINGS.get(families(store)[0], _GENERAL)
+    return tuning if tuning is _GENERAL or "head_blocks" in experiment.baseline_rules.values else None
+
+
+def _choices(tuning: Tuning, now: Settings) -> list[Settings]:
+    return [each for each in tuning.choices(now) if any(now.get(key) != value for key, value in each.items())]
+
+
+def first_choices(store: Store, experiment: Experiment) -> list[Settings]:
+    tuning = _tuning(store, experiment)
+    return _choices(tuning, experiment.baseline_rules.values) if tuning else []
+
+
 def _busiest(jobs: Sequence[Queued]) -> Period:
     """The run of jobs, as many as can be searched, that queued most."""
     size, totals = min(len(jobs), _MOST_SEARCHED), [0, *accumulate(job.seconds for job in jobs)]
@@ -106,12 +121,7 @@ def _search(
     kept: dict[str, Any] = {}
     best, found, failed = 1.0, list[tuple[float, Settings]](), list[Settings]()
     for number in range(_ROUNDS):
-        now = {**today, **kept}
-        choices = [
-            choice
-            for choice in tuning.choices(now)
-            if choice not in failed and any(now.get(key) != value for key, value in choice.items())
-        ]
+        choices = [choice for choice in _choices(tuning, {**today, **kept}) if choice not in failed]
         scores = []
         for at in range(0, len(choices), _AT_ONCE):
             progress(0.1 + 0.6 * (number + at / len(choices)) / _ROUNDS, "search")

@@ -1,6 +1,7 @@
 """Did the queue get better between two periods, and for whom?"""
 
 from collections import Counter
+from collections.abc import Callable
 from math import log
 from typing import Final, Literal
 
@@ -18,7 +19,8 @@ from waitlens.review.waits import Name, grouping
 
 Verdict = Literal["improved", "mixed", "worse", "unclear", "too_few"]
 
-SHARES: Final = ("starved", "never_started", "rerun")
+_ENDINGS: Final = ("failed", "timed_out")
+SHARES: Final = ("starved", "never_started", "rerun", *_ENDINGS)
 _GROUPED_BY = ("tenant", "queue", "size", "priority")
 _MOST_GROUPS = 20
 _LEAST_SHARE = 0.01
@@ -56,6 +58,7 @@ class Comparison(Data):
     unit: str
     starved_after_seconds: int
     measures: list[Measure]  # the mean first
+    endings: list[Measure]  # no part of the verdict, but a reason to roll back
     groups: dict[str, list[GroupMeasure]]  # the p90 wait of those that are the largest on both sides
     load: list[Load]
     other_periods: int  # of the same length, that show the cluster's own variation
@@ -93,7 +96,8 @@ def compare(jobs: pl.DataFrame, before: Scope, after: Scope, other_changes: int 
         before.size,
         line,
         found,
-        {by: _groups(before, sample, by, least) for by in _GROUPED_BY},
+        [Measure(**vars(sample.difference(_share(name), _LEAST_SHARE)), measure=name) for name in _ENDINGS],
+        {by: groups(sample, by, least, grouping(before, by).name) for by in _GROUPED_BY},
         [
             Load(name, was[name], now[name], abs(now[name] - was[name]) > _OTHER_LOAD * was[name])
             for name in was
@@ -112,17 +116,30 @@ def measures(sample: Sample, least: float) -> tuple[int, list[Measure]]:
         "median": _quantile(0.5),
         "p90": _quantile(0.9),
         "p99": _quantile(0.99),
-        "starved": lambda jobs, wait: _mean(jobs, col("queued" if wait == "wait" else wait) > line),
-        "never_started": lambda jobs, wait: _mean(jobs, col("never_started") & (wait == "wait")),
-        "rerun": lambda jobs, wait: _mean(jobs, col("rerun") & (wait == "wait")),
+        "starved": lambda jobs, wait: _mean(jobs, col(_queued(wait)) > line),
+        "never_started": _share("never_started"),
+        "rerun": _share("rerun"),
     }
-    return line, [
-        Measure(
-            **vars(sample.difference(statistic, _LEAST_SHARE if name in SHARES else max(least, 1))),
-            measure=name,
-        )
+    found = {
+        name: sample.difference(statistic, _LEAST_SHARE if name in SHARES else max(least, 1))
         for name, statistic in statistics.items()
-    ]
+    }
+    # The line is drawn from these very jobs, so the slightest shift of the tail puts all that starve on one side.
+    tail = sample.difference(
+        lambda jobs, wait: _quantile(STARVED_QUANTILE)(jobs, _queued(wait)), max(least, 1)
+    )
+    starved = found["starved"]
+    if starved.direction in ("better", "worse") and starved.direction != tail.direction:
+        starved.direction, starved.low, starved.high = (
+            "noise",
+            min(starved.low or 0, 0),
+            max(starved.high or 0, 0),
+        )
+    return line, [Measure(**vars(difference), measure=name) for name, difference in found.items()]
+
+
+def _queued(wait: str) -> str:
+    return "queued" if wait == "wait" else wait
 
 
 def moved(found: list[Measure]) -> tuple[list[Measure], list[Measure], list[Measure]]:
@@ -152,6 +169,11 @@ def _mean(jobs: pl.DataFrame, value: pl.Expr) -> float:
     return float(jobs.select(value.mean()).item())
 
 
+def _share(column: str) -> Statistic:
+    """Nothing of the kind happens in the fixed queue."""
+    return lambda jobs, wait: _mean(jobs, col(column)) if wait == "wait" else 0
+
+
 def _quantile(level: float) -> Statistic:
     return lambda jobs, wait: jobs[wait].quantile(level, "linear") or 0
 
@@ -163,14 +185,14 @@ def _side(scope: Scope, jobs: pl.DataFrame) -> Side:
     )
 
 
-def _groups(scope: Scope, sample: Sample, by: str, least: float) -> list[GroupMeasure]:
+def groups(sample: Sample, by: str, least: float, name: Callable[[str | None], Name]) -> list[GroupMeasure]:
     was, now = (Counter(dict(side[by].value_counts().rows())) for side in sample[:2])
     keys = sorted(was | now, key=lambda key: (-min(was[key], now[key]), key or ""))[:_MOST_GROUPS]
-    how, rows = grouping(scope, by), []
+    rows = []
     for key in keys:
         own = sample.where(col(by).eq_missing(key))
         found = own.difference(_quantile(0.9), max(least, 1), among=len(keys) * len(_GROUPED_BY))
-        row = GroupMeasure(**vars(found), name=how.name(key))
+        row = GroupMeasure(**vars(found), name=name(key))
         row.started_before, row.started_after = (side["wait"].count() for side in own[:2])
         rows.append(row)
     return rows

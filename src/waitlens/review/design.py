@@ -14,7 +14,7 @@ from waitlens.review.state import State
 from waitlens.review.trends import by_tick
 from waitlens.store.reads.review.state import HELD_BY_TENANT, PoolLoad, QueueLoad, RunBand
 
-_RUNS = (10 * MINUTE, 30 * MINUTE, HOUR, 4 * HOUR, 12 * HOUR, DAY, 3 * DAY)
+RUNS = (10 * MINUTE, 30 * MINUTE, HOUR, 4 * HOUR, 12 * HOUR, DAY, 3 * DAY)
 _SHORT_USE, _SHORT_JOBS = (
     0.05,
     0.25,
@@ -51,7 +51,7 @@ class Design(Data):
 
 def design(state: State) -> Design:
     scope, parts = state.scope, state.scope.covered("jobs")
-    runs, is_long = scope.all(RunBand, bounds=_RUNS), sum(part.seconds for part in parts) >= WEEK
+    runs, is_long = scope.all(RunBand, bounds=RUNS), sum(part.seconds for part in parts) >= WEEK
     listed = (
         scope.during(Period(min(part.began for part in parts), max(part.ended for part in parts)))
         if parts

@@ -9,6 +9,9 @@ from waitlens.model.units import HOUR
 
 _MOST = 3
 _MUCH_UNKNOWN = 0.2
+_MOSTLY_UNKNOWN = (
+    0.5  # a replay then shows what would help the scheduler that it guessed, and not the real one
+)
 _WORTH_A_DECISION = 0.01  # of the GPU-hours queued, or of those used
 
 
@@ -21,7 +24,11 @@ def headlines(scope: Scope, plan: Plan, unrecorded: int, unexplained: float | No
     """What the sources cannot tell comes first, then what helped most in replay, then the costliest facts."""
     queued = sum(row.gpu_hours for row in scope.causes if row.segment in ("admission", "matching"))
     least = _WORTH_A_DECISION * min(queued, scope.overall.used / HOUR)
-    proven = sorted((each for each in plan.actions if each.is_proven), key=lambda each: -each.gain_hours)
+    unknown = unexplained or 0
+    proven = sorted(
+        (each for each in plan.actions if each.is_proven and unknown < _MOSTLY_UNKNOWN),
+        key=lambda each: -each.gain_hours,
+    )
     facts = [
         each
         for each in sorted(plan.actions, key=lambda each: -each.cost)
@@ -29,11 +36,13 @@ def headlines(scope: Scope, plan: Plan, unrecorded: int, unexplained: float | No
     ]
     found = [
         *([Headline("unmeasured")] if unrecorded >= _MUCH_UNKNOWN * scope.overall.jobs else []),
-        *([Headline("unexplained")] if (unexplained or 0) >= _MUCH_UNKNOWN else []),
+        *([Headline("unexplained")] if unknown >= _MUCH_UNKNOWN else []),
         *(Headline("action", action) for action in (*proven, *facts)),
         *(
             [Headline("hardware")]
-            if plan.capacity and plan.capacity.doubt in ("no_target", "peak", "alternative")
+            if unknown < _MUCH_UNKNOWN
+            and plan.capacity
+            and plan.capacity.doubt in ("no_target", "peak", "alternative")
             else []
         ),
     ]

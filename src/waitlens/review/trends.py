@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from itertools import pairwise
+from statistics import median
 
 import polars as pl
 from polars import col
@@ -16,6 +17,7 @@ from waitlens.review.waits import Waits, totals
 from waitlens.store.reads.review.state import BY_STEP
 
 _MOST_STEPS, _MOST_WEEKS = 130, 54
+_FULL_WEEK = 0.25  # of the usual number of jobs
 _STEPS = (1, 10, 30, 60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, WEEK, 4 * WEEK)
 _UNKNOWN = {"none": ["capacity", "free", "allocatable"], "pool": ["allocatable"]}
 
@@ -82,6 +84,15 @@ def weeks(scope: Scope) -> list[Week]:
         for began, ended in pairwise(bounds)
         if (waits := totals(scope.during(Period(began, ended)))).jobs
     ]
+
+
+def worst_week(found: list[Week]) -> Week:
+    """By total wait. An export's first weeks may list only the few jobs that waited long enough to be in it."""
+    usual = median(week.jobs for week in found)
+    return max(
+        (week for week in found if week.jobs >= _FULL_WEEK * usual),
+        key=lambda week: (week.wait.mean or 0) * week.started,
+    )
 
 
 def _midnight(scope: Scope) -> datetime:

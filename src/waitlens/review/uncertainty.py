@@ -18,8 +18,8 @@ from waitlens.model.period import Period
 FEWEST_JOBS = 20
 _FEWEST_IN_A_WINDOW, _MOST_WINDOWS, _FEWEST_DEGREES = 5, 8, 4
 _MATERIAL = 0.05  # a smaller relative change is no change, however certain
-# Wider than the 1.96 of one measure, since a verdict rests on seven. From parts, the load is allowed for in full.
-_Z_OF_PERIODS, _Z_OF_PARTS = 2.4, 1.96
+# Wider than the 1.96 of one measure, since a verdict rests on seven. benchmarks/compare.py measures the result.
+_Z = 2.4
 
 Statistic = Callable[[pl.DataFrame, str], float]  # of the jobs, by a column of waits
 
@@ -42,6 +42,7 @@ class Sample(NamedTuple):
     after: pl.DataFrame
     windows: list[list[pl.DataFrame]]
     parts: int  # of a period, that a window is
+    seconds: int  # of the shorter period
 
     @classmethod
     def of(cls, jobs: pl.DataFrame, before: Period, after: Period, listed: Period) -> "Sample":
@@ -63,7 +64,9 @@ class Sample(NamedTuple):
         away, shorter = -1 if before.began <= after.began else 1, max(min(before.seconds, after.seconds), 1)
         for parts in (1, 2, 3):
             found = [[*windows(before, away, shorter / parts)], [*windows(after, -away, shorter / parts)]]
-            sample = cls(within(before.began, before.ended), within(after.began, after.ended), found, parts)
+            sample = cls(
+                within(before.began, before.ended), within(after.began, after.ended), found, parts, shorter
+            )
             if _degrees(sample.filled) >= _FEWEST_DEGREES:
                 break
         return sample
@@ -76,7 +79,9 @@ class Sample(NamedTuple):
 
     def where(self, condition: pl.Expr) -> "Sample":
         windows = [[each.filter(condition) for each in side] for side in self.windows]
-        return Sample(self.before.filter(condition), self.after.filter(condition), windows, self.parts)
+        return Sample(
+            self.before.filter(condition), self.after.filter(condition), windows, self.parts, self.seconds
+        )
 
     def difference(self, statistic: Statistic, least: float, *, among: int = 1) -> Difference:
         """`least` is the smallest change that counts. `among` is the number of groups that are tried."""
@@ -90,29 +95,39 @@ class Sample(NamedTuple):
         ):
             return Difference(before, after)
         usual = (before + after) / 2
-        floor = least + _MATERIAL * usual
+        floor, queued = least + _MATERIAL * usual, [_mean(side["queued"]) for side in self[:2]]
 
         def own(jobs: pl.DataFrame) -> float:
             return log(statistic(jobs, "wait") + floor)
 
         def load(jobs: pl.DataFrame) -> float:
-            return log(statistic(jobs, "fixed") + floor + (0.2 * usual if self.parts == 1 else 0))
+            return log(statistic(jobs, "fixed") + floor + 0.2 * usual)
 
-        spread = _spread([[*map(own, side)] for side in windows])
-        if self.parts == 1:
-            spread = min(spread, _spread([[own(each) - load(each) for each in side] for side in windows]))
-        z = (_Z_OF_PERIODS if self.parts == 1 else _Z_OF_PARTS) + 0.3 * log(among)
+        spread = min(
+            _spread([[*map(own, side)] for side in windows]),
+            _spread([[own(each) - load(each) for each in side] for side in windows]),
+        )
+        if self.parts > 1:  # where waits last as long as the period, its parts lie in one episode
+            spread = max(spread, max(queued) / self.seconds)
+        z = _Z + 0.3 * log(among)
         margin = _student(z, degrees) * spread * sqrt(2 / self.parts)
         low, high = (
             max((after + floor) * exp(side * min(margin, 20)) - floor, 0) - before for side in (-1, 1)
         )
-        by_load = max((before + floor) * exp(load(self.after) - load(self.before)) - floor, 0) - before
+        # The crude queue may miss how this measure follows the load, so its mean wait counts if that moved further.
+        old, new = (log(_mean(side["fixed"]) + 1 + _MATERIAL * fmean(queued)) for side in self[:2])
+        shift = (max if after > before else min)(load(self.after) - load(self.before), new - old)
+        by_load = max((before + floor) * exp(shift) - floor, 0) - before
         found = Difference(before, after, after - before, low, high, by_load, exp(min(margin, 20)), "noise")
         if abs(after - before) >= max(least, _MATERIAL * before):
             found.direction = (
                 "worse" if low > max(by_load, 0) else "better" if high < min(by_load, 0) else "noise"
             )
         return found
+
+
+def _mean(values: pl.Series) -> float:
+    return float(values.sum()) / len(values)
 
 
 def _degrees(sides: list[list[pl.DataFrame]] | list[list[float]]) -> int:

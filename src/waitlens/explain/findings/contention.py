@@ -109,9 +109,6 @@ WORDS = (
         N_("Starvation"),
         "Later jobs took most of the room that came free on its nodes, which would have been enough for it. "
         "Its wait was over a minute, and longer than theirs.",
-        N_(
-            "Roll back if the p90 wait of the top priority rises by a fifth, or utilisation falls by 3 points."
-        ),
     ),
     PatternWords(
         priority_inversion,
@@ -127,7 +124,6 @@ WORDS = (
         preemption_loop,
         N_("Preemption loop"),
         "A job was preempted that often, or once less and queued again for longer than it had run.",
-        N_("Roll back if the p90 wait of the jobs that preempt passes their target."),
         cost_is=N_("of lost work"),
     ),
     PatternWords(

@@ -174,7 +174,6 @@ WORDS = (
         N_("Over-requested time limits"),
         "Many completed jobs used a small part of their time limit, and some stood beside free nodes for "
         "longer than they ran.",
-        N_("Roll back if the share of jobs that run out of time rises by 2 points."),
         cost_is=N_("of waiting beside free nodes"),
     ),
     PatternWords(
@@ -204,7 +203,6 @@ WORDS = (
         slow_preparation,
         N_("Slow preparation"),
         "Jobs held GPUs for long before their process ran.",
-        N_("Roll back if more jobs fail in their first minutes."),
         cost_is=N_("held and idle"),
     ),
     PatternWords(

@@ -123,7 +123,6 @@ WORDS = (
         tight_quota,
         N_("Quota holds jobs beside free GPUs"),
         "A quota, or several at once, held jobs while the nodes had room for them.",
-        N_("Roll back if the p90 wait of any other tenant rises by a fifth."),
     ),
     PatternWords(
         idle_quota,

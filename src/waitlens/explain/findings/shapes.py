@@ -127,7 +127,6 @@ WORDS = (
         partial_gang,
         N_("Partial gang"),
         "Some members held GPUs while the rest waited.",
-        N_("Roll back if the p90 wait of jobs with several members rises by a fifth."),
         cost_is=N_("held and idle"),
         no_replay=N_("The replay always starts a gang whole, so its baseline already has this change."),
     ),
@@ -135,14 +134,13 @@ WORDS = (
         head_of_line_blocking,
         N_("Head-of-line blocking"),
         "Jobs had room, and waited behind a job ahead. Under backfill, only those count that would have ended in time.",
-        N_("Roll back if the p90 wait of the largest jobs rises by a fifth."),
     ),
     PatternWords(
         small_jobs_block_large,
         N_("Small jobs keep large ones from forming"),
         "A job whose members need over half a node waited on fragmentation, while smaller jobs held parts "
         "of several nodes.",
-        N_("Roll back if the p90 wait of small jobs rises by a fifth, or packed jobs run slower."),
+        N_("Roll back if packed jobs run slower."),
     ),
     PatternWords(
         oversized_request,

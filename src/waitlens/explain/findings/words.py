@@ -52,6 +52,6 @@ class PatternWords(NamedTuple):
     tell: Callable[[Any, Blanks], Told]  # its name is the pattern's
     title: str
     meaning: str  # for the manual
-    rollback: str
+    rollback: str | None = None  # a condition that `compare` cannot check
     cost_is: str = N_("of waiting")  # follows "12 GPU-hours"
     no_replay: str = N_("The replay has no policy for this change.")

@@ -8,11 +8,13 @@ from waitlens.explain.figures import percent, unit_name
 from waitlens.explain.findings import OWNERS, WORDS, explained
 from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.explain.replay.effects import effect_document, not_replayed
+from waitlens.explain.review.compare import ROLLBACK
 from waitlens.findings.actions import MOST_REPLAYED, Action, Plan
 from waitlens.findings.actions.capacity import NIGHT, Alternative, Answer, Capacity, Doubt
 from waitlens.findings.actions.preemption_or_shares import Choice, Factor
 from waitlens.findings.actions.purchases import Lot, Order, meets
 from waitlens.findings.actions.trials import Trial
+from waitlens.replay.keys import spelled
 
 _ANSWERS: dict[Answer, str] = {
     "unreplayed": N_("The data cannot tell."),
@@ -120,7 +122,7 @@ def action(plan: Plan, own: Action) -> ActionTold:
         effect,
         untried,
         detector.observe_days,
-        _(words.rollback),
+        _(words.rollback or ROLLBACK),
     )
 
 
@@ -160,15 +162,17 @@ def hardware_answer(found: Capacity) -> str:
 def hardware_evidence(found: Capacity) -> Iterator[str]:
     if found.baseline is not None and found.fixed.result and not found.fixed.result.is_partial:
         text = _("The p90 wait was {recorded} in the period, and is {baseline} in the replay.")
-        fixed = _("The fixes that helped bring that to {time}.").format(time=duration(found.fixed.p90 or 0))
+        fixed = _("The fixes that helped ({changes}) bring that to {time}.").format(
+            changes=_(", ").join(spelled(found.fixed.changes)), time=duration(found.fixed.p90 or 0)
+        )
         yield sentences(
             text.format(recorded=duration(found.recorded), baseline=duration(found.baseline)),
             fixed if found.fixed.changes else _("No cheaper fix lowered the mean wait there."),
         )
     if found.sustained is None:
-        yield _("{time} is too short to tell sustained demand from a peak.").format(
-            time=duration(found.seconds)
-        )
+        yield _(
+            "The sources list every job for {time}, too short to tell sustained demand from a peak."
+        ).format(time=duration(found.seconds))
     elif found.peak_share is None:
         yield _("No job's wait was mainly for room on the nodes.")
     else:
@@ -242,10 +246,11 @@ def choice_summary(choice: Choice) -> str:
         }[choice.answer]
     else:
         first = {
-            "preemption": _("The workload points to preemption."),
-            "shares": _("The workload points to shares."),
-            "both": _("The workload points to both: shares between teams, and preemption for urgent work."),
-            "undecided": _("Too little is known, or points either way, to say."),
+            "preemption": _("By rules of thumb, the workload points to preemption."),
+            "shares": _("By rules of thumb, the workload points to shares."),
+            "both": _("By rules of thumb, the workload points to both."),
+            "undecided": _("The rules of thumb do not decide it."),
+            "neither": _("In replay, neither is a clear gain, so choose by what the teams need."),
         }[choice.answer]
     sides = {
         "preemption": _("For preemption: {factors}."),
@@ -304,7 +309,7 @@ def _evidence(choice: Choice, factor: Factor) -> str:
                 "large": amount(work.large_job or 0, choice.unit),
             }
             jobs = amount(choice.cluster_size // (work.large_job or 1), "jobs")
-            return _("Its {total} hold {jobs} of {large}, the size of its largest.").format(
+            return _("Its {total} hold {jobs} of {large}, a size that 99% of its jobs stay within.").format(
                 jobs=jobs, **sizes
             )
         case "job_mix":

@@ -18,6 +18,8 @@ MEASURES = {
     "starved": (N_("Starved"), N_("starvation")),
     "never_started": (N_("Never started"), N_("the share that never started")),
     "rerun": (N_("Rerun"), N_("the share of reruns")),
+    "failed": (N_("Failed"), N_("the share that failed")),
+    "timed_out": (N_("Timed out"), N_("the share that timed out")),
 }
 LOADS = {
     "jobs_per_hour": (N_("Jobs per hour"), N_("arrivals")),
@@ -104,17 +106,20 @@ def notes(found: Comparison) -> Iterator[str]:
         ).format(number=number(others))
 
 
+ROLLBACK = N_("Roll back if compare, or the next review, finds a measure or a group clearly worse.")
+
+
 def rollback(found: Comparison) -> str:
     """The conditions are that a measure, or a group's p90 wait, clearly rose."""
     if found.verdict == "too_few":
         return _("Judge it again in the next review.")
-    if rose := _named(moved(found.measures)[1]):
+    if rose := _named([row for row in (*found.measures, *found.endings) if row.direction == "worse"]):
         return _("Roll it back, unless another change explains it: {rose} clearly rose.").format(rose=rose)
     if hurt := _hurt(found):
         return _("Roll it back, unless this was intended: the p90 wait clearly rose for {groups}.").format(
             groups=hurt
         )
-    checked = _("No tail, group, starvation or share of reruns is clearly worse.")
+    checked = _("No measure and no group is clearly worse.")
     return sentences(_("Keep it.") if found.verdict == "improved" else _("Keep watching."), checked)
 
 

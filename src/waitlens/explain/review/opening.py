@@ -62,7 +62,8 @@ def summary(review: Review) -> str:
     worst = tails and _("It was worst for {group}, with a p90 wait of {time}.").format(
         group=max(tails)[1], time=time(max(tails)[0])
     )
-    return sentences(*said, worst or None, main_cause(review.causes))
+    is_told_below = any(item.about == "unexplained" for item in review.headlines)
+    return sentences(*said, worst or None, None if is_told_below else main_cause(review.causes))
 
 
 def cautions(review: Review) -> Iterator[str]:

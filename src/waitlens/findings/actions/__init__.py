@@ -42,6 +42,7 @@ class Plan(Data):
     replays: bool  # False: they were left out
     replayed: Replayed | None  # for the baseline and fidelity of all
     is_partial: bool
+    confirms: bool  # what helped in the part was replayed again on the whole period
     capacity: Capacity | None
     choice: Choice
 
@@ -59,19 +60,23 @@ def plan(scope: Scope, findings: list[Found], replays: bool, progress: Progress 
     for answered in proposals.values():
         detector, changes = answered[0].detector, answered[0].finding.changes
         trial = (
-            trials.run(changes, detector.pattern)
+            trials.tested(changes, detector.pattern)
             if replays and any(answered is each for each in wanted)
             else None
         )
-        actions.append(Action(detector.stage, answered, trials.command(changes) if changes else None, trial))
+        actions.append(
+            Action(detector.stage, answered, trials.command(changes, trial) if changes else None, trial)
+        )
         if trial and trial.helps:
             helpful = changes | helpful  # of two values for one key, the costlier finding's stands
 
     # These two are about the whole cluster, which one tenant's or queue's jobs cannot speak for.
     tried = trials if replays and not scope.is_narrowed else None
     choice = preemption_or_shares(scope, tried)
+    for name in choice.by_replay[:1]:
+        helpful = choice.trials[name].changes | helpful
     hardware = capacity(scope, tried, helpful, findings) if tried else None
     if hardware and hardware.order and not hardware.doubt:
         actions.append(Action("hardware", [], hardware.command, hardware.order.trial))
     actions.sort(key=lambda action: get_args(Stage).index(action.stage))
-    return Plan(actions, replays, trials.replayed, trials.is_partial, hardware, choice)
+    return Plan(actions, replays, trials.replayed, trials.is_partial, trials.confirms, hardware, choice)

@@ -43,7 +43,7 @@ class Alternative(NamedTuple):
 class Capacity(Data):
     answer: Answer
     unit: str
-    seconds: int  # of the period
+    seconds: int  # of the period, for which every job is listed
     room_share: float
     peak_share: float | None  # None: the period is too short, or nobody waited for room
     recorded: float  # the p90 wait
@@ -70,11 +70,20 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
     room = scope.share_of_queued(*_FOR_ROOM) / max(
         1 - scope.share_of_queued("unknown", "scheduler_latency"), 1e-9
     )
-    if trials.is_partial and asked is not None and recorded > asked and room >= _LEAST_FOR_ROOM:
-        trials = trials.of_whole_period()
-    fixed = trials.run(fixes, "hardware")
+    if asked is not None and recorded > asked and room >= _LEAST_FOR_ROOM:
+        if trials.run({}, "hardware").result and not trials.is_poor:
+            fixes = trials.best_setting() | fixes
+        trials = trials.whole if trials.is_partial else trials
+    fixed = trials.run({} if trials.is_partial else fixes, "hardware")
     found = Capacity(
-        "unreplayed", scope.size, scope.seconds, room, _peak_share(scope), recorded, fixed, target=asked
+        "unreplayed",
+        scope.size,
+        round(scope.seconds * scope.covered_share("jobs")),
+        room,
+        _peak_share(scope),
+        recorded,
+        fixed,
+        target=asked,
     )
     if not fixed.result or fixed.result.is_poor:
         found.answer = "poor" if fixed.result else "unreplayed"
@@ -104,7 +113,7 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
     others = [each.trial for each in found.alternatives]
     doubts: dict[Doubt, bool] = {
         "whole_nodes": closed * HOUR > _MUCH_CLOSED * scope.overall.used,
-        "short": scope.seconds < WEEK,
+        "short": found.sustained is None,
         "peak": not found.sustained,
         "alternative": any(meets(trial, target) for trial in others),
         "no_target": found.is_assumed,

@@ -35,9 +35,12 @@ class Choice(Data):
 
     @property
     def answer(self) -> str:
-        """preemption, shares, both or undecided."""
+        """preemption, shares, both, neither or undecided."""
         if helped := self.by_replay:
             return "both" if helped[1:] else helped[0]
+        results = [trial.result for trial in self.trials.values()]
+        if results[1:] and all(result and not result.is_poor for result in results):
+            return "neither"
         votes = Counter(self.leans.values())
         if votes[None] > len(self.leans) / 2:
             return "undecided"
@@ -68,7 +71,7 @@ def preemption_or_shares(scope: Scope, trials: Trials | None) -> Choice:
         {"shares": {"order": "shares"}} if work.tenants > 1 else {}
     )
     replayed = (
-        {name: trials.run(changes, name) for name, changes in tried.items()} if trials and total else {}
+        {name: trials.tested(changes, name) for name, changes in tried.items()} if trials and total else {}
     )
     return Choice(work, scope.size, total, sorted(kept), leans, replayed)
 

@@ -16,6 +16,7 @@ from waitlens.replay.keys import spelled
 from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.results import Effect, Replayed
 from waitlens.replay.runner import OverBudgetError, Runner
+from waitlens.replay.tuning import first_choices
 from waitlens.store.reads import replay as reads
 from waitlens.timeline.site import load_site
 
@@ -23,7 +24,9 @@ Progress = Callable[[float, str], None]
 
 MOST_JOBS: Final = 3_000
 _MOST_POOL_JOBS: Final = 8_000  # without nodes to place them on, jobs are cheaper
-_MOST_WORK: Final = 30_000_000  # a deep backlog makes each job many times dearer
+_MOST_WORK: Final = 200_000_000  # about a minute of one core: a deep backlog makes each job many times dearer
+_WORK_PER_JOB: Final = 30_000  # for all replays of a whole period
+_MOST_CONFIRMED: Final = 150_000  # jobs
 _FEW_JOBS: Final = 1_000  # they can afford more draws
 _CAPACITY_RUNS: Final = 7
 
@@ -53,7 +56,7 @@ class Trials:
     def __init__(self, scope: Scope, actions: int, progress: Progress | None) -> None:
         self._store, self._period, self._progress = scope.store, Period(scope.began, scope.ended), progress
         self._scope = scope
-        self._done, self._expected = 0, actions + _CAPACITY_RUNS
+        self._done, self._shown, self._expected = 0, 0.0, actions + _CAPACITY_RUNS
         self._runner, self._is_spent = Runner(_MOST_WORK), False
         self.replayed: Replayed | None = None  # the latest; its baseline and fidelity are those of all
 
@@ -66,12 +69,17 @@ class Trials:
         )
         return found.began, found.ended
 
-    def of_whole_period(self) -> "Trials":
-        """With one draw, and a budget that grows with the jobs."""
-        whole = Trials(self._scope, _CAPACITY_RUNS, self._progress)
+    @cached_property
+    def whole(self) -> "Trials":
+        """Of the whole period, with one draw and a budget that grows with the jobs."""
+        whole = Trials(self._scope, _CAPACITY_RUNS, self._advance)
         whole.window, whole._draws = (self._period.began, self._period.ended), 1
-        whole._runner = Runner(_MOST_WORK * self._scope.overall.jobs / MOST_JOBS)
+        whole._runner = Runner(max(_MOST_WORK, _WORK_PER_JOB * self._scope.overall.jobs))
         return whole
+
+    @property
+    def confirms(self) -> bool:
+        return self.is_partial and self._scope.overall.jobs <= _MOST_CONFIRMED
 
     @property
     def is_partial(self) -> bool:
@@ -93,7 +101,7 @@ class Trials:
 
     def run(self, changes: Changes, label: str) -> Trial:
         """`label` is shown as progress."""
-        if self._is_spent:
+        if self._is_spent and changes:
             return _refused(changes, remark("budget_spent"), out_of_time=True)
         self._advance(0, label)
         try:
@@ -114,8 +122,22 @@ class Trials:
             changes, Effect(tried.changes, tried.comparison, replayed.unit, self.is_partial, self.is_poor)
         )
 
-    def command(self, changes: Changes) -> str:
+    def best_setting(self) -> Changes:
+        """Of those that `tune` begins with, the one that helps and leaves the shortest p90 wait."""
+        tried = [self.run(dict(each), "settings") for each in first_choices(self._store, self._experiment)]
+        best = min((trial for trial in tried if trial.helps), key=lambda trial: trial.p90 or 0, default=None)
+        return best.changes if best else {}
+
+    def tested(self, changes: Changes, label: str) -> Trial:
+        """What helps a few days may not help the period, which therefore has the last word."""
+        trial = self.run(changes, label)
+        again = self.whole.run(changes, label) if trial.helps and self.confirms else trial
+        return again if again.result else trial
+
+    def command(self, changes: Changes, trial: Trial | None = None) -> str:
         """What repeats the trial."""
+        if trial and trial.result and trial.result.is_partial != self.is_partial:
+            return self.whole.command(changes)
         began, ended = (datetime.fromtimestamp(at, self._store.zone).isoformat() for at in self.window)
         words = [word for change in spelled(changes) for word in ("--set", change)]
         return shlex.join(
@@ -124,7 +146,8 @@ class Trials:
 
     def _advance(self, part: float, label: str) -> None:
         if self._progress:
-            self._progress(min((self._done + part) / self._expected, 1), label)
+            self._shown = max(self._shown, min((self._done + part) / self._expected, 1))
+            self._progress(self._shown, label)
 
 
 def _refused(changes: Changes, *why: Remark, out_of_time: bool = False) -> Trial:

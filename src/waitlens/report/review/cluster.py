@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from waitlens.explain.amounts import duration, either, number
-from waitlens.explain.figures import DASH, figure, percent, time, unit_hours, unit_name
+from waitlens.explain.figures import DASH, figure, percent, span, time, unit_hours, unit_name
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review.names import group_name, title_of
-from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide
+from waitlens.explain.review.opening import WELL_COVERED
+from waitlens.report.blocks import Block, Cell, Code, Facts, Heading, Paragraph, Table, Wide
 from waitlens.report.review import plots
 from waitlens.report.review.cells import bar, hours_title, numeric, to_collect
+from waitlens.review.design import RUNS
 from waitlens.review.review import Review
 from waitlens.review.sharing import Fairness, Usage
 
@@ -171,12 +173,21 @@ def overheads(review: Review) -> Iterator[Block]:
     yield Paragraph(sentences(accuracy, backfill.format(share=percent(found.backfill_share))))
 
 
+def _run_band(up_to: int | None) -> str:
+    if up_to is None:
+        return _("over {time}").format(time=duration(RUNS[-1]))
+    if up_to == RUNS[0]:
+        return _("up to {time}").format(time=duration(up_to))
+    return _("{low} to {high}").format(low=duration(RUNS[RUNS.index(up_to) - 1]), high=duration(up_to))
+
+
 def design(review: Review) -> Iterator[Block]:
     found, unit = review.design, unit_name(review.unit)
     yield Heading(_("Queue design"))
     if short := found.short_queue:
         text = _(
-            "A short queue for runs of up to {time} would serve {jobs} of the jobs with {use} of the {unit}-hours."
+            "A short queue for runs of up to {time} would serve {jobs} of the jobs with {use} of the {unit}-hours, "
+            "if their owners ask for no more time than that. It was not replayed."
         )
         yield Paragraph(
             text.format(
@@ -186,6 +197,8 @@ def design(review: Review) -> Iterator[Block]:
                 unit=unit,
             )
         )
+        lane = f"--set lane.short.max_time={short.up_to} --set lane.short.level=1"
+        yield Facts([(_("Replay it"), Code(f"waitlens replay {lane}"))])
     else:
         yield Paragraph(
             _("No cut-off for a short queue would serve a quarter of the jobs with a twentieth of the use.")
@@ -195,7 +208,7 @@ def design(review: Review) -> Iterator[Block]:
             [_("Run time"), *numeric(_("Jobs"), _("Share of jobs"), _("Share of use"), _("p90 wait"))],
             [
                 [
-                    _("up to {time}").format(time=duration(row.up_to)) if row.up_to else _("longer"),
+                    _run_band(row.up_to),
                     number(row.jobs),
                     bar(row.job_share),
                     bar(row.use_share),
@@ -205,6 +218,10 @@ def design(review: Review) -> Iterator[Block]:
             ],
         )
     load = numeric(_("Mean wait"), _("Mean jobs queued"), _("Mean {unit}s in use").format(unit=unit))
+    listed = review.coverage.all_jobs
+    if listed and listed.share < WELL_COVERED and (found.queues[1:] or found.pools[1:]):
+        text = _("These means are of {span}, for which the sources list every job.")
+        yield Paragraph(text.format(span=span(listed.began, listed.ended)), "muted")
     if found.queues[1:]:
         yield Table(
             [_("Queue"), *load],

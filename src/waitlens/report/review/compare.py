@@ -57,7 +57,10 @@ def _blocks(found: Comparison) -> Iterator[Block]:
 
 
 def measure_table(found: Comparison) -> Table:
-    return _table(_("Measure"), [(_(compare.MEASURES[row.measure][0]), row) for row in found.measures])
+    return _table(
+        _("Measure"),
+        [(_(compare.MEASURES[row.measure][0]), row) for row in (*found.measures, *found.endings)],
+    )
 
 
 def _table(title: str, rows: list[tuple[str, Measure]]) -> Table:

@@ -93,7 +93,11 @@ def _key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
         yield (
             _("Utilisation"),
             percent(review.utilisation),
-            _("of installed {unit}s").format(unit=unit_name(review.unit)),
+            (
+                _("of the {unit}s seen in use")
+                if review.coverage.nodes == "inferred"
+                else _("of installed {unit}s")
+            ).format(unit=unit_name(review.unit)),
         )
     if review.unexplained_share is not None:
         yield _("Unexplained"), percent(review.unexplained_share), _("of all waiting")

@@ -34,7 +34,8 @@ def plan(review: Review) -> Iterator[Block]:
     order = _(
         "One change at a time: dead rules first, then shapes, preparation and release, priority, and hardware last."
     )
-    yield Paragraph(order, "muted")
+    noting = _("Note each under [[changes]] in waitlens.toml, and the next review judges it.")
+    yield Paragraph(sentences(order, noting), "muted")
     if replayed := found.replayed:
         when = span(
             *(
@@ -44,7 +45,11 @@ def plan(review: Review) -> Iterator[Block]:
         )
         text = _("Replayed: {jobs}, {span}.").format(jobs=amount(replayed.jobs, "jobs"), span=when)
         fidelity = window_document(replayed, found.is_partial)["fidelity"]
-        yield Paragraph(sentences(text, fidelity), "warning" if replayed.fidelity.is_poor else "note")
+        again = _("A change that helped there was replayed again on the whole period, and shows that result.")
+        yield Paragraph(
+            sentences(text, fidelity, again if found.confirms else None),
+            "warning" if replayed.fidelity.is_poor else "note",
+        )
     told = [(actions.action(found, each), actions.outcome(each.trial)) for each in found.actions]
     if told[1:]:
         rows = [[f"{each.rank}. {each.change}", each.owner, outcome] for each, outcome in told]

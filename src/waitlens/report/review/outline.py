@@ -40,7 +40,7 @@ def full(review: Review, *, lanes: bool = True) -> Report:
             lines.append((heading.text, sentences(*texts)))
         else:
             blocks += [heading, *body]
-    blocks += [Heading(_("In one line")), Facts(lines)] if lines else []
+    blocks += [Heading(_("In brief")), Facts(lines)] if lines else []
     return _report(review, [*blocks, *opening.coverage(review), *opening.definitions(review)])
 
 

@@ -10,7 +10,7 @@ from waitlens.explain.figures import DASH, figure, moment, percent, span, time, 
 from waitlens.explain.job_phrases import STATES
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review.episodes import command
-from waitlens.explain.review.names import group_name, title_of
+from waitlens.explain.review.names import group_label, group_name, title_of
 from waitlens.report.blocks import (
     Beside,
     Block,
@@ -25,6 +25,7 @@ from waitlens.report.blocks import (
 from waitlens.report.diagnosis.lanes import swimlanes
 from waitlens.report.review.cells import cause_name, facts, numeric
 from waitlens.review.review import Review
+from waitlens.review.trends import worst_week
 from waitlens.review.waits import Group, Waits
 
 _FATES = {
@@ -117,10 +118,11 @@ def few(group: Waits) -> str:
 
 def by_week(review: Review) -> Iterator[Block]:
     if review.weeks:
-        worst = max(review.weeks, key=lambda week: (week.wait.mean or 0) * week.started)
+        worst = worst_week(review.weeks)
+        text = _("{span}, with a mean wait of {time}")
         yield Heading(_("Week by week"))
         yield facts(
-            (_("Worst week"), span(worst.began, worst.ended)),
+            (_("Worst week"), text.format(span=span(worst.began, worst.ended), time=time(worst.wait.mean))),
             (_("More"), Code(command(worst.began, worst.ended))),
         )
         weeks = [
@@ -220,7 +222,7 @@ def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
         job, normal = wait.diagnosis.life.job, wait.diagnosis.reference
         beside = _("A normal job like it, {job}, waited {time}.")
         alike = _(
-            "It stands for {jobs} more of its tenant, queue and cause that queued at least half as long."
+            "Not listed: {jobs} with the same tenant, queue and cause that queued at least half as long."
         )
         yield Heading(_("Job {job}, submitted {at}").format(job=job.job_id, at=moment(wait.submitted_at)), 3)
         yield Paragraph(
@@ -230,7 +232,9 @@ def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
                 alike.format(jobs=amount(wait.alike, "jobs")) if wait.alike else None,
             )
         )
-        about = _(", ").join(filter(None, (job.name, job.tenant, job.queue, _(STATES[job.state]))))
+        whose = (("tenant", job.tenant), ("queue", job.queue))
+        named = [job.name, *(name and group_label(by, name, review.unit) for by, name in whose)]
+        about = _(", ").join(filter(None, [*named, _(STATES[job.state])]))
         yield facts((_("Job"), about), (_("More"), Code(shlex.join(["waitlens", "diagnose", job.job_id]))))
         if lanes:
             yield swimlanes(wait.diagnosis, compact=True)

@@ -31,6 +31,7 @@ _KEYED = f"(select *, {_KEY} as key, if(started_at is null, null, wait_seconds) 
 COMPARED: Final = f"""select submitted_at, tenant, queue, {KEYS["size"]} as size, {_KEY} as priority,
         if(started_at is null, null, wait_seconds) as wait, coalesce(queued_seconds, 0) as queued,
         started_at is null as never_started, attempts > 1 as rerun, state = 'pending' as pending,
+        coalesce(state = 'failed', false) as failed, coalesce(state = 'timeout', false) as timed_out,
         size::double as asked, coalesce(run_seconds, 0) as ran, started_at, gpu_model
     from $their_jobs order by submitted_at, job_key"""
 
