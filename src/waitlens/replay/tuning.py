@@ -24,7 +24,7 @@ _LEAST_JOBS, _MOST_JOBS, _MOST_SEARCHED = 30, 150_000, 25_000
 _SEARCHED_SHARE: Final = 2 / 3
 _GAIN, _LEAST_SECONDS = 0.05, 2  # a smaller gain is not worth a change
 _ROUNDS, _AT_ONCE, _FINALISTS = 3, 4, 3
-_WORK_OF_THE_SEARCH: Final = 300_000_000  # about five minutes of one core
+_WORK_OF_THE_SEARCH: Final = 900_000_000  # about five minutes of one core
 
 
 class Option(NamedTuple):

@@ -144,11 +144,11 @@ def by_cause(hours: dict[str, float], title: str) -> Plot:
         for cause, value in hours.items()
     ]
     layout = {
-        "height": 60 + 26 * len(hours),
+        "height": 78 + 26 * len(hours),
         "barmode": "overlay",
         "showlegend": False,
         "yaxis": {"autorange": "reversed", "ticksuffix": " "},
-        "margin": {"t": 8, "b": 28, "r": 24},
+        "margin": {"t": 26, "b": 28, "r": 24},
     }
     return Plot(title, {"data": traces, "layout": layout}, half=True)
 
@@ -181,6 +181,6 @@ def by_hour(hours: list[HourLoad]) -> Iterator[Plot]:
                 "height": 215,
                 "yaxis": {"autorange": "reversed"},
                 "xaxis": {"title": {"text": _("hour")}},
-                "margin": {"t": 8},
+                "margin": {"t": 26},
             }
             yield Plot(title, {"data": [trace | look], "layout": layout}, half=True)
