@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs waitlens outside the checkout, from a wheel or from this repository's git URL, and uses it.
+# Installs waitlens outside the checkout, and uses it: from a wheel, from this repository's git URL, or with the
+# lowest versions that pyproject.toml allows.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
 place=$(mktemp -d)
@@ -11,13 +12,15 @@ pip() { venv/bin/python -m pip --quiet --disable-pip-version-check "$@"; }
 case "${1:-}" in
     wheel) pip wheel --no-deps --wheel-dir dist "$repository" && pip install dist/waitlens-*.whl ;;
     git) pip install "git+file://$repository" ;;
-    *) echo "usage: $0 wheel|git" >&2 && exit 2 ;;
+    lowest) pip install uv && venv/bin/uv pip install --quiet --python venv --resolution lowest-direct "$repository" ;;
+    *) echo "usage: $0 wheel|git|lowest" >&2 && exit 2 ;;
 esac
 
 export WAITLENS_DB=waitlens-demo/demo.duckdb
 venv/bin/waitlens demo >/dev/null
 venv/bin/waitlens diagnose 5229 --html job.html | grep "11 GPUs free" >/dev/null
-venv/bin/waitlens review --html review.html >/dev/null
+venv/bin/waitlens review --lang zh --html review.html | grep "排队" >/dev/null
+venv/bin/waitlens tune >/dev/null
 venv/bin/waitlens replay --policy ageing >/dev/null
 test -s job.html && test -s review.html
-echo "waitlens works when installed from $1"
+echo "waitlens works when installed so: $1"

@@ -29,9 +29,9 @@ def test_one_export_says_what_is_missing_and_how_to_fetch_it(lens):
 
 
 def test_status_names_jobs_that_only_logs_know(recording):
-    assert "Logs mention 3 jobs that no export lists (5219, 5220, 5221)" in recording("slurm-planted").run(
-        "status"
-    )
+    shown = recording("slurm-planted").run("status")
+    assert "Logs mention 3 jobs that no export lists (5219, 5220, 5221)" in shown
+    assert "partly proof that no job is hidden" in " ".join(shown.split())
 
 
 def test_jobs_lists_the_longest_waits_first(recording):

@@ -3,6 +3,8 @@
 import pytest
 from support import FIXTURES, truth
 
+from waitlens.model.causes import WHYS
+
 UNKNOWN = {
     "slurm-site-a": {"contiguous"},  # in a script
     "slurm-site-b": {"partition-edited"},  # nothing says from which
@@ -19,6 +21,9 @@ def test_each_planted_wait_has_its_cause(recording, name):
         if (found := causes[case["job"].partition("+")[0]]) not in (case["cause"], *case["also_ok"])
     }
     assert missed == dict.fromkeys(UNKNOWN[name], "unknown")
+    assert {why for [why] in recording(name).rows("select why from stretches where why is not null")} <= set(
+        WHYS
+    )
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def _jobs(found: Status) -> Iterator[Block]:
 
 
 def _about(row: Covered) -> str:
-    text = _("{what}, except {gaps}") if row.covered == "partly" else "{what}"
+    text = _("{what}, except {gaps}") if row.covered == "partly" and row.gaps else "{what}"
     return text.format(
         what=_(COVERAGE[row.what]), gaps=listing([span(gap.began, gap.ended) for gap in row.gaps], _MOST_GAPS)
     )

@@ -53,14 +53,17 @@ def status(store: Store) -> Status:
         everything.time(store.as_of),
         jobs,
         everything.one(Explained).share,
-        [_covered(everything, what, first) for what in COVERAGE],
+        [
+            _covered(everything, what, first, has_holes=what == "all_jobs" and unlisted.count > 0)
+            for what in COVERAGE
+        ],
         everything.all(Format),
         load_site(store).setting("unread", at=store.as_of) or {},
         UnlistedJobs(**vars(unlisted), commands=fetch),
     )
 
 
-def _covered(everything: Selection, what: str, first: int) -> Covered:
+def _covered(everything: Selection, what: str, first: int, has_holes: bool) -> Covered:
     """From the first submission to the store's newest source."""
     store, gaps, reached = everything.store, [], first
     periods = [each for each in load_site(store).coverage if each.what == what]
@@ -69,5 +72,7 @@ def _covered(everything: Selection, what: str, first: int) -> Covered:
         reached = max(reached, ended - 1 if ended else store.as_of)
     gaps = [] if periods and what in TIMELESS else gaps + [(reached, store.as_of)] * (reached < store.as_of)
     commands = how_to_get(store, what, gaps[0][0] if gaps else None) if gaps or not periods else []
-    covered: Literal["yes", "partly", "no"] = "no" if not periods else "partly" if gaps else "yes"
+    covered: Literal["yes", "partly", "no"] = (
+        "no" if not periods else "partly" if gaps or has_holes else "yes"
+    )
     return Covered(what, covered, [Gap(*map(everything.time, gap)) for gap in gaps], commands)
