@@ -194,3 +194,52 @@ def test_without_replays_only_recorded_facts_are_decisions(recorded):
         "idle_reservation",
         "slow_release",
     }
+
+
+def stuck_behind(days, busy_days):
+    """Without backfill, a short job stands behind a wide one every six hours. After `busy_days`, backfill is no help."""
+    history = Chronicle().nodes("a", "b", gpus=1).say(None, "setting", key="backfill", to="none")
+    for turn in range(4 * days):
+        at, last = turn * 6 * HOUR, 600 if turn < 4 * busy_days else 2 * HOUR
+        history.job(f"first{turn}", at, at, at + HOUR, on=["a"], gpus=1, time_limit=HOUR)
+        wide = {"on": ["a", "b"], "gpus": 2, "nodes": 2, "time_limit": 600}
+        history.job(f"wide{turn}", at + 1, at + HOUR, at + HOUR + 600, **wide)
+        history.job(
+            f"last{turn}", at + 2, at + HOUR + 600, at + HOUR + 600 + last, on=["a"], gpus=1, time_limit=last
+        )
+    return history.export(days * DAY)
+
+
+@pytest.mark.parametrize(("busy_days", "verdict"), [(20, "better"), (1, "noise")])
+def test_what_helps_a_part_is_a_decision_only_if_it_helps_the_period(found, monkeypatch, busy_days, verdict):
+    monkeypatch.setattr(trials, "MOST_JOBS", 12)
+    result = planned(found(stuck_behind(20, busy_days)))
+    action = action_for("head_of_line_blocking", result)
+    assert action["effect"]["verdict"] == verdict and action["command"].endswith("--draws 1")
+    assert (action["change"] in [each["decision"] for each in result["headlines"]]) == (verdict == "better")
+
+
+def test_no_hardware_is_bought_where_a_setting_of_the_scheduler_meets_the_target(found):
+    history = Chronicle().nodes("a", gpus=1).say(None, "setting", key="backfill", to="easy")
+    for turn in range(16):  # ten short jobs stand behind a long one
+        at = turn * 12 * HOUR
+        history.job(f"first{turn}", at, at, at + 60, on=["a"], gpus=1, time_limit=60)
+        history.job(f"long{turn}", at + 1, at + 60, at + 60 + HOUR, on=["a"], gpus=1, time_limit=HOUR)
+        for n in range(10):
+            began = at + 60 + HOUR + 10 * n
+            history.job(f"short{turn}-{n}", at + 2 + n, began, began + 10, on=["a"], gpus=1, time_limit=10)
+    capacity = planned(found(history.export(8 * DAY)), target_wait=600)["capacity"]
+    assert capacity["answer"] == "fixes_meet" and "order=" in capacity["evidence"][0]
+
+
+def test_where_no_cause_is_known_the_only_decision_is_to_find_out(found):
+    history = Chronicle()
+    history.events = [
+        each for each in stuck_behind(20, 20).events if each["event"] not in ("node", "setting")
+    ]
+    for event in history.events:
+        event.pop("node_names", None)
+        event |= {"time_limit": 6 * event["time_limit"]} if "time_limit" in event else {}
+    result = planned(found(history))
+    assert action_for("loose_time_limits", result)["effect"]
+    assert [each["title"] for each in result["headlines"]] == ["No cause is known for 100% of all waiting"]

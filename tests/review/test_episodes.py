@@ -123,3 +123,13 @@ def test_the_usual_rush_of_an_afternoon_is_no_burst(tmp_path):
 
     triggers = afternoon(tmp_path, every_day).json("diagnose", *AFTERNOON)["triggers"]
     assert [trigger["kind"] for trigger in triggers] == ["outage"]
+
+
+def test_the_stragglers_at_an_exports_beginning_are_not_its_worst_week(tmp_path):
+    log = EventLog()
+    log.job("straggler", 0, 14 * DAY, 14 * DAY + 60, gpus=1)
+    for at in range(14 * DAY, 35 * DAY, 6 * HOUR):
+        wait = HOUR if 21 * DAY <= at < 28 * DAY else 10
+        log.job(f"job{at}", at, at + wait, at + wait + 60, gpus=1)
+    log.load(tmp_path, until=35 * DAY).run("review", "--no-replay", "--markdown", tmp_path / "review.md")
+    assert "**Worst week:** 2026-03-23 to 2026-03-30" in (tmp_path / "review.md").read_text()
