@@ -3,9 +3,12 @@ import runpy
 from string import Formatter
 
 import pytest
+from rich.cells import cell_len
 from support import ROOT
 
-from waitlens.explain.language import CATALOGUES, languages
+from waitlens.explain.amounts import amount, duration, listing
+from waitlens.explain.figures import figure
+from waitlens.explain.language import CATALOGUES, _, languages, speaking
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts" / "update_catalogues.py"))
 
@@ -39,3 +42,43 @@ def test_a_language_without_a_catalogue_is_wrong_usage(recording, monkeypatch):
     assert refused.code == 2
     assert "Use en" in refused.err
     assert recording("slurm-planted").attempt("jobs", "--lang", "en_GB.UTF-8").code == 0
+
+
+def test_chinese_is_spaced_by_what_fills_a_blank():
+    with speaking("zh"):
+        held = _("Held by {limit}.")
+        assert [held.format(limit=each) for each in ("配额", "QOS a")] == ["受限于配额。", "受限于 QOS a。"]
+        assert listing([amount(8, "gpus"), duration(89), "g1"]) == "8 张 GPU、1分29秒和 g1"
+        assert figure(1_234_567) == "120万"
+    assert figure(1_234_567) == "1.2 million"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["diagnose", "5229", "--what-if"], ["diagnose", "--tenant", "nlp"], ["review", "--no-replay"], ["jobs"]],
+    ids=" ".join,
+)
+def test_a_chinese_report_has_no_english_and_fits_a_terminal(recording, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    told = recording("slurm-planted").attempt(*command, "--lang", "zh-CN.UTF-8").out
+    prose = [line for line in told.splitlines() if not re.search("waitlens |scontrol |sacctmgr ", line)]
+    assert re.search("碎片|容量不足", told)
+    assert not [line for line in prose if cell_len(line) > 80 or re.match(r"\s*[，。、；）]", line)]
+    assert not re.findall(
+        r"\b(?:the|of|and|quota|capacity|fragmentation|completed|\d+[hms])\b", " ".join(prose)
+    )
+
+
+def test_json_keeps_its_keys_and_codes(recording):
+    def codes(value):
+        if isinstance(value, dict):
+            return {key: codes(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [*map(codes, value)]
+        return None if isinstance(value, str) and re.search("[ 一-鿿]", value) else value
+
+    english, chinese = (
+        recording("slurm-planted").json("diagnose", "5229", "--lang", each) for each in ("en", "zh")
+    )
+    assert chinese["verdict"]["summary"].startswith("申请 8 张 GPU")
+    assert codes(chinese) == codes(english)

@@ -76,7 +76,9 @@ def test_an_outage_is_named_with_its_nodes_reason_and_actor(cooled):
         'The reason given was "cooling". It was done by ops. All were back 4h later.'
     )
     assert found["causes"][0]["cause"] == "node_unavailable"
-    assert found["summary"].startswith("Its 12 jobs had a p90 wait of 3h 27m, against 0s in a normal period.")
+    assert found["summary"].startswith(
+        "For 12 jobs submitted, the p90 wait was 3h 27m, against 0s in a normal period."
+    )
     assert found["reference"]["from"] == iso(NOON - 7 * DAY)
 
 

@@ -79,6 +79,7 @@ def command(
     from waitlens.diagnosis.lookup import find_job
     from waitlens.explain.diagnosis.beside import beside
     from waitlens.explain.diagnosis.document import document
+    from waitlens.explain.language import _
     from waitlens.pipeline.settings_file import load_settings
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.diagnosis.outline import brief_report, full_report
@@ -93,7 +94,7 @@ def command(
     if redact:
         store = redacted(store)
     diagnosis, replays = diagnose(store, match, settings, other), what_if or bool(html or markdown)
-    with progress("Replaying its wait") if replays else nullcontext():
+    with progress(_("Replaying its wait")) if replays else nullcontext():
         added = beside(diagnosis, what_ifs=replays)
 
     if as_json:

@@ -6,6 +6,7 @@ import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact
 from waitlens.cli.output import save
+from waitlens.explain.language import _
 from waitlens.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def command(
     store = open_store(db, cluster)
     if redact:
         store = redacted(store)
-    with progress("Reading the jobs") as advance:
+    with progress(_("Reading the jobs")) as advance:
         experiment = Experiment(
             store,
             *bounds(store.zone, began, ended),
@@ -103,7 +104,9 @@ def command(
             calibrated=calibrate,
         )
         replayed = (
-            None if show_policy else experiment.report(scenarios, lambda share: advance(share, "Replaying"))
+            None
+            if show_policy
+            else experiment.report(scenarios, lambda share: advance(share, _("Replaying")))
         )
     if replayed is None:
         _show_policy(experiment, next(iter(scenarios.values()), {}), as_json)

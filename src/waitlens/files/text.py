@@ -26,6 +26,7 @@ _ENCODINGS = (
     "utf-16-be",
     "utf-32",
     "gb18030",
+    "big5hkscs",
     "cp1252",
 )
 

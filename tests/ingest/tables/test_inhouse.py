@@ -117,6 +117,11 @@ def as_csv(frames, folder):
         (folder / f"{number}.csv").write_text(frame.write_csv(), "gb18030")
 
 
+def as_big5(frames, folder):
+    for number, frame in enumerate(frames):
+        (folder / f"{number}.csv").write_text(frame.write_csv(), "big5hkscs")
+
+
 def as_parquet(frames, folder):
     for number, frame in enumerate(frames):
         frame.write_parquet(folder / f"{number}.parquet")
@@ -134,7 +139,14 @@ def as_json(frames, folder):
 
 
 @pytest.mark.parametrize(
-    ("words", "write"), [(ENGLISH, as_parquet), (ENGLISH, as_json), (CHINESE, as_csv), (CHINESE, as_workbook)]
+    ("words", "write"),
+    [
+        (ENGLISH, as_parquet),
+        (ENGLISH, as_json),
+        (CHINESE, as_csv),
+        (CHINESE, as_big5),
+        (CHINESE, as_workbook),
+    ],
 )
 def test_an_export_loads_as_it_is(lens, tmp_path, words, write):
     (folder := tmp_path / "export").mkdir()
@@ -236,6 +248,13 @@ def test_a_log_in_unknown_words_is_read_by_its_order_and_says_so(lens, save):
     guessed = tomllib.loads(Path(loaded["map_file"]).read_text())["events"]
     assert guessed == {"eins": "submitted", "zwei": "approved", "drei": "allocated"}
     assert lens.rows("select distinct gpus, wait_seconds, admission_seconds from jobs") == [[None, 90, 60]]
+
+
+def test_a_word_for_a_release_before_the_start_is_none(lens, save):
+    steps = ["filed,", "held back,team quota used up", "placed,", "first batch,", "exited,", "torn down,"]
+    rows = (f"{1_773_396_000 + 60 * place},j-1,{step}\n" for place, step in enumerate(steps))
+    lens.json("ingest", save("ts,job,event,note\n" + "".join(rows)))
+    assert lens.rows("select cause, release_seconds from jobs") == [["quota", 60]]
 
 
 def test_a_table_of_clusters_alone_gives_several(lens, save):

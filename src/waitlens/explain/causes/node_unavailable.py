@@ -16,6 +16,10 @@ _STATES = {
 }
 
 
+def state_name(state: str) -> str:
+    return _(_STATES.get(state, state))
+
+
 def _names(delay: Delay) -> list[str]:
     return sorted({outage.node for outage in delay.outages if outage.node}) or delay.nodes("unavailable")
 
@@ -27,9 +31,7 @@ def _sentence(delay: Delay) -> str:
     if outages and all(outage.gpus for outage in outages):
         state = _("missing {gpus}").format(gpus=amount(sum(outage.gpus or 0 for outage in outages), "gpus"))
     else:
-        state = either(sorted({_(_STATES.get(outage.state, outage.state)) for outage in outages})) or _(
-            "out of service"
-        )
+        state = either(sorted({state_name(outage.state) for outage in outages})) or _("out of service")
     reason = outages[0].reason if len({outage.reason for outage in outages}) == 1 else None
     pattern = (
         _("Short of nodes, with {nodes} {state} ({reason}).")

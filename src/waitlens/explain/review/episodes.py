@@ -7,13 +7,23 @@ from typing import NamedTuple
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.causes import words
 from waitlens.explain.figures import figure, job_hours, moment, percent, span, time, unit_hours
-from waitlens.explain.language import _, sentences
+from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review.rules import what_changed
 from waitlens.review.episodes import Episode
 from waitlens.review.postmortem import PostMortem
 from waitlens.review.triggers import RuleChange, Slowdown
 from waitlens.store.reads.review.triggers import Burst, LargeJob, NodesOut, Reserved, Trigger
 from waitlens.store.reads.selection import CauseTime
+
+_KINDS = {
+    "outage": N_("an outage"),
+    "reservation": N_("a reservation"),
+    "large_job": N_("a large job"),
+    "rule_change": N_("a change of rules"),
+    "burst": N_("a burst of submissions"),
+    "slow_release": N_("slow release"),
+    "slow_preparation": N_("slow preparation"),
+}
 
 
 class TriggerTold(NamedTuple):
@@ -143,19 +153,17 @@ def command(began: datetime, ended: datetime) -> str:
 def post_mortem(found: PostMortem) -> str:
     totals, normal = found.totals, found.reference
     if not totals.started:
-        return sentences(
-            _("None of its {jobs} started.").format(jobs=amount(totals.jobs, "jobs")),
-            main_cause(found.causes),
-        )
-    text = (
-        _("Its {jobs} had a p90 wait of {p90}, against {normal} in a normal period.")
-        if normal and normal.started
-        else _("Its {jobs} had a p90 wait of {p90}.")
-    )
+        text = _("Of {jobs} submitted, none started.")
+    elif not (normal and normal.started):
+        text = _("For {jobs} submitted, the p90 wait was {p90}.")
+    else:
+        text = _("For {jobs} submitted, the p90 wait was {p90}, against {normal} in a normal period.")
     waits = {"p90": time(totals.wait.p90), "normal": normal and time(normal.wait.p90)}
     unstarted = _("That leaves out {number} that never started.").format(number=number(totals.never_started))
+    kinds = dict.fromkeys(_(_KINDS[trigger(each, found.unit).kind]) for each in found.triggers)
     return sentences(
         text.format(jobs=amount(totals.jobs, "jobs"), **waits),
-        unstarted if totals.never_started else None,
+        unstarted if totals.started and totals.never_started else None,
         main_cause(found.causes),
+        _("Meanwhile there was {triggers}.").format(triggers=listing([*kinds], 7)) if kinds else None,
     )

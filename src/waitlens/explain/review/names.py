@@ -6,7 +6,6 @@ from waitlens.explain.language import N_, _
 from waitlens.model.bands import SizeBand
 from waitlens.review.waits import Name, PriorityBand
 
-UNNAMED, ANY = "(none)", "(any)"
 # A grouping as a column's title, and a group of it within a sentence.
 GROUPINGS = {
     "tenant": (N_("Tenant"), N_("tenant {name}")),
@@ -32,7 +31,7 @@ def group_name(name: Name, unit: str = "gpus") -> str:
                 else _("{above} to {most}")
             )
             return text.format(above=number(above or 0), most=number(most or 0))
-    return UNNAMED if name is None else name or ANY
+    return _("(none)") if name is None else name or _("(any)")
 
 
 def group_label(by: str, name: Name, unit: str) -> str:

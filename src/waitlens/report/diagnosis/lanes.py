@@ -159,7 +159,8 @@ def _run(column: Column, row: int, run: list[Stretch], diagnosis: Diagnosis, lim
         names.series(names.cause_name(longest), duration(seconds)),
         when.format(began=clock(life, began), ended=clock(life, ended), number=number(len(run))),
         limit,
-        otherwise and _("without the limit, mostly: {cause}").format(cause=otherwise.replace("_", " ")),
+        otherwise
+        and _("without the limit, mostly: {cause}").format(cause=cause_label(otherwise).replace("_", " ")),
         longest.detail,
         names.evidence_name(longest.evidence),
         longest.evidence == "recorded" and evidence.place_in_file(diagnosis, longest.source, longest.line),

@@ -4,6 +4,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
+
 from waitlens.diagnosis import history, losses, rank
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.diagnose import Diagnosis
@@ -295,10 +297,15 @@ def _story(diagnosis: Diagnosis) -> Lines:
             _("{number} stretches: {causes}").format(number=number(len(phases)), causes=causes),
         )
     elif sum(phase.segment != "running" and phase.seconds >= _NOTICEABLE for phase in phases) > 1:
+        width = max([7, *(cell_len(duration(phase.seconds)) for phase in phases)])
         for phase in phases:
             attempt = len(life.attempts) > 1 and _("attempt {number}").format(number=phase.attempt)
             told = names.series(names.cause_name(phase), attempt)
-            yield _("History"), f"{clock(life, phase.began_at)} {duration(phase.seconds):>7}  {told}"
+            took = duration(phase.seconds)
+            yield (
+                _("History"),
+                f"{clock(life, phase.began_at)} {' ' * (width - cell_len(took))}{took}  {told}",
+            )
     for event in life.manual_actions[-_PHASES:]:
         yield _("By hand"), f"{clock(life, event.happened_at)} {names.action(event)}"
     if life.job.state != "pending" and (place := circumstances.place_in_line(diagnosis)):

@@ -7,6 +7,7 @@ from itertools import groupby
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.lanes import Column, Held, NodeRow
 from waitlens.explain.amounts import amount, number
+from waitlens.explain.causes.node_unavailable import state_name
 from waitlens.explain.diagnosis.names import series
 from waitlens.explain.job_phrases import clock, noun, person
 from waitlens.explain.language import N_, _
@@ -166,7 +167,7 @@ def _boxes(column: Column, blockers: set[int]) -> dict[str, list[Box]]:
                 )
         for one in outages:
             since = _("from {time}").format(time=clock(life, one.began_at))
-            text = hover(f"{node.name} {one.state}", since, one.reason)
+            text = hover(f"{node.name} {state_name(one.state)}", since, one.reason)
             boxes["out of service"].append(Box(*view.cut(one.began_at, one.ended_at), row, _FILL, text))
         for each in (each for each in column.reservations if node.name in (each.nodes or ())):
             text = hover(

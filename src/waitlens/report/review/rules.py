@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from waitlens.explain.amounts import listing, number
+from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import DASH, figure, moment, percent, span, time, unit_name
 from waitlens.explain.language import N_, _, ngettext, sentences, with_remark
 from waitlens.explain.review import rules
@@ -67,7 +68,7 @@ def _rule(rule: Rule) -> list[Cell]:
         number=number(len(says) - _MOST_SENTENCES)
     )
     named = (
-        _("Named in waits for {causes}.").format(causes=listing(rule.causes))
+        _("Named in waits for {causes}.").format(causes=listing([*map(cause_label, rule.causes)]))
         if rule.causes and not says
         else None
     )

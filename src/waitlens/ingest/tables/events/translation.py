@@ -69,8 +69,11 @@ def meanings(rows: pl.DataFrame, user: UserMap, facts: Facts) -> dict[str, str]:
 def _by_name(word: str, own: pl.DataFrame) -> str | None:
     """Unless its place in jobs' lives belies that."""
     meaning, usually = vocabulary.event_of(word), 0.8 * own.height
-    if meaning == "ended" and (own["steps"] - own["place"] - 1 > _AFTER_AN_END).sum() >= usually:
-        return None  # only some step succeeded or failed
+    if (
+        meaning in ("ended", "released")
+        and (own["steps"] - own["place"] - 1 > _AFTER_AN_END).sum() >= usually
+    ):
+        return None  # only some step succeeded or failed, or the job was "held back"
     return "submitted" if meaning == "queued" and (own["place"] == 0).sum() >= usually else meaning
 
 
