@@ -1,6 +1,7 @@
 import pytest
 
 from waitlens.ingest.tables.shapes import same_model, shape_of
+from waitlens.ingest.tables.vocabulary import cause_of, state_of
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,9 @@ def test_spellings_of_one_request(cell):
         ("16C 64G", 0, None),
         ("2 x (8 H100, 96 vCPU)", 8, 2),
         ("2机8卡", 8, 2),
+        ("4机32卡", 8, 4),
+        ("单机四卡A800", 4, 1),
+        ("单卡显存80G 4卡", 4, None),
         ("A100 48C 480G", None, None),
         ("H800-8g-96c-960m", None, None),
         ("large", None, None),
@@ -43,3 +47,23 @@ def test_gpus_are_none_only_where_the_cell_is_all_understood(cell, gpus, nodes):
 
 def test_models_with_other_memory_differ():
     assert not same_model("A100-40G", "A100-SXM4-80GB")
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("工作空间资源不足: 已用40/48", "quota"),
+        ("Org is at 40/48 GPUs; job wants 16", "quota"),
+        ("剩余12卡,无节点可容纳", "fragmentation"),
+        ("12 GPUs are free, but on different servers", "fragmentation"),
+        ("集群资源不足: 需要8卡,剩余2卡", "capacity"),
+        ("see ticket 12", None),
+    ],
+)
+def test_a_reason_in_free_text_names_its_cause(reason, cause):
+    assert cause_of(reason) == cause
+
+
+def test_a_state_goes_by_its_whole_phrase():
+    states = {"OOMKilled": "failed", "异常终止": "failed", "Not started": "pending", "人工结束": "cancelled"}
+    assert {word: state_of(word) for word in states} == states

@@ -39,7 +39,9 @@ def headline(tuned: Tuned) -> str:
         told = _("Option 1 would shorten the {goal} from {before} to {after}.")
         return told.format(goal=_(_GOALS[tuned.goal]), before=before, after=after)
     if tuned.untried:
-        told = _("No better setting was found, but the budget of work ran out with {untried} of {number} changes untried.")
+        told = _(
+            "No better setting was found, but the budget of work ran out with {untried} of {number} changes untried."
+        )
         return told.format(untried=number(tuned.untried), number=number(tuned.tried + tuned.untried))
     told = ngettext(
         "Nothing beats today's rules: the {number} change tried does not shorten the {goal} reliably and at no cost.",

@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     is_total: bool = False  # else it may be of each node
 
 
+USUAL_NODE = 8  # GPUs
 _LONGEST = 300
 _NUMBER = r"(?<![\d.])\d{1,12}(?:\.\d+)?"
 _SIZE = rf"{_NUMBER} ?(?:[gt]i?b?|mi?b|mi)(?![a-z])"
@@ -47,6 +48,7 @@ _KEYS = {
     ),
 }
 _OTHER = r"disk|storage|ssd|shm|vram|gpu[ _]?mem(?:ory)?|rdma\S*?|显存|磁盘|存储|硬盘"
+_NUMERALS = {"单": 1, "双": 2, "两": 2, "四": 4, "八": 8}
 _MEMORY = r"mem(?:ory)?|ram|内存"
 
 
@@ -69,12 +71,14 @@ def shape_of(text: str) -> Shape:
     nodes = cell.take_count(_KEYS["nodes"]) or _number(
         cell.take(rf"({_NUMBER}) ?\*(?= ?(?:\(|§ ?\* ?\d|{_NUMBER} ?(?:\*|§|{_KEYS['gpus']})))")
     )
-    beside_model = rf"({_NUMBER})[ *]*§|§[ *:=(\[@/_-]*({_NUMBER})(?![\d.]*[a-wyz])"
+    beside_model = rf"({_NUMBER})[ *(]*(?:(?:of|pcs) )?§|§[ *:=(\[@/_-]*({_NUMBER})(?![\d.]*[a-wyz])"
     gpus = cell.take_count(_KEYS["gpus"], also=rf"{beside_model}|^ *({_NUMBER}) *$")
     gpus = _number(cell.take(rf"\b(?:count|num|qty) ?[:=] ?({_NUMBER})")) if gpus is None and model else gpus
     nodes = nodes or (_number(cell.take(rf"\* ?({_NUMBER})")) if gpus is not None or cpus else None)
     if gpus is None and cpus and not re.search(rf"(?i)[\d§]|{_KEYS['gpus']}", cell.rest):
         gpus = 0
+    if gpus and nodes and gpus > USUAL_NODE and not gpus % nodes and re.search(r"机 ?\d+ ?卡", text):
+        gpus /= nodes  # 4机32卡 is 32 in all, where 4机8卡 is 8 on each
     return Shape(gpus, model, cpus, memory, nodes)
 
 
@@ -83,6 +87,7 @@ class _Cell:
 
     def __init__(self, text: str) -> None:
         text = unicodedata.normalize("NFKC", text[:_LONGEST])
+        text = re.sub(r"[单双两四八](?=机|卡(?!显存))", lambda word: str(_NUMERALS[word[0]]), text)
         text = re.sub(r"[\"'{}]|[a-z.]+\.(?:com|io|ai)/", "", re.sub(r"\s+", " ", text))
         self.rest = re.sub(
             r"[×✕]|(?<![\w.])(\d+) ?[xX](?![a-z]{2})|(?<=[\dGB )])x(?= ?\d)| X(?= ?\d)", r"\1*", text

@@ -10,14 +10,14 @@ from waitlens.ingest.slurm import hostlist
 from waitlens.ingest.tables.columns import phrase_of
 from waitlens.ingest.tables.mapping import unused
 from waitlens.ingest.tables.quantities import SHARES
-from waitlens.ingest.tables.shapes import MODEL, Shape, shape_of
+from waitlens.ingest.tables.shapes import MODEL, USUAL_NODE, Shape, shape_of
 from waitlens.ingest.tables.table import Table, without
 
 _PER_NODE = {"gpus": "gpus_per_node", "cpus": "cpus_per_node", "memory_mb": "memory_per_node"}
 _SHAPE = dict.fromkeys(Shape._fields, pl.Float64()) | {"gpu_model": pl.String(), "is_total": pl.Boolean()}
 _CELLS = ("resources", "resources_per_node")
 _MEMBERS = "replica|instance|inst|worker|pod|member|实例|副本"
-_USUAL_NODE, _ENOUGH_ROWS = 8, 10
+_ENOUGH_ROWS = 10
 
 
 def read_request(table: Table) -> dict[str, pl.Series]:
@@ -110,7 +110,7 @@ def _settle_totals(table: Table, shapes: pl.DataFrame, counted: pl.Series, nodes
             is_open = shown is None and (nodes > 1).any() and not shapes["nodes"].count()
             table.move("resources", "resources_per_node", is_guess=is_open)
     gpus = table.number("gpus")
-    if (counted > 1).sum() >= _ENOUGH_ROWS and (gpus <= _USUAL_NODE).all() and _is_of_each(gpus, counted):
+    if (counted > 1).sum() >= _ENOUGH_ROWS and (gpus <= USUAL_NODE).all() and _is_of_each(gpus, counted):
         for name, each in _PER_NODE.items():
             table.move(name, each, is_guess=True)
 
@@ -124,7 +124,7 @@ def _is_of_each(sizes: pl.Series, nodes: pl.Series) -> bool | None:
         return True
     if several["size"].n_unique() != each.n_unique() and several["nodes"].n_unique() > 1:
         return several["size"].n_unique() < each.n_unique()
-    largest = max(_USUAL_NODE, rows.filter(nodes=1).select(pl.max("size")).item() or 0)
+    largest = max(USUAL_NODE, rows.filter(nodes=1).select(pl.max("size")).item() or 0)
     return False if (several["size"] > largest).any() else None
 
 
