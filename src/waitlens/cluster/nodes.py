@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil
+from operator import sub
 
 from waitlens.cluster.fit import NodeSet, indexes, slots
 from waitlens.cluster.resources import (
@@ -93,7 +94,7 @@ class Fleet:
     def left(self, index: int, taken: Amounts) -> Amounts:
         """What is free on a node of which this much is taken. A GPU goes out whole or in shares, never both."""
         size = self.capacity[index]
-        free = [have - used for have, used in zip(size, taken, strict=True)]
+        free = list(map(sub, size, taken))
         if self.intricate >> index & 1 and size[GPUS]:
             shares = [
                 self.layout.index[name] for name in self.shares.intersection(self.nodes[index].shares or ())
@@ -105,7 +106,7 @@ class Fleet:
             for place in self.layout.models.values():
                 free[place] = min(free[place], free[GPUS])
         # Uneven allocations are spread evenly, which can overdraw a node.
-        return tuple(max(0, amount) for amount in free)
+        return tuple(free if min(free) >= 0 else [max(0, amount) for amount in free])
 
     def domains(self, level: str, among: tuple[str, ...] = ()) -> Domains:
         """In the order of their names, with numbers read as numbers."""

@@ -1,5 +1,6 @@
 """Who goes first: a higher tier, then a higher priority, which may grow with age, then an earlier submission."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from waitlens.model.units import FOREVER
@@ -23,6 +24,14 @@ class Ageing(NamedTuple):
 
     def points(self, seconds: float) -> float:
         return self.weight * min(max(seconds, 0) / self.max_age, 1) if self.max_age else 0
+
+    def all_points(self, at: float, beginnings: Iterable[float]) -> list[float]:
+        """`points` for jobs that began to age at these times, written out for a long queue."""
+        weight, most = self
+        return [
+            0 if (age := at - since) <= 0 else weight if age >= most else weight * (age / most)
+            for since in beginnings
+        ]
 
     def priority(self, job: Standing, at: int) -> float:
         if edited := [value for time, value in job.edits if time <= at]:

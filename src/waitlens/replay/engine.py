@@ -63,9 +63,14 @@ class Engine(Passes):
 
     # Policies
 
-    def hooks(self, name: str) -> list[Callable[..., Any]]:
-        overriding = (each for each in self.policies if getattr(type(each), name) is not getattr(Hooks, name))
-        return [getattr(policy, name) for policy in overriding]
+    def hooks(self, name: str, overriding: str | None = None) -> list[Callable[..., Any]]:
+        """Of the policies that override it, or that other hook."""
+        own = overriding or name
+        return [
+            getattr(each, name)
+            for each in self.policies
+            if getattr(type(each), own) is not getattr(Hooks, own)
+        ]
 
     def policy(self, kind: type[P]) -> P:
         """One that is certain to be on, such as those that the caller `uses`."""

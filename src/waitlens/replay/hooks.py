@@ -26,6 +26,10 @@ class Hooks:
         """Within a tier the higher score goes first, then the earlier job."""
         return 0
 
+    def scores(self, jobs: list[Job]) -> Iterable[float]:
+        """`score` for the whole queue. Override it only for speed."""
+        return map(self.score, jobs)
+
     def revise(self, job: Job, standing: Standing) -> Standing:
         """Replace the sums, for an order that adding cannot give."""
         return standing

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial, reduce
 from math import inf
-from operator import attrgetter
+from operator import add, attrgetter
 from typing import Any, Final
 
 from waitlens.cluster.fit import NodeSet
@@ -27,7 +28,7 @@ class Passes(Clock, ABC):
         *("rules", "world", "shapes", "room", "up", "queue", "unsettled", "head_blocks", "work", "_marks"),
         *("_unranked", "_unreached", "_refused", "_depth", "_usual_depth", "_on_queue", "_tier", "_score"),
         *("_revise", "_admit", "_usable", "_prefer", "_before_pass", "_after_pass", "_on_refused"),
-        "_on_blocked",
+        *("_on_blocked", "_scores", "_tiers_changed"),
     )
 
     def __init__(self, world: World, rules: Rules, shapes: Shapes, phase: float) -> None:
@@ -40,20 +41,20 @@ class Passes(Clock, ABC):
         self.unsettled: NodeSet = -1  # where more than arrivals and releases led to the latest pass
         self.head_blocks: bool = self.rules["head_blocks"]
         self._marks = bytearray()  # of the queue's shapes, to leap over jobs whose nodes are closed
-        self._unranked = False
+        self._unranked = self._tiers_changed = False
         self._unreached: NodeSet = 0  # nodes still open when a pass came to its depth
         self._refused: NodeSet = 0
         self._depth = self._usual_depth = self.rules["queue_depth"] or inf
 
     @abstractmethod
-    def hooks(self, name: str) -> list[Callable[..., Any]]: ...
+    def hooks(self, name: str, overriding: str | None = None) -> list[Callable[..., Any]]: ...
 
     @abstractmethod
     def start(self, job: Job, placement: Placement) -> None: ...
 
     def _find_hooks(self) -> None:
         self._on_queue, self._tier, self._score = map(self.hooks, ("on_queue", "tier", "score"))
-        self._revise = self.hooks("revise")
+        self._revise, self._scores = self.hooks("revise"), self.hooks("scores", overriding="score")
         self._admit, self._usable, self._prefer = map(self.hooks, ("admit", "usable", "prefer"))
         self._before_pass, self._after_pass = map(self.hooks, ("before_pass", "after_pass"))
         self._on_refused, self._on_blocked = map(self.hooks, ("on_refused", "on_blocked"))
@@ -96,6 +97,10 @@ class Passes(Clock, ABC):
 
     def rerank(self) -> None:
         """Tiers or scores have changed. The queue is sorted again before the next job is tried."""
+        self._unranked = self._tiers_changed = True
+
+    def rescore(self) -> None:
+        """The same where no tier has changed, which costs less."""
         self._unranked = True
 
     def _rank(self, job: Job) -> None:
@@ -117,12 +122,19 @@ class Passes(Clock, ABC):
         """Whether the order changed."""
         self._unranked, before = False, self.queue[:]
         self.work += 2 * len(before)
-        for job in before:
-            self._rank(job)
+        if self._tiers_changed or self._revise:
+            self._tiers_changed = False
+            for job in before:
+                self._rank(job)
+        else:
+            scores = reduce(partial(map, add), [hook(before) for hook in self._scores])
+            for job, score in zip(before, scores, strict=True):
+                tier, _, queued_at, no = job.rank
+                job.rank = (tier, -score, queued_at, no)
         self.queue.sort(key=_RANK)
         if changed := before != self.queue:
             self.unsettled = -1
-            self._marks[:] = bytes(job.shape.mark for job in self.queue)
+            self._marks[:] = [job.shape.mark for job in self.queue]
         return changed
 
     # The main pass

@@ -27,6 +27,9 @@ class History(Generic[T]):
             times.append(at)
             values.append(value)
 
+    def at(self, time: int) -> T:
+        return self.values[bisect_right(self.times, time) - 1]
+
     def span(self, began: int, ended: int) -> tuple[int, int]:
         """The slice of entries that hold at some time in the interval."""
         first = bisect_right(self.times, began) - 1

@@ -62,17 +62,19 @@ class Site:
         return stored.coverage(self.store)
 
     @cached_property
-    def _versions(self) -> dict[tuple[str, str, str], list[Setting]]:
+    def _versions(self) -> dict[tuple[str, str, str], list[tuple[Setting, Any]]]:
+        """With their values, the newest first."""
         versions = defaultdict(list)
-        for setting in self.settings:
-            versions[setting.scope, setting.name, setting.key].append(setting)
+        for setting in reversed(self.settings):
+            versions[setting.scope, setting.name, setting.key].append((setting, json.loads(setting.value)))
         return versions
 
     def setting(self, key: str, scope: str = "cluster", name: str | None = "", at: int | None = None) -> Any:
         """Its value at that time (by default the newest), or None."""
-        versions = self._versions.get((scope, name or "", key), [])
-        found = [version for version in versions if at is None or in_force(version, at)]
-        return json.loads(found[-1].value) if found else None
+        for version, value in self._versions.get((scope, name or "", key), ()):
+            if at is None or in_force(version, at):
+                return value
+        return None
 
     def covered(self, at: int) -> frozenset[str]:
         """The keys of vocabulary.COVERAGE that some source vouches for at that time."""

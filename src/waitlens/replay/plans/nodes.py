@@ -1,24 +1,28 @@
 """A plan over nodes: the gaps in which they are empty and not booked."""
 
 from bisect import bisect_left, bisect_right, insort
+from collections.abc import Collection, Iterator
 from heapq import heappop, heappush
-from itertools import compress, islice
+from itertools import chain
 from math import inf
 from operator import add
 from typing import Final
 
 from waitlens.cluster.fit import NodeSet, indexes, slots
-from waitlens.cluster.resources import Amounts
+from waitlens.cluster.resources import GPUS, Amounts
 from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.shapes import Shape
 
 Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
-Booking = tuple[float, NodeSet]
+Booking = tuple[
+    float, NodeSet, float
+]  # from when, which nodes, and a time before any of the gaps that it takes
+Release = tuple[float, NodeSet, Amounts]  # when one node has this much free
 
 
-_NO_BOOKING: Final = (inf, 0)
+_NO_BOOKING: Final = (inf, 0, inf)
 _WORK_OF_A_BOOKING: Final = 12
 
 
@@ -36,17 +40,20 @@ class NodePlanner(Planner):
         self._ending_on: list[NodeSet] = []
 
         self._gaps: list[Gap] = []  # in order; empty until the plan's first booking
-        self._fills: list[Gap] = []  # what is still to be cut out of them
-        self._taken: NodeSet = 0
-        self._bookings: list[Booking] = []
+        self._fills: list[tuple[float, float, NodeSet, float]] = []  # what is still to be cut out of them
+        self._unbooked = island
+        self._releases: tuple[list[Release], Iterator[Release]] | None = None  # those found, and the rest
+        self._bookings: list[tuple[float, NodeSet]] = []
         self._closed: dict[float, tuple[int, NodeSet]] = {}  # by estimate: so many bookings close these nodes
-        self._too_long: dict[tuple[Shape, NodeSet], float] = {}  # the shortest estimate that found no slot
+        # Within a cycle, gaps only shrink, so a search that failed rules out those that ask for more.
+        self._too_many: dict[NodeSet, list[tuple[int, float]]] = {}  # so many of these nodes, for so long
+        self._no_room: set[tuple[Shape, NodeSet]] = set()  # beside others, on these nodes
+        self._is_plain = not (sim.hooks("usable") or sim.hooks("admit"))
 
     # What runs
 
     def occupy(self, job: Job) -> None:
-        due = job.due
-
+        due, self._releases = job.due, None
         emptied_at: dict[float, NodeSet] = {}  # until now, for the nodes that it will be the last to leave
         for node, _ in job.placement:
             dues = self._dues[node]
@@ -59,14 +66,14 @@ class NodePlanner(Planner):
         if emptied_at:
             later = self._swap(emptied_at, due)
             if self._gaps:
-                self._fills.append((-inf, due, later))
+                self._fills.append((-inf, due, later, -inf))
         at = bisect_right(self._end_times, due)
         self._end_times.insert(at, due)
         self._ending.insert(at, job)
         self._ending_on.insert(at, job.nodes)
 
     def vacate(self, job: Job) -> None:
-        due = job.due
+        due, self._releases = job.due, None
         emptied_at: dict[float, NodeSet] = {}  # from now on, for the nodes that it was the last to leave
         for node, _ in job.placement:
             dues = self._dues[node]
@@ -104,7 +111,9 @@ class NodePlanner(Planner):
     # A cycle
 
     def close(self) -> None:
-        self._bookings, self._closed, self._too_long, self._gaps = [], {}, {}, []
+        if self._gaps:
+            self._bookings, self._closed, self._gaps = [], {}, []
+            self._too_many, self._no_room, self.hopeless = {}, set(), {}
 
     def roomy(self, shape: Shape) -> NodeSet:
         nodes = self.room.at_least[shape.level] & shape.nodes
@@ -125,45 +134,46 @@ class NodePlanner(Planner):
 
     def book(self, job: Job) -> NodeSet:
         usable = self.sim.usable(job) & self.island
-        if usable.bit_count() < job.shape.node_count or job.estimate >= self._too_long.get(
-            (job.shape, usable), inf
-        ):
+        if usable.bit_count() < job.shape.node_count:
             return 0
-        self.sim.work += _WORK_OF_A_BOOKING + (len(self._gaps) >> 2)
         if not self._gaps:
-            self._gaps, self._fills, self._taken = self._emptying[:], [], 0
+            self._gaps, self._fills, self._unbooked, self._releases = self._emptying[:], [], self.island, None
         while self._fills:
             self._fill(*self._fills.pop())
-        start, nodes = self._under_rules(job, usable) if job.placings else self._earliest(job, usable)
+        start, nodes, since = self._under_rules(job, usable) if job.placings else self._earliest(job, usable)
         if not nodes:
-            if not (job.placings or self.room.barred(job)):  # within a cycle, gaps only shrink
-                self._too_long[job.shape, usable] = job.estimate
+            if self._is_plain and not job.placings:
+                self.hopeless[job.shape.kind] = min(job.estimate, self.hopeless.get(job.shape.kind, inf))
             return 0
         start, end = self._slot(start, job)
-        self._fills.append((start, end, nodes))
+        self._fills.append((start, end, nodes, since))
         self._bookings.append((start, nodes))
-        self._taken |= nodes
+        self._unbooked ^= self._unbooked & nodes
         return nodes
 
     def _earliest(self, job: Job, usable: NodeSet) -> Booking:
         booking = self._among_empty(job, usable)
-        if job.shape.whole:
+        if job.shape.whole or (job.shape, usable) in self._no_room:
             return booking
-        shared = usable ^ (usable & (self._taken | self.room.barred(job)))
-        return self._beside_others(job, shared, booking[0]) or booking
+        shared, barred = usable & self._unbooked, self.room.barred(job)
+        sooner = self._beside_others(job, shared ^ (shared & barred), booking[0])
+        if not (sooner or booking[1] or barred):
+            self._no_room.add((job.shape, usable))
+        return sooner or booking
 
     def _under_rules(self, job: Job, usable: NodeSet) -> Booking:
         """Within one domain, if it needs that. Where only another rule holds it, nobody knows what to keep for it."""
         together = (each for each in job.placings if each.rule.kind == "together" and each.rule.most == 1)
         domains = max((each.domains.sets for each in together), key=len, default=[usable])
         offers = (self._earliest(job, usable & nodes) for nodes in domains if usable & nodes)
-        start, nodes = min((offer for offer in offers if offer[1]), default=_NO_BOOKING)
-        return (start, nodes) if start > self.sim.now or self.room.place(job, nodes) else _NO_BOOKING
+        best = min((offer for offer in offers if offer[1]), default=_NO_BOOKING)
+        return best if best[0] > self.sim.now or self.room.place(job, best[1]) else _NO_BOOKING
 
-    def _fill(self, start: float, end: float, nodes: NodeSet) -> None:
+    def _fill(self, start: float, end: float, nodes: NodeSet, since: float) -> None:
         """Cut a period out of these nodes' gaps."""
         gaps, touched = self._gaps, []
-        for at, (empty_from, until, those) in enumerate(gaps):
+        for at in range(bisect_left(gaps, (since,)), len(gaps)):
+            empty_from, until, those = gaps[at]
             if until > start and (cut := those & nodes):
                 if empty_from >= end:
                     break
@@ -185,7 +195,11 @@ class NodePlanner(Planner):
     def _among_empty(self, job: Job, usable: NodeSet) -> Booking:
         """The first time at which enough nodes are empty for long enough."""
         now, length, wanted = self.sim.now, job.estimate, job.shape.node_count
-        latest = now + self._window
+        latest, failed = now + self._window, self._too_many.setdefault(usable, [])
+        for too_many, too_long in failed:
+            if wanted >= too_many and length >= too_long:
+                return latest, 0, inf
+        self.sim.work += _WORK_OF_A_BOOKING + (len(self._gaps) >> 2)
         earlier = newest = 0  # the nodes found before the time reached, and at it
         reached = -inf
         closing: list[tuple[float, NodeSet]] = []  # of those, the ones whose gap has an end
@@ -205,35 +219,49 @@ class NodePlanner(Planner):
             if until < inf:
                 heappush(closing, (until, nodes))
         if (earlier | newest).bit_count() < wanted:
-            return latest, 0
+            failed.append((wanted, length))
+            return latest, 0, inf
         # Nodes that are empty sooner are left to backfill where they are not needed.
         newest = _first(newest, wanted)
-        return reached, newest | _first(earlier, wanted - newest.bit_count())
+        if missing := wanted - newest.bit_count():
+            return reached, newest | _first(earlier, missing), -inf
+        return reached, newest, reached
 
     def _beside_others(self, job: Job, usable: NodeSet, before: float) -> Booking | None:
         """An earlier time, at which enough has come free on nodes that nobody has booked."""
         if len(job.shape.gang) > 1 or usable.bit_count() < job.shape.node_count:
             return None
         missing, member, _, share_nodes = job.shape.gang[0]
-        bits, free = self.room.bits, self.room.free
-        chosen: dict[int, int] = {}  # members by node
+        chosen: dict[NodeSet, int] = {}  # members by node
         for node in indexes(self.roomy(job.shape) & usable) if missing > 1 else ():
-            if count := slots(free[node], member, share_nodes):
-                missing, chosen[node] = missing - count, count
+            if count := slots(self.room.free[node], member, share_nodes):
+                missing, chosen[self.room.bits[node]] = missing - count, count
                 if missing <= 0:
-                    return self.sim.now, sum(bits[node] for node in chosen)
-        later: dict[int, Amounts] = {}
-        on_usable = map(usable.__and__, islice(self._ending_on, bisect_left(self._end_times, before)))
-        for other in compress(self._ending, on_usable):
-            for node, amounts in other.placement:
-                if bits[node] & usable:
-                    old = later.get(node) or free[node]
-                    new = later[node] = tuple(map(add, old, amounts))
-                    if count := slots(new, member, share_nodes):
-                        missing, chosen[node] = missing - count + chosen.get(node, 0), count
-                        if missing <= 0:
-                            return other.due, sum(bits[node] for node in chosen)
+                    return self._on_unbooked(self.sim.now, chosen)
+        if not self._releases:
+            found: list[Release] = []
+            self._releases = found, self._find_releases(found)
+        for due, bit, room in chain(*self._releases):
+            if due >= before:
+                break
+            if room[GPUS] >= member[GPUS] and bit & usable and (count := slots(room, member, share_nodes)):
+                missing, chosen[bit] = missing - count + chosen.get(bit, 0), count
+                if missing <= 0:
+                    return self._on_unbooked(due, chosen)
         return None
+
+    def _find_releases(self, found: list[Release]) -> Iterator[Release]:
+        """In time order, on the nodes that nobody has booked so far. They serve until a job comes or goes."""
+        bits, free, later = self.room.bits, self.room.free, dict[int, Amounts]()
+        for other, nodes in zip(self._ending, self._ending_on, strict=True):
+            if nodes & self._unbooked:
+                for node, amounts in other.placement:
+                    room = later[node] = tuple(map(add, later.get(node) or free[node], amounts))
+                    found.append((other.due, bits[node], room))
+                    yield found[-1]
+
+    def _on_unbooked(self, start: float, bits: Collection[NodeSet]) -> Booking:
+        return start, sum(bits), min([self._dues[bit.bit_length() - 1][-1] for bit in bits])
 
 
 def _first(nodes: NodeSet, count: int) -> NodeSet:

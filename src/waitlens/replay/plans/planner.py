@@ -19,6 +19,8 @@ class Planner(ABC):
         self.arrived: list[Job] = []  # since the last cycle
         self.freed: NodeSet = 0  # since the last cycle
         self.last_booker: Job | None = None  # since every waiting job was last tried
+        # In this cycle, by kind of shape: the shortest estimate with which whole nodes cannot be booked.
+        self.hopeless: dict[int, float] = {}
 
         self._window = float(sim.rules["backfill_window"] or inf)
         self._resolution = float(sim.rules["backfill_resolution"])

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from math import inf
 from operator import attrgetter
+from typing import ClassVar
 
 from waitlens.cluster.fit import NodeSet, indexes
 from waitlens.replay.job import Eviction, Job
@@ -21,6 +22,8 @@ _DEPTHS = ("owner", "queue", "tenant")
 
 class Backfill(Policy):
     """Bookings are made only when a job behind them could otherwise start, which gives the same starts."""
+
+    books_for_all: ClassVar[bool]  # or only for the first job of each set of nodes
 
     def begin(self) -> None:
         sim = self.sim
@@ -41,10 +44,7 @@ class Backfill(Policy):
         self._listed: dict[Job, Planner] = {}
         self._unsettled: NodeSet = 0
         self._is_due = False
-
-    def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
-        """Whether later jobs on these nodes book nothing. Jobs with bookings may use `booked_for`."""
-        raise NotImplementedError
+        self._may_refuse = bool(sim.hooks("admit"))
 
     # Each island's planner follows what runs there, and has its own part of the queue.
 
@@ -159,10 +159,13 @@ class Backfill(Policy):
         if job.state != "waiting" or job in self._untried:
             return True
         if self._booked < len(jobs) and jobs[self._booked].rank < job.rank:
-            if not sim.room.place(job, nodes) or sim.refusal(job):
+            if not sim.room.place(job, nodes) or (self._may_refuse and sim.refusal(job)):
                 return True
-            while self._booked < len(jobs) and (ahead := jobs[self._booked]).rank < job.rank:
+            rank, hopeless = job.rank, planner.hopeless
+            while self._booked < len(jobs) and (ahead := jobs[self._booked]).rank < rank:
                 self._booked += 1
+                if (shape := ahead.shape).whole and ahead.estimate >= hopeless.get(shape.kind, inf):
+                    continue
                 if ahead.asks <= ahead.allowance.left and self._book(planner, ahead) & nodes:
                     nodes ^= nodes & planner.closed_to(job)
                     if nodes.bit_count() < job.shape.node_count:
@@ -174,17 +177,24 @@ class Backfill(Policy):
         return True
 
     def _book(self, planner: Planner, job: Job) -> NodeSet:
-        if job.state != "waiting" or self.is_protected(job.shape.nodes, self._booked_for):
+        if job.state != "waiting" or (
+            self._booked_for and job.shape.nodes | self._booked_for == self._booked_for
+        ):
             return 0
-        if job.spec.qos in self._no_reserve or job in self._untried or self.sim.refusal(job):
+        if (
+            job.spec.qos in self._no_reserve
+            or job in self._untried
+            or (self._may_refuse and self.sim.refusal(job))
+        ):
             return 0
 
         if nodes := planner.book(job):
-            self._booked_for |= job.shape.nodes
             if not planner.last_booker or planner.last_booker.rank < job.rank:
                 planner.last_booker = job
-            if self.is_protected(planner.island, self._booked_for):
-                self._booked = len(self._jobs)
+            if not self.books_for_all:
+                self._booked_for |= job.shape.nodes
+                if planner.island | self._booked_for == self._booked_for:
+                    self._booked = len(self._jobs)
         return nodes
 
 
@@ -212,6 +222,7 @@ class Easy(Backfill):
 
     chosen_by = ("backfill", "easy")
     switch = "backfill"
+    books_for_all = False
     keys = (
         Key("backfill_interval", "seconds", 0, "Time between backfill cycles; 0 runs one after every event."),
         Key("backfill_depth", "integer", None, "Jobs that a backfill cycle tries.", least=1),
@@ -230,15 +241,10 @@ class Easy(Backfill):
         Key("qos.*.no_reserve", "flag", False, "Its jobs book nothing.", names="qos"),
     )
 
-    def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
-        return nodes | booked_for == booked_for
-
 
 class Conservative(Backfill):
     """Every waiting job books its earliest slot."""
 
     chosen_by = ("backfill", "conservative")
     switch, keys = Easy.switch, Easy.keys
-
-    def is_protected(self, nodes: NodeSet, booked_for: NodeSet) -> bool:
-        return False
+    books_for_all = True

@@ -1,8 +1,10 @@
 """Orders that share the cluster among tenants."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain, groupby
 from math import exp, inf, log
 
 from waitlens.cluster.resources import UNBOUNDED
@@ -13,12 +15,42 @@ from waitlens.replay.remarks import remark
 from waitlens.replay.world import World
 
 Member = tuple[str | None, str | None]  # tenant and owner
-Branch = Member | str  # an owner, or a tenant with all that is under it
 
 _ROOT = ""
 _TIE_BREAK = 1e-18
 BILLED = ("gpus", "cpus", "memory_mb")
 SHARES = Key("tenant.*.shares", "number", 1, "The tenant's shares among its siblings.", names="tenant")
+
+
+@dataclass(eq=False)
+class _Tenant:
+    owners: slice  # of the members
+    shares: float = 1
+    owner_shares: list[float] = field(default_factory=list)
+    below: list["_Tenant"] = field(default_factory=list)
+    size: int = 0  # members under it
+    used: float = 0
+
+    def settle_shares(self) -> None:
+        """Makes the shares of all that is under it fractions among their siblings."""
+        whole = sum(self.owner_shares) + sum(each.shares for each in self.below) or 1
+        self.owner_shares = [shares / whole for shares in self.owner_shares]
+        for each in self.below:
+            each.shares /= whole
+            each.settle_shares()
+        self.size = len(self.owner_shares) + sum(each.size for each in self.below)
+
+    def add_up(self, usage: list[float]) -> float:
+        self.used = sum(usage[self.owners]) + sum([each.add_up(usage) for each in self.below])
+        return self.used
+
+    def levels(self, shares: list[float], usage: list[float]) -> list[float]:
+        """Of its children: minus their share over their part of its use, so that the least served is lowest."""
+        whole = self.used
+        return [
+            -share / (used / whole) if used else -inf if share else 0
+            for share, used in zip(shares, usage, strict=True)
+        ]
 
 
 class FairTree(Policy):
@@ -53,32 +85,51 @@ class FairTree(Policy):
         world, rules = self.sim.world, self.rules
         listed = {(name.partition("/")[0], name.partition("/")[2]) for name in rules.each("owner.*.shares")}
         members = listed | {(spec.tenant, spec.owner) for spec in world.submissions}
-        self._usage: dict[Member, float] = dict.fromkeys(sorted(members, key=str), 0.0)
+        members |= {
+            (differs.get("tenant", spec.tenant), spec.owner)
+            for spec in world.submissions
+            for _, differs in spec.earlier
+        }
+        members |= {(past.tenant, past.owner) for past in world.usage}
+        ordered = sorted(members, key=lambda member: (member[0] or _ROOT, str(member)))
+        self._numbers = {member: number for number, member in enumerate(ordered)}
+        # These three are by number.
+        self._usage, self._rates, self._ahead = [0.0] * len(ordered), [0.0] * len(ordered), [0] * len(ordered)
         for past in world.usage:
-            member, used = (past.tenant, past.owner), (past.gpus, past.cpus, past.memory_mb)
-            self._usage[member] = self._usage.get(member, 0) + self._cost(past.queue, used)
-        self._rates: dict[Member, float] = dict.fromkeys(self._usage, 0.0)
-        self._settled: dict[Member, float] = dict.fromkeys(self._usage, self.sim.now)
+            used = (past.gpus, past.cpus, past.memory_mb)
+            self._usage[self._numbers[past.tenant, past.owner]] += self._cost(past.queue, used)
+        self._settled_at = self.sim.now
+        self._settled_later: dict[int, float] = {}
         self._decay = log(2) / rules["half_life"] if rules["half_life"] else 0
-        self._weight = rules["weight.fair_share"]
-        self._grow_tree()
+        self._score_after: list[float] = [
+            rules["weight.fair_share"] * (1 - at / len(ordered)) for at in range(len(ordered))
+        ]
+        self._number_of: dict[Job, int] = {}
+        self._rate_of = cache(lambda queue, *amounts: self._cost(queue, amounts))
+        self._root = self._grow_tree(ordered)
         self._recalculate()
         self.sim.every(rules["priority_period"], self._recalculate)
 
-    def _grow_tree(self) -> None:
-        self._children: dict[str, list[tuple[Branch, float]]] = defaultdict(list)
+    def _grow_tree(self, members: list[Member]) -> _Tenant:
+        tenants: dict[str, _Tenant] = defaultdict(lambda: _Tenant(slice(0)))
         placed = {_ROOT}
-        for member in self._usage:
-            tenant = member[0] or _ROOT
-            self._children[tenant].append((member, self.rules.of("owner.*.shares", f"{tenant}/{member[1]}")))
-            path = set()
+        for name, group in groupby(members, lambda member: member[0] or _ROOT):
+            own = list(group)
+            tenants[name].owners = slice(self._numbers[own[0]], self._numbers[own[-1]] + 1)
+            tenants[name].owner_shares = [
+                self.rules.of("owner.*.shares", f"{name}/{owner}") for _, owner in own
+            ]
+            path, tenant = set(), name
             while tenant not in placed:
                 placed.add(tenant)
                 path.add(tenant)
                 parent = self.rules.of("tenant.*.parent", tenant) or _ROOT
                 parent = _ROOT if parent in path else parent  # a loop of parents is cut here
-                self._children[parent].append((tenant, self.rules.of("tenant.*.shares", tenant)))
+                tenants[tenant].shares = self.rules.of("tenant.*.shares", tenant)
+                tenants[parent].below.append(tenants[tenant])
                 tenant = parent
+        tenants[_ROOT].settle_shares()
+        return tenants[_ROOT]
 
     def _cost(self, queue: str | None, amounts: tuple[float, ...]) -> float:
         own = [self.rules.of(f"queue.*.billing.{unit}", queue) for unit in BILLED]
@@ -87,6 +138,15 @@ class FairTree(Policy):
             return amounts[1] or amounts[0]
         return float(sum((price or 0) * amount for price, amount in zip(prices, amounts, strict=True)))
 
+    def on_submit(self, job: Job) -> None:
+        self.on_edit(job)
+
+    def on_edit(self, job: Job) -> None:
+        self._number_of[job] = self._numbers[job.spec.tenant, job.spec.owner]
+
+    def on_done(self, job: Job) -> None:
+        del self._number_of[job]
+
     def on_start(self, job: Job) -> None:
         self._change_rate(job, 1)
 
@@ -94,54 +154,53 @@ class FairTree(Policy):
         self._change_rate(job, -1)
 
     def _change_rate(self, job: Job, sign: int) -> None:
-        member, request = (job.spec.tenant, job.spec.owner), job.spec.request
-        self._settle(member)
-        amounts = (request.gpus, request.cpus or 0, request.memory_mb or 0)
-        self._rates[member] = max(0, self._rates[member] + sign * self._cost(job.spec.queue, amounts))
+        number, request = self._number_of[job], job.spec.request
+        self._usage[number], self._settled_later[number] = self._usage_of(number), self.sim.now
+        rate = self._rate_of(job.spec.queue, request.gpus, request.cpus or 0, request.memory_mb or 0)
+        self._rates[number] = max(0.0, self._rates[number] + sign * rate)
 
-    def _settle(self, member: Member) -> None:
-        seconds = self.sim.now - self._settled[member]
-        self._settled[member] = self.sim.now
-        left = exp(-seconds * self._decay)
-        counted = (1 - left) / self._decay if self._decay else seconds
-        self._usage[member] = self._usage[member] * left + self._rates[member] * counted
+    def _usage_of(self, number: int) -> float:
+        left, counted = self._decayed(self._settled_later.get(number, self._settled_at))
+        return self._usage[number] * left + self._rates[number] * counted
+
+    def _decayed(self, since: float) -> tuple[float, float]:
+        """What is left of the use until then, and how many of the seconds since then count."""
+        left = exp((since - self.sim.now) * self._decay)
+        return left, (1 - left) / self._decay if self._decay else self.sim.now - since
 
     def _recalculate(self) -> None:
-        for member in self._usage:
-            self._settle(member)
-        self._used: dict[Branch, float] = {}
-        self._add_up(_ROOT)
-        self._scores: dict[Member, float] = {}
-        for tied in self._walk([_ROOT]):
-            self._scores |= dict.fromkeys(tied, self._weight * (1 - len(self._scores) / len(self._usage)))
-        self.sim.rerank()
+        left, counted = self._decayed(self._settled_at)
+        usage = [used * left + rate * counted for used, rate in zip(self._usage, self._rates, strict=True)]
+        for number in self._settled_later:
+            usage[number] = self._usage_of(number)
+        self._usage, self._settled_at, self._settled_later = usage, self.sim.now, {}
+        self._root.add_up(usage)
+        self._walk([self._root], 0)
+        self.sim.rescore()
 
-    def _add_up(self, branch: Branch) -> float:
-        if isinstance(branch, str):
-            self._used[branch] = sum(self._add_up(child) for child, _ in self._children[branch])
-        else:
-            self._used[branch] = self._usage[branch]
-        return self._used[branch]
-
-    def _walk(self, tenants: list[str]) -> Iterator[list[Member]]:
-        """Owners from best to worst, in groups that tie. Tenants that tie pool their children."""
-        siblings = []
-        for tenant in tenants:
-            all_shares = sum(shares for _, shares in self._children[tenant]) or 1
-            for child, shares in self._children[tenant]:
-                used = self._used[child]
-                level = shares / all_shares / (used / self._used[tenant]) if used else inf if shares else 0
-                siblings.append((level, child))
-        siblings.sort(key=lambda sibling: -sibling[0])
-        for _, group in groupby(siblings, key=lambda sibling: sibling[0]):
-            tied = [child for _, child in group]
-            if owners := [child for child in tied if not isinstance(child, str)]:
-                yield owners
-            if below := [child for child in tied if isinstance(child, str)]:
-                yield from self._walk(below)
+    def _walk(self, tied: list[_Tenant], ahead: int) -> None:
+        """Counts who is ahead of each owner. Tenants that tie pool their children, and go after an owner that ties."""
+        owners = [tenant.levels(tenant.owner_shares, self._usage[tenant.owners]) for tenant in tied]
+        below: dict[float, list[_Tenant]] = defaultdict(list)
+        for tenant in tied:
+            if children := tenant.below:
+                levels = tenant.levels([each.shares for each in children], [each.used for each in children])
+                for level, child in zip(levels, children, strict=True):
+                    below[level].append(child)
+        line = sorted(chain(*owners))
+        for level, children in sorted(below.items()):
+            place = bisect_right(line, level)
+            self._walk(children, ahead + place)
+            line[place:place] = [level] * sum(each.size for each in children)
+        for tenant, levels in zip(tied, owners, strict=True):
+            self._ahead[tenant.owners] = [ahead + bisect_left(line, level) for level in levels]
 
     def score(self, job: Job) -> float:
-        return self._scores[job.spec.tenant, job.spec.owner]
+        return self._score_after[self._ahead[self._number_of[job]]]
+
+    def scores(self, jobs: list[Job]) -> list[float]:
+        score_after, ahead, number_of = self._score_after, self._ahead, self._number_of
+        return [score_after[ahead[number_of[job]]] for job in jobs]
 
 
 class WeightedShares(Policy):

@@ -1,5 +1,8 @@
 """The order of the queue."""
 
+from collections.abc import Iterable
+from operator import add
+
 from waitlens.cluster.priority import Ageing
 from waitlens.cluster.resources import CPUS, GPUS, MILLI, UNBOUNDED
 from waitlens.replay.job import Job
@@ -80,12 +83,17 @@ class RecordedOrder(Policy):
         self._fixed: dict[Job, float] = {}
         self._edited: set[Job] = set()
         self._aged_to = sim.now
+        self._all_age = all(spec.ages is not False for spec in sim.world.submissions)
+        self._has_factors = any(
+            weight for name, weight in self._weights.items() if name not in ("age", "fair_share")
+        )
+        self._known_tiers: dict[tuple[str | None, ...], float] = {}
         if self._ageing.weight:
             sim.every(rules["priority_period"], self._age)
 
     def _age(self) -> None:
         self._aged_to = self.sim.now
-        self.sim.rerank()
+        self.sim.rescore()
 
     def on_submit(self, job: Job) -> None:
         self.on_edit(job)
@@ -104,7 +112,7 @@ class RecordedOrder(Policy):
         if self._as_recorded and spec.priority is not None:
             aged = spec.priority_at - max(spec.submitted_at, spec.eligible_at) if spec.priority_at else 0
             return spec.priority - self._ageing.points(aged)
-        return (self._factors(job) if any(self._weights.values()) else 0) - (spec.nice or 0)
+        return (self._factors(job) if self._has_factors else 0) - (spec.nice or 0)
 
     def _edit(self, job: Job, priority: float) -> None:
         if job in self._fixed:
@@ -114,6 +122,7 @@ class RecordedOrder(Policy):
 
     def on_done(self, job: Job) -> None:
         del self._fixed[job]
+        self._edited.discard(job)
 
     def _factors(self, job: Job) -> float:
         spec, weights = job.spec, self._weights
@@ -129,15 +138,23 @@ class RecordedOrder(Policy):
         )
 
     def tier(self, job: Job) -> float:
-        spec, tiers = job.spec, self._tiers
-        tier = max([tiers.get(queue, 0) for queue in spec.request.queues or (spec.queue,)]) if tiers else 0
-        return float(tier + (_RESERVED_TIER if spec.reservation else 0))
+        spec = job.spec
+        queues = spec.request.queues or (spec.queue,)
+        if (tier := self._known_tiers.get(queues)) is None:
+            tier = self._known_tiers[queues] = float(max(self._tiers.get(queue, 0) for queue in queues))
+        return tier + _RESERVED_TIER if spec.reservation else tier
 
     def score(self, job: Job) -> float:
         # A priority that was set by hand stays as it was set.
         if not self._ageing.weight or job in self._edited or job.spec.ages is False:
             return self._fixed[job]
         return self._fixed[job] + self._ageing.points(self._aged_to - job.eligible_at)
+
+    def scores(self, jobs: list[Job]) -> Iterable[float]:
+        if self._edited or not self._all_age:
+            return super().scores(jobs)
+        points = self._ageing.all_points(self._aged_to, [job.eligible_at for job in jobs])
+        return map(add, map(self._fixed.__getitem__, jobs), points)
 
 
 def _normalised(priorities: dict[str | None, float | None]) -> dict[str | None, float]:

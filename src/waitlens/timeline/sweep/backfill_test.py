@@ -56,11 +56,13 @@ class BackfillTest:
         waiting: list[int] = []
         for at, alike in groupby(sorted(probes, key=attrgetter("at")), attrgetter("at")):
             # Mostly the first in line settles it, and the rest of the line need not be listed.
-            doubtful = {
-                probe.part: probe
-                for probe in alike
-                if self._has_room(outlook, probe, self._ranked[probe.head : probe.head + 1])
-            }
+            doubtful, known = {}, dict[object, bool]()
+            for probe in alike:
+                key = probe.part.watch, probe.part.attempt.time_limit, probe.head
+                if key not in known:
+                    known[key] = self._has_room(outlook, probe, self._ranked[probe.head : probe.head + 1])
+                if known[key]:
+                    doubtful[probe.part] = probe
             if doubtful:
                 while arriving and self._ranked[arriving[-1]].began <= at:
                     waiting.append(arriving.pop())
@@ -76,14 +78,13 @@ class BackfillTest:
         depths, tried = self.depths(self._site, at), Counter[tuple[str | None, object]]()
         ahead: dict[FitWatch, WaitSlice] = {}
         for part in line:
-            [(_, _, block)] = part.states(at, at + 1, with_nodes=False)
-            keys = [(field, field and getattr(part.attempt.who, field)) for field in depths]
-            is_tried = all(tried[key] < depths[key[0]] for key in keys)
+            keys = [(field, field and getattr(part.attempt.who, field)) for field in depths] if depths else []
             if part in probes and self._has_room(outlook, probes[part], ahead.values()):
-                yield probes[part], is_tried
-            if not block:
-                tried.update(keys)
+                yield probes[part], all(tried[key] < depths[key[0]] for key in keys)
+            if not (part.limits and part.limits.history.at(at)):
                 ahead.setdefault(part.watch, part)
+                if keys:
+                    tried.update(keys)
 
     def _has_room(self, outlook: Callable[[], Outlook], probe: Probe, ahead: Iterable[WaitSlice]) -> bool:
         """Off every node that the scheduler may have kept for one of these jobs."""
@@ -94,7 +95,7 @@ class BackfillTest:
             other.watch.candidates.whole
             for other in ahead
             if other.contest and other.contest[0] & own and other.watch.candidates
-            if other.watch.history.between(at, at + 1)[0][1] != FITS
+            if other.watch.history.at(at) != FITS
         ]
         if not (candidates and rivals):
             return True
@@ -108,9 +109,9 @@ class BackfillTest:
                 for node in left
                 if members.nodes >> node & 1 and nodes.places_by(members, node, horizon)
             }
-            if wanted and nodes.fits_by(gang, horizon) and not (left := left - wanted):
-                return False
-        return nodes.fits_now(candidates.open, left)
+            if wanted and nodes.fits_by(gang, horizon):
+                left = {node: free for node, free in left.items() if node not in wanted}
+        return nodes.fits_on(candidates.open, left)
 
     def _outlook(self) -> Outlook:
         began, ended = self._period

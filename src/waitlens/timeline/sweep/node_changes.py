@@ -1,6 +1,6 @@
 """Every change to what is free on a node in a period, prepared in columns for the sweep."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -8,12 +8,12 @@ import polars as pl
 
 from waitlens.cluster.fit import indexes
 from waitlens.cluster.nodes import in_force
-from waitlens.cluster.resources import BASIC, MILLI, Amounts
+from waitlens.cluster.resources import BASIC, GPUS, MILLI, Amounts
 from waitlens.model.units import FOREVER, LONG_AGO
 from waitlens.store.frames import frame
 from waitlens.store.reads import usage
 from waitlens.store.reads.site import has_oversubscription
-from waitlens.timeline.node_state import NodeState, state_of, taken_by
+from waitlens.timeline.node_state import NodeState, free_now, state_of, taken_by
 from waitlens.timeline.site import Site
 
 _FLAGS = ("gpus_out", "unavailable", "present")
@@ -75,8 +75,18 @@ class NodeChanges:
             pl.col("began_at").is_between("began", "ended", closed="left")
         )
 
-    def times(self) -> list[int]:
-        return self._states["at"].to_list()
+    def in_rows(self) -> tuple[pl.DataFrame, Callable[[int], Amounts | None]]:
+        """Each change's `at`, `node` and no less than its free `gpus`; and by row, what a job could take there."""
+        special = self._states.with_row_index().filter("is_special")
+        states = (free_now(state) for _, _, state in self._changes(special.drop("index")))
+        known, columns = (
+            dict(zip(special["index"], states, strict=True)),
+            [self._states[name].to_list() for name in self._free],
+        )
+        return (
+            self._states.select("at", "node", gpus=self._free[GPUS]),
+            lambda row: known[row] if row in known else tuple([column[row] for column in columns]),
+        )
 
     def free_beside(self, held: pl.DataFrame, at: int) -> list[Amounts | None]:
         """By node, if only these rows of `held` were there."""

@@ -43,8 +43,7 @@ def mark_first(ranked: list[WaitSlice], heads: Heads) -> None:
 
 
 def _infeasible(part: WaitSlice) -> bool:
-    history = part.watch.history
-    return history.values[history.span(part.began, part.began + 1)[0]] == "infeasible"
+    return part.watch.history.at(part.began) == "infeasible"
 
 
 def _compete(one: Contest, other: Contest) -> bool:

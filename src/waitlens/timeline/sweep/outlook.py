@@ -3,15 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate, chain, islice
+from itertools import chain
+from operator import add
 
 import polars as pl
 
 from waitlens.cluster.fit import Gang, Members, fit, indexes, slots
 from waitlens.cluster.nodes import Fleet, in_force
-from waitlens.cluster.resources import GPUS, Amounts, plus
+from waitlens.cluster.resources import GPUS, Amounts
 from waitlens.model.units import FOREVER, LONG_AGO
-from waitlens.timeline.node_state import free_now
 from waitlens.timeline.sweep.node_changes import NodeChanges
 
 # When a node's jobs are due, and what is free before the first of these times and after each.
@@ -22,43 +22,46 @@ class Outlook:
     """Moves forward in time only. A node's plan is made when it is asked for, and lasts until the node changes."""
 
     def __init__(self, fleet: Fleet, changes: NodeChanges, dues: pl.DataFrame) -> None:
-        self.free: list[Amounts | None] = [None] * len(fleet.nodes)  # None where it takes no jobs
-        self._fleet, self._at = fleet, LONG_AGO
-        self._changes, self._times, self._passed = iter(changes), changes.times(), 0
+        rows, self._free_in = changes.in_rows()
         held = changes.held.join(dues, on="attempt_no", how="left").sort("node", "began_at")
-        self._began, self._ended = held["began_at"].to_list(), held["ended_at"].to_list()
-        self._due = held["due_at"].fill_null(FOREVER - 1).to_list()
-        self._taken = list(zip(*(held[name].to_list() for name in changes.taken), strict=True))
-        # By node: its first row of those columns, the first that has not begun, and those that were running.
-        self._first = held["node"].search_sorted(pl.int_range(len(self.free) + 1, eager=True)).to_list()
-        self._next, self._running = self._first[:], [list[int]() for _ in self.free]
-        self._plans: list[_Plan | None] = [None] * len(self.free)
+        held = held.with_columns(pl.col("due_at").fill_null(FOREVER - 1))
+        self._fleet, self._at, self._passed, size = fleet, LONG_AGO, 0, len(fleet.nodes)
+        self._times, self._nodes, self._gpus = (rows[name].to_list() for name in ("at", "node", "gpus"))
+        self._gpus_due = _last_due(rows, held.filter(pl.col(changes.taken[GPUS]) > 0))
+        self._row: dict[int, int] = {}  # of those columns, by node
+
+        self._began, self._ended, self._due = (
+            held[name].to_list() for name in ("began_at", "ended_at", "due_at")
+        )
+        self._taken = [held[name].to_list() for name in changes.taken]
+        # By node: its first row of these columns, the first that has not begun, and those that were running.
+        self._first = held["node"].search_sorted(pl.int_range(size + 1, eager=True)).to_list()
+        self._next, self._running = self._first[:], [list[int]() for _ in range(size)]
+        self._plans: list[tuple[int, _Plan]] = [(-1, ([], []))] * size  # each with the row that it is for
         self._enough: dict[Members, list[int]] = {}  # the nodes that last sufficed, and mostly still do
-        self._indexes = cache(lambda nodes: list(indexes(nodes)))
-        self._slots, self._left = cache(slots), cache(fleet.left)
+        self._indexes, self._slots = cache(lambda nodes: list(indexes(nodes))), cache(slots)
 
     def move_to(self, at: int) -> None:
-        passed, free, plans = bisect_right(self._times, at), self.free, self._plans
-        for _, node, state in islice(self._changes, passed - self._passed):
-            free[node], plans[node] = free_now(state) if state[1] else state[0], None
-        self._at, self._passed = at, passed
+        first, last = self._passed, bisect_right(self._times, at)
+        self._row.update(zip(self._nodes[first:last], range(first, last), strict=True))
+        self._at, self._passed = at, last
 
-    def with_room(self, gang: Gang) -> set[int]:
-        """The nodes that could take one of its members now."""
-        free = self.free
+    def with_room(self, gang: Gang) -> dict[int, Amounts]:
+        """What is free on the nodes that could take one of its members now."""
+        row, gpus = self._row, self._gpus
         return {
-            node
-            for members in gang
-            for gpus in [members.shape[GPUS]]
-            for node in self._indexes(members.nodes)
-            if (room := free[node]) and room[GPUS] >= gpus and self._slots(room, members.shape)
+            node: free
+            for _, shape, nodes, _ in gang
+            for least in [shape[GPUS]]
+            for node in self._indexes(nodes)
+            if gpus[row[node]] >= least and (free := self._free_in(row[node])) and self._slots(free, shape)
         }
 
-    def fits_now(self, gang: Gang, nodes: set[int]) -> bool:
+    def fits_on(self, gang: Gang, free: dict[int, Amounts]) -> bool:
         """On these of the nodes `with_room`."""
         if len(gang) == 1 and not gang[0].share_nodes:
-            return len(nodes) >= gang[0].number
-        return fit(gang, [room if node in nodes else None for node, room in enumerate(self.free)]) is not None
+            return len(free) >= gang[0].number
+        return fit(gang, list(map(free.get, range(len(self._plans))))) is not None
 
     def places_by(self, members: Members, node: int, horizon: int) -> int:
         """How many of them the node could take once the jobs that are due before then have left."""
@@ -67,28 +70,59 @@ class Outlook:
 
     def fits_by(self, gang: Gang, horizon: int) -> bool:
         if len(gang) > 1:
-            return fit(gang, [self._free_by(node, horizon) for node in range(len(self.free))]) is not None
-        [members], found = gang, dict[int, None]()
-        missing = members.number
+            return fit(gang, [self._free_by(node, horizon) for node in range(len(self._plans))]) is not None
+        [members], found, row, due, sizes = (
+            gang,
+            dict[int, None](),
+            self._row,
+            self._gpus_due,
+            self._fleet.capacity,
+        )
+        missing, gpus = members.number, members.shape[GPUS]
         for node in chain(self._enough.get(members, ()), self._indexes(members.nodes)):
-            if node not in found and (places := self.places_by(members, node, horizon)):
-                found[node] = None
-                if (missing := missing - places) <= 0:
+            may_have_gpus = due[row[node]] < horizon or gpus < max(sizes[node][GPUS], 1)
+            if may_have_gpus and node not in found and (places := self.places_by(members, node, horizon)):
+                missing, found[node] = missing - places, None
+                if missing <= 0:
                     self._enough[members] = list(found)
                     return True
         return False
 
     def _free_by(self, node: int, horizon: int) -> Amounts | None:
-        dues, free = self._plans[node] or self._plan(node)
+        row, (dues, free) = self._plans[node]
+        if row != self._row[node]:
+            _, (dues, free) = self._plans[node] = self._row[node], self._plan(node)
         return free[bisect_left(dues, horizon)]
 
     def _plan(self, node: int) -> _Plan:
-        begun = bisect_right(self._began, self._at, self._next[node], self._first[node + 1])
-        rows = chain(self._running[node], range(self._next[node], begun))
-        running = sorted([row for row in rows if self._ended[row] > self._at], key=self._due.__getitem__)
+        at, ended, fleet = self._at, self._ended, self._fleet
+        begun = bisect_right(self._began, at, self._next[node], self._first[node + 1])
+        running = [
+            row for row in chain(self._running[node], range(self._next[node], begun)) if ended[row] > at
+        ]
+        running.sort(key=self._due.__getitem__)
         self._next[node], self._running[node] = begun, running
-        staying = accumulate([self._taken[row] for row in reversed(running)], plus)
-        free = [self._fleet.capacity[node], *[self._left(node, taken) for taken in staying]]
-        plan: _Plan = [self._due[row] for row in running], free[::-1]
-        self._plans[node] = plan = plan if in_force(self._fleet.nodes[node], self._at) else ([], [None])
-        return plan
+        free, staying = [fleet.capacity[node]], fleet.layout.nothing
+        for row in reversed(running):
+            staying = tuple(map(add, staying, [column[row] for column in self._taken]))
+            free.append(fleet.left(node, staying))
+        is_there = in_force(fleet.nodes[node], at)
+        return (list(map(self._due.__getitem__, running)), free[::-1]) if is_there else ([], [None])
+
+
+def _last_due(rows: pl.DataFrame, held: pl.DataFrame) -> list[int]:
+    """For each change: when the last of these holdings that its node has then is due."""
+    rows = rows.with_row_index().sort("node", "at")
+    # The nodes' times are laid end to end on one axis, so that a holding is a range of rows.
+    origin, last = rows.select(origin=pl.min("at"), last=pl.max("at") + 1).row(0)
+
+    def on_axis(table: pl.DataFrame, time: str) -> pl.Series:
+        return table.select(pl.col("node") * (last - origin + 1) + pl.col(time).clip(origin, last) - origin).to_series()
+
+    first, beyond = (
+        on_axis(rows, "at").search_sorted(on_axis(held, time)) for time in ("began_at", "ended_at")
+    )
+    spread = held.select("due_at", place=pl.int_ranges(first, beyond)).filter(first < beyond).explode("place")
+    latest = spread.group_by("place").max()
+    dues = pl.repeat(LONG_AGO, rows.height, dtype=pl.Int64, eager=True)
+    return dues.scatter(rows["index"].gather(latest["place"]), latest["due_at"]).to_list()

@@ -55,7 +55,7 @@ class Refuter:
                 found += self._passed_over(part, part.contest[0])
             if end not in (attempt.waited_until, attempt.admitted_at) or not self._began <= end < self._ended:
                 continue
-            [(_, placed, block)] = part.states(end - 1, end)
+            placed, block = part.watch.history.at(end - 1), part.limits and part.limits.history.at(end - 1)
             has_moved_on = end in (attempt.started_at, attempt.admitted_at) and not self._was_edited(
                 attempt, end
             )
@@ -78,8 +78,10 @@ class Refuter:
         return found
 
     def _was_edited(self, attempt: WaitingAttempt, end: int) -> bool:
+        if not (attempt.edits or attempt.priority_edits):
+            return False
         times = (*(edit.at for edit in attempt.edits), *(time for time, _ in attempt.priority_edits))
-        return any(time >= end - self._patience for time in times)
+        return max(times) >= end - self._patience
 
     def _has_eased(self, block: LimitBlock, end: int, eased: dict[Meter, list[int]]) -> bool:
         """A wait for a limit ends soon after its use falls, or the limit changes."""
@@ -160,8 +162,7 @@ class Refuter:
             or not part.facts.coverage.keeps_line
         ):
             return None
-        [(_, place)] = heads[part.contest].between(at, at + 1)
-        return Probe(at, part, place)
+        return Probe(at, part, heads[part.contest].at(at))
 
     def _waited_for_its_nodes(self, changes: NodeChanges, probe: Probe) -> bool:
         """Whether it started as a node came free that had no room for it from the first, or GPUs of several models.
