@@ -111,7 +111,10 @@ def test_no_hardware_is_sized_for_waits_that_were_not_for_room(found):
         history.job(f"first{turn}", turn * DAY, turn * DAY, turn * DAY + HOUR, on=["a"])
         history.job(f"second{turn}", turn * DAY + 1, turn * DAY + HOUR, turn * DAY + 2 * HOUR, on=["a"])
     answer = planned(found(history.export(8 * DAY)), target_wait=60)["capacity"]["summary"]
-    assert answer == "No. Only 0% of the explained queued time was for want of room on the nodes."
+    assert (
+        answer
+        == "No. Only 0% of the explained queued time went to waiting for room, or behind jobs that did."
+    )
 
 
 @pytest.mark.parametrize(
@@ -197,7 +200,7 @@ def test_without_replays_only_recorded_facts_are_decisions(recorded):
 
 
 def stuck_behind(days, busy_days):
-    """Without backfill, a short job stands behind a wide one every six hours. After `busy_days`, backfill is no help."""
+    """A job stands behind a wide one every six hours. For `busy_days` it is short enough to backfill."""
     history = Chronicle().nodes("a", "b", gpus=1).say(None, "setting", key="backfill", to="none")
     for turn in range(4 * days):
         at, last = turn * 6 * HOUR, 600 if turn < 4 * busy_days else 2 * HOUR
@@ -243,3 +246,22 @@ def test_where_no_cause_is_known_the_only_decision_is_to_find_out(found):
     result = planned(found(history))
     assert action_for("loose_time_limits", result)["effect"]
     assert [each["title"] for each in result["headlines"]] == ["No cause is known for 100% of all waiting"]
+
+
+def test_shares_that_cut_the_wait_are_a_decision_that_names_who_pays(found):
+    history = Chronicle().nodes("a", "b", gpus=1).say(None, "setting", key="backfill", to="none")
+    for day in range(8):  # one team's long jobs take both nodes twice over, before another's short ones
+        at = day * DAY
+        for n, (node, turn) in enumerate([("a", 0), ("b", 0), ("a", 1), ("b", 1)]):
+            began = at + n * (turn == 0) + turn * HOUR + turn * (n - 2)
+            history.job(f"long{day}-{n}", at + n, began, began + HOUR, on=[node], gpus=1, tenant="big")
+        for n in range(10):
+            began = at + 2 * HOUR + n // 2 * 60 + n % 2
+            history.job(
+                f"short{day}-{n}", at + 9 + n, began, began + 60, on=["ab"[n % 2]], gpus=1, tenant="small"
+            )
+    [decision] = [
+        each for each in planned(found(history.export(8 * DAY)))["headlines"] if "shares" in each["title"]
+    ]
+    assert decision["decision"].startswith("Let the tenant that holds least go first")
+    assert "Loses most: tenant big" in decision["effect"]

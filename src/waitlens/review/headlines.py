@@ -21,7 +21,7 @@ class Headline(Data):
 
 
 def headlines(scope: Scope, plan: Plan, unrecorded: int, unexplained: float | None) -> list[Headline]:
-    """What the sources cannot tell comes first, then what helped most in replay, then the costliest facts."""
+    """First what the sources cannot tell, then what helped most in replay, the costliest facts, and a new regime."""
     queued = sum(row.gpu_hours for row in scope.causes if row.segment in ("admission", "matching"))
     least = _WORTH_A_DECISION * min(queued, scope.overall.used / HOUR)
     unknown = unexplained or 0
@@ -37,7 +37,10 @@ def headlines(scope: Scope, plan: Plan, unrecorded: int, unexplained: float | No
     found = [
         *([Headline("unmeasured")] if unrecorded >= _MUCH_UNKNOWN * scope.overall.jobs else []),
         *([Headline("unexplained")] if unknown >= _MUCH_UNKNOWN else []),
-        *(Headline("action", action) for action in (*proven, *facts)),
+        *(
+            Headline("action", action)
+            for action in sorted((*proven, *facts), key=lambda each: bool(each.choice))
+        ),
         *(
             [Headline("hardware")]
             if unknown < _MUCH_UNKNOWN

@@ -20,7 +20,9 @@ _ANSWERS: dict[Answer, str] = {
     "unreplayed": N_("The data cannot tell."),
     "poor": N_("The data cannot tell. The replay matches history too poorly to size a purchase."),
     "met": N_("It is not needed. The p90 wait of {recorded} is within {target}."),
-    "not_for_room": N_("No. Only {room} of the explained queued time was for want of room on the nodes."),
+    "not_for_room": N_(
+        "No. Only {room} of the explained queued time went to waiting for room, or behind jobs that did."
+    ),
     "unsized": N_(
         "No purchase was sized. With a target wait, a review tries every model and a mix on the whole period."
     ),
@@ -60,6 +62,17 @@ _FACTORS: dict[Factor, tuple[str, str]] = {
         N_("Ask the teams whether they need guarantees, and load any as guarantee_gpus."),
     ),
 }
+# The change, and why.
+_CHOICES = {
+    "preemption": (
+        N_("Let jobs preempt those of lower priority."),
+        N_("Preemption by priority shortens the replay's mean wait by a fifth or more."),
+    ),
+    "shares": (
+        N_("Let the tenant that holds least go first, if those who lose by it can wait."),
+        N_("Fair shares between tenants shorten the replay's mean wait by a fifth or more."),
+    ),
+}
 LEANS = {
     "preemption": N_("preemption"),
     "shares": N_("shares"),
@@ -85,6 +98,11 @@ class ActionTold(NamedTuple):
 def action(plan: Plan, own: Action) -> ActionTold:
     rank, trial = next(n for n, each in enumerate(plan.actions, 1) if each is own), own.trial
     effect = effect_document(trial.result) if trial and trial.result else None
+    if own.choice:
+        change, why = map(_, _CHOICES[own.choice])
+        return ActionTold(
+            rank, own.stage, [], _(OWNERS["admins"]), change, why, own.command, effect, None, 28, _(ROLLBACK)
+        )
     if plan.capacity and plan.capacity.order and not own.findings:
         why = _(
             "The demand is sustained, and the cheaper fixes leave the p90 wait over {target}. The effect includes them."
@@ -138,7 +156,11 @@ def outcome(trial: Trial | None) -> str:
         "mixed": _("The replay's mean wait falls from {before} to {after}, but at a cost in jobs or work."),
         "worse": _("The replay's mean wait rises from {before} to {after}."),
     }.get(compared.verdict, _("No clear change in the replay's mean wait."))
-    return text.format(before=duration(compared.before.wait.mean), after=duration(compared.after.wait.mean))
+    is_of_part = trial.result.is_partial and compared.verdict not in ("noise", "same")
+    return sentences(
+        text.format(before=duration(compared.before.wait.mean), after=duration(compared.after.wait.mean)),
+        _("That is for a part of the period.") if is_of_part else None,
+    )
 
 
 def replaying(label: str) -> str:

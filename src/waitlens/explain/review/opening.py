@@ -94,7 +94,8 @@ def headline(review: Review, item: Headline) -> HeadlineTold:
             loser = told.effect["losers"] and _("Loses most: {group}.").format(group=told.effect["losers"][0])
             effect = sentences(_("In replay: {result}").format(result=told.effect["brief"]), loser or None)
         if not item.action.findings:
-            return HeadlineTold(_("More hardware"), told.why, told.change, told.owner, effect=effect)
+            title = _("Preemption or shares?") if item.action.choice else _("More hardware")
+            return HeadlineTold(title, told.why, told.change, told.owner, effect=effect)
         first = explained(item.action.findings[0])
         return HeadlineTold(
             first.title,
@@ -108,11 +109,11 @@ def headline(review: Review, item: Headline) -> HeadlineTold:
         )
     if item.about == "hardware" and hardware:
         decision = _(actions.SET_A_TARGET) if hardware.doubt == "no_target" else _("Buy nothing yet.")
-        text = _("{share} of the explained queued time was for want of room on the nodes.").format(
-            share=percent(hardware.room_share)
-        )
+        text = _(
+            "{share} of the explained queued time went to waiting for room, or behind jobs that did."
+        ).format(share=percent(hardware.room_share))
         return HeadlineTold(
-            _("More hardware"),
+            _("Would more hardware help?"),
             sentences(text, actions.hardware_answer(hardware)),
             decision,
             platform,

@@ -16,9 +16,10 @@ MOST_REPLAYED = 8
 
 class Action(Data):
     stage: Stage
-    findings: list[Found]  # that it answers, the costliest first; none for a purchase
+    findings: list[Found]  # that it answers, the costliest first; none for a purchase or a choice
     command: str | None  # that replays it
     trial: Trial | None = None
+    choice: str | None = None  # preemption or shares
 
     @property
     def was_replayed(self) -> bool:
@@ -42,7 +43,7 @@ class Plan(Data):
     replays: bool  # False: they were left out
     replayed: Replayed | None  # for the baseline and fidelity of all
     is_partial: bool
-    confirms: bool  # what helped in the part was replayed again on the whole period
+    confirmed: Replayed | None  # the whole period, where what helped a part was replayed again
     capacity: Capacity | None
     choice: Choice
 
@@ -73,10 +74,14 @@ def plan(scope: Scope, findings: list[Found], replays: bool, progress: Progress 
     # These two are about the whole cluster, which one tenant's or queue's jobs cannot speak for.
     tried = trials if replays and not scope.is_narrowed else None
     choice = preemption_or_shares(scope, tried)
-    for name in choice.by_replay[:1]:
-        helpful = choice.trials[name].changes | helpful
+    if name := choice.worthwhile:
+        trial = choice.trials[name]
+        if not trial.changes.keys() & helpful.keys():
+            actions.append(Action("priority", [], trials.command(trial.changes, trial), trial, name))
+            helpful |= trial.changes
     hardware = capacity(scope, tried, helpful, findings) if tried else None
     if hardware and hardware.order and not hardware.doubt:
         actions.append(Action("hardware", [], hardware.command, hardware.order.trial))
     actions.sort(key=lambda action: get_args(Stage).index(action.stage))
-    return Plan(actions, replays, trials.replayed, trials.is_partial, trials.confirms, hardware, choice)
+    confirmed = trials.whole.replayed if replays and trials.is_partial else None
+    return Plan(actions, replays, trials.replayed, trials.is_partial, confirmed, hardware, choice)

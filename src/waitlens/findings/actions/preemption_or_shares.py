@@ -16,6 +16,7 @@ Factor = Literal[
 ]
 
 _QUICK_RUN, _LONG_RUN = 2 * HOUR, 12 * HOUR
+_WORTH_A_NEW_REGIME = 0.8  # of the mean wait is left at most
 _FEWEST_PREEMPTED = 10
 _FEWEST_LARGE_JOBS = 4  # that must fit at once for the cluster to be divisible
 
@@ -32,6 +33,18 @@ class Choice(Data):
     def by_replay(self) -> list[str]:
         """Those that helped."""
         return [name for name, trial in self.trials.items() if trial.helps]
+
+    @property
+    def worthwhile(self) -> str | None:
+        """The one that helped most, if by enough to change how the whole cluster is run."""
+        left = {
+            name: result.comparison.after.wait.mean / result.comparison.before.wait.mean
+            for name, trial in self.trials.items()
+            if (result := trial.result) and result.helps
+        }
+        return min(
+            (name for name in left if left[name] <= _WORTH_A_NEW_REGIME), key=left.__getitem__, default=None
+        )
 
     @property
     def answer(self) -> str:

@@ -78,10 +78,6 @@ class Trials:
         return whole
 
     @property
-    def confirms(self) -> bool:
-        return self.is_partial and self._scope.overall.jobs <= _MOST_CONFIRMED
-
-    @property
     def is_partial(self) -> bool:
         return Period(*self.window) != Period(self._period.began, self._period.ended)
 
@@ -131,7 +127,9 @@ class Trials:
     def tested(self, changes: Changes, label: str) -> Trial:
         """What helps a few days may not help the period, which therefore has the last word."""
         trial = self.run(changes, label)
-        again = self.whole.run(changes, label) if trial.helps and self.confirms else trial
+        if not (trial.helps and self.is_partial and self._scope.overall.jobs <= _MOST_CONFIRMED):
+            return trial
+        again = self.whole.run(changes, label)
         return again if again.result else trial
 
     def command(self, changes: Changes, trial: Trial | None = None) -> str:

@@ -7,6 +7,7 @@ from waitlens.explain.amounts import amount, duration
 from waitlens.explain.figures import DASH, moment, span, time
 from waitlens.explain.language import _, pgettext, sentences
 from waitlens.explain.replay.effects import window_document
+from waitlens.explain.replay.summary import match_with_history
 from waitlens.explain.review import actions, compare
 from waitlens.explain.review.rules import what_changed
 from waitlens.model.units import DAY
@@ -45,10 +46,12 @@ def plan(review: Review) -> Iterator[Block]:
         )
         text = _("Replayed: {jobs}, {span}.").format(jobs=amount(replayed.jobs, "jobs"), span=when)
         fidelity = window_document(replayed, found.is_partial)["fidelity"]
+        yield Paragraph(sentences(text, fidelity), "warning" if replayed.fidelity.is_poor else "note")
+    if whole := found.confirmed:
         again = _("A change that helped there was replayed again on the whole period, and shows that result.")
         yield Paragraph(
-            sentences(text, fidelity, again if found.confirms else None),
-            "warning" if replayed.fidelity.is_poor else "note",
+            sentences(again, match_with_history(whole.fidelity)),
+            "warning" if whole.fidelity.is_poor else "note",
         )
     told = [(actions.action(found, each), actions.outcome(each.trial)) for each in found.actions]
     if told[1:]:
