@@ -176,3 +176,27 @@ def test_the_place_in_line_is_by_the_schedulers_present_priorities(slurm, lens):
     queue = (listed(number, "PENDING", Priority=now, SubmitTime=at) for number, now in ((1, 3), (2, 5)))
     slurm.prints("scontrol*show job*", "".join(queue))
     assert "1 job of its queue is ahead" in lens.run("diagnose", "1")
+
+
+def test_under_private_data_it_does_not_say_that_nobody_is_ahead(slurm, lens, monkeypatch):
+    slurm.prints("sacctmgr show config", "PrivateData = jobs\n")
+    monkeypatch.setattr(os, "getuid", lambda: 1)
+    slurm.prints("scontrol*show job*", listed(2, "PENDING"))
+    answer = lens.json("diagnose", "2")
+    assert (answer["history"]["places"], answer["crowd"]) == ([], None)
+    assert answer["verdict"]["suspects"][-1]["settle_with"] == "waitlens diagnose 2 --db everyone.duckdb"
+
+
+def test_a_release_that_nobody_saw_is_given_no_time(slurm, lens, monkeypatch):
+    now = int(time.time())
+    slurm.prints("scontrol show config", CONFIG.replace("accounting_storage/slurmdbd", "(null)"))
+    held = {"StartTime": now - 100, "NodeList": "gpu[01-02]", "AllocTRES": "cpu=2,node=2"}
+    holder, waiter = listed(1, "RUNNING"), listed(2, "PENDING")
+    started = listed(2, "RUNNING", StartTime=now + 8)
+    for queue in (holder + waiter, listed(1, "COMPLETING", **held, EndTime=now - 90) + waiter):
+        slurm.prints("scontrol*show job", queue)
+        lens.run("diagnose", "2")
+        pass_time(monkeypatch, 2)
+    slurm.prints("scontrol*show job", started)
+    pass_time(monkeypatch, 60)
+    assert "Job 1 was last seen holding its nodes" in lens.json("diagnose", "2")["verdict"]["test"]["summary"]

@@ -26,6 +26,7 @@ def advice(answer):
         (A, "730125", "it asked for exclusive use", "without exclusive use", "CPUs", "owner"),
         (A, "730224", "its queue gives only exclusive use", "a queue that shares nodes", "CPUs", "platform"),
         (A, "730206", "It asked for 2 CPUs, which its memory makes 41", "less memory", "CPUs", "platform"),
+        (A, "730124", "It asked for all of a node's memory", "not for all of a node's", "Cap", "owner"),
         (A, "730211", "8 CPUs, bound to the socket", "Drop the binding", "fewer", "platform"),
         (A, "730200", "for 16 GPUs on 2", "less on each node", "32", "platform"),
         (
@@ -137,7 +138,7 @@ def test_priority_is_not_ruled_out_where_others_got_what_came_free(recording):
         ("nlp/lora-small-7", "for 1 nvidia.com/mig-1g.10gb", "waitlens review"),
         ("vision/sam-train-14", "not where podAntiAffinity allows", "loosen podAntiAffinity"),
         ("video/vae-95", "Limited to the nodes of flavor h100", "Steer jobs"),
-        ("speech/whisper-93", "the nodes that reach its volume", "a volume that other nodes can reach"),
+        ("speech/whisper-93", "the nodes that reach its volume", "a volume that the idle nodes can reach"),
         ("search/rerank-41", "recsys-dev's limit of 2 l40s GPUs to lend", "Raise ClusterQueue recsys-dev's"),
         ("speech/align-103", "blockAdmission, which admits nothing until", "keeps job bio/big-image-102"),
         ("search/index-77", "Deactivated", "Activate it again"),
@@ -148,3 +149,20 @@ def test_a_kubernetes_job_is_told_in_its_own_terms(recording, job, says, advises
     answer = recording("kubernetes-site").json("diagnose", job)
     assert says in answer["verdict"]["summary"]
     assert advises in advice(answer)
+
+
+@pytest.mark.parametrize(
+    ("job", "says", "never"),
+    [
+        ("nlp/rlhf-98", "serving/chat-70b gave back a part of its resources at 17:08:49", "ended at"),
+        ("speech/align-103", "big-image-102 was stopped and queued again", "describe job align-103"),
+        ("vision/aug-search-31", "A limit of vision-dev changed", "Untested"),
+        ("search/rerank-41", "to lend: 0 l40s GPUs left", "0 l40s GPUs in use"),
+        ("nlp/pangu-sft-2", "nlp/pangu-eval-1: nlp, 4 huawei.com/Ascend910", "too few free GPUs"),
+        ("speech/kws-train-6", "not enough pod slots free (t4-1)", "1 pods"),
+        ("video/flow-107", "a queue that does not exist", "ahead of it"),
+    ],
+)
+def test_every_line_about_a_kubernetes_job_is_true_of_it(recording, job, says, never):
+    told = " ".join(recording("kubernetes-site").run("diagnose", job).split())
+    assert (says in told, never in told) == (True, False)

@@ -53,3 +53,57 @@ def test_slurms_limits_are_raised_by_their_own_fields(hit, to, command):
 def test_a_kubernetes_job_is_addressed_in_its_namespace():
     command = SPELLINGS["kubernetes"](Fix("release_hold"), JobName("nlp/train", "Job"))
     assert command.do == """kubectl -n nlp patch job train --type=merge -p '{"spec": {"suspend": false}}'"""
+
+
+@pytest.mark.parametrize(
+    ("fix", "kind", "do", "undo"),
+    [
+        (Fix("release_hold"), "PyTorchJob", '{"runPolicy": {"suspend": false}}', '"suspend": true'),
+        (
+            Fix("activate"),
+            "Job",
+            "$(kubectl -n nlp get workloads -o name -l kueue.x-k8s.io/job-uid=u1)",
+            "false",
+        ),
+        (Fix("lift_gate", ("budget",)), "Job", 'pod train-0 train-1 -p \'{"spec": {"schedulingGates"', None),
+        (Fix("cancel"), "VolcanoJob", "delete jobs.batch.volcano.sh train", None),
+        (Fix("show_job"), "LeaderWorkerSet", "describe pod train", None),
+        (
+            Fix("start_queue", ("q",), before="LocalQueue q is inactive"),
+            "Job",
+            "-n nlp patch localqueue q",
+            "Hold",
+        ),
+        (
+            Fix("start_queue", ("q",), before="stopPolicy HoldAndDrain"),
+            "Job",
+            "patch clusterqueue q",
+            "AndDrain",
+        ),
+        (Fix("start_queue", ("q",), before="FlavorNotFound"), "Job", "describe clusterqueue q", None),
+        (Fix("start_queue", ("q",), before="Closed"), "Job", "--name q --action open", "--action close"),
+        (
+            Fix("raise_limit", value=6, limit=limit("ResourceQuota", "gpus", "group", 4)),
+            "Job",
+            '{"hard": {"requests.amd.com/gpu": "6"}}',
+            '"requests.amd.com/gpu": "4"',
+        ),
+        (
+            Fix(
+                "raise_limit",
+                value=11,
+                limit=limit("ClusterQueue", "gpus", "group", 8, role="lender", lending_limit=2),
+            ),
+            "Job",
+            "edit clusterqueue lab  # lendingLimit: 5",
+            "lendingLimit: 2",
+        ),
+    ],
+)
+def test_kubectl_is_given_the_kind_and_the_field_that_hold_the_job(fix, kind, do, undo):
+    job = JobName(
+        "nlp/train", kind, uid="u1", members=("nlp/train-0", "nlp/train-1"), accelerator="amd.com/gpu"
+    )
+    command = SPELLINGS["kubernetes"](fix, job)
+    assert do in command.do
+    assert undo in command.undo if undo else command.undo is None

@@ -52,3 +52,4 @@ def test_a_node_that_a_completing_job_holds_is_unreleased(lens):
     lens.run("ingest", FIXTURES / "slurm-26.05-live" / "logs")
     verdict = lens.json("diagnose", "5246")["verdict"]
     assert (verdict["cause"], [each["job"] for each in verdict["blockers"]]) == ("unreleased", ["5245"])
+    assert verdict["blockers"][0]["due_at"] is None  # it has ended, so its time limit says nothing

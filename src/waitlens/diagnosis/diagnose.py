@@ -79,7 +79,9 @@ class Diagnosis:
 
     @cached_property
     def crowd(self) -> Crowd | None:
-        return crowd(self.delay, self.settings.min_cause_seconds) if self.delay else None
+        if not self.delay or self.life.others_are_hidden:
+            return None
+        return crowd(self.delay, self.settings.min_cause_seconds)
 
     @cached_property
     def caveats(self) -> evidence.Caveats:

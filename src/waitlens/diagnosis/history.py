@@ -44,7 +44,7 @@ def places(life: Life) -> list[line.Place]:
         while offsets and offsets[-1] < passed + stretch.seconds:
             times.append(stretch.began_at + offsets.pop() - passed)
         passed += stretch.seconds
-    return line.places(life.site, life.waits, times) if times else []
+    return line.places(life.site, life.waits, times) if times and not life.others_are_hidden else []
 
 
 def overtakers(life: Life) -> list[around.Overtaker]:

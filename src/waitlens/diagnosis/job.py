@@ -8,9 +8,9 @@ from typing import NamedTuple
 from waitlens.cluster.request import unit_of
 from waitlens.model.causes import WAIT_SEGMENTS
 from waitlens.model.fixes import JobName
-from waitlens.model.resources import unpacked
+from waitlens.model.resources import device_name, unpacked
 from waitlens.model.stretch import Stretch
-from waitlens.model.vocabulary import MANUAL_ACTIONS
+from waitlens.model.vocabulary import MANUAL_ACTIONS, NodeKnowledge
 from waitlens.store.open import Store
 from waitlens.store.reads import job as stored
 from waitlens.store.reads import waiting
@@ -71,8 +71,11 @@ class Life:
 
     @property
     def name(self) -> JobName:
-        job, array_id = self.job, self.attempts[-1].array_id
-        return JobName(job.job_id, job.job_type, array_id, job.tenant, job.owner, job.state == "pending")
+        job, last = self.job, self.attempts[-1]
+        return JobName(
+            *(job.job_id, job.job_type, last.array_id, job.tenant, job.owner, job.state == "pending"),
+            *(last.uid, tuple(last.member_ids or ()), last.accelerator),
+        )
 
     @property
     def typed(self) -> Typed:
@@ -84,17 +87,31 @@ class Life:
     def growth(self) -> list[str]:
         """Why it needs more than its owner typed, as keys of causes.GROWTH."""
         told = self.attempts[-1].grown_by or []
+        if "all_memory" not in told and self._took_all_memory:
+            told = [*told, "all_memory"]
         by_queue = self.waits[-1].request.exclusive and not {"exclusive", "exclusive_queue"} & set(told)
         is_own = by_queue and not self.site.setting("exclusive", "queue", self.job.queue)
         return [*told, "exclusive" if is_own else "exclusive_queue"] if by_queue else told
+
+    @cached_property
+    def _took_all_memory(self) -> bool:
+        """A script hides that option, and leaves only the amount. Inferred nodes are as large as their largest job."""
+        job, names = self.job, set(self.attempts[-1].node_names or ())
+        if (
+            not job.memory_mb
+            or self.site.node_knowledge != NodeKnowledge.NODES
+            or self.waits[-1].request.exclusive
+        ):
+            return False
+        sizes = {node.memory_mb for node in self.site.fleet.nodes if node.name in names}
+        return sizes == {job.memory_mb / (job.nodes or 1)}
 
     @cached_property
     def unit(self) -> str:
         """The resource that it is counted in: GPUs, one model or a share of them, another accelerator, or CPUs."""
         request, fleet = self.waits[-1].request, self.site.fleet
         name = fleet.layout.names[unit_of(request, fleet)]
-        is_other = name == "gpus" and request.accelerator and "gpu" not in request.accelerator.lower()
-        return request.accelerator or name if is_other else name
+        return device_name(request.accelerator) if name == "gpus" else name
 
     @property
     def size(self) -> float | None:
@@ -117,6 +134,11 @@ class Life:
         ]
 
     @property
+    def others_are_hidden(self) -> bool:
+        """Then a count of other jobs says nothing."""
+        return bool(self.site.setting("jobs_hidden", at=self.attempts[-1].waited_until))
+
+    @property
     def has_clock_fault(self) -> bool:
         return any(event.kind == "clock_fault" for event in self.events)
 
@@ -129,9 +151,9 @@ class Life:
 
     @property
     def competing(self) -> list[Stretch]:
-        """The stretches in which the job stood in line: its owner had let it go, and it could fit."""
+        """The stretches in which the job stood in line: its owner had let it go, its queue exists, and it could fit."""
         in_line = (stretch for stretch in self.stretches if stretch.segment in ("admission", "matching"))
-        return [stretch for stretch in in_line if stretch.cause != "infeasible"]
+        return [each for each in in_line if each.cause != "infeasible" and each.why != "queue_missing"]
 
     @property
     def ongoing(self) -> Stretch | None:

@@ -6,7 +6,7 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.job import Life
 from waitlens.explain.amounts import amount, either, listing, number
 from waitlens.explain.language import N_, _, ngettext
-from waitlens.model.resources import MODEL_PREFIX
+from waitlens.model.resources import MODEL_PREFIX, PODS
 from waitlens.model.stretch import Blockers
 
 _WITHOUT_NODES = {"pool_only", "no_nodes"}
@@ -54,7 +54,7 @@ def noun(resource: str) -> str:
     if resource.startswith(MODEL_PREFIX):
         return _("{model} GPUs").format(model=resource.removeprefix(MODEL_PREFIX))
     nouns = {"gpus": _("GPUs"), "cpus": _("CPUs"), "memory_mb": _("memory"), "shard": _("GPU shards")}
-    return nouns.get(resource, resource)
+    return _("pod slots") if resource == PODS else nouns.get(resource, resource)
 
 
 def jobs(blockers: Blockers) -> str:

@@ -61,9 +61,11 @@ def limit_use(hit: RuleHit, *, wanted_known: bool = True) -> str:
         pattern = _("{limit}: {wanted} wanted") if wanted_known else "{limit}"
     elif hit.measure == "spent":
         pattern = _("{limit}: at least {used} spent, {wanted} wanted")
+    elif hit.role == "lender":  # its own use says nothing of what it has lent
+        pattern = _("{limit}: {available} left, {wanted} wanted")
     elif hit.lent:
         pattern = _("{limit}: {used} in use, {lent} lent out, {wanted} wanted")
     else:
         pattern = _("{limit}: {used} in use, {wanted} wanted")
-    figures = {name: of_limit(hit, getattr(hit, name)) for name in ("used", "lent", "wanted")}
+    figures = {name: of_limit(hit, getattr(hit, name)) for name in ("used", "lent", "wanted", "available")}
     return pattern.format(limit=limit_name(hit), **figures)

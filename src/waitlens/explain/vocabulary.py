@@ -25,7 +25,7 @@ ASSUMPTIONS = {
     "no_limits": N_("No limits were loaded, so a quota may have held the job unseen."),
     "limits_unchanged": N_("The limits were the same then as when they were exported."),
     "no_reservations": N_("No history of reservations was loaded, so unlisted ones count as free."),
-    "no_outages": N_("No node history was loaded, so drained and down nodes count as up."),
+    "no_outages": N_("No node history was loaded, so a node is up unless a listing says otherwise."),
     "prompt_release": N_("Resources are taken to be back as soon as a job ended."),
     "priority_at_submission": N_("Jobs are ranked by their priority at submission plus ageing."),
     "last_reason_held": N_("The one reason that the scheduler kept is taken to hold for the whole stretch."),

@@ -122,7 +122,8 @@ class Collection:
                 self.manifest.write(self.folder)
 
     def _run(self, argv: Sequence[str], env: Environment | None, output: IO[bytes]) -> Outcome:
-        command = f"`{shlex.join(argv[:3])}{' ...' if len(argv) > 3 else ''}`"
+        telling = 4 if len(argv) > 1 and argv[1].startswith("-") else 3
+        command = f"`{shlex.join(argv[:telling])}{' ...' if len(argv) > telling else ''}`"
         with tempfile.TemporaryFile() as errors:
             try:
                 with started(argv, env, output, errors) as process:

@@ -96,6 +96,7 @@ WHYS: Final = (
     "suspended",  # its owner suspended it before it started
     "deactivated",  # somebody took it out of its queue for a while
     "own_steps",  # its workers are only made once its own earlier steps are done
+    "volume_missing",  # the volume claim that its rule names does not exist
     "members_missing",  # its owner has not yet made all the members of its gang
     "gated",  # `rule` is the gate
     "admission_check",  # it had its quota, and waited for the check in `rule`

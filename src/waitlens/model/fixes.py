@@ -8,7 +8,9 @@ from waitlens.model.stretch import RuleHit
 FixKind = Literal[
     # These change the job.
     "release_hold",
-    "approve",  # `names`: the gate or check, if it has a name
+    "activate",
+    "approve",  # `names`: the check, if it has a name
+    "lift_gate",  # `names`: one that is on each member
     "start_now",  # `before`: its begin time, in local ISO 8601
     "drop_dependency",  # `names`: its parents
     "set_time_limit",  # `value` and `before` in seconds
@@ -21,7 +23,7 @@ FixKind = Literal[
     "cancel",
     # These change the site.
     "return_nodes",  # `names`; `before`: their state
-    "start_queue",  # `names`
+    "start_queue",  # `names`; `before`: what the source says of it
     "raise_limit",  # `limit`, to `value`
     "join_reservation",  # `names`; `before`: whom it admits, "tenants" or "owners"
     "deeper_backfill",
@@ -45,6 +47,9 @@ class JobName(NamedTuple):
     tenant: str | None = None
     owner: str | None = None
     is_pending: bool = False
+    uid: str | None = None
+    members: tuple[str, ...] = ()
+    accelerator: str | None = None
 
 
 class Fix(NamedTuple):

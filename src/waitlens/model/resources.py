@@ -9,6 +9,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 MODEL_PREFIX = "gpus:"  # on a node with several GPU models, the count of one of them
+PODS = "pods"  # each member takes one of the places that a node has for them
+
+
+def device_name(accelerator: str | None) -> str:
+    """The resource that a count of `gpus` is in: an NPU is no GPU."""
+    return accelerator if accelerator and "gpu" not in accelerator.lower() else "gpus"
 
 
 def packed(amounts: Mapping[str, float]) -> str | None:

@@ -24,6 +24,7 @@ _HOLDERS: Final = {
     "user_hold": remark("owner_holds"),
     "approval": remark("awaits_approval"),
     "policy": remark("rule_holds"),
+    "dependency": remark("dependency_unmet"),
 }
 
 

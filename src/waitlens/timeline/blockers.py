@@ -32,9 +32,9 @@ def blockers(
             seconds=row.seconds,
             gpu_seconds=row.gpu_seconds or 0,
             since=row.held_from,
-            until=_gone_at(job, row, cause, store.as_of),
+            until=until,
             due_at=None
-            if job.started_at is None or job.time_limit is None
+            if job.started_at is None or job.time_limit is None or (job.ended_at and not until)
             else job.started_at + job.time_limit,
             nodes=job.node_names or [],
             source=paths.get(job.source_id or 0),
@@ -42,6 +42,7 @@ def blockers(
         )
         for row in found
         for job in [described[row.attempt_no]]
+        for until in [_gone_at(job, row, cause, store.as_of)]
     ]
     return Blockers(heaviest, found[0].among)
 
@@ -67,7 +68,11 @@ def last_to_leave(store: Store, job_no: int, stretch: Stretch, first: int, last:
             return Turn("job_withdrawn", at, job.job_id)
         took_others = job.node_names and set(job.node_names).isdisjoint(nodes_of_job(store, job_no, first))
         return None if took_others and not stretch.rule else Turn("job_started", at, job.job_id)
-    return Turn("job_released" if at > (job.ended_at or at) + CLOCK_SLACK else "job_ended", at, job.job_id)
+    if job.ended_at is None or at < job.ended_at - CLOCK_SLACK:
+        return Turn("job_shrank", at, job.job_id)
+    if at > job.ended_at + CLOCK_SLACK:
+        return Turn("job_last_seen" if job.seen_releasing_at == at - 1 else "job_released", at, job.job_id)
+    return Turn("job_requeued" if job.requeued else "job_ended", at, job.job_id)
 
 
 def _gone_at(job: Holder, row: InTheWay, cause: str, as_of: int) -> int | None:

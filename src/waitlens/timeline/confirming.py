@@ -97,7 +97,10 @@ def _blocker_left(site: Site, attempt: WaitingAttempt, last: Stretch) -> Turn | 
 
 def _changed(site: Site, attempt: WaitingAttempt, last: Stretch, kinds: tuple[TurnKind, ...]) -> Turn | None:
     # A wait for admission goes on until the controller next tries the job.
-    before = site.patience if last.ended_at == attempt.admitted_at else CLOCK_SLACK
+    is_admission = (
+        attempt.admitted_at is not None and 0 <= last.ended_at - attempt.admitted_at <= site.patience
+    )
+    before = site.patience if is_admission else CLOCK_SLACK
     turns = turns_between(site, attempt, last.ended_at - before, last.ended_at + CLOCK_SLACK)
     fitting = [turn for turn in turns if turn.kind in kinds]
     return next((turn for turn in fitting if turn.name == last.rule), fitting[0] if fitting else None)

@@ -24,12 +24,17 @@ def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> 
     for attempt in {(each := attempt_at(attempts, at)).attempt_no: each for at in times}.values():
         own_times = [at for at in times if attempt_at(attempts, at) is attempt]
         rivals = line.rivals(site.store, attempt.attempt_no, own_times)
+        if (
+            not attempt.who.queue and site.fleet.nodes
+        ):  # nothing but the nodes that they want makes them a line
+            own_nodes = site.fleet.meeting(attempt.request.requires)
+            rivals = [each for each in rivals if site.fleet.meeting(each.requires or ()) & own_nodes]
         listed = line.listed_priority(site.store, attempt.attempt_no, own_times[-1])
         for at in own_times:
             # The scheduler's own figures know the fair share of the moment, which ours do not.
             ageing, is_listed = eras.at(at).ageing, listed is not None and at == own_times[-1]
             own = listed if is_listed else ageing.priority(attempt.standing, at)
-            waiting = [each for each in rivals if each.ready_at <= at < each.waited_until]
+            waiting = [each for each in rivals if _stands_in_line(each, at)]
             ranked = (
                 (each, (is_listed and each.listed) or ageing.priority(_standing(each), at))
                 for each in waiting
@@ -42,6 +47,11 @@ def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> 
             top = max((value for _, value in priorities), default=None)
             found.append(Place(at, next(counts), next(counts), len(arrays) + single, top))
     return found
+
+
+def _stands_in_line(rivals: line.Rivals, at: int) -> bool:
+    is_held = any(began <= at < (ended or at + 1) for began, ended in rivals.holds or ())
+    return rivals.ready_at <= at < rivals.waited_until and not is_held
 
 
 def _standing(rivals: line.Rivals) -> Standing:

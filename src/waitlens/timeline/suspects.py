@@ -32,6 +32,7 @@ class Suspect(NamedTuple):
         "resource",  # the job asks for it, and no known node offers it and no known limit counts it
         "setting",  # of this site, and not modelled
         "source",  # a key of COVERAGE that is not loaded
+        "hidden",  # other users' jobs, which no other source makes up for
         "options",  # its script may hold some that no source shows
         "scheduler",  # only its own log can say
     ]
@@ -43,6 +44,8 @@ class Suspect(NamedTuple):
 def suspects(site: Site, job_no: int, stretch: Stretch) -> list[Suspect]:
     """The likeliest first, and never none."""
     attempt = next(each for each in waiting.of_job(site.store, job_no) if each.attempt == stretch.attempt)
+    if "jobs_hidden" in stretch.assumes:
+        return [*_of_the_job(site, attempt, stretch), Suspect("hidden")]
     found = [Suspect("source", key) for key in missing_sources(site, stretch)]
     if stretch.segment in WAIT_SEGMENTS:
         found = [*_at_the_end(site, attempt, stretch), *_of_the_job(site, attempt, stretch), *found]

@@ -11,6 +11,9 @@ CLOCK_SLACK: Final = 2  # seconds by which the end of one job may be logged afte
 TurnKind = Literal[
     "job_ended",
     "job_released",  # an ended job gave back what it held
+    "job_last_seen",  # it had ended and still held its nodes, and no source says for how much longer
+    "job_shrank",  # some of its members left, and it ran on
+    "job_requeued",
     "job_started",
     "job_withdrawn",  # it left the queue without starting
     "node_returned",

@@ -20,7 +20,7 @@ cd "$(dirname "$0")"
 echo "$*" >> calls
 case "$*" in
     config*) echo lab; exit ;;
-    logs*) request=logs ;;
+    logs* | api-resources*) request=$1 ;;
     *--watch*) request="$2.watch-$(grep -c "^get $2 .*--watch" calls)" ;;
     *--all-namespaces*) request="$2.all" ;;
     *) request="$2" ;;
@@ -66,9 +66,17 @@ def test_missing_crds_go_unmentioned_and_the_raw_files_load_elsewhere(lens, kube
     ]
 
 
+def test_a_waiting_job_costs_no_call_for_an_absent_kind_or_a_log(lens, kubectl, tmp_path):
+    kubectl("api-resources.out", "nodes\npods\njobs.batch\n")
+    lens.run("collect", "kubernetes", "--job", "nlp/waiter")
+    calls = (tmp_path / "bin" / "calls").read_text()
+    assert ("get jobs.batch " in calls, "kueue" in calls, "logs" in calls) == (True, False, False)
+    assert "workloads.kueue.x-k8s.io" in lens.run("status").partition("Not on this cluster")[2]
+
+
 def test_print_shows_only_reading_commands_and_runs_none(lens, kubectl, tmp_path):
     commands = lens.run("collect", "kubernetes", "--watch", "--print").splitlines()
-    assert {shlex.split(command)[1] for command in commands} == {"config", "get", "logs"}
+    assert {shlex.split(command)[1] for command in commands} == {"config", "api-resources", "get", "logs"}
     assert not (tmp_path / "bin" / "calls").exists()
 
 

@@ -223,6 +223,40 @@ def test_an_unbound_volume_claim_is_quoted(load):
     assert "PersistentVolumeClaims" in lens.json("diagnose", "a")["verdict"]["summary"]
 
 
+def test_a_missing_volume_claim_holds_a_pod_even_on_a_full_cluster(load):
+    waiter = pod("a")
+    said = '0/1 nodes are available: persistentvolumeclaim "corpus" not found.'
+    lens = load(
+        node("n1"), pod("hog", on="n1", created=-9), waiter, event(waiter, "FailedScheduling", 0, said)
+    )
+    verdict = lens.json("diagnose", "a")["verdict"]
+    assert (verdict["cause"], verdict["rule"], verdict["blockers"]) == ("dependency", "corpus", [])
+    assert "Cannot start yet: it waits for a dependency" in lens.run("diagnose", "a")
+
+
+def test_a_gate_that_was_lifted_is_no_longer_named(load):
+    gates = [{"name": "approval"}, {"name": "budget"}]
+    load(node("n1"), pod("a", spec={"schedulingGates": gates}), as_of=60)
+    lens = load(node("n1"), pod("a", spec={"schedulingGates": gates[1:]}), as_of=120)
+    assert '"name": "budget"' in lens.json("diagnose", "a")["advice"]["do"][0]["command"]
+
+
+def test_only_pods_that_compete_for_its_nodes_are_ahead_of_a_pod(load):
+    def on(pool):
+        return {"nodeSelector": {"pool": pool}}
+
+    lens = load(
+        *(node(pool, labels={"pool": pool}) for pool in "ab"),
+        *(pod(f"hog-{pool}", on=pool, created=-9) for pool in "ab"),
+        pod("gated", spec={"schedulingGates": [{"name": "later"}]}),
+        pod("elsewhere", spec=on("b")),
+        pod("no-gpus", 0),
+        pod("rival"),
+        pod("own", created=5, spec=on("a")),
+    )
+    assert "1 job of its queue is ahead of it." in lens.run("diagnose", "own")
+
+
 def test_a_preemptor_is_known_by_its_nominated_node_when_events_have_expired(load):
     victim = pod("victim", on="n1", created=-600, deletionTimestamp=at(7200), deletionGracePeriodSeconds=7200)
     victim["status"]["conditions"].append(condition("DisruptionTarget", 0, reason="PreemptionByScheduler"))

@@ -96,8 +96,7 @@ def wider(delay: Delay) -> Advice:
         return
     idle = idle_elsewhere(delay, now)
     if "local_volume" in delay.life.growth and delay.nodes("selector"):
-        action = _("Keep its data on a volume that other nodes can reach: they have {idle} standing idle.")
-        yield Do("owner", action.format(idle=idle))
+        yield Do("owner", _("Keep its data on a volume that the idle nodes can reach."))
     elif request.gpu_model and (delay.nodes("model") or now.unit != "gpus"):
         action = _("Accept other GPUs than {model}, if it can: that rules out {idle} standing idle.")
         fix = Fix("any_model", value=request.gpus // max(request.nodes, 1), before=request.gpu_model)

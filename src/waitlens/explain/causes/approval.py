@@ -26,7 +26,8 @@ def _sentence(delay: Delay) -> str:
 
 
 def _advice(delay: Delay) -> Advice:
-    fix = Fix("approve", tuple(filter(None, [delay.rule])))
+    is_on_members = delay.why == "gated" and not delay.focus.detail  # a queue's own gate comes with its words
+    fix = Fix("lift_gate" if is_on_members else "approve", tuple(filter(None, [delay.rule])))
     if delay.why == "held_after_failure":
         yield Do("platform", _("Find out why its launch failed, and release it."), None, fix)
     else:

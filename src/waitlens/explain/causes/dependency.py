@@ -20,6 +20,8 @@ def _sentence(delay: Delay) -> str:
         return _("Held until its own earlier steps were done.")
     if delay.why == "members_missing":
         return _("Not queued without all the pods of its group.")
+    if delay.why == "volume_missing":
+        return _("Held for want of its volume claim {name}.").format(name=delay.rule)
     if parent := delay.ended_parent:
         pattern = (
             _("Held by a dependency that can never be met: job {job} has ended ({state}).")
@@ -41,6 +43,9 @@ def _advice(delay: Delay) -> Advice:
         yield Do("owner", _("Shorten the steps that come before its workers."), None, Fix("show_job"))
     elif delay.why == "members_missing":
         yield Do("owner", _("Make all the pods of the group together, or correct its count."))
+    elif delay.why == "volume_missing":
+        action = _("Create the volume claim {name}, or correct its name.").format(name=delay.rule)
+        yield Do("owner", action, None, Fix("show_options"))
     elif delay.why == "never_satisfied":
         yield Do("owner", _("Drop the dependency, or cancel it and submit the jobs again."), None, fix)
     elif parent := delay.ended_parent:

@@ -14,6 +14,7 @@ class Do(NamedTuple):
     action: str
     change: str | None = None  # the what-if that tests it
     fix: Fix | None = None
+    about: int | None = None  # the job_no that the fix addresses, if that is another job
 
 
 class Futile(NamedTuple):

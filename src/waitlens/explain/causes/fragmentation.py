@@ -128,7 +128,7 @@ def _stranded(delay: Delay, lacking: list[str]) -> Advice:
         yield Do("owner", growth[1], "smaller")
         return
     if not {"cpus", "memory_mb"}.intersection(lacking):  # it cannot do with less of a device, or of a slot
-        action = _("Give the nodes more {resource}, or keep the jobs that use it up off the GPU nodes.")
+        action = _("Give the nodes more {resource}, or keep the jobs that take the most off the GPU nodes.")
         yield Do("platform", action.format(resource=named))
         return
     yield Do("owner", _("Ask for only the {resource} that it needs.").format(resource=named), "smaller")

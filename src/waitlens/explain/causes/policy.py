@@ -70,10 +70,14 @@ def _advice(delay: Delay) -> Advice:
         yield Do("owner", _("Let more of the array's tasks run at once."), "limit", fix)
     elif delay.why in _BY_WHY:
         _told, party, action = _BY_WHY[delay.why]
-        yield Do(party, _(action).format(jobs=jobs(delay.in_the_way)), None, Fix("show_job"))
+        unready = delay.in_the_way.heaviest if delay.why == "others_not_ready" else []
+        about = unready[0].job_no if unready else None
+        yield Do(party, _(action).format(jobs=jobs(delay.in_the_way)), None, Fix("show_job"), about)
     elif queue := delay.stopped_queue:
         action = _("Start queue {rule} again, if the reason for stopping it is over.").format(rule=queue)
-        yield Do("platform", action, "queue_open", Fix("start_queue", (queue,)))
+        stops = (outage.reason for outage in reversed(delay.life.site.outages) if outage.queue == queue)
+        said = "\n".join(filter(None, (next(stops, None), delay.focus.detail)))
+        yield Do("platform", action, "queue_open", Fix("start_queue", (queue,), before=said))
     elif not delay.rule_hit and delay.ended_with("edited"):
         yield Do("owner", _("Submit it as it was after the edit."))
     else:

@@ -28,7 +28,7 @@ def _advice(delay: Delay) -> Advice:
             "owner",
             _("Activate it again, once the reason for deactivating it is over."),
             None,
-            Fix("show_job"),
+            Fix("activate"),
         )
     else:
         yield Do("owner", _("Release the hold as soon as the job is ready."), None, Fix("release_hold"))

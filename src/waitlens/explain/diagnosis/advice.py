@@ -67,7 +67,8 @@ def _step(delay: Delay, item: Do, trial: Told | None) -> Step:
     applies = fix and (
         delay.is_ongoing or fix.kind.startswith("show_") or (fix.kind == "raise_limit" and _stands(delay))
     )
-    spelled = command(life.store, fix, life.name) if fix and applies else None
+    addressed = life if item.about is None else life.of(item.about)
+    spelled = command(life.store, fix, addressed.name) if fix and applies else None
     return Step(
         item.party,
         item.action,

@@ -146,7 +146,7 @@ def _moment(delay: Delay, moment: Moment) -> Told:
         "nodes": [
             {
                 "verdict": key,
-                "summary": _(evidence.NODE_VERDICTS[key]),
+                "summary": evidence.node_verdict(delay, moment, key),
                 "count": len(names),
                 "examples": names[:_NODES],
             }

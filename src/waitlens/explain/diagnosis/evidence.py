@@ -1,12 +1,13 @@
 """The evidence for a delay in words, and the limits of what the sources can tell."""
 
+from waitlens.cluster.resources import WHOLE_NODE
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.evidence import Proof
 from waitlens.diagnosis.history import Skips
-from waitlens.explain.amounts import amount, listing, number
+from waitlens.explain.amounts import amount, either, listing, number
 from waitlens.explain.diagnosis.names import blocker_size, cause_name, evidence_name, series, until
-from waitlens.explain.job_phrases import brief, clock
+from waitlens.explain.job_phrases import brief, clock, noun
 from waitlens.explain.language import N_, _, ngettext
 from waitlens.explain.limit_phrases import limit_name, limit_use
 from waitlens.explain.vocabulary import ASSUMPTIONS, COVERAGE
@@ -22,10 +23,10 @@ NODE_VERDICTS = {
     "unavailable": N_("drained, down or cordoned"),
     "reserved": N_("reserved"),
     "unreleased": N_("still held by an ended job"),
-    "gpus": N_("too few free GPUs"),
+    "gpus": N_("too few free {unit}"),
     "cpus": N_("too few free CPUs"),
     "memory": N_("too little free memory"),
-    "other": N_("in use, where it needs all of a node or of another resource"),
+    "other": N_("in use, where it needs all of a node"),
     "other_owner": N_("kept to another owner"),
     "fits": N_("room for one member"),
 }
@@ -92,13 +93,23 @@ def supply(delay: Delay, moment: Moment) -> str:
     )
 
 
-def nodes(moment: Moment, verdict: str) -> str:
+def node_verdict(delay: Delay, moment: Moment, verdict: str) -> str:
+    nodes = set(moment.nodes_by_verdict[verdict])
+    lacking = [
+        noun(name) for name, short in moment.short_of.items() if name != WHOLE_NODE and nodes & set(short)
+    ]
+    if verdict == "other" and lacking and nodes.isdisjoint(moment.short_of.get(WHOLE_NODE, ())):
+        return _("not enough {resource} free").format(resource=either(lacking))
+    return _(NODE_VERDICTS[verdict]).format(unit=noun("gpus" if delay.unit == "cpus" else delay.unit))
+
+
+def nodes(delay: Delay, moment: Moment, verdict: str) -> str:
     names, total = moment.nodes_by_verdict[verdict], sum(map(len, moment.nodes_by_verdict.values()))
     pattern = _("{number} of {total}: {verdict} ({nodes})")
     return pattern.format(
         number=number(len(names)),
         total=number(total),
-        verdict=_(NODE_VERDICTS[verdict]),
+        verdict=node_verdict(delay, moment, verdict),
         nodes=listing(names, 3),
     )
 

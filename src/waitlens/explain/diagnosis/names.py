@@ -6,7 +6,7 @@ from waitlens.explain.amounts import amount, duration, number
 from waitlens.explain.causes import cause_label
 from waitlens.explain.job_phrases import STATES, brief, clock, models, person
 from waitlens.explain.language import N_, _, with_remark
-from waitlens.model.resources import unpacked
+from waitlens.model.resources import PODS, device_name, unpacked
 from waitlens.model.stretch import Blocker, Stretch
 from waitlens.store.reads.job import Event
 
@@ -76,7 +76,11 @@ def request(life: Life) -> str:
         _("all memory")
         if "all_memory" in life.growth
         else typed.memory_mb and amount(typed.memory_mb, "memory_mb"),
-        *(amount(value, name) for name, value in unpacked(asked.resources).items() if name != life.unit),
+        *(
+            amount(value, name)
+            for name, value in unpacked(asked.resources).items()
+            if name not in (life.unit, PODS)
+        ),
         (asked.exclusive or asked.exclusive_owner) and _("exclusive"),
         limit and _("limit {limit}").format(limit=duration(limit)),
     )
@@ -85,7 +89,7 @@ def request(life: Life) -> str:
 def blocker_size(delay: Delay, blocker: Blocker) -> str:
     size = delay.sizes[blocker.job_no]
     if gpus := blocker.gpus or size.gpu_share:
-        return amount(gpus, "gpus")
+        return amount(gpus, device_name(size.accelerator) if blocker.gpus else "gpus")
     return amount(size.cpus, "cpus") if size.cpus else ""
 
 

@@ -1,10 +1,12 @@
 """How the record tested a cause, and what may lie behind an unknown one."""
 
+import shlex
 from typing import NamedTuple
 
 from waitlens.diagnosis.commands import command, how_to_get
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.job import Life
+from waitlens.diagnosis.lookup import find_job
 from waitlens.explain.amounts import duration
 from waitlens.explain.job_phrases import brief, clock
 from waitlens.explain.language import N_, _, sentences
@@ -18,6 +20,9 @@ from waitlens.timeline.turns import Turn, TurnKind
 _TURNS: dict[TurnKind, tuple[str, FixKind]] = {
     "job_ended": (N_("Job {name} ended at {time}."), "show_job"),
     "job_released": (N_("Job {name} gave back its resources at {time}."), "show_job"),
+    "job_last_seen": (N_("Job {name} was last seen holding its nodes at {time}."), "show_job"),
+    "job_shrank": (N_("Job {name} gave back a part of its resources at {time}."), "show_job"),
+    "job_requeued": (N_("Job {name} was stopped and queued again at {time}."), "show_job"),
     "job_started": (N_("Job {name} went first, at {time}."), "show_job"),
     "job_withdrawn": (N_("Job {name} left the queue at {time}."), "show_job"),
     "node_returned": (N_("Node {name} came back at {time}."), "show_nodes"),
@@ -79,11 +84,14 @@ def doubt(life: Life, suspect: Suspect) -> Doubt:
     if suspect.kind == "source":
         summary = _("No source of {what} is loaded.").format(what=_(COVERAGE[suspect.name or ""]))
         commands = how_to_get(life.store, suspect.name or "", life.job.submitted_at)
+    elif suspect.kind == "hidden":
+        summary = _("Other users' jobs may be in its way. Ask from an account that may list them all.")
+        commands = [shlex.join(["waitlens", "diagnose", life.job.job_id, "--db", "everyone.duckdb"])]
     else:
         summary, fix = _suspected(life, suspect)
         turn, job = suspect.turn, life.name
         if turn and turn.name and turn.kind.startswith("job_"):
-            job = job._replace(job_id=turn.name, is_pending=False)
+            job = life.of(find_job(life.store, turn.name).job_no).name
         commands = [found.do] if (found := command(life.store, fix, job)) else []
     return Doubt(suspect.kind, suspect.name, summary, commands[0] if commands else "waitlens status")
 

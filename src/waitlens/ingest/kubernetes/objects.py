@@ -165,7 +165,7 @@ class Pod(Object):
 
     def absorb(self, older: Self) -> None:
         Object.absorb(self, older)
-        if older.shape.gates:
+        if not self.shape.gates:  # gates are only ever taken off, so the last to go held it all along
             self.shape = self.shape._replace(gates=older.shape.gates)
         self.ungated = older.ungated or self.ungated
         self.nominated = self.nominated or older.nominated

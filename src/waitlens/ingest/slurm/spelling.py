@@ -34,9 +34,9 @@ def command(fix: Fix, job: JobName) -> Command | None:
         return Command(do, undo)
 
     match fix.kind:
-        case "release_hold":
+        case "release_hold" | "activate":
             return Command(f"scontrol release {number}", f"scontrol uhold {number}")
-        case "approve":
+        case "approve" | "lift_gate":
             return Command(f"scontrol release {number}", f"scontrol hold {number}")
         case "start_now":
             return update("StartTime", "now", fix.before or "TIME")

@@ -262,7 +262,7 @@ def _faced(diagnosis: Diagnosis, delay: Delay) -> Lines:
     if (moment := delay.moment) and moment.nodes_by_verdict:
         yield _("Free"), evidence.supply(delay, moment)
         for verdict in moment.nodes_by_verdict:
-            yield _("Nodes"), evidence.nodes(moment, verdict)
+            yield _("Nodes"), evidence.nodes(delay, moment, verdict)
     if delay.segment in ("admission", "matching"):
         if priority := circumstances.priority(delay.life, rank.rank(delay.life, delay.instant)):
             yield _("Priority"), priority
@@ -312,9 +312,11 @@ def _story(diagnosis: Diagnosis) -> Lines:
         yield _("In line"), place
     if diagnosis.overtakers:
         yield _("In line"), circumstances.overtaken(diagnosis.overtakers)
-    for passes in history.skips(life)[-2:]:
+    skips = history.skips(life)[-2:]
+    for passes in skips:
         yield _("Skipped"), evidence.skips(diagnosis, passes)
-    if life.job.reason and diagnosis.delay and diagnosis.delay.cause != "unknown":
+    is_told = any(passes.detail == life.job.reason for passes in skips)
+    if life.job.reason and not is_told and diagnosis.delay and diagnosis.delay.cause != "unknown":
         yield _("Scheduler"), _("Its own last reason: {reason}.").format(reason=brief(life.job.reason, 300))
 
 

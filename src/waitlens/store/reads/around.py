@@ -6,6 +6,7 @@ from typing import NamedTuple
 from waitlens.model.causes import SEGMENTS
 from waitlens.store.open import Store
 from waitlens.store.reads.job import Job
+from waitlens.store.reads.line import in_one_line
 
 _NEARBY = 7 * 86_400
 _LOST = " + ".join(f"coalesce(other.{segment}_seconds, 0)" for segment in SEGMENTS)
@@ -111,11 +112,10 @@ def overtakers(
                 and other.started_at between coalesce(own.eligible_at, own.submitted_at) and own.waited_until - 1
             asof left join (select unnest($held_from::bigint[]) as since, unnest($held_to::bigint[]) as until) held
                 on other.started_at >= held.since
-            where other.cluster = $cluster and other.queue is not distinct from $queue and other.attempt = 1
+            where other.cluster = $cluster and {in_one_line("other")} and other.attempt = 1
                 and other.submitted_at between $submitted and $ended and other.started_at between $began and $ended)
         select *, (select histogram(why) from overtakers) as by_reason from overtakers)
         order by gpus desc, cpus desc, started_at, job limit {most:d}""",
-        queue=job.queue,
         submitted=job.submitted_at,
         began=period[0],
         ended=period[1],

@@ -63,6 +63,9 @@ class Attempt(NamedTuple):
     grown_by: list[str] | None
     array_id: str | None
     array_limit: int | None
+    uid: str | None
+    member_ids: list[str] | None
+    accelerator: str | None
     nice: float | None
     independent: bool | None
     node_names: list[str] | None
@@ -104,6 +107,7 @@ class Size(NamedTuple):
     job_no: int
     cpus: float | None
     gpu_share: float | None
+    accelerator: str | None
     took_whole_nodes: bool  # and with them more GPUs than it asked for
 
 

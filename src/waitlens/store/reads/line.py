@@ -8,6 +8,13 @@ from waitlens.store.open import Store
 _SAME_LISTING = 10  # seconds
 
 
+def in_one_line(other: str) -> str:
+    """SQL, of the attempts `own` and `other`. Without a queue, jobs that want different devices never meet."""
+    return f"""{other}.queue is not distinct from own.queue and (own.queue is not null or (
+        {other}.accelerator is not distinct from own.accelerator
+        and coalesce(list_has_any(split({other}.gpu_model, '|'), split(own.gpu_model, '|')), true)))"""
+
+
 class Rivals(NamedTuple):
     """Jobs that stand alike in the line, as the tasks of an array do."""
 
@@ -20,6 +27,8 @@ class Rivals(NamedTuple):
     priority_at: int | None
     ages: bool | None
     edits: list[dict[str, Any]] | None
+    requires: list[str] | None
+    holds: list[list[int]] | None  # from and until when a source has it held, and so in no line
     listed: float | None  # its priority in a live listing of about the last of those times
 
 
@@ -49,15 +58,19 @@ def rivals(store: Store, attempt_no: int, times: Sequence[int]) -> list[Rivals]:
                     (a.submitted_at, length(a.job_id), a.job_id)
                         < (own.submitted_at, length(own.job_id), own.job_id) as is_earlier
                 from internal.attempts a, own
-                where a.cluster = $cluster and a.queue is not distinct from own.queue and a.job_no <> own.job_no
+                where a.cluster = $cluster and {in_one_line("a")} and a.job_no <> own.job_no
                     and a.submitted_at <= {last:d} and a.waited_until > greatest({first:d}, a.submitted_at)
                     and (a.eligible_at is not null or a.gate_cause is null) and ready_at <= last_seen),
             edits as (
                 select attempt_no, list({{'at': happened_at, 'value': value}} order by happened_at) as edits
-                from internal.events where kind = 'priority_changed' and value is not null group by attempt_no)
+                from internal.events where kind = 'priority_changed' and value is not null group by attempt_no),
+            holds as (
+                select attempt_no, list([began_at, ended_at] order by began_at) as holds from internal.spans
+                where firm and cause in ('approval', 'user_hold', 'dependency') group by attempt_no)
             select count(*) as jobs, array_id, ready_at, last_seen + 1 as waited_until, is_earlier, priority,
-                priority_at, ages, edits, listed
-            from waiting left join edits using (attempt_no) left join ({_listed(last)}) using (job_id, submitted_at)
+                priority_at, ages, edits, requires, holds, listed
+            from waiting left join edits using (attempt_no) left join holds using (attempt_no)
+            left join ({_listed(last)}) using (job_id, submitted_at)
             anti join (select attempt_no from internal.cause_seconds where cause = 'infeasible') using (attempt_no)
             group by all)""",
     )

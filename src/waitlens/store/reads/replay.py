@@ -165,10 +165,11 @@ class Attempts:
             Spell,
             f"""(select attempt_no, began_at,
                     if(is_open and cause <> 'begin_time', null, coalesce(ended_at, started_at)) as ended_at
-                from (select s.*, a.started_at, a.array_limit, a.reason_cause,
+                from (select s.*, a.started_at, a.array_limit, a.reason_cause, a.depends_on,
                         a.state = 'pending' and coalesce(s.ended_at >= a.waited_until, true) as is_open
                     from internal.spans s join (from internal.attempts where {self.chosen}) a using (attempt_no))
                 where coalesce(firm, true) and (cause in ('user_hold', 'approval', 'begin_time')
+                    or cause = 'dependency' and is_open and depends_on is null
                     or cause = 'policy' and is_open and array_limit is null and reason_cause is null)) order by all""",
         )
 
@@ -261,7 +262,8 @@ def job_wait(store: Store, job_no: int) -> JobWait:
                 bool_or(a.ended_at > a.started_at and a.state <> 'preempted') as ran, any_value(j.state) as state,
                 coalesce(last(if(a.eligible_at is null, a.gate_cause, null) order by attempt), (
                     select last(cause order by began_at) from internal.spans
-                    where job_no = {job_no:d} and cause in ('user_hold', 'approval', 'policy'))) as gate_cause,
+                    where job_no = {job_no:d} and cause in ('user_hold', 'approval', 'policy', 'dependency')))
+                    as gate_cause,
                 last(a.as_typed order by attempt) as as_typed, last(a.grown_by order by attempt) as grown_by,
                 last(a.exclusive or a.exclusive_owner order by attempt) as exclusive
             from internal.attempts a join internal.jobs j using (job_no) where job_no = {job_no:d})""",

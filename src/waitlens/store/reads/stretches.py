@@ -56,6 +56,8 @@ class Holder(NamedTuple):
     started_at: int | None
     ended_at: int | None
     released_at: int | None
+    seen_releasing_at: int | None
+    requeued: bool | None
     time_limit: int | None
     node_names: list[str] | None
     source_id: int | None
@@ -100,6 +102,9 @@ def holders(store: Store, attempt_nos: list[int]) -> dict[int, Holder]:
         f"""(select * exclude (node_names) from internal.attempts where {among}) left join (
                 select attempt_no, list_sort(list(distinct node)) as node_names from internal.holdings
                 where {among} and node is not null group by attempt_no
+            ) using (attempt_no) left join (
+                select attempt_no, max(happened_at) as seen_releasing_at from internal.events
+                where {among} and kind = 'releasing' group by attempt_no
             ) using (attempt_no)""",
     )
     return {row.attempt_no: row for row in rows}

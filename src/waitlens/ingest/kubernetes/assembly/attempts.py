@@ -53,6 +53,7 @@ class Attempts:
             name=job.name,
             tenant=job.namespace or "default",
             job_type=job.kind,
+            request_complete=bool(job.roles) or not all(pod.recalled for pod in episode.pods),
             array_id=job.part_of,
             member_ids=[f"{job.namespace}/{pod.name}" for pod in episode.pods if pod.name != job.name]
             or None,

@@ -12,8 +12,8 @@ from waitlens.ingest.kubernetes.objects import Config, Pod, Shape
 from waitlens.ingest.kubernetes.reading.machines import HAMI_MEMORY, SHARED, Spec, mig_share
 from waitlens.ingest.kubernetes.reading.shapes import GPU_MEMORY, GPU_PERCENT
 from waitlens.ingest.kubernetes.reading.values import is_accelerator
+from waitlens.model.resources import PODS
 
-PODS = "pods"
 _NVIDIA = "nvidia.com/gpu"
 _SHARE = re.compile(r".*/(?:mig-.*|.*\bshared\)?|v?gpu-?mem(?:ory)?|vgpu-number)|gpu-percent|gpu-memory")
 _ACCELERATOR_DRIVER = re.compile(r"(?:^|\.)(?:gpu|npu|tpu|neuron|gaudi)\b[^/]*$")

@@ -6,13 +6,13 @@ from dataclasses import replace
 from operator import attrgetter
 
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster
-from waitlens.ingest.kubernetes.assembly.devices import PODS
 from waitlens.ingest.kubernetes.assembly.request import NON_PREEMPTIBLE, Member
 from waitlens.ingest.kubernetes.kinds import KAI_QUEUE
 from waitlens.ingest.kubernetes.objects import Config
 from waitlens.ingest.kubernetes.reading.values import is_accelerator
 from waitlens.model import resources
 from waitlens.model.records import Attempt, Limit
+from waitlens.model.resources import PODS
 
 Scope = str | None  # a namespace, or None for all queues: they lend to each other, so they must count alike
 

@@ -54,6 +54,7 @@ _MEANINGS = [
             r"volume node affinity|PersistentVolume's node affinity|available volume zone",
             Meaning("constraint"),
         ),
+        (r'persistentvolumeclaim "(?P<rule>[^"]+)" not found', Meaning("dependency", "volume_missing", True)),
         (r"CardInsufficient|CardTimeSlicingExhausted", Meaning("capacity")),  # HAMi looks at each card
         (
             r"(?i)persistentvolumeclaim|resourceclaim|enough sibling pods",

@@ -55,7 +55,16 @@ def _list_all(run: Collection) -> list[Kind] | None:
     """The kinds that could be listed, each as it could. None if the server cannot be reached."""
     readable = []
     unread = run.manifest.unread = {}
+    # For each kind that the server lacks, kubectl would ask it anew for all that it has.
+    served = run.ask([PROGRAM, "api-resources", "-o", "name"])
+    if served.hung:
+        run.failures.append(served.error or "")
+        return None
+    names = served.text.split() if served.ok else []
     for kind in KINDS:
+        if "pods" in names and "." in kind.resource and kind.resource not in names:
+            unread[kind.resource] = "absent"
+            continue
         outcome = _list(run, kind)
         if _is_forbidden(outcome) and kind.everywhere:
             kind = kind._replace(everywhere=False, narrowed=True)

@@ -13,6 +13,7 @@ from waitlens.ingest.kubernetes.reading.values import MALFORMED, Json
 
 MOST_LOGS = 20  # that are read at the start, and again at the end
 READ_AFTER = (30, 120, 600, 1800)  # seconds of running: a first step may be slow, and a pod may soon be gone
+_LOGS_FOR_A_JOB = 3
 _LOG_BYTES = 2 * 2**20
 _API_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
@@ -28,14 +29,19 @@ class Logs:
         self._lock = threading.Lock()
 
     def read_newest(self, listed: Iterable[Object], job: str | None) -> None:
-        """With `job`, that job's comes first."""
+        """With `job`, only its own and a few to compare it with, and none until it runs."""
         if self._run.folder is None:
             self._read("NAMESPACE", "POD")
         name = (job or "").rpartition("/")[2]
+
+        def is_asked_for(pod: Pod) -> bool:
+            return pod.name.startswith(name) or bool(pod.parent and name.startswith(pod.parent.name))
+
         pods = [pod for pod in listed if isinstance(pod, Pod) and self._is_chosen(pod)]
-        pods.sort(key=lambda pod: (pod.name.startswith(name), pod.process), reverse=True)
-        for pod in pods[:MOST_LOGS]:
-            self._read(pod.namespace, pod.name)
+        pods.sort(key=lambda pod: (is_asked_for(pod), pod.process), reverse=True)
+        if any(map(is_asked_for, pods)):
+            for pod in pods[: _LOGS_FOR_A_JOB if job else MOST_LOGS]:
+                self._read(pod.namespace, pod.name)
         self._chosen.clear()
 
     def notice(self, raw: Json, is_gone: bool) -> None:
