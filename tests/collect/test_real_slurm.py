@@ -85,3 +85,24 @@ def test_under_private_data_no_visible_job_is_blamed(jobs, lens, tmp_path, monke
     assert lens.rows("select job_id, name from jobs") == [[jobs.waiter, "a|b"]]
     assert (verdict["cause"], verdict["blockers"]) == ("unknown", [])
     assert "jobs_hidden" in verdict["assumes"]
+
+
+def test_diagnose_refreshes_an_open_job_and_fetches_a_newer_one(jobs, lens):
+    def seen(job, *options):
+        answer = lens.json("diagnose", job, *options)
+        return answer["job"]["state"], (answer["now"] or {}).get("cause")
+
+    assert seen(jobs.waiter) == ("pending", "capacity")
+    output("scancel", jobs.holder)
+    await_state(jobs.waiter, "RUNNING")
+    assert seen(jobs.waiter, "--no-refresh") == ("pending", "capacity")
+    assert seen(f"{jobs.waiter}.batch") == ("running", None)
+
+    output("scancel", jobs.waiter)
+    newer = submit("--hold")
+    time.sleep(11)
+    assert seen(newer) == ("pending", "user_hold")
+    [step] = lens.json("diagnose", newer)["advice"]["do"]
+    output(*step["command"].split())
+    await_state(newer, "RUNNING")
+    assert seen(newer) == ("running", None)
