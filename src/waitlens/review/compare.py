@@ -128,13 +128,13 @@ def measures(sample: Sample, least: float) -> tuple[int, list[Measure]]:
     tail = sample.difference(
         lambda jobs, wait: _quantile(STARVED_QUANTILE)(jobs, _queued(wait)), max(least, 1)
     )
-    starved = found["starved"]
-    if starved.direction in ("better", "worse") and starved.direction != tail.direction:
-        starved.direction, starved.low, starved.high = (
-            "noise",
-            min(starved.low or 0, 0),
-            max(starved.high or 0, 0),
-        )
+    if found["starved"].direction != tail.direction:
+        found["starved"].doubt()
+    # A quantile can leap from 0 with a few jobs more, and a period's parts seldom show how often it does.
+    directions = Counter(each.direction for each in found.values())
+    for name in ("median", "p90", "p99") if sample.parts > 1 else ():
+        if directions[found[name].direction] == 1:
+            found[name].doubt()
     return line, [Measure(**vars(difference), measure=name) for name, difference in found.items()]
 
 

@@ -34,6 +34,11 @@ class Difference(Data):
     factor: float | None = None  # the least ratio that the range would have shown
     direction: Literal["better", "worse", "noise"] | None = None
 
+    def doubt(self) -> None:
+        """Takes back a clear direction."""
+        if self.direction in ("better", "worse"):
+            self.direction, self.low, self.high = "noise", min(self.low or 0, 0), max(self.high or 0, 0)
+
 
 class Sample(NamedTuple):
     """The jobs of both sides, and of the windows in which each side's rules held."""
