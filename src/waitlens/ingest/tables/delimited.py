@@ -88,9 +88,9 @@ def _heads(titles: tuple[str, ...], below: list[list[str]]) -> bool:
     said = (tuple(map(str.strip, row)) for row in below if re.match(r"[^#]*?\w", "".join(row)))
     rows = [row for row in said if row != titles]
     fitting = [row for row in rows if len(row) <= len(titles) + 1 and 2 * len(row) > len(titles)]
-    repeated = {
-        at for row in fitting for at, title in enumerate(titles) if title and title in row[at : at + 1]
-    }
+    # Among rows of figures, one with none is the header of a joined export, and may repeat these titles.
+    data = [row for row in fitting if any(cell[:1].isdigit() for cell in row)] or fitting
+    repeated = {at for row in data for at, title in enumerate(titles) if title and title in row[at : at + 1]}
     return 2 * len(fitting) >= len(rows) and 4 * len(repeated) <= len(titles)
 
 
