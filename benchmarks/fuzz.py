@@ -24,6 +24,7 @@ from waitlens.pipeline.readings import read
 
 ROOT = Path(__file__).resolve().parents[1]
 LARGEST_SAMPLE, LOAD_EVERY, MOST_CPU_SECONDS = 60_000, 100, 20
+ZONE = "Europe/Berlin"
 
 AWKWARD = (
     *(
@@ -70,7 +71,9 @@ class Hung(BaseException):
 def samples(scratch: Path) -> dict[str, list[tuple[str, bytes]]]:
     """By format, so that each gets the same attention."""
     by_format = defaultdict(list)
-    for found in find_inputs([ROOT / "fixtures", ROOT / "docs" / "examples"], Options(), scratch).inputs:
+    for found in find_inputs(
+        [ROOT / "fixtures", ROOT / "docs" / "examples"], Options(), scratch, scratch / "none.duckdb"
+    ).inputs:
         data = found.source.path.read_bytes()
         data = gzip.decompress(data) if found.source.path.suffix == ".gz" else data
         by_format[found.reader.name].append((found.source.name, data[:LARGEST_SAMPLE]))
@@ -93,12 +96,14 @@ def damaged(data: bytes, rng: random.Random) -> bytes:
 
 
 def fault_of(path: Path, whole_load: bool) -> BaseException | None:
+    store = path.with_name("fuzz.duckdb")
     signal.setitimer(signal.ITIMER_PROF, MOST_CPU_SECONDS)
     try:
         if whole_load:
-            load(path.with_name("fuzz.duckdb"), [path], zone="Europe/Berlin")
+            load(store, [path], zone=ZONE)
         else:
-            read(find_inputs([path], Options(), path.parent).inputs[0], Options(), path.parent)
+            found = find_inputs([path], Options(), path.parent, store).inputs[0]
+            read(found, Options(), ZONE, path.parent)
     except WaitlensError as error:
         return error.__cause__  # only what a reader did not expect has one
     except KeyboardInterrupt:

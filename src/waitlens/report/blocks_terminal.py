@@ -22,7 +22,10 @@ def print_report(report: b.Report) -> None:
             out.print(styled(text, style))
     margin = 1 + max((cell_len(label) for block in report.blocks for label in _labels(block)), default=0)
     for before, block in zip([None, *report.blocks], report.blocks, strict=False):
-        if isinstance(block, b.Facts | b.Bars) and not isinstance(before, b.Heading | b.Paragraph):
+        is_apart = isinstance(block, b.Facts | b.Bars) or (
+            isinstance(before, b.Table) and isinstance(block, b.Table)
+        )
+        if is_apart and not isinstance(before, b.Heading | b.Paragraph):
             out.print()
         _print(out, block, margin)
 

@@ -38,7 +38,12 @@ def confirmation(site: Site, job_no: int, life: Sequence[Stretch], cause: str) -
     last = next(stretch for stretch in reversed(stretches) if stretch.cause == cause)
     after = [each for each in stretches if each.began_at >= last.ended_at and each.segment in WAIT_SEGMENTS]
     if last.evidence == "recorded" and "last_reason_held" not in last.assumes:
-        return _as_recorded(site, attempt, last, bool(after))
+        # A recorded reason lasts until the scheduler next looks. What ended the cause may have come just before.
+        before = next(
+            (each for each in own if each.ended_at == last.began_at and each.evidence == "derived"), None
+        )
+        derived = before and _as_derived(site, attempt, before, after)
+        return derived or _as_recorded(site, attempt, last, bool(after))
     is_circular = "options_inferred" in last.assumes  # how the wait ended is what gave this cause
     if last.evidence == "recorded" or is_circular or any(each.cause == "unknown" for each in after):
         return None

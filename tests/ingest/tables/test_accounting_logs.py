@@ -143,3 +143,9 @@ def test_torques_bare_records_give_reruns_and_jobs_that_never_started(lens, save
     lens.run("ingest", save("\n".join(lines), "whole"), "--tz", "UTC")
     assert lens.rows(LIVES) == [["1", "completed", 2, 181, 120], ["2", "cancelled", 1, 180, None]]
     assert lens.rows("select gpus from jobs order by job_id") == [[2], [None]]
+
+
+def test_an_absurd_time_limit_costs_only_its_record(lens, save):
+    absurd = f"03/13/2026 18:00:00;Q;10.head;{ASKED} Resource_List.walltime={'9' * 19}\n"
+    lens.run("ingest", save(PBS + absurd, "20260313"))
+    assert lens.rows("select list(job_id order by job_id) from jobs") == [[["7", "8"]]]

@@ -262,3 +262,16 @@ def test_a_table_of_clusters_alone_gives_several(lens, save):
         "ingest", save(f"{HEADER},gpus,cluster\n1,{TIMES},8,east\n2,{TIMES},8,west\n"), "--tz", "UTC"
     )
     assert [each["cluster"] for each in loaded["clusters"]] == ["east", "west"]
+
+
+def test_a_recorded_quota_wait_is_confirmed_by_the_job_that_left_before_the_next_pass(lens, save):
+    jobs = (
+        "job_id,team,gpus,submit_time,start_time,end_time\n"
+        "a,nlp,8,2026-03-13 09:00:00,2026-03-13 09:00:00,2026-03-13 11:00:00\n"
+        "b,nlp,8,2026-03-13 10:00:00,2026-03-13 11:01:02,2026-03-13 12:00:00\n"
+    )
+    log = "time,job,event,detail\n2026-03-13 10:00:00,b,调度失败,配额不足\n2026-03-13 11:01:02,b,调度成功,\n"
+    site = (save("team,gpu quota\nnlp,8\n", "quotas.csv"), save("node,gpus\ng1,8\ng2,8\n", "nodes.csv"))
+    lens.run("ingest", save(jobs), save(log, "log.csv"), *site, "--tz", "UTC")
+    tested = lens.json("diagnose", "b")["verdict"]["test"]
+    assert tested["summary"] == "Job a ended at 11:00:00. It started 1m 2s later."

@@ -110,3 +110,9 @@ def test_on_slurm_a_job_is_idle_if_every_step_peaked_low(lens, save, apart):
 def test_a_slurm_that_only_ever_says_0_has_measured_nothing(lens, save):
     assert "0 in every step" in lens.attempt("ingest", save("\n".join(sacct([("0",), ("0",)])) + "\n")).err
     assert lens.rows(IDLE) == []
+
+
+def test_a_series_with_broken_labels_costs_only_itself(load, lens):
+    load(FORMS["query"].replace('"gpu": "3"', '"gpu" "3"'))
+    assert lens.rows("select count(distinct device) from samples") == [[3]]
+    assert lens.rows("select count(*) from rejected_rows") == [[1]]

@@ -4,6 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from waitlens.diagnosis.commands import command, how_to_get
+from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.job import Life
 from waitlens.diagnosis.lookup import find_job
@@ -55,22 +56,22 @@ def test(diagnosis: Diagnosis) -> str:
     if delay is None or delay.cause == "unknown":
         return _("There is no cause to test.")
     if found := diagnosis.confirmation:
-        return _confirmed(life, delay.focus.evidence, found)
+        return _confirmed(life, delay, found)
     if delay.is_ongoing:
         return _("The wait is not over, so the record cannot test this yet.")
     return _("Nothing in the record confirms or refutes this.")
 
 
-def _confirmed(life: Life, evidence: str, found: Confirmation) -> str:
+def _confirmed(life: Life, delay: Delay, found: Confirmation) -> str:
     if found.turn:
         gap = max(0, found.at - found.turn.at)
         return sentences(
             _turn(life, found.turn), _(_MOVED_ON[found.moved_on][gap > 0]).format(gap=duration(gap))
         )
     pattern = (
-        _("A source records its end, at {time}.")
-        if evidence == "recorded"
-        else _("It started at {time}, with nothing changed.")
+        _("It started at {time}, with nothing changed.")
+        if delay.cause == "scheduler_latency"
+        else _("A source records its end, at {time}.")
     )
     return pattern.format(time=clock(life, found.at))
 

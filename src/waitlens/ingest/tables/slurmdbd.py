@@ -116,7 +116,7 @@ def read_jobs(table: Table, user: UserMap) -> None:
 
 
 def _listed(text: str | None, names: Mapping[str, str]) -> tres.Tres:
-    pairs = re.findall(r"(?:^|,)(\d+)=(\d{1,15})(?=,|$)", text or "")
+    pairs = re.findall(r"(?:^|,)(\d+)=([0-9]{1,15})(?=,|$)", text or "")
     return tres.parse(",".join(f"{names[number]}={amount}" for number, amount in pairs if number in names))
 
 

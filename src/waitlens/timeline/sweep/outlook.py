@@ -117,7 +117,9 @@ def _last_due(rows: pl.DataFrame, held: pl.DataFrame) -> list[int]:
     origin, last = rows.select(origin=pl.min("at"), last=pl.max("at") + 1).row(0)
 
     def on_axis(table: pl.DataFrame, time: str) -> pl.Series:
-        return table.select(pl.col("node") * (last - origin + 1) + pl.col(time).clip(origin, last) - origin).to_series()
+        return table.select(
+            pl.col("node") * (last - origin + 1) + pl.col(time).clip(origin, last) - origin
+        ).to_series()
 
     first, beyond = (
         on_axis(rows, "at").search_sorted(on_axis(held, time)) for time in ("began_at", "ended_at")

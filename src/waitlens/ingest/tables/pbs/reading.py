@@ -112,6 +112,8 @@ def _said(letter: str, pairs: dict[str, str]) -> dict[str, Any]:
         raise ValueError
     status, project = pairs.get("Exit_status", "0"), pairs.get("project")
     request, members = request_of(pairs)
+    if any(isinstance(size, int) and size >= 2**40 for size in request.values()):
+        raise OverflowError
     after = " ".join(re.findall(r"(?:^|,)after\w*(:[^,]*)", pairs.get("depend", "")))
     job = {
         "submitted_at": submitted,

@@ -105,11 +105,14 @@ def _from_json(source: Source, facts: Facts, runs: Runs) -> Iterator[pl.DataFram
                 line, end = line + text.count("\n", end, found.start()), found.end()
                 cells = pl.Series([found[2].translate(_PUNCTUATION)]).str.split(",").explode()
                 numbers = cells.cast(pl.Float64, strict=False).head(cells.len() // 2 * 2)
-                number, scale = _series(json.loads(found[1]), source, runs)
                 readings = pl.DataFrame(
                     {"at": counted_epochs(numbers.gather_every(2)), "value": numbers.gather_every(2, 1)}
                 )
-                yield readings.with_columns(series=number, scale=scale, line=line)
+                try:
+                    number, scale = _series(json.loads(found[1]), source, runs)
+                    yield readings.with_columns(series=number, scale=scale, line=line)
+                except json.JSONDecodeError:
+                    facts.reject(line, "The labels of a series are not valid JSON. Export it again.")
                 line += found[0].count("\n")
             text = text[end:]
             ceilings.OBJECT.check(len(text), source.label)
