@@ -1,6 +1,6 @@
 """Who goes first: a higher tier, then a higher priority, which may grow with age, then an earlier submission."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from waitlens.model.units import FOREVER
@@ -41,6 +41,14 @@ class Ageing(NamedTuple):
         return (
             job.priority + self.points(at - job.since) - self.points((job.seen_at or job.since) - job.since)
         )
+
+    def priorities(self, jobs: Sequence[Standing], at: int) -> list[float]:
+        """The same for a long line."""
+        gained = self.all_points(at, [job.since for job in jobs]) if self.max_age else [0] * len(jobs)
+        return [
+            job.priority + points if job.ages and not (job.seen_at or job.edits) else self.priority(job, at)
+            for job, points in zip(jobs, gained, strict=True)
+        ]
 
     def rank(self, job: Standing, at: int) -> tuple[float, int]:
         """A number that orders jobs as `priority` does, the lowest first, and until when it holds.

@@ -35,10 +35,10 @@ def phases(life: Life) -> list[Stretch]:
     return [phase for run in runs if (phase := replace(run[0], ended_at=run[-1].ended_at)).seconds]
 
 
-def places(life: Life) -> list[line.Place]:
+def places(life: Life, points: int = _PLACES) -> list[line.Place]:
     """Among the waiting jobs of its queue, at times spread evenly over the stretches in which it stood in line."""
     total = sum(stretch.seconds for stretch in life.competing)
-    offsets = sorted({(total - 1) * point // (_PLACES - 1) for point in range(_PLACES)}, reverse=True)
+    offsets = sorted({(total - 1) * point // (points - 1) for point in range(points)}, reverse=True)
     times, passed = [], 0
     for stretch in life.competing if total else ():
         while offsets and offsets[-1] < passed + stretch.seconds:

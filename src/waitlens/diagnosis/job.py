@@ -55,7 +55,7 @@ class Life:
     @cached_property
     def waits(self) -> list[waiting.WaitingAttempt]:
         """Its attempts as the timeline judged them."""
-        return waiting.of_job(self.store, self.job_no)
+        return self.site.waits_of(self.job_no)
 
     @cached_property
     def events(self) -> list[Event]:

@@ -33,7 +33,7 @@ def confirmation(site: Site, job_no: int, life: Sequence[Stretch], cause: str) -
     if cause == "unknown" or not own:
         return None
     number = max(own, key=lambda stretch: stretch.seconds).attempt
-    attempt = next(each for each in waiting.of_job(site.store, job_no) if each.attempt == number)
+    attempt = next(each for each in site.waits_of(job_no) if each.attempt == number)
     stretches = [stretch for stretch in life if stretch.attempt == number]
     last = next(stretch for stretch in reversed(stretches) if stretch.cause == cause)
     after = [each for each in stretches if each.began_at >= last.ended_at and each.segment in WAIT_SEGMENTS]

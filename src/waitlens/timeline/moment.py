@@ -26,7 +26,7 @@ from waitlens.timeline.site import Site, load_site
 def moment(store: Store, job_no: int, at: int) -> Moment | None:
     """None where the cluster's state is not known, unless a limit held the job."""
     site = load_site(store)
-    attempt = _as_at(site, waiting.of_job(store, job_no), at)
+    attempt = _as_at(site, site.waits_of(job_no), at)
     hits = rule_hits(site, attempt, at)
     candidates = None if Eras(site).at(at).blind else _candidates(site, attempt, at)
     if candidates is None:
@@ -75,14 +75,15 @@ def moment(store: Store, job_no: int, at: int) -> Moment | None:
 def nodes_of_job(store: Store, job_no: int, at: int) -> list[str]:
     """Those of its queue that could hold a member, and match its model, features, selectors and tolerations."""
     site = load_site(store)
-    candidates = _candidates(site, _as_at(site, waiting.of_job(store, job_no), at), at)
+    candidates = _candidates(site, _as_at(site, site.waits_of(job_no), at), at)
     found = (site.fleet.nodes[index] for index in indexes(nodes_of(candidates.whole) if candidates else 0))
     return [node.name for node in found if in_force(node, at)]
 
 
 def supply(store: Store, job_no: int, began: int, ended: int, points: int) -> list[tuple[int, float, float]]:
     """Time, what was free on its usable nodes, and the most that it could have had; at up to `points` times."""
-    site, attempts = load_site(store), waiting.of_job(store, job_no)
+    site = load_site(store)
+    attempts = site.waits_of(job_no)
     eras, finder, shown = Eras(site), CandidateFinder(site), site.fleet.layout.shown
     times = [at for at in range(began, ended, (ended - began) // points + 1) if not eras.at(at).blind]
     curve = []

@@ -11,6 +11,7 @@ from waitlens.model.records import Limit, Outage, Reservation, Setting
 from waitlens.model.vocabulary import NodeKnowledge
 from waitlens.store.open import Store
 from waitlens.store.reads import site as stored
+from waitlens.store.reads import waiting
 
 DEFAULT_PASS_SECONDS = 60
 _PATIENT_PASSES, _LEAST_PATIENCE = 3, 10
@@ -23,6 +24,13 @@ class Site:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self._waits: dict[int, list[waiting.WaitingAttempt]] = {}
+
+    def waits_of(self, job_no: int) -> list[waiting.WaitingAttempt]:
+        """A job's attempts as the timeline judges them."""
+        if job_no not in self._waits:
+            self._waits[job_no] = waiting.of_job(self.store, job_no)
+        return self._waits[job_no]
 
     @cached_property
     def known(self) -> stored.Knowledge:

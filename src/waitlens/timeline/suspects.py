@@ -43,7 +43,7 @@ class Suspect(NamedTuple):
 
 def suspects(site: Site, job_no: int, stretch: Stretch) -> list[Suspect]:
     """The likeliest first, and never none."""
-    attempt = next(each for each in waiting.of_job(site.store, job_no) if each.attempt == stretch.attempt)
+    attempt = next(each for each in site.waits_of(job_no) if each.attempt == stretch.attempt)
     if "jobs_hidden" in stretch.assumes:
         return [*_of_the_job(site, attempt, stretch), Suspect("hidden")]
     found = [Suspect("source", key) for key in missing_sources(site, stretch)]

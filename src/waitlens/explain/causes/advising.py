@@ -29,7 +29,7 @@ def allocated(delay: Delay) -> Advice:
 def by_rank(delay: Delay) -> Advice:
     """Rank decides who gets what comes free, so it is futile only where nothing went to another job meanwhile."""
     life = delay.life
-    places = history.places(life) if delay.is_ongoing else []
+    places = history.places(life, points=2) if delay.is_ongoing else []
     ahead = places[-1].submissions_ahead if places else 0
     # Under a limit, those ahead may be waiting for something else.
     if ahead and (delay.newcomers or delay.segment == "matching"):

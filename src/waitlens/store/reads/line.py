@@ -46,15 +46,20 @@ def _listed(at: int) -> str:
         group by all"""
 
 
-def rivals(store: Store, attempt_no: int, times: Sequence[int]) -> list[Rivals]:
-    """Those that were eligible and waiting at one of these times, which are in order."""
-    first, last = times[0], times[-1]
+def rivals(store: Store, attempt_no: int, times: Sequence[int], ages: bool) -> list[Rivals]:
+    """Those that were eligible and waiting at one of these times, which are in order.
+
+    Unless priority `ages`, all that became ready between two of the times stand alike.
+    """
+    first, last, listed = times[0], times[-1], list(map(int, times))
+    ready_at = "ready_at" if ages else f"list_filter({listed}, lambda t: t >= ready_at)[1]"
     return store.read(
         Rivals,
-        f"""(with own as (from internal.attempts where attempt_no = {attempt_no:d}),
+        f"""(with own as (select job_no, job_id, queue, submitted_at from internal.attempts where attempt_no = {attempt_no:d}),
             waiting as (
-                select a.*, greatest(a.eligible_at, a.submitted_at) as ready_at,
-                    list_filter({list(map(int, times))}, lambda t: t < a.waited_until)[-1] as last_seen,
+                select a.attempt_no, a.job_id, a.submitted_at, a.array_id, a.priority, a.priority_at, a.ages,
+                    a.requires, greatest(a.eligible_at, a.submitted_at) as ready_at,
+                    list_filter({listed}, lambda t: t < a.waited_until)[-1] as last_seen,
                     (a.submitted_at, length(a.job_id), a.job_id)
                         < (own.submitted_at, length(own.job_id), own.job_id) as is_earlier
                 from internal.attempts a, own
@@ -67,8 +72,8 @@ def rivals(store: Store, attempt_no: int, times: Sequence[int]) -> list[Rivals]:
             holds as (
                 select attempt_no, list([began_at, ended_at] order by began_at) as holds from internal.spans
                 where firm and cause in ('approval', 'user_hold', 'dependency') group by attempt_no)
-            select count(*) as jobs, array_id, ready_at, last_seen + 1 as waited_until, is_earlier, priority,
-                priority_at, ages, edits, requires, holds, listed
+            select count(*) as jobs, array_id, {ready_at} as ready_at, last_seen + 1 as waited_until, is_earlier,
+                priority, if({ages}, priority_at, null) as priority_at, ages, edits, requires, holds, listed
             from waiting left join edits using (attempt_no) left join holds using (attempt_no)
             left join ({_listed(last)}) using (job_id, submitted_at)
             anti join (select attempt_no from internal.cause_seconds where cause = 'infeasible') using (attempt_no)

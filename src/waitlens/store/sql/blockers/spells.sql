@@ -18,11 +18,13 @@ spells as materialized (
         select spell, cluster, attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers,
                min(began_at) as began_at, max(ended_at) as ended_at
         from waited group by all
-    ) s join (select * from internal.requests where job_no = {waiter}) a using (attempt_no)
+    ) s join internal.requests a on a.attempt_no = s.attempt_no and a.job_no = {waiter}
 ),
 -- The other attempts that were alive then. Each step after this gives some of them, with when they were in the way.
 nearby as not materialized (
-    select * from internal.attempts
+    select cluster, job_no, attempt_no, job_id, alias, array_id, owner, gpus, cpus, gpu_share, gpu_model, held_gpu_model,
+           exclusive, marks, submitted_at, waited_until, started_at, ran_until, ended_at
+    from internal.attempts
     where submitted_at <= {until} and coalesce(released_at, ran_until, waited_until) >= {since} - 3600
         and job_no <> {waiter}
 )
