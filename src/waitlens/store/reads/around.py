@@ -57,25 +57,32 @@ def others(store: Store, job: Job, segment: str, cause: str, period: tuple[int, 
     """Those submitted in the period, of which the slow lost `slow` seconds in the segment. An array counts once."""
     lost, since = f"{segment}_seconds", "ended_at" if segment == "release" else "submitted_at"
     alike = "cause = $cause" if segment == "submission" else "true"  # each owner sets their own conditions
-    groups = ", ".join(
-        f"""'{group}': {{'jobs': count(distinct submission) filter (meanwhile and {test}),
-            'slow': count(distinct submission) filter (slow and {test})}}"""
+    # Counting distinct values nine times over would cost far more than marking each submission once.
+    marks = ", ".join(
+        f"bool_or(meanwhile and {test}) as in_{group}, bool_or(slow and {test}) as slow_in_{group}"
         for group, test in _GROUPS.items()
+    )
+    groups = ", ".join(
+        f"'{group}': {{'jobs': count(*) filter (in_{group}), 'slow': count(*) filter (slow_in_{group})}}"
+        for group in _GROUPS
     )
     return store.read(
         Others,
         f"""(with arrays as (
                 select job_no, min(job_no) over (partition by array_id) as first_task from internal.attempts
                 where cluster = $cluster and attempt = 1 and array_id is not null
-                    and submitted_at between $earlier and $ended)
-            select {{{groups}}} as groups, count(distinct submission) filter (slow and cause = $cause) as same_cause,
-                median({lost}) filter (meanwhile and {_GROUPS["queue"]}) as queue_median_seconds,
-                median({lost}) filter (not meanwhile and {_GROUPS["queue"]}) as usual_median_seconds
-            from (select *, coalesce(first_task, job_no) as submission, {since} >= $began as meanwhile,
-                    meanwhile and {lost} >= $slow and {alike} as slow
+                    and submitted_at between $earlier and $ended),
+            others as materialized (
+                select queue, tenant, gpus, nodes, cause, {lost} as lost, coalesce(first_task, job_no) as submission,
+                    {since} >= $began as meanwhile, meanwhile and {lost} >= $slow and {alike} as slow
                 from internal.jobs left join arrays using (job_no)
-                where cluster = $cluster and {since} between $earlier and $ended and {lost} is not null)
-            where submission <> coalesce((select first_task from arrays where job_no = $job_no), $job_no))""",
+                where cluster = $cluster and {since} between $earlier and $ended and {lost} is not null
+                    and submission <> coalesce((select first_task from arrays where job_no = $job_no), $job_no))
+            from (select {{{groups}}} as groups, count(*) filter (has_cause) as same_cause from (
+                    select {marks}, bool_or(slow and cause = $cause) as has_cause from others where meanwhile
+                    group by submission)),
+                (select median(lost) filter (meanwhile) as queue_median_seconds,
+                    median(lost) filter (not meanwhile) as usual_median_seconds from others where {_GROUPS["queue"]}))""",
         job_no=job.job_no,
         queue=job.queue,
         tenant=job.tenant,
