@@ -78,7 +78,7 @@ def text(content):
 POD = "apiVersion: v1\nkind: Pod\nspec: "
 TOO_MUCH = {
     "30,000,000 cells": workbook,
-    "1,000,000 unstarted array tasks": text(HEADER + PENDING.replace("104|", "2_[1-4000000000]|")),
+    "5,000,000 unstarted array tasks": text(HEADER + PENDING.replace("104|", "2_[1-4000000000]|")),
     "200,000 different nodes": text(
         HEADER + "".join(DONE.replace("|n1", f"|r{n}n[1-199000]") for n in range(40))
     ),

@@ -267,6 +267,12 @@ def test_a_tenant_answers_for_its_siblings_use():
     assert first_by_fair_share(["nlp", "bio"], earlier, parents) == "bio"
 
 
+def test_a_job_may_wait_under_a_tenant_that_it_later_leaves():
+    moved = job("moved", at=1, gpus=8, tenant="nlp", earlier=((50, {"tenant": "typo"}),))
+    jobs = [job("holder", gpus=8, run=100), moved]
+    assert replay(nodes(), jobs, {"weight.fair_share": 1000}).starts["moved"] == 100
+
+
 def test_use_before_the_replay_begins_counts():
     assert first_by_fair_share(["nlp", "bio"]) == "nlp"
     assert first_by_fair_share(["nlp", "bio"], usage=[PastUse("nlp", "nlp", None, 800, 0, 0)]) == "bio"

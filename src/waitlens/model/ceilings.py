@@ -52,7 +52,7 @@ NESTING = Ceiling(200, "levels of nesting in YAML, JSON or TOML", "Export or wri
 ALIASED = Ceiling(1_000_000, "values behind the YAML aliases of one object", "Export it again.")
 NODES = Ceiling(200_000, "different nodes in its host lists", "Check their ranges.")
 NODE_NAMES = Ceiling(10_000_000, "names in all its host lists", _SHORTER)
-TASKS = Ceiling(1_000_000, "unstarted array tasks", "Check their ranges, or export fewer arrays at a time.")
+TASKS = Ceiling(5_000_000, "unstarted array tasks", "Check their ranges, or export fewer arrays at a time.")
 CEILINGS = (
     *(LINE, DOCUMENT, OBJECT, UNPACKED, PACKING, MEMBERS, ARCHIVES, EXPORTS),
     *(CELLS, NESTING, ALIASED, NODES, NODE_NAMES, TASKS),

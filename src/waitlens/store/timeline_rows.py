@@ -31,6 +31,23 @@ def add(store: Store, table: str, rows: pl.DataFrame) -> None:
             store.rows(f"insert into internal.{table} by name select *, $cluster as cluster from incoming")
 
 
+def find_twins(store: Store, first_few: int) -> None:
+    """After `cut_off`, and for as long as the load lasts. The sweep is spared the attempts in the table `twins`."""
+    store.db.execute(script("timeline/twins").format(first_few=f"{first_few:d}"))
+
+
+def add_with_twins(store: Store, table: str, rows: pl.DataFrame) -> None:
+    """Rows about attempts, which also hold for their twins."""
+    add(store, table, rows)
+    if rows.height and store.rows("from twins limit 1"):
+        with registered(store.db, "incoming", rows):
+            store.rows(
+                f"""insert into internal.{table} by name
+                select incoming.* replace (twins.job_no as job_no, twins.attempt_no as attempt_no), $cluster as cluster
+                from twins join incoming on incoming.attempt_no = twins.model order by twins.job_no"""
+            )
+
+
 def replace(store: Store, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
     store.rows(f"delete from internal.{table} where cluster = $cluster")
     add(store, table, pl.DataFrame(rows, infer_schema_length=None))

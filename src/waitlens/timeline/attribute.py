@@ -10,6 +10,7 @@ from waitlens.store.open import Store
 from waitlens.timeline.candidates import CandidateFinder
 from waitlens.timeline.incremental import clear_from, redraw
 from waitlens.timeline.site import Site
+from waitlens.timeline.sweep.backfill_test import deepest
 from waitlens.timeline.sweep.period import attribute_period, margin_for
 from waitlens.timeline.victims import longest_grace
 
@@ -24,6 +25,8 @@ def attribute(
     site = Site(store)
     first_day = (since - margin_for(site) - longest_grace(site)) // DAY * DAY
     clear_from(store, first_day)
+    # Behind the first of its kind and beyond backfill's reach, one more place in line makes no difference.
+    timeline_rows.find_twins(store, first_few=deepest(site) + 2)
     finder, batches = CandidateFinder(site), _batches(store, first_day)
     for done, (began, ended) in enumerate(batches, 1):
         with _without_collection():

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from waitlens.model.causes import CAUSES, WAIT_SEGMENTS
 from waitlens.model.stretch import Stretch
-from waitlens.store.reads import waiting
 from waitlens.store.reads.waiting import WaitingAttempt
 from waitlens.timeline.blockers import last_to_leave
 from waitlens.timeline.site import Site

@@ -49,7 +49,9 @@ def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> 
             arrays = {each.array_id for each in ahead if each.array_id}
             single = sum([each.jobs for each in ahead if not each.array_id])
             place, size = 1 + sum([each.jobs for each in ahead]), 1 + sum([each.jobs for each, _ in waiting])
-            found.append(Place(at, place, size, len(arrays) + single, max(compress(values, is_ahead), default=None)))
+            found.append(
+                Place(at, place, size, len(arrays) + single, max(compress(values, is_ahead), default=None))
+            )
     return found
 
 

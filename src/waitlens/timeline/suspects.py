@@ -7,7 +7,7 @@ from waitlens.cluster.nodes import in_force
 from waitlens.model.causes import WAIT_SEGMENTS
 from waitlens.model.resources import unpacked
 from waitlens.model.stretch import Stretch
-from waitlens.store.reads import line, waiting
+from waitlens.store.reads import line
 from waitlens.store.reads.waiting import WaitingAttempt
 from waitlens.timeline.site import Site
 from waitlens.timeline.turns import CLOCK_SLACK, Turn, turns_between

@@ -82,7 +82,8 @@ def others(store: Store, job: Job, segment: str, cause: str, period: tuple[int, 
                     select {marks}, bool_or(slow and cause = $cause) as has_cause from others where meanwhile
                     group by submission)),
                 (select median(lost) filter (meanwhile) as queue_median_seconds,
-                    median(lost) filter (not meanwhile) as usual_median_seconds from others where {_GROUPS["queue"]}))""",
+                    median(lost) filter (not meanwhile) as usual_median_seconds
+                from others where {_GROUPS["queue"]}))""",
         job_no=job.job_no,
         queue=job.queue,
         tenant=job.tenant,

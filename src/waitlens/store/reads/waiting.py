@@ -102,10 +102,11 @@ def attempt_at(attempts: list[WaitingAttempt], at: int) -> WaitingAttempt:
 
 
 def with_causes(store: Store, low: int, high: int, settled: str) -> list[WaitingAttempt]:
-    """Those with a stretch that has a cause in the period, but for the attempt_no in the relation `settled`."""
+    """Those with a stretch that has a cause in the period, but for twins and those in the relation `settled`."""
     # In two steps, so that the wide rows of earlier periods are not read.
     store.rows(f"""create or replace temp table chosen as
-        select attempt_no from internal.attempts anti join {settled} using (attempt_no)
+        select attempt_no from internal.attempts
+        anti join {settled} using (attempt_no) anti join twins using (attempt_no)
         where cluster = $cluster and submitted_at < {high:d} and (
             (waited_until > submitted_at and waited_until > {low:d})
             or coalesce(first_step_at, process_at) > greatest(started_at, {low:d})

@@ -1,5 +1,6 @@
 """Whether backfill would have taken a job: it had room that no job ahead could use before it would have ended."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -32,6 +33,11 @@ class Probe(NamedTuple):
     at: int
     part: WaitSlice
     head: int
+
+
+def deepest(site: Site) -> int:
+    """The highest bound that was ever set on how many jobs backfill tries."""
+    return max((int(json.loads(each.value) or 0) for each in site.settings if each.key in _DEPTHS), default=0)
 
 
 class BackfillTest:

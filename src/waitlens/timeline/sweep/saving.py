@@ -60,7 +60,8 @@ class Saver:
 
     def _store(self, table: str, rows: pl.DataFrame) -> None:
         moved = (pl.col(name) + taken + 1 for name, taken in self._taken.items() if name in rows.columns)
-        timeline_rows.add(self._site.store, table, rows.with_columns(moved))
+        add = timeline_rows.add_with_twins if "job_no" in rows.columns else timeline_rows.add
+        add(self._site.store, table, rows.with_columns(moved))
 
     def _clipped(self, rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.with_columns(pl.col("began_at", "ended_at").clip(self._began, self._ended))

@@ -1,7 +1,8 @@
 """Job ids, and the one row that stands for all the unstarted tasks of an array."""
 
 import re
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from waitlens.model import ceilings
 
 _ID = r"^[0-9]{1,18}(?:_[0-9]+|_\[.+\]|\+[0-9]{1,9})?$"
 _TASKS = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18})(?::([1-9][0-9]{0,8}))?)?")
+_TASKS_PER_BATCH = 100_000
 
 col = pl.col
 
@@ -33,18 +35,16 @@ def with_ids(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def expanded(rows: pl.DataFrame, facts: Facts) -> pl.DataFrame:
-    """One row per task."""
+def expanded(rows: pl.DataFrame, facts: Facts) -> Iterator[pl.DataFrame]:
+    """One row per task, in batches, since one row may stand for millions."""
     is_range = rows["job_id"].str.ends_with("]")
-    if not is_range.any():
-        return rows
-    ranges = rows.filter(is_range)
-    tasks = [task_ids(job_id, facts) for job_id in ranges["job_id"]]
+    yield rows.filter(~is_range)
     throttle = col("job_id").str.extract("%([1-9][0-9]{0,8})").cast(pl.Int64)
-    ranges = ranges.with_columns(
-        array_limit=pl.coalesce(throttle, "array_limit"), job_id=pl.Series(tasks, dtype=pl.List(pl.String))
-    )
-    return pl.concat([rows.filter(~is_range), ranges.explode("job_id")])
+    ranges = rows.filter(is_range).with_columns(array_limit=pl.coalesce(throttle, "array_limit"))
+    tasks = ((row, task) for row, job_id in enumerate(ranges["job_id"]) for task in task_ids(job_id, facts))
+    while batch := list(islice(tasks, _TASKS_PER_BATCH)):
+        places, ids = zip(*batch, strict=True)
+        yield ranges[list(places)].with_columns(job_id=pl.Series(ids))
 
 
 def with_own_parents(rows: pl.DataFrame) -> pl.DataFrame:
@@ -56,7 +56,7 @@ def with_own_parents(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(depends_on=parents.str.strip_suffix(",").str.split(","))
 
 
-def task_ids(job_id: str, facts: Facts) -> list[str]:
+def task_ids(job_id: str, facts: Facts) -> Iterable[str]:
     """The jobs that `7_[1-3,8%2]` stands for. Any other id stands for itself."""
     if "_[" not in job_id:
         return [job_id]
@@ -74,4 +74,4 @@ def task_ids(job_id: str, facts: Facts) -> list[str]:
             )
     total = sum(map(len, spans))
     ceilings.spend(ceilings.TASKS, total)
-    return [f"{array}_{task}" for task in chain(*spans)] or [array]
+    return (f"{array}_{task}" for task in chain(*spans)) if total else [array]

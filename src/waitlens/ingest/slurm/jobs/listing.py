@@ -65,9 +65,9 @@ class Listing:
         self._names_gpus.update(rows["tres_names_gpus"].drop_nulls().unique())
         rows = _with_names(rows)
         self._facts.add_frame(Note, _typed_otherwise(rows))
-        rows = arrays.with_own_parents(arrays.expanded(_described(rows), self._facts))
-        self._components.append(rows.filter(heterogeneous.is_component()))
-        self._batches.append(_compact(rows.filter(~heterogeneous.is_component())))
+        for jobs in map(arrays.with_own_parents, arrays.expanded(_described(rows), self._facts)):
+            self._components.append(jobs.filter(heterogeneous.is_component()))
+            self._batches.append(_compact(jobs.filter(~heterogeneous.is_component())))
 
     def add_rows(self, rows: Iterable[tuple[int, Row]]) -> None:
         """For formats that are read a job at a time, each with its line."""
@@ -225,11 +225,13 @@ def _described(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _compact(rows: pl.DataFrame) -> pl.DataFrame:
-    """An empty column becomes one value, and text is copied, since a cell keeps its whole block alive."""
+    """A column that is all alike becomes one value, and text is copied, since a cell keeps its whole block alive."""
 
     def compacted(column: pl.Series) -> pl.Expr:
         if column.null_count() == rows.height:
             return pl.lit(None, column.dtype).alias(column.name)
+        if not column.dtype.is_nested() and not column.has_nulls() and (column == column[0]).all():
+            return pl.lit(column[0], column.dtype).alias(column.name)
         is_text = column.dtype == pl.String
         return col(column.name).str.pad_end(1) if is_text else col(column.name)
 
