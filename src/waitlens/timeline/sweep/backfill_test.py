@@ -59,7 +59,7 @@ class BackfillTest:
             return
         outlook = cache(self._outlook)
         arriving = sorted(range(len(self._ranked)), key=lambda place: -self._ranked[place].began)
-        waiting: list[int] = []
+        waiting, ends = list[int](), [part.ended for part in self._ranked]
         for at, alike in groupby(sorted(probes, key=attrgetter("at")), attrgetter("at")):
             # Mostly the first in line settles it, and the rest of the line need not be listed.
             doubtful, known = {}, dict[object, bool]()
@@ -72,7 +72,7 @@ class BackfillTest:
             if doubtful:
                 while arriving and self._ranked[arriving[-1]].began <= at:
                     waiting.append(arriving.pop())
-                waiting = sorted(place for place in waiting if self._ranked[place].ended > at)
+                waiting = sorted([place for place in waiting if ends[place] > at])
                 line = [self._ranked[place] for place in waiting]
                 if whatever_rank:
                     line.sort(key=doubtful.__contains__)
@@ -85,12 +85,14 @@ class BackfillTest:
         ahead: dict[FitWatch, WaitSlice] = {}
         for part in line:
             keys = [(field, field and getattr(part.attempt.who, field)) for field in depths] if depths else []
-            if part in probes and self._has_room(outlook, probes[part], ahead.values()):
-                yield probes[part], all(tried[key] < depths[key[0]] for key in keys)
+            if (probe := probes.pop(part, None)) and self._has_room(outlook, probe, ahead.values()):
+                yield probe, all(tried[key] < depths[key[0]] for key in keys)
+            if not probes:
+                return
             if not (part.limits and part.limits.history.at(at)):
                 ahead.setdefault(part.watch, part)
-                if keys:
-                    tried.update(keys)
+                for key in keys:
+                    tried[key] += 1
 
     def _has_room(self, outlook: Callable[[], Outlook], probe: Probe, ahead: Iterable[WaitSlice]) -> bool:
         """Off every node that the scheduler may have kept for one of these jobs."""
