@@ -41,7 +41,10 @@ def load(folder: Path, began: int, waiting: list[str]) -> Cost:
 def measure_array(folder: Path, targets: Targets, tasks: int, days: int) -> None:
     began = ENDED - days * DAY
     loaded = load(folder / f"array{tasks}", began, [row(f"{NODES + 1}_[0-{tasks - 1}]", began + 100, 2)])
-    work, figure = f"Ingest {tasks:,} array tasks, pending for {days} days", f"{loaded.seconds:.1f} s, {loaded.megabytes:,.0f} MB"
+    work, figure = (
+        f"Ingest {tasks:,} array tasks, pending for {days} days",
+        f"{loaded.seconds:.1f} s, {loaded.megabytes:,.0f} MB",
+    )
     targets.report(work, figure, "2 GB", loaded.megabytes <= 2048)
 
 
@@ -49,8 +52,12 @@ def measure_diagnosis(folder: Path, targets: Targets) -> None:
     began = ENDED - 2 * DAY
     load(folder / "deep", began, [row(NODES + n, began + 100 + n, 2 << n % 3) for n in range(1, WAITING + 1)])
     for option, *more in (["--what-if"], ["--html", folder / "job.html"]):
-        seconds = cost(*WAITLENS, "diagnose", WAITING * 3 // 4, option, *more, "--db", folder / "deep.duckdb").seconds
-        targets.report(f"`diagnose {option}` among {WAITING:,} waiting jobs", f"{seconds:.1f} s", "10 s", seconds <= 10)
+        seconds = cost(
+            *WAITLENS, "diagnose", WAITING * 3 // 4, option, *more, "--db", folder / "deep.duckdb"
+        ).seconds
+        targets.report(
+            f"`diagnose {option}` among {WAITING:,} waiting jobs", f"{seconds:.1f} s", "10 s", seconds <= 10
+        )
 
 
 def main() -> None:

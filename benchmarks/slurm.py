@@ -1,4 +1,4 @@
-"""Loads, extends, diagnoses, reviews and replays a synthetic Slurm history, each beside its peer. Times are CPU seconds.
+"""Loads, extends, diagnoses, reviews and replays a synthetic Slurm history. Times are CPU seconds.
 
     pip install slurm2sql
     python benchmarks/slurm.py [JOBS]
@@ -89,9 +89,13 @@ def measure_replays(folder: Path, targets: Targets) -> None:
     easy = cost(*command).seconds
     rate = 2 * jobs / easy
     figure = f"{easy:.1f} s, {rate:,.0f} jobs/s, {rate / peer:.1f} times slurm2sql's {peer:,.0f}"
-    targets.report(f"Replay {jobs:,} jobs, as recorded and with EASY", figure, "1.2 times", rate >= 1.2 * peer)
+    targets.report(
+        f"Replay {jobs:,} jobs, as recorded and with EASY", figure, "1.2 times", rate >= 1.2 * peer
+    )
     ratio = cost(*command, "--set", "weight.fair_share=10000", "--set", "weight.age=1000").seconds / easy
-    targets.report("The same under fair share and age", f"{ratio:.1f} times as long", "1.4 times", ratio <= 1.4)
+    targets.report(
+        "The same under fair share and age", f"{ratio:.1f} times as long", "1.4 times", ratio <= 1.4
+    )
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ A query is a `Row` class, whose fields name the columns of its `SQL`. Beside its
     $cluster, $began, $ended   the cluster and the period
     $horizon                   a time by which their waits are over
     $size                      the column that measures a job: gpus, or cpus where there are none
+    $holdings                  what jobs held, each on its node or pool
     $their_jobs                the chosen rows of internal.jobs, with their `size`
     $their_NAME                the rows of internal.NAME that belong to those jobs
     $ours                      a condition: the job or attempt is of the cluster, and of the chosen tenant and queue
@@ -17,6 +18,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, TypeVar
 
 from waitlens.model.data import Data
 from waitlens.store.open import Store, quoted
+from waitlens.store.reads.site import knowledge
+from waitlens.store.reads.usage import holdings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -188,6 +191,8 @@ class Selection:
 
         def spell(found: re.Match[str]) -> str:
             name, table = found[1], found[1].removeprefix("their_")
+            if name == "holdings":
+                return f"({holdings(knowledge(self.store).knowledge)})"
             if name in macros or name == table:
                 return macros.get(name) or _literal(values[name])
             return f"(select * from internal.{table} where {theirs})"

@@ -50,7 +50,6 @@ def with_holders(figures: str, only: str = "true") -> str:
 
     `figures` may read the wait `w`, the holding `h` with its attempt's columns, and HELD.
     """
-    pooled = "(select knowledge = 'pool' from internal.node_knowledge where cluster = $cluster)"
     during = "cluster = $cluster and released_at > $began and began_at < $horizon and $size > 0"
     return f"""with {costliest(only)}, nodes as materialized (
             select attempt_no, unnest(nodes) as node from internal.pools join (
@@ -60,10 +59,8 @@ def with_holders(figures: str, only: str = "true") -> str:
         ), held as (
             select h.node, h.began_at, h.released_at, h.$size as size, a.held_$size as job_size, a.job_no, a.job_id,
                 a.submitted_at, a.started_at, a.priority, a.qos, sizes.size as node_size
-            from (
-                select * from internal.holdings where not {pooled} and {during}
-                union all select * from internal.pool_holdings where {pooled} and {during}
-            ) h semi join nodes using (node) join internal.attempts a on a.attempt_no = h.attempt_no
+            from (select * from $holdings where {during}) h
+            semi join nodes using (node) join internal.attempts a on a.attempt_no = h.attempt_no
             join {SIZES} sizes on sizes.node = h.node
             where a.submitted_at < $horizon and coalesce(a.released_at, a.ran_until, a.waited_until) >= $began
         ), overlapping as materialized (  -- or the join on nodes would come first, and pair each wait with all time
