@@ -56,7 +56,7 @@ def places(site: Site, attempts: list[WaitingAttempt], times: Sequence[int]) -> 
 
 
 def _stands_in_line(rivals: line.Rivals, at: int) -> bool:
-    is_held = any(began <= at < (ended or at + 1) for began, ended in rivals.holds or ())
+    is_held = rivals.holds and any(began <= at < (ended or at + 1) for began, ended in rivals.holds)
     return rivals.ready_at <= at < rivals.waited_until and not is_held
 
 

@@ -55,8 +55,7 @@ def rivals(store: Store, attempt_no: int, times: Sequence[int], ages: bool) -> l
     ready_at = "ready_at" if ages else f"list_filter({listed}, lambda t: t >= ready_at)[1]"
     return store.read(
         Rivals,
-        f"""(with own as (
-                select job_no, job_id, queue, submitted_at from internal.attempts where attempt_no = {attempt_no:d}),
+        f"""(with own as (from internal.attempts where attempt_no = {attempt_no:d}),
             waiting as (
                 select a.attempt_no, a.job_id, a.submitted_at, a.array_id, a.priority, a.priority_at, a.ages,
                     a.requires, greatest(a.eligible_at, a.submitted_at) as ready_at,
