@@ -135,3 +135,13 @@ def test_the_stragglers_at_an_exports_beginning_are_not_its_worst_week(tmp_path)
         log.job(f"job{at}", at, at + wait, at + wait + 60, gpus=1)
     log.load(tmp_path, until=35 * DAY).run("review", "--no-replay", "--markdown", tmp_path / "review.md")
     assert "**Worst week:** 2026-03-23 to 2026-03-30" in (tmp_path / "review.md").read_text()
+
+
+def test_a_day_inside_a_long_episode_is_not_called_usual(tmp_path):
+    log = EventLog(nodes=["n1"])
+    for at in range(0, 80 * DAY, 6 * HOUR):
+        began = at + DAY * (20 * DAY <= at < 40 * DAY)
+        log.job(f"job{at}", at, began, began + 900, on=["n1"], gpus=1)
+    lens = log.load(tmp_path, until=80 * DAY)
+    [episode] = lens.json("review", "--no-replay")["episodes"]
+    assert lens.json("diagnose", "--from", iso(30 * DAY), "--to", iso(31 * DAY))["episodes"] == [episode]

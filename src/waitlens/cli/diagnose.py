@@ -97,9 +97,9 @@ def command(
     with progress(_("Replaying its wait")) if replays else nullcontext():
         added = beside(diagnosis, what_ifs=replays)
 
+    if html or markdown:  # first, since a closed pipe ends the program
+        save_pages(full_report(diagnosis, added), html, markdown, store)
     if as_json:
         print_json(document(diagnosis, added))
     else:
         print_report(brief_report(diagnosis, added))
-    if html or markdown:
-        save_pages(full_report(diagnosis, added), html, markdown, store)

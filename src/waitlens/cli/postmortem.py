@@ -13,8 +13,8 @@ from waitlens.review.postmortem import post_mortem
 
 def tell(scope: Scope, html: Path | None, markdown: Path | None, as_json: bool) -> None:
     found = post_mortem(scope)
+    save_pages(report(found, in_full=True), html, markdown, scope.store)
     if as_json:
         print_json(document(found))
     else:
         print_report(report(found, in_full=False))
-    save_pages(report(found, in_full=True), html, markdown, scope.store)

@@ -15,6 +15,7 @@ from waitlens.store.reads.review.triggers import Holder, Life, Trigger
 from waitlens.store.reads.selection import CauseTime
 
 _SHORT = 2 * DAY  # a longer period has triggers only in its episodes
+_QUARTER = 13 * WEEK
 
 
 class Normal(Waits, When):
@@ -43,6 +44,10 @@ def post_mortem(scope: Scope) -> PostMortem:
     period, margin = Period(scope.began, scope.ended), max(WEEK, 2 * scope.seconds)
     around, normal = scope.during(Period(scope.began - margin, scope.ended + margin)), _normal(scope)
     worst = episodes(State(around), within=period)
+    # Where the weeks around it were bad too, only a review's longer view shows the episode.
+    quarter = scope.during(Period(scope.began - _QUARTER, scope.ended + _QUARTER))
+    if not worst and quarter.seconds > around.seconds:
+        worst = episodes(State(quarter), within=period)
     found = [
         trigger for episode in worst for trigger in episode.triggers if trigger.at.timestamp() < scope.ended
     ]
