@@ -86,7 +86,7 @@ def _candidates(source: Source) -> Iterator[Header]:
 def _heads(titles: tuple[str, ...], below: list[list[str]]) -> bool:
     """Whether rows of its width follow, of which it is not just one more."""
     said = (tuple(map(str.strip, row)) for row in below if re.match(r"[^#]*?\w", "".join(row)))
-    rows = [row for row in said if row != titles]
+    rows = [row for row in said if not set(row) >= set(titles)]  # the header of a further export
     fitting = [row for row in rows if len(row) <= len(titles) + 1 and 2 * len(row) > len(titles)]
     # Among rows of figures, one with none is the header of a joined export, and may repeat these titles.
     data = [row for row in fitting if any(cell[:1].isdigit() for cell in row)] or fitting
