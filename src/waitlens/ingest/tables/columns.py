@@ -36,10 +36,15 @@ _OF_A_TIME = re.compile(r"\b(?:date|day|time|clock|at|on|of)\b|日期|时间|时
 _OF_A_DURATION = re.compile(r"dura|elapsed|wait|limit|wall|^run ?time|^queue|时长|耗时|时限|排队|等待|^运行")
 
 
+def plain_forms(text: str) -> str:
+    """Without full-width letters or traditional characters."""
+    return unicodedata.normalize("NFKC", text).translate(_SIMPLIFIED)
+
+
 @lru_cache(maxsize=4096)
 def words_of(title: str) -> tuple[str, ...]:
     """The same for "Submit Time", "submitTime" and "submit_time"."""
-    plain = unicodedata.normalize("NFKC", title).translate(_SIMPLIFIED)
+    plain = plain_forms(title)
     apart = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", plain).lower()
     return tuple(re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", apart))
 

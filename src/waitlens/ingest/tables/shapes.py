@@ -1,11 +1,11 @@
 """A request in one cell: `4*A800-80G 48C 480G`, `gpu=8,cpu=96,mem=960Gi`, `2 x (8 H100, 96 vCPU)`, `8卡/96核`."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
 from waitlens.ingest.slurm import tres
+from waitlens.ingest.tables.columns import plain_forms
 from waitlens.ingest.tables.quantities import MEGABYTES, with_units
 
 
@@ -49,7 +49,7 @@ _KEYS = {
 }
 _OTHER = r"disk|storage|ssd|shm|vram|gpu[ _]?mem(?:ory)?|rdma\S*?|显存|磁盘|存储|硬盘"
 _NUMERALS = {"单": 1, "双": 2, "两": 2, "四": 4, "八": 8}
-_MEMORY = r"mem(?:ory)?|ram|内存"
+_MEMORY = r"mem(?:ory)?|ram|内存|记?忆体"
 
 
 @lru_cache(maxsize=2**12)
@@ -86,7 +86,7 @@ class _Cell:
     """Each part is taken out once it is understood, so that its digits cannot be read again."""
 
     def __init__(self, text: str) -> None:
-        text = unicodedata.normalize("NFKC", text[:_LONGEST])
+        text = plain_forms(text[:_LONGEST])
         text = re.sub(r"[单双两四八](?=机|卡(?!显存))", lambda word: str(_NUMERALS[word[0]]), text)
         text = re.sub(r"[\"'{}]|[a-z.]+\.(?:com|io|ai)/", "", re.sub(r"\s+", " ", text))
         self.rest = re.sub(
