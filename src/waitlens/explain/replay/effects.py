@@ -18,6 +18,11 @@ _NOTABLE: Final = 0.1  # of the larger figure
 def effect_document(effect: Effect) -> Document:
     compared = effect.comparison
     brief = [summary.outcome(compared, effect.unit)]
+    before, after = compared.before.wait.p99, compared.after.wait.p99
+    if abs(after - before) > _NOTABLE * max(before, after):
+        brief.append(
+            _("The p99 wait goes from {old} to {new}.").format(old=duration(before), new=duration(after))
+        )
     if "max_preparation" in effect.changes:
         brief.append(_("Preparation is not part of the wait, so the jobs' own quicker start comes on top."))
     return {
@@ -47,9 +52,6 @@ def _besides(effect: Effect) -> Iterator[str]:
         yield _("The draws range from {more} job-hours more of waiting to {less} less.").format(
             more=more, less=less
         )
-    before, after = compared.before.wait.p99, compared.after.wait.p99
-    if abs(after - before) > _NOTABLE * max(before, after):
-        yield _("The p99 wait goes from {old} to {new}.").format(old=duration(before), new=duration(after))
     before, after = compared.before.lost_hours, compared.after.lost_hours
     if before - after > _NOTABLE * before and before >= 0.1:
         text = _("The work lost to preemption falls from {old} to {new}.")

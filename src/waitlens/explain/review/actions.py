@@ -62,13 +62,22 @@ _FACTORS: dict[Factor, tuple[str, str]] = {
         N_("Ask the teams whether they need guarantees, and load any as guarantee_gpus."),
     ),
 }
-# The change, and why.
-_CHOICES = {
-    "preemption": (
+
+
+class ChoiceWords(NamedTuple):
+    title: str
+    change: str
+    why: str
+
+
+CHOICES = {
+    "preemption": ChoiceWords(
+        N_("Preemption by priority"),
         N_("Let jobs preempt those of lower priority."),
         N_("Preemption by priority shortens the replay's mean wait by a fifth or more."),
     ),
-    "shares": (
+    "shares": ChoiceWords(
+        N_("Fair shares"),
         N_("Let the tenant that holds least go first, if those who lose by it can wait."),
         N_("Fair shares between tenants shorten the replay's mean wait by a fifth or more."),
     ),
@@ -99,13 +108,19 @@ def action(plan: Plan, own: Action) -> ActionTold:
     rank, trial = next(n for n, each in enumerate(plan.actions, 1) if each is own), own.trial
     effect = effect_document(trial.result) if trial and trial.result else None
     if own.choice:
-        change, why = map(_, _CHOICES[own.choice])
+        change, why = _(CHOICES[own.choice].change), _(CHOICES[own.choice].why)
         return ActionTold(
             rank, own.stage, [], _(OWNERS["admins"]), change, why, own.command, effect, None, 28, _(ROLLBACK)
         )
     if plan.capacity and plan.capacity.order and not own.findings:
-        why = _(
-            "The demand is sustained, and the cheaper fixes leave the p90 wait over {target}. The effect includes them."
+        fixes = _(", ").join(spelled(plan.capacity.fixed.changes))
+        why = (
+            _(
+                "The demand is sustained, and the cheaper fixes ({changes}) leave the p90 wait over {target}. "
+                "The effect includes them."
+            )
+            if fixes
+            else _("The demand is sustained, and no cheaper fix brings the p90 wait within {target}.")
         )
         return ActionTold(
             rank,
@@ -113,7 +128,7 @@ def action(plan: Plan, own: Action) -> ActionTold:
             [],
             _(OWNERS["platform"]),
             _("Add {order}.").format(order=_order(plan.capacity.order, plan.capacity.unit)),
-            why.format(target=duration(plan.capacity.target or 0)),
+            why.format(changes=fixes, target=duration(plan.capacity.target or 0)),
             own.command,
             effect,
             None,
@@ -249,14 +264,10 @@ def _order(order: Order, unit: str) -> str:
         of_model = ngettext("{number} {model} node", "{number} {model} nodes", many).format(
             number=number(many), model=model
         )
-        said = of_model if model else amount(many, unit if each.hardware.is_pool else "nodes")
-        return (
-            _("{nodes} ({spare} as failure margin)").format(nodes=said, spare=number(each.spare))
-            if each.spare
-            else said
-        )
+        return of_model if model else amount(many, unit if each.hardware.is_pool else "nodes")
 
-    return listing([*map(lot, order.lots)], len(order.lots))
+    said, spare = listing([*map(lot, order.lots)], len(order.lots)), sum(each.spare for each in order.lots)
+    return _("{nodes} ({spare} as failure margin)").format(nodes=said, spare=number(spare)) if spare else said
 
 
 def choice_summary(choice: Choice) -> str:

@@ -94,7 +94,7 @@ def headline(review: Review, item: Headline) -> HeadlineTold:
             loser = told.effect["losers"] and _("Loses most: {group}.").format(group=told.effect["losers"][0])
             effect = sentences(_("In replay: {result}").format(result=told.effect["brief"]), loser or None)
         if not item.action.findings:
-            title = _("Preemption or shares?") if item.action.choice else _("More hardware")
+            title = _(actions.CHOICES[item.action.choice].title) if item.action.choice else _("More hardware")
             return HeadlineTold(title, told.why, told.change, told.owner, effect=effect)
         first = explained(item.action.findings[0])
         return HeadlineTold(
@@ -113,7 +113,7 @@ def headline(review: Review, item: Headline) -> HeadlineTold:
             "{share} of the explained queued time went to waiting for room, or behind jobs that did."
         ).format(share=percent(hardware.room_share))
         return HeadlineTold(
-            _("Would more hardware help?"),
+            _("More hardware"),
             sentences(text, actions.hardware_answer(hardware)),
             decision,
             platform,

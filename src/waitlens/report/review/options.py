@@ -100,6 +100,7 @@ def capacity(review: Review) -> Iterator[Block]:
                 _("Note"),
             ],
             [[row.option, time(row.p90), meets[row.meets_target], row.note or ""] for row in options],
+            shown=len(options),
         )
 
 
@@ -107,9 +108,13 @@ def preemption_or_shares(review: Review) -> Iterator[Block]:
     choice = review.plan.choice
     yield Heading(_("Preemption or shares?"))
     yield Paragraph(actions.choice_summary(choice))
-    labels = {"preemption": _("Preemption by priority"), "shares": _("Fair shares")}
     if choice.trials:
-        yield Facts([(labels[name], actions.outcome(trial)) for name, trial in choice.trials.items()])
+        yield Facts(
+            [
+                (_(actions.CHOICES[name].title), actions.outcome(trial))
+                for name, trial in choice.trials.items()
+            ]
+        )
     rows = [[row.factor, _(actions.LEANS[row.leans]), row.evidence] for row in actions.factors(choice)]
     yield Table([_("Factor"), _("Points to"), _("Evidence, or what would give it")], rows)
 
