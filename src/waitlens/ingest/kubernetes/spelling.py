@@ -4,7 +4,7 @@ import json
 import re
 from shlex import join, quote
 
-from waitlens.ingest.kubernetes.kinds import KINDS
+from waitlens.ingest.kubernetes.kinds import CONFIG_MAPS, KINDS
 from waitlens.model.fixes import Command, Fix, JobName
 from waitlens.model.stretch import RuleHit
 
@@ -54,6 +54,8 @@ def command(fix: Fix, job: JobName) -> Command | None:
             return Command(f"{kubectl} get events --field-selector reason=FailedScheduling")
         case "show_limits":
             return Command(f"{kubectl} describe resourcequotas")
+        case "show_setting" if fix.names:
+            return _show_setting(fix.names[0])
         case _:
             return None
 
@@ -64,6 +66,18 @@ def _patch(kubectl: str, target: str, path: str, new: object, old: object) -> Co
         new, old = {key: new}, {key: old}
     do, undo = (f"{kubectl} patch {target} --type=merge -p {quote(json.dumps(each))}" for each in (new, old))
     return Command(do, undo)
+
+
+def _show_setting(key: str) -> Command | None:
+    """The keys are those of assembly/rules.py: "Kueue: fairSharing", "ResourceQuota nlp/gpus: scopes"."""
+    kind, _, name = key.partition(":")[0].partition(" ")
+    if kind.lower() in CONFIG_MAPS:
+        namespace, name, _ = CONFIG_MAPS[kind.lower()]
+        return Command(f"kubectl -n {namespace} get configmap {name} -o yaml")
+    if kind not in _RESOURCES:
+        return None
+    namespace, _, name = name.rpartition("/")
+    return Command(join(["kubectl", *["-n", namespace] * bool(namespace), "get", _RESOURCES[kind], name, "-o", "yaml"]))
 
 
 def _start(kubectl: str, queue: str, said: str) -> Command:
