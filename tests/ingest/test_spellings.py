@@ -67,7 +67,12 @@ def test_a_kubernetes_job_is_addressed_in_its_namespace():
         ),
         (Fix("lift_gate", ("budget",)), "Job", 'pod train-0 train-1 -p \'{"spec": {"schedulingGates"', None),
         (Fix("show_setting", ("Kueue: fairSharing",)), "Job", "get configmap kueue-manager-config", None),
-        (Fix("show_setting", ("ResourceQuota cv/q: scopes",)), "Job", "-n cv get resourcequotas q -o yaml", None),
+        (
+            Fix("show_setting", ("ResourceQuota cv/q: scopes",)),
+            "Job",
+            "-n cv get resourcequotas q -o yaml",
+            None,
+        ),
         (Fix("cancel"), "VolcanoJob", "delete jobs.batch.volcano.sh train", None),
         (Fix("show_job"), "LeaderWorkerSet", "describe pod train", None),
         (

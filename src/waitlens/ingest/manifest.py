@@ -66,7 +66,7 @@ def _parse(text: str) -> Manifest | None:
         manifest = Manifest(**json.loads(text))
         times = [manifest.taken_at, manifest.true_at, manifest.jobs_from or 0, *manifest.files.values()]
         names = [manifest.zone, manifest.cluster or "", *(manifest.unread or {}).values()]
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return None
     is_sound = all(isinstance(time, int) for time in times) and all(isinstance(name, str) for name in names)
     return manifest if is_sound else None

@@ -77,7 +77,9 @@ def _show_setting(key: str) -> Command | None:
     if kind not in _RESOURCES:
         return None
     namespace, _, name = name.rpartition("/")
-    return Command(join(["kubectl", *["-n", namespace] * bool(namespace), "get", _RESOURCES[kind], name, "-o", "yaml"]))
+    return Command(
+        join(["kubectl", *["-n", namespace] * bool(namespace), "get", _RESOURCES[kind], name, "-o", "yaml"])
+    )
 
 
 def _start(kubectl: str, queue: str, said: str) -> Command:

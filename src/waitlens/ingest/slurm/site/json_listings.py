@@ -208,7 +208,7 @@ def _each(
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise WaitlensError(
             f"{source.label} is not a whole JSON list of {key} ({error}). Export it again."
-        ) from error
+        ) from None
     for index, entry in enumerate(entries, 1):
         try:
             use(None, spell(entry))
