@@ -12,6 +12,7 @@ from waitlens.cli.options import DEFAULT_DB, Db, Json, SettingsFile
 class DateOrder(StrEnum):
     dmy = "dmy"
     mdy = "mdy"
+    ymd = "ymd"
 
 
 def command(
@@ -46,7 +47,9 @@ def command(
     ] = None,
     date_order: Annotated[
         DateOrder | None,
-        typer.Option(metavar="dmy|mdy", help="Whether 03/04/2026 has the day or the month first."),
+        typer.Option(
+            metavar="dmy|mdy|ymd", help="Whether 03/04/26 has the day, the month or the year first."
+        ),
     ] = None,
     settings: SettingsFile = None,
     as_json: Json = False,

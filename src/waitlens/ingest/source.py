@@ -15,7 +15,7 @@ class Options:
     as_of: int | None = None
     columns: tuple[str, ...] | None = None
     map_file: Path | None = None
-    date_order: str | None = None  # dmy or mdy
+    date_order: str | None = None  # dmy, mdy or ymd
     step_patterns: tuple[str, ...] = ()
 
 

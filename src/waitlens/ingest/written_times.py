@@ -1,5 +1,6 @@
 """Columns of times, however they are spelled, as epoch seconds."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,6 +25,7 @@ _CLOCK = (
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(Z|[+-][0-9:]+)?$"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?$"
 _OFFSET = re.compile(r"(?:\s(?:utc|gmt)?|utc|gmt)([+-])(\d{1,2}):?(\d\d)?(?:\s+\(?[a-z ]+\)?)?\s*$")
+_ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FILLER = re.compile(r"t|at|st|nd|rd|th|of|(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _HALF_DAYS = {"am": 0, "pm": 12, "上午": 0, "下午": 12}
@@ -34,13 +36,17 @@ _UTC_WORDS = {"z", "utc", "gmt"}
 class _Day:
     """A written time without its clock. There are few of these, so each is parsed once."""
 
-    readings: dict[str, int]  # midnight on the wall clock, by "dmy" and "mdy" where each is possible
+    readings: dict[str, int]  # midnight on the wall clock, by "dmy", "mdy" and "ymd" where each is possible
     offset: int | None
     half_day: int | None
 
     @property
+    def year_last(self) -> dict[str, int]:
+        return {order: day for order, day in self.readings.items() if order != "ymd"}
+
+    @property
     def is_ambiguous(self) -> bool:
-        return len(set(self.readings.values())) > 1
+        return len(set(self.year_last.values())) > 1
 
 
 class AmbiguousDate(ValueError):
@@ -60,8 +66,16 @@ class Written:
         self._days = {text: day for text in self._parts["day"].drop_nulls().unique() if (day := _day(text))}
 
     def orders_shown(self) -> Iterator[str]:
-        """The order of each date that can be read in only one."""
-        return (next(iter(day.readings)) for day in self._days.values() if len(day.readings) == 1)
+        """The order of each date that can be read in only one. 26-11-02 and 26-11-03 are a day apart, not a year."""
+        days = self._days.values()
+
+        def span(order: str) -> float:
+            read = [day.readings[order] for day in days if order in day.readings]
+            return max(read) - min(read) if read else math.inf
+
+        if all("ymd" in day.readings for day in days) and 10 * span("ymd") < min(span("dmy"), span("mdy")):
+            return ("ymd" for _ in days)
+        return (next(iter(day.year_last)) for day in days if len(day.year_last) == 1)
 
     def epochs(self, zone: tzinfo, order: str | None, not_before: pl.Series | None = None) -> pl.Series:
         """Of an hour that the clocks repeat, the first, unless that is before `not_before`."""
@@ -127,10 +141,10 @@ def _arrangements(numbers: list[str], months: list[int]) -> dict[str, tuple[int,
         return {}
     first, second, last = int(numbers[0]), int(numbers[1]), int(numbers[-1])
     if len(numbers[0]) == 4:
-        return dict.fromkeys(("dmy", "mdy"), (first, months[0] if months else second, last))
+        return dict.fromkeys(_ORDERS, (first, months[0] if months else second, last))
     if months:
-        return dict.fromkeys(("dmy", "mdy"), (last, months[0], first))
-    return {"dmy": (last, second, first), "mdy": (last, first, second)}
+        return dict.fromkeys(_ORDERS, (last, months[0], first))
+    return {"dmy": (last, second, first), "mdy": (last, first, second), "ymd": (first, second, last)}
 
 
 def _localise(wall: pl.Series, zone: tzinfo, not_before: pl.Series | None) -> pl.Series:

@@ -275,3 +275,26 @@ def test_a_recorded_quota_wait_is_confirmed_by_the_job_that_left_before_the_next
     lens.run("ingest", save(jobs), save(log, "log.csv"), *site, "--tz", "UTC")
     tested = lens.json("diagnose", "b")["verdict"]["test"]
     assert tested["summary"] == "Job a ended at 11:00:00. It started 1m 2s later."
+
+
+@pytest.mark.parametrize(
+    "days", [("26-11-02", "26-11-29"), ("02-11-26", "29-11-26"), ("11/02/26", "11/29/26")]
+)
+def test_a_year_of_two_digits_stands_where_the_dates_lie_closest(lens, save, days):
+    rows = "".join(f"{day},{day} 10:00,{day} 11:00,{day} 12:00\n" for day in days)
+    lens.run("ingest", save(f"{HEADER}\n{rows}"), "--tz", "UTC")
+    assert lens.rows("select submitted_at::date::text from jobs order by 1") == [
+        ["2026-11-02"],
+        ["2026-11-29"],
+    ]
+
+
+def test_one_impossible_date_does_not_put_the_year_first(lens, save):
+    rows = "".join(
+        f"{day},{day} 10:00,{day} 11:00,{day} 12:00\n" for day in ("13/02/26", "27/02/26", "31/02/26")
+    )
+    lens.run("ingest", save(f"{HEADER}\n{rows}"), "--tz", "UTC")
+    assert lens.rows("select submitted_at::date::text from jobs order by 1") == [
+        ["2026-02-13"],
+        ["2026-02-27"],
+    ]

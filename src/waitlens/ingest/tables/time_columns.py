@@ -84,6 +84,8 @@ def _numbers(table: Table, name: str) -> pl.Series:
 
 def _order_shown(columns: Iterable[written_times.Written]) -> str | None:
     shown = Counter(order for column in columns for order in column.orders_shown())
+    if shown["ymd"]:
+        return "ymd"
     return max(shown, key=shown.__getitem__) if shown["dmy"] != shown["mdy"] else None
 
 

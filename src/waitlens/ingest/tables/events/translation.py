@@ -39,7 +39,9 @@ def speaks_our_words(rows: pl.DataFrame) -> bool:
 def meanings(rows: pl.DataFrame, user: UserMap, facts: Facts) -> dict[str, str]:
     """Of each word that is no kind of the format. `rows` has `event`, `detail`, `job`, `node`, `actor` and `time`."""
     rows, is_ours = rows.drop_nulls("event").sort("time", maintain_order=True), speaks_our_words(rows)
-    rows = rows.with_columns(place=pl.int_range(pl.len()).over("job"), steps=pl.len().over("job"))
+    rows = rows.with_columns(
+        place=pl.int_range(pl.len()).over("job"), steps=pl.len().over("job"), since=pl.min("time").over("job")
+    )
     found: Meanings = {}
     guessed: Meanings = {}
     of_nodes = []
@@ -74,6 +76,8 @@ def _by_name(word: str, own: pl.DataFrame) -> str | None:
         and (own["steps"] - own["place"] - 1 > _AFTER_AN_END).sum() >= usually
     ):
         return None  # only some step succeeded or failed, or the job was "held back"
+    if meaning == "approved" and (own["time"] == own["since"]).all():
+        return None  # at the moment of submission, approval is only asked for
     return "submitted" if meaning == "queued" and (own["place"] == 0).sum() >= usually else meaning
 
 
