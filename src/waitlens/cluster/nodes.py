@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from operator import sub
 
@@ -62,6 +63,15 @@ class Fleet:
             self._versions.setdefault(node.name, []).append(index)
             self._named[node.name] |= 1 << index
             self._of_size[self.capacity[index]] |= 1 << index
+
+    @cached_property
+    def alike(self) -> list[int]:
+        """By node, the first of which a member takes just the same."""
+        kinds: dict[object, int] = {}
+        return [
+            kinds.setdefault((size, node.gpu_model, node.resources, node.is_pool), index)
+            for index, (node, size) in enumerate(zip(self.nodes, self.capacity, strict=True))
+        ]
 
     def named(self, names: Iterable[str]) -> NodeSet:
         found = 0

@@ -1,7 +1,9 @@
 """What is free on a node, and what would be."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from math import ceil
+from operator import add
 from typing import NamedTuple
 
 from waitlens.cluster.nodes import Fleet, in_force
@@ -86,10 +88,13 @@ def states_at(site: Site, times: Sequence[int], without_job: int = -1) -> list[l
         return [[] for _ in times]
     taken: dict[tuple[int, int, bool], Amounts] = {}
     nothing = fleet.layout.nothing
+    takes = cache(lambda held, like, members: plus(nothing, taken_by(held, fleet, like), members))
+    state = cache(partial(state_of, fleet))
     for at, name, has_ended, held, members in held_at(site.store, site.node_knowledge, times, without_job):
         for index in fleet.versions(name):
+            more = takes(held, fleet.alike[index], members)
             for key in {(at, index, False), (at, index, has_ended)}:
-                taken[key] = plus(taken.get(key, nothing), taken_by(held, fleet, index), members)
+                taken[key] = tuple(map(add, taken[key], more)) if key in taken else more
     outages = [each for each in site.outages if each.node and each.began_at <= times[-1]]
 
     def states(at: int) -> list[NodeState]:
@@ -98,8 +103,7 @@ def states_at(site: Site, times: Sequence[int], without_job: int = -1) -> list[l
         ]
         down = {each.node for each in out if each.gpus is None}
         return [
-            state_of(
-                fleet,
+            state(
                 index,
                 taken.get((at, index, False), nothing),
                 taken.get((at, index, True), nothing),

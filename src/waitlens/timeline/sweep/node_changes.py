@@ -173,14 +173,9 @@ def _holdings(site: Site, began: int, ended: int, taken: list[str]) -> pl.DataFr
         )
 
     # Once for each different holding on each kind of node.
-    kinds: dict[object, int] = {}
-    alike = [
-        kinds.setdefault((size, node.gpu_model, node.resources), index)
-        for index, (node, size) in enumerate(zip(fleet.nodes, fleet.capacity, strict=True))
-    ]
     fields = usage.Held._fields
     held = frame(site.store, f"select {kept}, {', '.join(fields)} from ({usage.with_holders(query)})")
-    held = held.join(nodes.with_columns(like=pl.Series(alike)), on="name")
+    held = held.join(nodes.with_columns(like=pl.Series(fleet.alike)), on="name")
     different = held.select("like", *fields).unique()
     rows = [taken_by(usage.Held(*values), fleet, index) for index, *values in different.iter_rows()]
     different = different.hstack(pl.DataFrame(rows, schema=dict.fromkeys(taken, pl.Int64), orient="row"))

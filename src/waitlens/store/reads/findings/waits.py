@@ -64,11 +64,13 @@ def with_holders(figures: str, only: str = "true") -> str:
             join {SIZES} sizes on sizes.node = h.node
             where a.submitted_at < $horizon and coalesce(a.released_at, a.ran_until, a.waited_until) >= $began
         ), overlapping as materialized (  -- or the join on nodes would come first, and pair each wait with all time
-            select w, h from waits w join held h on h.began_at < w.until and h.released_at > w.since
+            select w.attempt_no as waiter, h
+            from waits w join held h on h.began_at < w.until and h.released_at > w.since
         )
         select * from waits join (
             select w.attempt_no, {figures}
-            from overlapping semi join nodes n on n.attempt_no = w.attempt_no and n.node = h.node
+            from overlapping semi join nodes n on n.attempt_no = waiter and n.node = h.node
+            join waits w on w.attempt_no = waiter
             where h.job_no <> w.job_no group by w.attempt_no
         ) using (attempt_no) join (
             select attempt_no, sum(size) as room, count(*) as places from nodes join {SIZES} using (node) group by all
