@@ -159,6 +159,7 @@ def test_a_kubernetes_job_is_told_in_its_own_terms(recording, job, says, advises
         ("vision/aug-search-31", "A limit of vision-dev changed", "Untested"),
         ("search/rerank-41", "to lend: 0 l40s GPUs left", "0 l40s GPUs in use"),
         ("nlp/pangu-sft-2", "nlp/pangu-eval-1: nlp, 4 huawei.com/Ascend910", "too few free GPUs"),
+        ("nlp/pangu-sft-2", "huawei.com/Ascend910 held a part of", "GPUs held a part of"),
         ("speech/kws-train-6", "not enough pod slots free (t4-1)", "1 pods"),
         ("video/flow-107", "a queue that does not exist", "ahead of it"),
     ],

@@ -24,5 +24,13 @@ def find(scope: Scope) -> list[Found]:
         thresholds = {**detector.thresholds, **scope.settings.thresholds.get(detector.pattern, {})}
         finding = detector.find(scope, thresholds) if detector.in_diagnosis or not scope.job else None
         if finding and (finding.affected or not (scope.job or scope.is_narrowed)):
-            found.append(Found(detector, finding, scope.size, bool(scope.job)))
+            found.append(
+                Found(
+                    detector,
+                    finding,
+                    scope.size,
+                    bool(scope.job),
+                    scope.job.accelerator if scope.job else None,
+                )
+            )
     return sorted(found, key=lambda each: -each.detector.weight * (each.finding.affected.cost or 0))

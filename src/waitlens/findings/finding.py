@@ -55,6 +55,7 @@ class Found(Data):
     finding: Finding[Any]
     unit: str  # gpus or cpus
     of_one_job: bool
+    accelerator: str | None  # of that job
 
     @property
     def gpu_hours(self) -> float | None:

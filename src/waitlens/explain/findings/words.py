@@ -7,6 +7,7 @@ from waitlens.explain.amounts import amount, duration, number
 from waitlens.explain.figures import unit_name
 from waitlens.explain.language import N_, _
 from waitlens.findings.finding import Found
+from waitlens.model.resources import device_name
 from waitlens.store.reads.findings.waits import Examined
 from waitlens.store.reads.selection import Hit
 
@@ -25,6 +26,7 @@ class Blanks:
 
     def __init__(self, found: Found) -> None:
         self._unit, self._affected = found.unit, found.finding.affected
+        self._device = device_name(found.accelerator) if found.unit == "gpus" else found.unit
         first = next(iter(self._affected.worst), None)
         self.sampled = first if isinstance(first, Examined) and first.examined < first.possible else None
 
@@ -43,7 +45,7 @@ class Blanks:
         )
 
     def size(self, size: float) -> str:
-        return amount(round(size, 1 if size < 10 else None), self._unit)
+        return amount(round(size, 1 if size < 10 else None), self._device)
 
 
 class PatternWords(NamedTuple):

@@ -96,6 +96,7 @@ class OneJob(Row):
     state: str
     cause: str | None
     attempts: int
+    accelerator: str | None
 
     SQL = "select *, coalesce(ended_at, observed_at) as until from $their_jobs"
 
