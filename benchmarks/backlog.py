@@ -2,7 +2,7 @@
 
     python benchmarks/backlog.py
 
-It takes about five minutes and 3 GB of disk, nearly all for the largest array. Exits 1 if a target is missed.
+It takes about two minutes, nearly all for the largest array. Exits 1 if a target is missed.
 """
 
 import sys
