@@ -23,7 +23,7 @@ _LATER_ARRIVALS: Final = 600  # seconds after its recorded start
 _LEAST_AFTERMATH: Final = 300  # seconds after its start in which to see whom a change delays
 _MOST_DELAYED: Final = 5
 _MOST_ARRIVALS: Final = 40_000
-_WORK_OF_A_BASELINE, _WORK_OF_THE_CHANGES = 6_000_000, 120_000_000
+_WORK_OF_A_BASELINE, _WORK_OF_THE_CHANGES = 12_000_000, 120_000_000
 
 
 class Seen(NamedTuple):
