@@ -56,7 +56,7 @@ class Connection:
 
     def sql(self, query: str, parameters: Sequence[object] = ()) -> pl.DataFrame:
         """The answer to one query. Each ? in it stands for a parameter."""
-        offer_findings(query, self._stores, self._settings)
+        offer_findings(self._db, query, self._stores, self._settings)
         with answering(self._db, query):
             return pl.DataFrame(self._db.sql(query, params=list(parameters) or None))
 

@@ -45,7 +45,7 @@ def command(
             redact_all(connection, stores)
             leave_the_file(connection)
         show_only(connection, stores, cluster is not None)
-        offer_findings(query, stores, settings)
+        offer_findings(connection, query, stores, settings)
         seal(connection)
         answer = ask(connection, query)
         show(answer.columns, answer.rows)

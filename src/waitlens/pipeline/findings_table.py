@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from duckdb import DuckDBPyConnection
+
 from waitlens.model.period import months
 from waitlens.model.settings import Settings
 from waitlens.store.open import Store
@@ -21,9 +23,8 @@ COLUMNS = {
 }
 
 
-def offer_findings(query: str, stores: Sequence[Store], settings: Settings) -> None:
+def offer_findings(db: DuckDBPyConnection, query: str, stores: Sequence[Store], settings: Settings) -> None:
     """Only a query that names the table pays for it, and an analyst's own table of that name stays theirs."""
-    db = stores[0].db
     if re.search(r"(?i)\bfindings\b", query) and not has_table(db, "findings"):
         rows = [row for store in stores for row in _rows(store, settings)]
         add_table(db, "findings", {name: kind for name, (kind, _) in COLUMNS.items()}, rows)
