@@ -167,3 +167,8 @@ def test_a_kubernetes_job_is_told_in_its_own_terms(recording, job, says, advises
 def test_every_line_about_a_kubernetes_job_is_true_of_it(recording, job, says, never):
     told = " ".join(recording("kubernetes-site").run("diagnose", job).split())
     assert (says in told, never in told) == (True, False)
+
+
+def test_a_priority_class_is_not_called_a_qos(recording):
+    told = " ".join(recording("kueue-planted").run("diagnose", "recsys/ctr-refresh-53").split())
+    assert "priority class tier-1" in told and "QOS" not in told

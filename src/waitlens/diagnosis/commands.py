@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from waitlens.ingest.spellings import SPELLINGS
+from waitlens.ingest.spellings import HAVE_QOS, SPELLINGS
 from waitlens.model.fixes import Command, Fix, JobName
 from waitlens.store.open import Store
 from waitlens.store.reads import job as stored
@@ -12,6 +12,10 @@ def command(store: Store, fix: Fix, job: JobName) -> Command | None:
     """Only the platform that the jobs came from can address one."""
     spell = SPELLINGS.get(next(iter(stored.families(store)), ""))
     return spell(fix, job) if spell else None
+
+
+def has_qos(store: Store) -> bool:
+    return not HAVE_QOS.isdisjoint(stored.families(store)[:1])
 
 
 def how_to_get(store: Store, what: str, since: int | None = None) -> list[str]:

@@ -13,3 +13,4 @@ SPELLINGS: dict[str, Callable[[Fix, JobName], Command | None]] = {
     "kubernetes": kubernetes.command,
 }
 TUNINGS = {"slurm": slurm_tuning.TUNING, "kubernetes": kubernetes_tuning.TUNING}
+HAVE_QOS = {"slurm"}  # elsewhere, a job's `qos` is its class of priority

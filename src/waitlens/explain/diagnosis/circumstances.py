@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from waitlens.diagnosis.commands import has_qos
 from waitlens.diagnosis.crowd import Crowd
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.diagnose import Diagnosis
@@ -123,9 +124,14 @@ def link(delay: Delay) -> str:
     )
 
 
+def _qos(life: Life) -> str | None:
+    pattern = _("QOS {qos}") if has_qos(life.site.store) else _("priority class {qos}")
+    return life.job.qos and pattern.format(qos=life.job.qos)
+
+
 def priority(life: Life, rank: Rank) -> str:
     """ "2,340 (age 40, fair share 2,300), QOS normal"."""
-    job, nice = life.job, life.attempts[-1].nice
+    nice = life.attempts[-1].nice
     factors = sorted(rank.factors.items(), key=lambda pair: -abs(pair[1]))
     made_of = series(
         *(
@@ -136,7 +142,7 @@ def priority(life: Life, rank: Rank) -> str:
     return series(
         rank.priority is not None and number(round(rank.priority)),
         rank.set_by_hand and _("set by hand"),
-        job.qos and _("QOS {qos}").format(qos=job.qos),
+        _qos(life),
         rank.tier is not None and _("tier {tier}").format(tier=number(rank.tier)),
         nice and "nice" not in rank.factors and _("nice {nice}").format(nice=number(nice)),
         life.waits[-1].ages is False and _("not ageing, under a limit on accrual"),
@@ -247,7 +253,7 @@ def differences(reference: Reference) -> str:
     phrases = {
         "nodes" if "nodes" in differ else "gpus": shape(reference.life),
         "queue": _("queue {queue}").format(queue=job.queue) if job.queue else _("no queue"),
-        "qos": job.qos and _("QOS {qos}").format(qos=job.qos),
+        "qos": _qos(reference.life),
         "asked_model": _("GPU model {model}").format(model=models(model)) if model else _("any GPU model"),
         "time_limit": job.time_limit and _("a time limit of {limit}").format(limit=duration(job.time_limit)),
     }
