@@ -97,6 +97,13 @@ def test_a_recorded_limit_that_no_known_limit_explains_is_believed(lens):
     assert lens.rows("select cause, seconds from wait_causes") == [["quota", 90]]
 
 
+def test_a_refusal_for_an_unlisted_limit_does_not_blame_the_job_that_went_first(lens):
+    chronicle = Chronicle().nodes("a", "b").job("holder", -5, -5, 100, "a")
+    chronicle.job("wide", 0, 100, 120, "ab", nodes=2, gpus=16, priority=9).job("waiter", 10, 120, 300, "b")
+    chronicle.say(10, "skipped", job="waiter", cause="quota", rule="hidden", until=100)
+    assert told(chronicle, lens)[:2] == ("quota", "hidden")
+
+
 def test_a_short_refusal_for_an_unlisted_limit_is_not_latency(lens):
     chronicle = (
         Chronicle()
