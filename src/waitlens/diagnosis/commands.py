@@ -10,12 +10,12 @@ from waitlens.store.reads import job as stored
 
 def command(store: Store, fix: Fix, job: JobName) -> Command | None:
     """Only the platform that the jobs came from can address one."""
-    spell = SPELLINGS.get(next(iter(stored.families(store)), ""))
+    spell = SPELLINGS.get(stored.platform(store))
     return spell(fix, job) if spell else None
 
 
 def has_qos(store: Store) -> bool:
-    return not HAVE_QOS.isdisjoint(stored.families(store)[:1])
+    return stored.platform(store) in HAVE_QOS
 
 
 def how_to_get(store: Store, what: str, since: int | None = None) -> list[str]:

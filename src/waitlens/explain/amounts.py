@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from waitlens.explain.language import N_, _, ngettext, pgettext
 from waitlens.model.resources import MODEL_PREFIX
-from waitlens.model.units import DAY, HOUR, MINUTE
+from waitlens.model.wording import largest_units
 
-# A unit and the next smaller one, and the words for one and for both.
-_UNITS = (
-    (DAY, HOUR, N_("{number}d"), N_("{number}d {rest}h")),
-    (HOUR, MINUTE, N_("{number}h"), N_("{number}h {rest}m")),
-    (MINUTE, 1, N_("{number}m"), N_("{number}m {rest}s")),
-    (1, 1, N_("{number}s"), ""),
-)
+# The words for a unit alone, and with the next smaller one.
+_UNITS = {
+    "d": (N_("{number}d"), N_("{number}d {rest}h")),
+    "h": (N_("{number}h"), N_("{number}h {rest}m")),
+    "m": (N_("{number}m"), N_("{number}m {rest}s")),
+    "s": (N_("{number}s"), ""),
+}
 
 
 def number(value: float) -> str:
@@ -20,13 +20,11 @@ def number(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """The two largest units: "1m 29s", "3d 4h"."""
-    left = round(abs(seconds))
-    sign = "-" if seconds < 0 and left else ""
-    size, smaller, alone, both = next((unit for unit in _UNITS if left >= unit[0]), _UNITS[-1])
-    rest = left % size // smaller
+    """ "1m 29s", "3d 4h"."""
+    (many, unit), *smaller = largest_units(seconds)
+    alone, both = _UNITS[unit]
     # Plain str.format: a duration has to fit a narrow column, so Chinese gets no spaces here.
-    return sign + str.format(_(both if rest else alone), number=left // size, rest=rest)
+    return str.format(_(both if smaller else alone), number=many, rest=smaller[0][0] if smaller else 0)
 
 
 def listing(words: Sequence[str], most: int = 4) -> str:

@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
+from waitlens.model.units import DAY, HOUR, MINUTE
+
+_UNITS = (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", 1))
+
+
+def largest_units(seconds: float) -> list[tuple[int, str]]:
+    """The two largest, or one if the second would be 0. The first number has the sign."""
+    left, sign = round(abs(seconds)), -1 if seconds < 0 else 1
+    for (unit, size), (next_unit, next_size) in pairwise(_UNITS):
+        if left >= size:
+            larger, rest = (sign * (left // size), unit), left % size // next_size
+            return [larger, (rest, next_unit)] if rest else [larger]
+    return [(sign * left, "s")]
 
 
 def duration(seconds: float) -> str:
-    """The two largest units: "1m 29s", "3d 4h"."""
-    left = round(abs(seconds))
-    sign = "-" if seconds < 0 and left else ""
-    for (unit, size), (next_unit, next_size) in pairwise(_UNITS):
-        if left >= size:
-            rest = left % size // next_size
-            return f"{sign}{left // size}{unit}" + (f" {rest}{next_unit}" if rest else "")
-    return f"{sign}{left}s"
+    """ "1m 29s", "3d 4h"."""
+    return " ".join(f"{number}{unit}" for number, unit in largest_units(seconds))
 
 
 def count(number: float, noun: str) -> str:

@@ -13,7 +13,7 @@ from waitlens.replay.keys import literal, spelled
 from waitlens.replay.results import Comparison, Replayed, Tried
 from waitlens.replay.runner import OverBudgetError, Runner, affordable_draws
 from waitlens.store.open import Store
-from waitlens.store.reads.job import families
+from waitlens.store.reads.job import platform
 from waitlens.store.reads.replay import Queued, latest_queued
 
 Goal = Literal["mean", "p90", "p99"]
@@ -94,7 +94,7 @@ def tune(store: Store, goal: Goal, progress: Progress) -> Tuned:
 
 def _tuning(store: Store, experiment: Experiment) -> Tuning | None:
     """None for a known scheduler whose settings are not loaded."""
-    tuning = TUNINGS.get(families(store)[0], _GENERAL)
+    tuning = TUNINGS.get(platform(store), _GENERAL)
     return tuning if tuning is _GENERAL or "head_blocks" in experiment.baseline_rules.values else None
 
 

@@ -78,5 +78,4 @@ def _threshold(job: Pending, settings: CheckSettings) -> int:
 def _owner(job: Pending, settings: CheckSettings) -> str:
     """Who should hear of it."""
     cause = job.cause or "unknown"
-    chosen = {str(name): owner for name, owner in settings.owners.items()}
-    return chosen.get(cause) or ("submitter" if CAUSES[cause].party == "owner" else "platform")
+    return settings.owners.get(cause) or ("submitter" if CAUSES[cause].party == "owner" else "platform")

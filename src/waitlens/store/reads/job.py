@@ -144,6 +144,11 @@ def sizes(store: Store, job_nos: Sequence[int]) -> dict[int, Size]:
     return {row.job_no: row for row in rows}
 
 
+def platform(store: Store) -> str:
+    """The family that the jobs came from."""
+    return next(iter(families(store)), "")
+
+
 def families(store: Store) -> list[str]:
     """The platforms that the cluster's sources are of. That of most jobs comes first."""
     rows = store.rows("""

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from waitlens.model.causes import CauseName
 from waitlens.store.reads.selection import QUEUED, Row
 
 
@@ -16,7 +17,7 @@ class Pending(Row):
     gpus: int | None
     wait_is_lower_bound: bool
     queued_seconds: int
-    cause: str | None
+    cause: CauseName | None
     rule: str | None
     seen_at: datetime
 
