@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from waitlens.diagnosis.job import Life
-from waitlens.model.causes import WAIT_SEGMENTS
+from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS
 from waitlens.model.records import Outage, Reservation
 from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit, Stretch
 from waitlens.store.reads.job import Event, Job, Size, sizes
@@ -130,7 +130,7 @@ class Delay:
         edits = (
             event.happened_at for event in self.life.events if event.kind == "edited" and not event.field
         )
-        is_judged = self.segment in ("admission", "matching") and self.focus.evidence != "recorded"
+        is_judged = self.segment in QUEUED_SEGMENTS and self.focus.evidence != "recorded"
         began, ended = self.stretches[0].began_at, self.life.attempts[-1].waited_until
         return is_judged and any(began < at <= ended for at in edits)
 
@@ -152,7 +152,7 @@ class Delay:
     @cached_property
     def moment(self) -> Moment | None:
         """At that instant, if it stood in line."""
-        in_line = self.segment in ("admission", "matching")
+        in_line = self.segment in QUEUED_SEGMENTS
         return moment(self.life.store, self.life.job_no, self.instant) if in_line else None
 
     @property

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from waitlens.cluster.request import unit_of
-from waitlens.model.causes import WAIT_SEGMENTS
+from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS
 from waitlens.model.fixes import JobName
 from waitlens.model.resources import device_name, unpacked
 from waitlens.model.stretch import Stretch
@@ -152,7 +152,7 @@ class Life:
     @property
     def competing(self) -> list[Stretch]:
         """The stretches in which the job stood in line: its owner had let it go, its queue exists, and it could fit."""
-        in_line = (stretch for stretch in self.stretches if stretch.segment in ("admission", "matching"))
+        in_line = (stretch for stretch in self.stretches if stretch.segment in QUEUED_SEGMENTS)
         return [each for each in in_line if each.cause != "infeasible" and each.why != "queue_missing"]
 
     @property

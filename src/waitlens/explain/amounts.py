@@ -1,6 +1,7 @@
 """Numbers, durations and lists as they fill the blanks of a sentence."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from waitlens.explain.language import N_, _, ngettext, pgettext
 from waitlens.model.resources import MODEL_PREFIX
@@ -27,10 +28,19 @@ def duration(seconds: float) -> str:
     return str.format(_(both if smaller else alone), number=many, rest=smaller[0][0] if smaller else 0)
 
 
-def listing(words: Sequence[str], most: int = 4) -> str:
-    """ "a, b and c", or "a, b, c and 5 more"."""
-    if len(words) > most:
-        words = [*words[: most - 1], _("{number} more").format(number=number(len(words) - most + 1))]
+def waited(seconds: float, is_lower_bound: bool) -> str:
+    return _("at least {time}").format(time=duration(seconds)) if is_lower_bound else duration(seconds)
+
+
+def date_time(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M}"
+
+
+def listing(words: Sequence[str], most: int = 4, *, of: int = 0) -> str:
+    """ "a, b and c", or "a, b, c and 5 more". `of` is how many there are, where `words` has only the first."""
+    if (total := max(of, len(words))) > min(most, len(words)):
+        named = words[: most - 1]
+        words = [*named, _("{number} more").format(number=number(total - len(named)))]
     return _joined(words, _("{others} and {last}"))
 
 

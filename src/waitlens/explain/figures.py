@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from waitlens.explain.amounts import duration
+from waitlens.explain.amounts import date_time, duration
 from waitlens.explain.language import _, language_tag, ngettext
 
 DASH = "–"
@@ -55,10 +55,10 @@ def job_hours(hours: float) -> str:
 
 
 def moment(at: datetime) -> str:
-    return f"{at:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    return date_time(at).removesuffix(" 00:00")
 
 
 def span(began: datetime, ended: datetime) -> str:
     if began.date() != ended.date():
         return _("{began} to {ended}").format(began=moment(began), ended=moment(ended))
-    return _("{began} to {ended}").format(began=f"{began:%Y-%m-%d %H:%M}", ended=f"{ended:%H:%M}")
+    return _("{began} to {ended}").format(began=date_time(began), ended=f"{ended:%H:%M}")

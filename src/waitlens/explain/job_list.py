@@ -1,6 +1,6 @@
 """A job as a row of a list."""
 
-from waitlens.explain.amounts import duration, number
+from waitlens.explain.amounts import date_time, number, waited
 from waitlens.explain.causes import cause_label
 from waitlens.explain.job_phrases import STATES
 from waitlens.explain.language import N_, _
@@ -12,7 +12,7 @@ _LONGEST_NAME = 24
 
 def cells(job: ListedJob) -> dict[str, str]:
     """By the untranslated title of each column."""
-    name, wait = job.name or "", _("at least {time}") if job.wait_is_lower_bound else "{time}"
+    name = job.name or ""
     told = {
         N_("Job"): job.id,
         N_("Name"): name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}...",
@@ -21,10 +21,10 @@ def cells(job: ListedJob) -> dict[str, str]:
         N_("Queue"): job.queue,
         N_("GPUs"): _("unknown") if job.gpus is None else number(job.gpus),
         N_("State"): _(STATES[job.state]),
-        N_("Submitted"): f"{job.submitted_at:%Y-%m-%d %H:%M}",
+        N_("Submitted"): date_time(job.submitted_at),
         N_("Waited"): _("unknown")
         if job.wait_seconds is None
-        else wait.format(time=duration(job.wait_seconds)),
+        else waited(job.wait_seconds, job.wait_is_lower_bound),
         N_("Cause"): job.cause and cause_label(job.cause),
     }
     return {column: printable(text or "") for column, text in told.items()}

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.job import Life
-from waitlens.explain.amounts import amount, either, listing, number
-from waitlens.explain.language import N_, _, ngettext
+from waitlens.explain.amounts import amount, date_time, either, listing, number
+from waitlens.explain.language import N_, _, ngettext, with_remark
 from waitlens.model.resources import MODEL_PREFIX, PODS
 from waitlens.model.stretch import Blockers
 
@@ -63,9 +63,8 @@ def jobs(blockers: Blockers) -> str:
     if not ids:
         return _("other jobs")
     most = 4 if sum(map(len, ids[:4])) <= 48 else 3
-    more = _("{number} more").format(number=number(blockers.count - most + 1))
-    named = sorted(ids) if blockers.count <= most else [*ids[: most - 1], more]
-    return ngettext("job {ids}", "jobs {ids}", len(ids)).format(ids=listing(named))
+    named = listing(sorted(ids) if blockers.count <= most else ids, most, of=blockers.count)
+    return ngettext("job {ids}", "jobs {ids}", len(ids)).format(ids=named)
 
 
 def models(asked: str) -> str:
@@ -75,7 +74,7 @@ def models(asked: str) -> str:
 def person(owner: str | None, tenant: str | None) -> str:
     owner = _("user {uid}").format(uid=owner) if owner and owner.isdigit() else owner
     if owner and tenant and owner != tenant:
-        return _("{owner} ({tenant})").format(owner=owner, tenant=tenant)
+        return with_remark(owner, tenant)
     return owner or tenant or ""
 
 
@@ -83,11 +82,7 @@ def clock(life: Life, at: int) -> str:
     """A time in the cluster's zone, with its date unless the job's whole wait was on that day."""
     times = (at, life.job.submitted_at, life.attempts[-1].waited_until)
     then, *others = (datetime.fromtimestamp(each, life.store.zone) for each in times)
-    return (
-        f"{then:%H:%M:%S}"
-        if all(other.date() == then.date() for other in others)
-        else f"{then:%Y-%m-%d %H:%M}"
-    )
+    return f"{then:%H:%M:%S}" if all(other.date() == then.date() for other in others) else date_time(then)
 
 
 def in_full(life: Life, at: int) -> str:

@@ -88,3 +88,12 @@ def sentences(*told: str | None) -> str:
 
 def with_remark(text: str, remark: str | None) -> str:
     return _("{text} ({remark})").format(text=text, remark=remark) if remark else text
+
+
+def labelled(label: str, text: str) -> str:
+    return _("{label}: {text}").format(label=label, text=text)
+
+
+def series(*parts: object) -> str:
+    """Of short labels, leaving out those that are empty."""
+    return _(", ").join(str(part) for part in parts if part)

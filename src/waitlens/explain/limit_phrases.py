@@ -9,7 +9,7 @@ from waitlens.model.stretch import RuleHit
 from waitlens.model.units import HOUR, MINUTE
 
 _IN_HOURS = 10 * HOUR  # a smaller budget reads better in minutes
-_SHARED_BY = {
+SHARED_BY = {
     "tenant": N_("{amount} per tenant"),
     "owner": N_("{amount} per person"),
     "job": N_("{amount} per job"),
@@ -49,10 +49,15 @@ def limit_name(hit: RuleHit) -> str:
         pattern = _("{kind} {rule}'s limit of {amount} (and {borrowed} more to borrow)")
     else:
         pattern = _("{kind} {rule}'s limit of {amount}")
-    size = _(_SHARED_BY[hit.per]).format(amount=size) if hit.per in _SHARED_BY else size
+    size = _(SHARED_BY[hit.per]).format(amount=size) if hit.per in SHARED_BY else size
     return pattern.format(
         kind=kind_name(hit.kind), rule=hit.rule, amount=size, borrowed=number(hit.borrowing_limit or 0)
     )
+
+
+def limit_blanks(hit: RuleHit) -> dict[str, str]:
+    figures = {name: of_limit(hit, getattr(hit, name)) for name in ("used", "lent", "wanted", "available")}
+    return figures | {"limit": limit_name(hit)}
 
 
 def limit_use(hit: RuleHit, *, wanted_known: bool = True) -> str:
@@ -67,5 +72,4 @@ def limit_use(hit: RuleHit, *, wanted_known: bool = True) -> str:
         pattern = _("{limit}: {used} in use, {lent} lent out, {wanted} wanted")
     else:
         pattern = _("{limit}: {used} in use, {wanted} wanted")
-    figures = {name: of_limit(hit, getattr(hit, name)) for name in ("used", "lent", "wanted", "available")}
-    return pattern.format(limit=limit_name(hit), **figures)
+    return pattern.format(**limit_blanks(hit))

@@ -1,5 +1,7 @@
 """The words for what a source covers, what a stretch assumes, and what a rule belongs to."""
 
+from collections.abc import Iterable
+
 from waitlens.explain.language import N_, _
 
 COVERAGE = {
@@ -52,3 +54,8 @@ _KINDS = (
 def kind_name(kind: str) -> str:
     """What a limit or a setting is of. A platform's own terms, such as ClusterQueue, stay as they are."""
     return _(kind) if kind in _KINDS else kind
+
+
+def sources(keys: Iterable[str]) -> str:
+    """Of keys of COVERAGE."""
+    return _("; ").join(_(COVERAGE[key]) for key in keys)

@@ -15,17 +15,10 @@ Thresholds = Mapping[str, float]  # a key that ends in "seconds" is a duration
 Changes = dict[str, Any]  # keys of the replay
 
 NO_ROOM: Final = ("capacity", "fragmentation", "constraint")  # for want of what other jobs hold
+FOR_ROOM: Final = (*NO_ROOM, "priority")  # or behind a job that waited for that
 STORIES: Final = 3  # the jobs of a finding that are told one by one
-_ROUND_SECONDS: Final = (
-    10,
-    30,
-    60,
-    120,
-    300,
-    600,
-    1800,
-    *(n * HOUR for n in (1, 2, 4, 8, 12, 24, 48, 96, 168)),
-)
+_ROUND_HOURS: Final = (1, 2, 4, 8, 12, 24, 48, 96, 168)
+_ROUND_SECONDS: Final = (10, 30, 60, 120, 300, 600, 1800, *(n * HOUR for n in _ROUND_HOURS))
 
 
 class Finding(Data, Generic[H]):

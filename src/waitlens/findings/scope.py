@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from waitlens.cluster.nodes import in_force
+from waitlens.model.causes import QUEUED_SEGMENTS
 from waitlens.model.errors import WaitlensError
 from waitlens.model.period import Period
-from waitlens.model.records import Dated
+from waitlens.model.records import Dated, Node
 from waitlens.model.settings import Settings
 from waitlens.model.units import DAY
 from waitlens.store.open import Store
@@ -53,9 +55,7 @@ class Scope(Selection):
 
     @cached_property
     def grid(self) -> "Grid":
-        from waitlens.findings.grid import (
-            Grid,  # one job's findings do without Polars, which is slow to import
-        )
+        from waitlens.findings.grid import Grid  # one job's findings do without Polars
 
         return Grid.over(Period(self.began, self.ended), self.covered("jobs"))
 
@@ -69,8 +69,24 @@ class Scope(Selection):
         """Its jobs' seconds in these segments or causes."""
         return sum(row.seconds for row in self.causes if row.segment in names or row.cause in names)
 
+    @property
+    def queued(self) -> list[CauseTime]:
+        return [row for row in self.causes if row.segment in QUEUED_SEGMENTS]
+
+    @property
+    def queued_seconds(self) -> int:
+        return self.spent_on(*QUEUED_SEGMENTS)
+
     def share_of_queued(self, *causes: str) -> float:
-        return self.spent_on(*causes) / max(self.spent_on("admission", "matching"), 1)
+        return self.spent_on(*causes) / max(self.queued_seconds, 1)
+
+    def nodes(self, at: int | None = None) -> list[Node]:
+        """Those with some of what the scope counts: at that time, or by default the newest."""
+        there = (node for node in self.site.fleet.nodes if getattr(node, self.size))
+        return [node for node in there if (node.valid_until is None if at is None else in_force(node, at))]
+
+    def installed(self, at: int | None = None) -> float:
+        return sum(getattr(node, self.size) for node in self.nodes(at))
 
     def overlaps(self, began: int | None, ended: int | None) -> bool:
         """Whether a span, open where it is None, has some time in the period."""

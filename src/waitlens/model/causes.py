@@ -12,6 +12,7 @@ SEGMENTS: Final[tuple[Segment, ...]] = (
     "release",
 )
 WAIT_SEGMENTS: Final = SEGMENTS[:3]
+QUEUED_SEGMENTS: Final = SEGMENTS[1:3]  # the wait without its owner's own conditions
 
 CauseName = Literal[
     "user_hold", "begin_time", "dependency", "approval", "quota", "license", "policy", "infeasible", "preemption",

@@ -106,9 +106,14 @@ class Beside:
 Cell = str | Wide | Bar | Beside
 
 
+def numeric(*titles: str) -> list[str]:
+    """Marks columns of a Table as holding numbers."""
+    return [f">{title}" for title in titles]
+
+
 @dataclass(frozen=True)
 class Table:
-    """A column whose name starts with ">" holds numbers. Rows past `shown` are folded away."""
+    """Rows past `shown` are folded away."""
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -148,7 +153,7 @@ class Bars:
     @property
     def table(self) -> Table:
         return Table(
-            [" ", *(f">{title}" for title in self.titles)],
+            [" ", *numeric(*self.titles)],
             [[label, *bars] for label, _colour, bars in self.rows],
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from waitlens.explain.amounts import number
 from waitlens.explain.language import _
-from waitlens.report.blocks import Plot, Report, Table
+from waitlens.report.blocks import Plot, Report, Table, numeric
 from waitlens.report.page import render_page
 
 _MOST_POINTS = 1000
@@ -30,7 +30,9 @@ def _behind(plot: Plot) -> Table:
     ]
     layout = plot.figure.get("layout", {})
     across, up = (_plain(_axis_title(layout.get(axis, {}))) for axis in ("xaxis", "yaxis"))
-    return Table((_("Series"), across or _("Across"), up or _("Up"), f">{_('Value')}"), rows[:_MOST_POINTS])
+    return Table(
+        (_("Series"), across or _("Across"), up or _("Up"), *numeric(_("Value"))), rows[:_MOST_POINTS]
+    )
 
 
 def _points(trace: dict[str, Any]) -> list[tuple[object, object, object]]:

@@ -4,15 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from waitlens.explain.amounts import amount, duration, number
+from waitlens.explain.amounts import amount, duration, number, waited
 from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import DASH, moment
 from waitlens.explain.language import _, ngettext, with_remark
-from waitlens.report.blocks import (
-    Report,
-    Table,
-)
-from waitlens.report.review.cells import numeric, of_cluster
+from waitlens.report.blocks import Report, Table, numeric
+from waitlens.report.review.cells import of_cluster
 from waitlens.review.check import Check
 
 _SHOWN = 30
@@ -35,9 +32,7 @@ def report(found: Check) -> Report:
             job.job,
             " / ".join(filter(None, [job.tenant, job.owner])) or DASH,
             job.queue or DASH,
-            (_("at least {time}") if job.wait_is_lower_bound else "{time}").format(
-                time=duration(job.queued_seconds)
-            ),
+            waited(job.queued_seconds, job.wait_is_lower_bound),
             duration(job.threshold_seconds),
             with_remark(cause_label(job.cause), job.rule) if job.cause else DASH,
         ]

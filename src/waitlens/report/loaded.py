@@ -6,7 +6,7 @@ from typing import Any
 
 from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.language import _, ngettext, sentences
-from waitlens.report.blocks import Code, Paragraph, Report, Table
+from waitlens.report.blocks import Code, Paragraph, Report, Table, numeric
 from waitlens.report.blocks_terminal import print_report
 from waitlens.report.terminal import note, print_json, warn
 
@@ -80,4 +80,4 @@ def lines_table(formats: Sequence[tuple[Any, ...]]) -> Table:
     """Each format with its files, and its lines used, skipped and rejected."""
     titles = (_("Files"), _("Lines used"), _("Skipped"), _("Rejected"))
     rows = [[name, *map(number, counts)] for name, *counts in formats]
-    return Table([_("Format"), *(f">{title}" for title in titles)], rows, len(rows))
+    return Table([_("Format"), *numeric(*titles)], rows, len(rows))

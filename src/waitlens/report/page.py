@@ -13,10 +13,12 @@ from waitlens.explain.amounts import number
 from waitlens.explain.language import N_, _, language_tag, ngettext
 from waitlens.model.bundled import bundled
 from waitlens.model.cells import printable
+from waitlens.model.units import DAY, HOUR, MINUTE
 from waitlens.report import palette
 
 Figure = dict[str, Any]  # plotly's {"data": [...], "layout": {...}}; the layout's height sizes the plot
 
+_TIME_UNITS = ((N_("days"), DAY), (N_("hours"), HOUR), (N_("minutes"), MINUTE), (N_("seconds"), 1))
 _AXIS = {"gridcolor": palette.GRID, "linecolor": palette.GRID, "zeroline": False, "automargin": True}
 _LOOK = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": palette.INK},
@@ -39,6 +41,12 @@ _LOOK = {
 def plot_text(value: object) -> str:
     """Users' text for a label or hover, where plotly would read tags and %{...} fields."""
     return html.escape(printable(value), quote=False).replace("%{", "%&#123;")
+
+
+def time_unit(longest: float) -> tuple[str, int]:
+    """For an axis of durations: its name, and its seconds."""
+    name, size = next((unit for unit in _TIME_UNITS if longest >= 3 * unit[1]), _TIME_UNITS[-1])
+    return _(name), size
 
 
 def render_page(template: str, figures: Mapping[str, Figure], **context: object) -> str:

@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Final, TypeVar
 
 from waitlens.explain.amounts import duration, listing, number
-from waitlens.explain.language import N_, _, ngettext, sentences
+from waitlens.explain.language import N_, _, labelled, ngettext, sentences
 from waitlens.explain.replay import summary
 from waitlens.explain.replay.remarks import said
 from waitlens.model.units import HOUR
 from waitlens.replay.keys import spelled
 from waitlens.replay.remarks import Remark
 from waitlens.replay.results import Group, GroupChange, Match, Replayed, Side, Tried
-from waitlens.report.blocks import Block, Bullets, Heading, Paragraph, Report, Table
+from waitlens.report.blocks import Block, Bullets, Heading, Paragraph, Report, Table, numeric
 from waitlens.report.replay_plots import groups_plot, history_plot, runs_plot
 
 Row = TypeVar("Row")
@@ -75,12 +75,8 @@ def _own(scenarios: list[Tried], remarks: Callable[[Tried], list[Remark]]) -> li
         for each in remarks(tried):
             names[said(each)].append(tried.name)
     return [
-        text if len(who) >= len(scenarios) else _labelled(listing(who), text) for text, who in names.items()
+        text if len(who) >= len(scenarios) else labelled(listing(who), text) for text, who in names.items()
     ]
-
-
-def _labelled(name: str, text: str) -> str:
-    return _("{name}: {text}").format(name=name, text=text)
 
 
 def _sides(replayed: Replayed) -> Iterator[Block]:
@@ -102,7 +98,7 @@ def _sides(replayed: Replayed) -> Iterator[Block]:
     ]
     if len(sides) <= 2:
         rows = [[label, *(side[label] for side in table)] for table in tables for label in table[0] if label]
-        yield Table(["", *(f">{name}" for name in names)], rows, shown=len(rows))
+        yield Table(["", *numeric(*names)], rows, shown=len(rows))
     titles = (None, _("What gets done"), _("What it costs"))
     for title, table in zip(titles, tables, strict=True) if len(sides) > 2 else ():
         yield from [Heading(title, 3)] if title else []
@@ -174,7 +170,7 @@ def _who(replayed: Replayed, full: bool) -> Iterator[Block]:
     if several and not full:
         losers = {each.name: list(map(summary.group_change, each.comparison.losers)) for each in moved}
         yield from _bullets(
-            _("Who loses"), (_labelled(name, listing(who, 3)) for name, who in losers.items() if who)
+            _("Who loses"), (labelled(name, listing(who, 3)) for name, who in losers.items() if who)
         )
         return
     if moved:
@@ -189,8 +185,8 @@ def _who(replayed: Replayed, full: bool) -> Iterator[Block]:
             yield groups_plot(weightiest)
         rest = [row for row in by_group.values() if row not in weightiest] if full else []
         if rows := [_change(row, full) for row in (*weightiest, *rest)]:
-            wide = [">" + _("Jobs"), ">" + _("Mean")] if full else []
-            columns = ["", *wide, ">" + _("Median"), ">" + _("p90"), ">" + _("p99"), ""]
+            wide = numeric(_("Jobs"), _("Mean")) if full else []
+            columns = ["", *wide, *numeric(_("Median"), _("p90"), _("p99")), ""]
             yield Table(columns, rows, shown=len(weightiest) or _MOST_ROWS)
 
 
@@ -223,7 +219,7 @@ def _history(replayed: Replayed, full: bool) -> Iterator[Block]:
         numbers = (_("Jobs"), _("Recorded"), _("Baseline"), _("Error per job"))
         rows = [_match(group, matches[group]) for group in groups]
         yield Heading(_("The baseline against history (mean waits)"))
-        yield Table(["", *(f">{name}" for name in numbers), _("Match")], rows, shown=len(shown) or _MOST_ROWS)
+        yield Table(["", *numeric(*numbers), _("Match")], rows, shown=len(shown) or _MOST_ROWS)
     if full and len(fidelity.over_time) > 1:
         yield history_plot([(_time(at, replayed), match) for at, match in fidelity.over_time])
 
@@ -244,7 +240,7 @@ def _closing(replayed: Replayed, full: bool) -> Iterator[Block]:
     scenarios, baseline = replayed.scenarios, replayed.baseline
     never = list(_never(scenarios[0].comparison.after if len(scenarios) == 1 else baseline))
     for tried in scenarios if full and len(scenarios) > 1 else ():
-        never += [_labelled(tried.name, line) for line in _never(tried.comparison.after) if line not in never]
+        never += [labelled(tried.name, line) for line in _never(tried.comparison.after) if line not in never]
     yield from _bullets(_("Never started"), never)
     assumed = [*_own(scenarios, lambda each: each.assumptions), *map(said, replayed.assumptions)]
     if settings := list(map(summary.unmodelled, replayed.not_modelled)):

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from waitlens.explain.amounts import duration
-from waitlens.explain.language import N_, _
+from waitlens.explain.language import _
 from waitlens.explain.replay.summary import group_label
-from waitlens.model.units import DAY, HOUR, MINUTE
 from waitlens.replay.results import GroupChange, Match, Side
 from waitlens.report import palette
 from waitlens.report.blocks import Plot
-from waitlens.report.page import plot_text
+from waitlens.report.page import plot_text, time_unit
 
-_UNITS = ((N_("days"), DAY), (N_("hours"), HOUR), (N_("minutes"), MINUTE), (N_("seconds"), 1))
 _COLOURS = {"better": palette.ACCENT, "worse": palette.ALERT}
 _NEUTRAL = "#a9b0ba"
 
@@ -20,7 +18,7 @@ _NEUTRAL = "#a9b0ba"
 def runs_plot(runs: Sequence[tuple[str, Side, str]]) -> Plot:
     """Each run is a name, its figures and its verdict."""
     names, sides, verdicts = zip(*runs, strict=True)
-    unit, size = _unit(max(side.wait.p90 for side in sides))
+    unit, size = time_unit(max(side.wait.p90 for side in sides))
     bars = _bars(_("mean, with its range over the draws"), names, [side.wait.mean for side in sides], size)
     bars["marker"] = {"color": [_COLOURS.get(verdict, _NEUTRAL) for verdict in verdicts]}
     bars["error_x"] = {
@@ -42,7 +40,7 @@ def runs_plot(runs: Sequence[tuple[str, Side, str]]) -> Plot:
 
 def groups_plot(rows: Sequence[GroupChange]) -> Plot:
     before, after = [row.baseline.p90 for row in rows], [row.scenario.p90 for row in rows]
-    names, (unit, size) = [group_label(row.group) for row in rows], _unit(max(*before, *after))
+    names, (unit, size) = [group_label(row.group) for row in rows], time_unit(max(*before, *after))
     bars = [
         _bars(_("baseline"), names, before, size) | {"marker": {"color": _NEUTRAL}},
         _bars(_("scenario"), names, after, size) | {"marker": {"color": palette.SERIES[6]}},
@@ -56,7 +54,7 @@ def history_plot(rows: Sequence[tuple[str, Match]]) -> Plot:
         [match.recorded_mean for _time, match in rows],
         [match.baseline_mean for _time, match in rows],
     )
-    unit, size = _unit(max(*real, *ours))
+    unit, size = time_unit(max(*real, *ours))
     lines = [
         {
             "type": "scatter",
@@ -69,12 +67,8 @@ def history_plot(rows: Sequence[tuple[str, Match]]) -> Plot:
         }
         for name, waits, colour in ((_("recorded"), real, palette.INK), (_("baseline"), ours, palette.ACCENT))
     ]
-    layout = {"height": 260, "yaxis": {"title": {"text": _(unit)}, "rangemode": "tozero"}}
+    layout = {"height": 260, "yaxis": {"title": {"text": unit}, "rangemode": "tozero"}}
     return Plot(_("Mean wait by time of submission"), {"data": lines, "layout": layout})
-
-
-def _unit(longest: float) -> tuple[str, int]:
-    return next(((name, size) for name, size in _UNITS if longest >= 3 * size), _UNITS[-1])
 
 
 def _bars(name: str, labels: Sequence[str], waits: Sequence[float], size: int) -> dict[str, Any]:
@@ -92,6 +86,6 @@ def _bars(name: str, labels: Sequence[str], waits: Sequence[float], size: int) -
 def _layout(height: int, unit: str) -> dict[str, Any]:
     return {
         "height": 110 + height,
-        "xaxis": {"title": {"text": _(unit)}, "rangemode": "tozero"},
+        "xaxis": {"title": {"text": unit}, "rangemode": "tozero"},
         "yaxis": {"autorange": "reversed", "type": "category", "ticksuffix": " "},
     }

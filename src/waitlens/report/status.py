@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from waitlens.explain.amounts import amount, listing, number
+from waitlens.explain.amounts import amount, date_time, listing, number
 from waitlens.explain.figures import span
 from waitlens.explain.language import N_, _, sentences
-from waitlens.explain.vocabulary import COVERAGE
+from waitlens.explain.vocabulary import COVERAGE, sources
 from waitlens.report.blocks import Block, Code, Heading, Paragraph, Report, Table
 from waitlens.report.loaded import lines_table
 from waitlens.review.status import Covered, Status
@@ -22,7 +22,7 @@ _MOST_GAPS = 3
 
 def report(found: Status) -> Report:
     title = _("{cluster}, as of {at} ({zone})").format(
-        cluster=found.cluster, at=f"{found.as_of:%Y-%m-%d %H:%M}", zone=found.zone
+        cluster=found.cluster, at=date_time(found.as_of), zone=found.zone
     )
     coverage = Table(
         [_("Covered"), _("What")],
@@ -86,11 +86,11 @@ def _fetches(found: Status) -> Iterator[Block]:
     purposes = defaultdict(list)
     for row in found.coverage:
         for command in row.commands:
-            purposes[command].append(_(COVERAGE[row.what]))
+            purposes[command].append(row.what)
     if purposes:
         yield Heading(_("To fetch what is missing, then `waitlens ingest` it"))
     for command, abouts in purposes.items():
-        yield from (Paragraph(_("For {what}:").format(what=_("; ").join(abouts))), *_lines(command))
+        yield from (Paragraph(_("For {what}:").format(what=sources(abouts))), *_lines(command))
 
 
 def _lines(command: str) -> list[Paragraph]:

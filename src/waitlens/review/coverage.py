@@ -9,6 +9,9 @@ from waitlens.model.vocabulary import COVERAGE
 from waitlens.store.reads.review.jobs import Arrivals, Assumed
 from waitlens.store.reads.review.status import Format
 
+# Of a period: with less, its figures come with a caution; and with a little more, the gap is not worth a word.
+WELL_COVERED, ALL_BUT_COVERED = 0.9, 0.95
+
 
 class When(Data):
     began: datetime

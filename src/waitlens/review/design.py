@@ -15,10 +15,8 @@ from waitlens.review.trends import by_tick
 from waitlens.store.reads.review.state import HELD_BY_TENANT, PoolLoad, QueueLoad, RunBand
 
 RUNS = (10 * MINUTE, 30 * MINUTE, HOUR, 4 * HOUR, 12 * HOUR, DAY, 3 * DAY)
-_SHORT_USE, _SHORT_JOBS = (
-    0.05,
-    0.25,
-)  # a short queue takes at most this share of the use, for this share of the jobs
+# A short queue takes at most this share of the use, for this share of the jobs.
+_SHORT_USE, _SHORT_JOBS = 0.05, 0.25
 
 
 class ShortQueue(Data):

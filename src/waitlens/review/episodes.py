@@ -56,37 +56,15 @@ def episodes(state: State, within: Period | None = None) -> list[Episode]:
             is_clear = backlog[peak] >= max(1.5 * edge, _LEAST_PEAK) and ended - began >= MINUTE
             if is_clear and (not within or (began < within.ended and ended > within.began)):
                 recovered = last + 1 < grid.ticks and grid.listed[last + 1]
-                spans.append(
-                    (
-                        excess * grid.step / HOUR,
-                        began - grid.step + 1,
-                        top,
-                        min(ended, scope.ended),
-                        recovered,
-                        backlog[peak],
-                    )
-                )
+                times = (began - grid.step + 1, top, min(ended, scope.ended))
+                spans.append((excess * grid.step / HOUR, times, recovered, backlog[peak]))
 
     found = []
-    for hours, began, top, ended, recovered, jobs in sorted(spans, reverse=True)[:_MOST]:
-        causes = [
-            row
-            for row in scope.during(Period(began, ended)).causes
-            if row.segment in ("admission", "matching")
-        ]
+    for hours, (began, top, ended), recovered, jobs in sorted(spans, reverse=True)[:_MOST]:
+        causes = scope.during(Period(began, ended)).queued
         rise = Period(began, max(top + 1, began + (ended - began) // 4))
-        times = map(scope.time, (began, top, ended))
+        since, peak_at, until = map(scope.time, (began, top, ended))
         found.append(
-            Episode(
-                next(times),
-                next(times),
-                next(times),
-                recovered,
-                jobs,
-                usual,
-                hours,
-                causes,
-                triggers(scope, rise),
-            )
+            Episode(since, peak_at, until, recovered, jobs, usual, hours, causes, triggers(scope, rise))
         )
     return found

@@ -22,7 +22,7 @@ class Headline(Data):
 
 def headlines(scope: Scope, plan: Plan, unrecorded: int, unexplained: float | None) -> list[Headline]:
     """First what the sources cannot tell, then what helped most in replay, the costliest facts, and a new regime."""
-    queued = sum(row.gpu_hours for row in scope.causes if row.segment in ("admission", "matching"))
+    queued = sum(row.gpu_hours for row in scope.queued)
     least = _WORTH_A_DECISION * min(queued, scope.overall.used / HOUR)
     unknown = unexplained or 0
     proven = sorted(

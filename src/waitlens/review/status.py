@@ -6,21 +6,17 @@ from typing import Literal
 from waitlens.diagnosis.commands import how_to_get
 from waitlens.model.data import Data
 from waitlens.model.vocabulary import COVERAGE
+from waitlens.review.coverage import When
 from waitlens.store.open import Store
 from waitlens.store.reads.review.status import Explained, Format, Jobs, Unlisted
 from waitlens.store.reads.selection import Selection
 from waitlens.timeline.site import TIMELESS, load_site
 
 
-class Gap(Data):
-    began: datetime
-    ended: datetime
-
-
 class Covered(Data):
     what: str
     covered: Literal["yes", "partly", "no"]
-    gaps: list[Gap]
+    gaps: list[When]
     commands: list[str]
 
 
@@ -75,4 +71,4 @@ def _covered(everything: Selection, what: str, first: int, has_holes: bool) -> C
     covered: Literal["yes", "partly", "no"] = (
         "no" if not periods else "partly" if gaps or has_holes else "yes"
     )
-    return Covered(what, covered, [Gap(*map(everything.time, gap)) for gap in gaps], commands)
+    return Covered(what, covered, [When(*map(everything.time, gap)) for gap in gaps], commands)

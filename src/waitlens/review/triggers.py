@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from waitlens.cluster.nodes import in_force
 from waitlens.findings.scope import Scope
 from waitlens.model.period import Period
 from waitlens.model.units import DAY, WEEK
@@ -12,11 +11,8 @@ from waitlens.store.reads.review.triggers import Burst, LargeJob, NodesOut, Rese
 
 _NOTABLE = 0.1  # of the cluster, or of the queued time
 _LARGE = 0.2  # of the cluster
-_BURST, _NARROW_BURST, _FEWEST_JOBS = (
-    1.25,
-    2,
-    5,
-)  # times the usual: of the work for a pool, and of anything else
+_BURST, _NARROW_BURST = 1.25, 2  # times the usual: of the work for a pool, and of anything else
+_FEWEST_JOBS = 5
 _MOST_TURNS = 4  # on each side
 _SLOWER, _LEAST_DELAY = 3, 45
 
@@ -35,10 +31,8 @@ def triggers(usual: Scope, rise: Period) -> list[Trigger]:
     """In order of time. `usual` is a longer time around the rise."""
     scope = usual.during(rise)
     since = scope.began - scope.seconds // 2  # the queue takes a while to show a change
-    total = sum(
-        getattr(node, scope.size) or 0 for node in scope.site.fleet.nodes if in_force(node, scope.began)
-    )
-    queued = max(scope.spent_on("admission", "matching"), 1)
+    total = scope.installed(scope.began)
+    queued = max(scope.queued_seconds, 1)
     outages = scope.all(NodesOut, since=since)
     out = sum(each.size for each in outages)
     matters = out >= _NOTABLE * total > 0 or scope.share_of_queued("node_unavailable") >= _NOTABLE

@@ -40,7 +40,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Approval"),
     meaning=N_("an approval was outstanding"),
-    decision=N_("Set a deadline for approvals."),
     whose=N_("The site held it, and only the site could let it go."),
     link=N_("{job} waited {took} for approval"),
     remedy="Answer the request. After a failed launch, mend the node first",

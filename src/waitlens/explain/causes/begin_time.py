@@ -31,7 +31,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Begin time"),
     meaning=N_("the owner asked for a later start"),
-    decision=N_("Leave begin times to their owners, and out of the target for waits."),
     whose=N_("It waited for a condition that its owner set."),
     link=N_("{job} waited {took} for its begin time"),
     remedy="Ask for an earlier time",

@@ -74,7 +74,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Lack of capacity"),
     meaning=N_("too little was free"),
-    decision=N_("Accept this wait, move work off the peaks, or add nodes."),
     whose=N_("It was ready to run, and waited to be placed."),
     link=N_("{job} waited {took} for resources held by {jobs}"),
     remedy="Wait until the time in `In the way`, or shrink. Priority helps only if others got what came free",

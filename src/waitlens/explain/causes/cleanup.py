@@ -47,7 +47,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Cleaning up"),
     meaning=N_("its nodes were being cleaned up"),
-    decision=N_("Find out what makes cleaning up slow."),
     whose=N_("The job had ended by then."),
     link=N_("{job} held its resources for {took} after it ended"),
     remedy="Time the clean-up on the nodes that it names",

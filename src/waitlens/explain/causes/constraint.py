@@ -58,7 +58,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("The choice of nodes"),
     meaning=N_("only other kinds of node were free"),
-    decision=N_("Ask owners to accept more than one kind of node."),
     whose=N_("The request rules out idle nodes, and the rest were full."),
     link=N_("{job} waited {took} for particular nodes held by {jobs}"),
     remedy="Widen the GPU model or the selectors",

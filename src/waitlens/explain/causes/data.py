@@ -25,7 +25,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Staging data"),
     meaning=N_("its data was not ready"),
-    decision=N_("Stage data before jobs take GPUs."),
     whose=N_("What the job asks for and how the platform serves it both count."),
     link=N_("{job} held its resources for {took} while it waited for its data"),
     remedy="Fix the mount; stage data before taking GPUs",

@@ -61,7 +61,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Dependency"),
     meaning=N_("other jobs had to end first"),
-    decision=N_("Look at the waits of the jobs that others depend on."),
     whose=N_("It waited for a condition that its owner set."),
     link=N_("{job} depended on {jobs} for {took}"),
     remedy="`Upstream` says why the parent is late. If it cannot be met, drop it or submit both again",

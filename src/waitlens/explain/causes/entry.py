@@ -33,13 +33,10 @@ class CauseWords(NamedTuple):
 
     title: str
     meaning: str  # follows "the job waited because"
-    decision: str  # that a review asks for
     whose: str  # why it is its usual party's doing
     link: str  # in a chain of delays. Blanks: job, took, jobs and rule
     remedy: str  # for the runbook
     sentence: Callable[[Delay], str]
     advice: Callable[[Delay], Advice]
-    colour: (
-        str  # from Okabe and Ito's and Paul Tol's sets. A segment's commonest cause has its colour, unhatched
-    )
+    colour: str  # of report/palette.py's sets. A segment's commonest cause has its colour, unhatched
     hatching: str  # a plotly pattern: there are more causes than colours that all readers can tell apart

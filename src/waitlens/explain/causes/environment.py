@@ -27,7 +27,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Setting up nodes"),
     meaning=N_("its nodes were being prepared"),
-    decision=N_("Move slow set-up steps between jobs."),
     whose=N_("Its nodes were not ready for it."),
     link=N_("{job} held its resources for {took} while its nodes were set up"),
     remedy="Time the steps that set up a node; keep some power-saved nodes awake",

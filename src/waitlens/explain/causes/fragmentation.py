@@ -141,7 +141,6 @@ def _stranded(delay: Delay, lacking: list[str]) -> Advice:
 WORDS = CauseWords(
     title=N_("Fragmentation"),
     meaning=N_("enough was free, but scattered"),
-    decision=N_("Agree on job shapes, and pack small jobs together."),
     whose=N_("It was ready to run, and waited to be placed."),
     link=N_("{job} waited {took} for nodes split up by {jobs}"),
     remedy="Ask for less on each node, or share nodes. Pack small jobs, or cap CPUs and memory per GPU",

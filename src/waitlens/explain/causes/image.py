@@ -23,7 +23,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Fetching images"),
     meaning=N_("its image was being fetched"),
-    decision=N_("Keep common images on the nodes."),
     whose=N_("What the job asks for and how the platform serves it both count."),
     link=N_("{job} held its resources for {took} while it waited for its image"),
     remedy="Fix the name or the registry; keep common images on the nodes",

@@ -38,7 +38,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Asking for the impossible"),
     meaning=N_("the request fitted no nodes"),
-    decision=N_("Refuse impossible requests when they are submitted."),
     whose=N_("No nodes can meet the request."),
     link=N_("{job} spent {took} fitting on no node"),
     remedy="`Nodes` says why each was rejected. Cancel it, and submit another shape",

@@ -19,7 +19,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Lack of licences"),
     meaning=N_("its licences were in use"),
-    decision=N_("Add licences, or have jobs hold them for less time."),
     whose=N_("The site has too few licences for the jobs that want them."),
     link=N_("{job} waited {took} for licences held by {jobs}"),
     remedy="Wait for the jobs that hold them, or add licences. More GPUs do not help",

@@ -7,7 +7,7 @@ from waitlens.explain.causes import advising
 from waitlens.explain.causes.entry import Advice, Do, Futile
 from waitlens.explain.job_phrases import jobs, record
 from waitlens.explain.language import _, sentences
-from waitlens.explain.limit_phrases import limit_name, of_limit
+from waitlens.explain.limit_phrases import limit_blanks, limit_name, of_limit
 from waitlens.model.fixes import Fix
 from waitlens.model.stretch import RuleHit
 
@@ -57,8 +57,7 @@ def _broken(delay: Delay, hit: RuleHit) -> str:
         pattern = _("Held by {limit}, all in use by {jobs}.")
     else:
         pattern = _("Held by {limit}, with {used} in use by {jobs}.")
-    figures = {name: of_limit(hit, getattr(hit, name)) for name in ("used", "lent", "wanted", "available")}
-    return pattern.format(limit=limit_name(hit), jobs=jobs(delay.blockers_then), **figures)
+    return pattern.format(jobs=jobs(delay.blockers_then), **limit_blanks(hit))
 
 
 def advice(delay: Delay) -> Advice:

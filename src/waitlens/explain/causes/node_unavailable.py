@@ -52,7 +52,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Downtime"),
     meaning=N_("nodes were drained or down"),
-    decision=N_("Set a target for the time to repair a node."),
     whose=N_("The site had nodes out of service."),
     link=N_("{job} waited {took} for nodes out of service"),
     remedy="Return the nodes to service",

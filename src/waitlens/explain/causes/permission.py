@@ -24,7 +24,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Missing permissions"),
     meaning=N_("it lacked a permission"),
-    decision=N_("Check secrets and rights when jobs are submitted."),
     whose=N_("What the job asks for and how the platform serves it both count."),
     link=N_("{job} held its resources for {took} while it waited for a permission"),
     remedy="Create the secret or grant the right before submitting",

@@ -87,7 +87,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Policy"),
     meaning=N_("a job count or another policy applied"),
-    decision=N_("Confirm that the costliest policies are still wanted."),
     whose=N_("A rule of the site held it."),
     link=N_("{job} was held for {took} by a rule of {rule}"),
     remedy="Ask for no more than the rule allows, start the queue, or raise the count or the array's throttle",

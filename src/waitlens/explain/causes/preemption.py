@@ -31,7 +31,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Grace time"),
     meaning=N_("preempted jobs were still leaving"),
-    decision=N_("Review the grace time of preempted jobs."),
     whose=N_("The site gives preempted jobs time to leave."),
     link=N_("{job} waited {took} for preempted {jobs} to leave"),
     remedy="Wait out the grace time, or shorten it",

@@ -51,7 +51,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Standing in line"),
     meaning=N_("there was room, but a job ahead came first"),
-    decision=N_("Ask for tighter time limits, so that more jobs can backfill."),
     whose=N_("The site's order put another job first."),
     link=N_("{job} stood behind {jobs} for {took}"),
     remedy="`Upstream` says what the job ahead waits for. Ask for less time, or raise its priority",

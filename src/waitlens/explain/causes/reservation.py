@@ -74,7 +74,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Reserved capacity"),
     meaning=N_("the nodes were reserved"),
-    decision=N_("Shorten reservations, or lend them out while idle."),
     whose=N_("The site had set its nodes aside."),
     link=N_("{job} was kept out for {took} by reservation {rule}"),
     remedy="Shrink it or lend it out; or ask for a time limit that ends before it",

@@ -29,7 +29,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("The scheduler's delay"),
     meaning=N_("the scheduler had not looked yet"),
-    decision=N_("Run the scheduler's passes more often."),
     whose=N_("It was ready to run, and waited to be placed."),
     link=N_("{job} waited {took} for the scheduler"),
     remedy="If `Others` says everyone, tune the scheduler's passes",

@@ -38,7 +38,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Placement rules"),
     meaning=N_("enough was free, but not where its placement rule allows"),
-    decision=N_("Pack jobs by rack or switch, or loosen their placement rules."),
     whose=N_("Its placement rule and the way other jobs were placed both count."),
     link=N_("{job} waited {took} for a place that {rule} allows, held by {jobs}"),
     remedy="Loosen the rule that `Cause` names, or pack other jobs by rack or switch",

@@ -5,17 +5,18 @@ from waitlens.explain.amounts import duration, either
 from waitlens.explain.causes.entry import Advice, CauseWords, Do
 from waitlens.explain.job_phrases import record
 from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.vocabulary import ASSUMPTIONS
 from waitlens.model.causes import WAIT_SEGMENTS
 
 # By an assumption of the stretch, or else by its key of causes.WHYS.
 _BECAUSE = {
     "jobs_hidden": N_("Other users' jobs are hidden from the export."),
-    "outside_coverage": N_("The sources do not list every job of that period."),
+    "outside_coverage": ASSUMPTIONS["outside_coverage"],
     "no_nodes": N_("Nothing says how large the cluster is."),
     "nodes_disagree": N_("It started although it fits on no known nodes, so the node list is wrong."),
     "request_unknown": N_("No source says how many GPUs it asked for."),
     "request_edited": N_("It was edited while it waited, and no source says what it asked for before."),
-    "autoscaled": N_("It fits on no node that exists, but an autoscaler may add one."),
+    "autoscaled": ASSUMPTIONS["autoscaled"],
     "other_scheduler": N_("A scheduler that waitlens does not know places it."),
     "objects_gone": N_("That is no longer knowable: what would tell was deleted or had expired."),
     "overwritten": N_("That is no longer knowable: the scheduler has overwritten what would tell."),
@@ -59,7 +60,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Unknown"),
     meaning=N_("the sources do not say"),
-    decision=N_("Settle the suspects that diagnose names, before any other change."),
     whose=N_("The evidence blames nobody."),
     link=N_("{job} was delayed {took} for an unknown reason"),
     remedy="Run the command beside each suspect. Change nothing on this evidence",

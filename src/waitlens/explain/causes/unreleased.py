@@ -28,7 +28,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Slow release"),
     meaning=N_("ended jobs still held their nodes"),
-    decision=N_("Find out what makes cleaning up slow."),
     whose=N_("The site's clean-up kept its nodes."),
     link=N_("{job} waited {took} for nodes that {jobs} had not given back"),
     remedy="Look on the nodes for a slow clean-up, or a process that does not exit",

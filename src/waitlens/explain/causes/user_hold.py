@@ -38,7 +38,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Owner's hold"),
     meaning=N_("the owner held the job"),
-    decision=N_("Leave holds to their owners, and out of the target for waits."),
     whose=N_("It waited for a condition that its owner set."),
     link=N_("{job} spent {took} on its owner's hold"),
     remedy="Release the hold",

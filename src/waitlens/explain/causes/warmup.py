@@ -25,7 +25,6 @@ def _advice(delay: Delay) -> Advice:
 WORDS = CauseWords(
     title=N_("Warming up"),
     meaning=N_("it ran, but had not trained a step"),
-    decision=N_("Have owners profile the start of their jobs."),
     whose=N_("The time passed inside the job's own process."),
     link=N_("{job} held its resources for {took} before its first step"),
     remedy="Profile imports, indexing, checkpoint loading and compilation",

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from waitlens.diagnosis.diagnose import Diagnosis
-from waitlens.explain.amounts import duration, listing, number
+from waitlens.explain.amounts import duration, listing
 from waitlens.explain.findings import documents
 from waitlens.explain.language import _, sentences
 from waitlens.explain.replay.document import forecast_document, what_if_document
@@ -47,11 +47,8 @@ def outcome(trial: Told) -> str:
         _("{job} by {delay}").format(job=one["job"], delay=duration(one["seconds"]))
         for one in trial["delayed"][:2]
     ]
-    if more := trial["delayed_count"] - len(worst):
-        worst.append(_("{number} more").format(number=number(more)))
-    return sentences(
-        gain, _("It delays {jobs}.").format(jobs=listing(worst)) if worst else _("It delays nobody.")
-    )
+    delayed = listing(worst, of=trial["delayed_count"])
+    return sentences(gain, _("It delays {jobs}.").format(jobs=delayed) if delayed else _("It delays nobody."))
 
 
 def fidelity(diagnosis: Diagnosis, tried: Told) -> str:

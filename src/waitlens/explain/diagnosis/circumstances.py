@@ -13,9 +13,9 @@ from waitlens.diagnosis.reference import Divergence, Reference
 from waitlens.diagnosis.responsibility import Grounds, Responsibility
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.causes import words
-from waitlens.explain.diagnosis.names import segment_name, series
+from waitlens.explain.diagnosis.names import segment_name
 from waitlens.explain.job_phrases import clock, jobs, models, shape
-from waitlens.explain.language import N_, _, ngettext, sentences
+from waitlens.explain.language import N_, _, ngettext, sentences, series, with_remark
 from waitlens.model.causes import Party
 from waitlens.store.reads.around import Overtaker
 
@@ -206,7 +206,7 @@ def preempted(found: Preemptions) -> str:
     )
     work = duration(found.lost_seconds)
     if found.lost_gpu_hours:
-        work = _("{time} ({cost})").format(time=work, cost=_gpu_hours(found.lost_gpu_hours))
+        work = with_remark(work, _gpu_hours(found.lost_gpu_hours))
     cost = (
         _("{work} of work was lost since its checkpoints.")
         if found.checkpoints_known

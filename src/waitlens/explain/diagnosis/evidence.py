@@ -6,11 +6,11 @@ from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.evidence import Proof
 from waitlens.diagnosis.history import Skips
 from waitlens.explain.amounts import amount, either, listing, number
-from waitlens.explain.diagnosis.names import blocker_size, cause_name, evidence_name, series, until
+from waitlens.explain.diagnosis.names import blocker_size, cause_name, evidence_name, until
 from waitlens.explain.job_phrases import brief, clock, noun
-from waitlens.explain.language import N_, _, ngettext
+from waitlens.explain.language import N_, _, labelled, ngettext, series
 from waitlens.explain.limit_phrases import limit_name, limit_use
-from waitlens.explain.vocabulary import ASSUMPTIONS, COVERAGE
+from waitlens.explain.vocabulary import ASSUMPTIONS, sources
 from waitlens.model.records import Outage, Reservation
 from waitlens.model.stretch import Blocker, Moment, RuleHit, Stretch
 
@@ -59,7 +59,7 @@ def proof(diagnosis: Diagnosis, delay: Delay, found: Proof) -> str:
             )
         case Stretch() as stretch:
             says = brief(stretch.detail, 80) if stretch.detail else began(diagnosis, stretch)
-    return _("{place}: {says}").format(place=place_in_file(diagnosis, found.source, found.line), says=says)
+    return labelled(place_in_file(diagnosis, found.source, found.line), says)
 
 
 def began(diagnosis: Diagnosis, stretch: Stretch) -> str:
@@ -156,6 +156,6 @@ def assumptions(diagnosis: Diagnosis) -> list[str]:
 
 
 def missing(diagnosis: Diagnosis) -> str | None:
-    sources = _("; ").join(_(COVERAGE[key]) for key in diagnosis.caveats.missing_sources)
+    lacking = sources(diagnosis.caveats.missing_sources)
     told = _("To tell more, load: {sources}. `waitlens status` has the commands.")
-    return told.format(sources=sources) if sources else None
+    return told.format(sources=lacking) if lacking else None

@@ -5,7 +5,7 @@ from waitlens.diagnosis.job import Life
 from waitlens.explain.amounts import amount, duration, number
 from waitlens.explain.causes import cause_label
 from waitlens.explain.job_phrases import STATES, brief, clock, models, person
-from waitlens.explain.language import N_, _, with_remark
+from waitlens.explain.language import N_, _, series, with_remark
 from waitlens.model.resources import PODS, device_name, unpacked
 from waitlens.model.stretch import Blocker, Stretch
 from waitlens.store.reads.job import Event
@@ -43,18 +43,16 @@ def segment_name(segment: str) -> str:
     return _(_SEGMENTS[segment])
 
 
+def spaced_cause(cause: str) -> str:
+    return cause_label(cause).replace("_", " ")
+
+
 def cause_name(of: Stretch | Delay) -> str:
-    name = cause_label(of.cause).replace("_", " ") if of.cause else segment_name(of.segment)
-    return with_remark(name, of.rule)
+    return with_remark(spaced_cause(of.cause) if of.cause else segment_name(of.segment), of.rule)
 
 
 def evidence_name(evidence: str | None) -> str:
     return _(_EVIDENCE[evidence or "unknown"])
-
-
-def series(*parts: object) -> str:
-    """Of short labels, leaving out those that are empty."""
-    return _(", ").join(str(part) for part in parts if part)
 
 
 def about(life: Life) -> str:
@@ -69,7 +67,7 @@ def request(life: Life) -> str:
     typed, asked, limit = life.typed, life.waits[-1].request, life.job.time_limit
     size = amount(life.size, life.unit) if life.size else None
     if size and asked.gpu_model and life.unit == "gpus":
-        size = _("{gpus} ({model})").format(gpus=size, model=models(asked.gpu_model))
+        size = with_remark(size, models(asked.gpu_model))
     return series(
         size,
         life.unit != "cpus" and typed.cpus and amount(typed.cpus, "cpus"),
@@ -91,6 +89,10 @@ def blocker_size(delay: Delay, blocker: Blocker) -> str:
     if gpus := blocker.gpus or size.gpu_share:
         return amount(gpus, device_name(size.accelerator) if blocker.gpus else "gpus")
     return amount(size.cpus, "cpus") if size.cpus else ""
+
+
+def since(life: Life, at: int) -> str:
+    return _("from {time}").format(time=clock(life, at))
 
 
 def until(life: Life, blocker: Blocker) -> str:

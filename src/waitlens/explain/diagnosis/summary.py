@@ -3,7 +3,7 @@
 from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.job import Life
-from waitlens.explain.amounts import duration, either, number
+from waitlens.explain.amounts import duration, either, number, waited
 from waitlens.explain.causes import words
 from waitlens.explain.diagnosis.names import segment_name
 from waitlens.explain.job_phrases import STATES, clock, shape
@@ -78,8 +78,7 @@ def _waited(life: Life) -> str:
         pattern = _("Waited {wait} for {shape}, then was cancelled by {actor}.")
     else:
         pattern = _("Waited {wait} for {shape}, then was cancelled.")
-    wait = duration(job.wait_seconds)
-    wait = _("at least {wait}").format(wait=wait) if job.wait_is_lower_bound else wait
+    wait = waited(job.wait_seconds, job.wait_is_lower_bound)
     return pattern.format(wait=wait, shape=shape(life), state=_(STATES[job.state]), actor=job.ended_by)
 
 

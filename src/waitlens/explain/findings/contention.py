@@ -3,7 +3,7 @@
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.figures import percent
 from waitlens.explain.findings.words import Blanks, PatternWords, Told
-from waitlens.explain.language import N_, _, ngettext, sentences
+from waitlens.explain.language import N_, _, ngettext, sentences, with_remark
 from waitlens.findings.detectors.contention import PreemptionLoop, PriorityInflation, Starvation
 from waitlens.findings.finding import Finding
 from waitlens.store.reads.findings.contention import Inverted, Looping, Overtaken
@@ -38,7 +38,7 @@ def starvation(found: Starvation, say: Blanks) -> Told:
 
 def priority_inversion(found: Finding[Inverted], say: Blanks) -> Told:
     def rank(qos: str | None, priority: float) -> str:
-        return (_("{priority} ({qos})") if qos else "{priority}").format(priority=number(priority), qos=qos)
+        return with_remark(number(priority), qos)
 
     def story(job: Inverted) -> str:
         text = ngettext(

@@ -1,11 +1,13 @@
 """What owners, approvers and operators could do otherwise."""
 
+from collections.abc import Iterable
+
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.causes import words
 from waitlens.explain.figures import percent
 from waitlens.explain.findings.shapes import TIGHTER_LIMITS
 from waitlens.explain.findings.words import Blanks, PatternWords, Told
-from waitlens.explain.language import N_, _, ngettext, sentences
+from waitlens.explain.language import N_, _, ngettext, sentences, with_remark
 from waitlens.findings.detectors.habits import (
     IdleAllocation,
     LooseTimeLimits,
@@ -14,7 +16,7 @@ from waitlens.findings.detectors.habits import (
     SlowRelease,
 )
 from waitlens.findings.finding import Finding
-from waitlens.store.reads.findings.habits import Loose, Resubmitted, Stale
+from waitlens.store.reads.findings.habits import Loose, LooseTenant, Resubmitted, Stale, WaitedBeside
 
 # What the time of preparation went to, and the change that answers it.
 _PREPARING = {
@@ -33,6 +35,10 @@ _PREPARING = {
 }
 
 
+def _tenants(rows: Iterable[LooseTenant | WaitedBeside]) -> str:
+    return listing([with_remark(each.tenant, amount(each.jobs, "jobs")) for each in rows if each.tenant])
+
+
 def loose_time_limits(found: LooseTimeLimits, say: Blanks) -> Told:
     def story(job: Loose) -> str:
         text = _(
@@ -42,10 +48,7 @@ def loose_time_limits(found: LooseTimeLimits, say: Blanks) -> Told:
         return say(text, job, limit=duration(job.time_limit), run=duration(job.run_seconds))
 
     use = found.use
-    tenants = [
-        _("{tenant} ({jobs})").format(tenant=each.tenant, jobs=amount(each.jobs, "jobs"))
-        for each in found.tenants
-    ]
+    tenants = _tenants(found.tenants)
     summary = _(
         "{share} of the completed jobs used at most {most} of their time limit, and the median job used {used}."
     )
@@ -55,7 +58,7 @@ def loose_time_limits(found: LooseTimeLimits, say: Blanks) -> Told:
         ),
         _(TIGHTER_LIMITS),
         None if found.affected.cost is None else story,
-        [_("The tenants that left the most time unused are {tenants}.").format(tenants=listing(tenants))]
+        [_("The tenants that left the most time unused are {tenants}.").format(tenants=tenants)]
         if tenants
         else [],
     )
@@ -101,11 +104,7 @@ def resubmission_churn(found: Finding[Resubmitted], say: Blanks) -> Told:
 
 
 def idle_allocation(found: IdleAllocation, say: Blanks) -> Told:
-    tenants = [
-        _("{tenant} ({jobs})").format(tenant=each.tenant, jobs=amount(each.jobs, "jobs"))
-        for each in found.waited
-        if each.tenant
-    ]
+    tenants = _tenants(found.waited)
     waited = _("While the listed jobs were idle, {others} waited for their nodes or their tenant's quota.")
     story = _("Job {job} held {size}, which were idle for {share} of the time.")
     return Told(
@@ -114,9 +113,7 @@ def idle_allocation(found: IdleAllocation, say: Blanks) -> Told:
         lambda job: say(story, job, share=percent(job.share)),
         [
             waited.format(others=amount(sum(each.jobs for each in found.waited), "jobs")),
-            _("Those who waited most were of {tenants}.").format(tenants=listing(tenants))
-            if tenants
-            else None,
+            _("Those who waited most were of {tenants}.").format(tenants=tenants) if tenants else None,
         ],
     )
 

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from typing import Any
 
-from waitlens.explain.amounts import duration
+from waitlens.explain.amounts import date_time, duration
+from waitlens.explain.figures import unit_name
 from waitlens.explain.language import _
 from waitlens.explain.replay import summary
 from waitlens.explain.replay.remarks import said
+from waitlens.model.period import Period
 from waitlens.replay.results import Forecast, Group, Remedy, Replayed, Side, Tried, WhatIf
 
 Document = dict[str, Any]
@@ -17,11 +19,11 @@ def replay_document(replayed: Replayed) -> Document:
     fidelity = replayed.fidelity
     return {
         "schema_version": 1,
-        "period": period_document(replayed),
+        "period": period_document(replayed.period, replayed.zone),
         "jobs": replayed.jobs,
         "draws": replayed.draws,
         "seed": replayed.seed,
-        "unit": "GPU" if replayed.unit == "gpus" else "CPU",
+        "unit": unit_name(replayed.unit),
         "starved_after": replayed.starved_after,
         "assumptions": list(map(said, replayed.assumptions)),
         "not_modelled": list(map(summary.unmodelled, replayed.not_modelled)),
@@ -42,9 +44,9 @@ def replay_document(replayed: Replayed) -> Document:
     }
 
 
-def period_document(replayed: Replayed) -> Document:
-    bounds = {"from": replayed.period.began, "to": replayed.period.ended}
-    return {name: datetime.fromtimestamp(at, replayed.zone).isoformat() for name, at in bounds.items()}
+def period_document(period: Period, zone: tzinfo) -> Document:
+    bounds = {"from": period.began, "to": period.ended}
+    return {name: datetime.fromtimestamp(at, zone).isoformat() for name, at in bounds.items()}
 
 
 def _by_dimension(rows: Iterable[tuple[Group, Document]]) -> dict[str, list[Document]]:
@@ -139,7 +141,7 @@ def forecast_summary(found: Forecast, zone: tzinfo) -> str:
             "Probably starts by {time}, {wait} after it was last seen: sooner if jobs end before their time limits, "
             "later if higher priorities arrive."
         ).format(
-            time=f"{datetime.fromtimestamp(found.starts_by, zone):%Y-%m-%d %H:%M}",
+            time=date_time(datetime.fromtimestamp(found.starts_by, zone)),
             wait=duration(found.starts_by - found.as_of),
         )
     text = {

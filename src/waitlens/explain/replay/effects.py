@@ -68,14 +68,10 @@ def not_replayed(why: Iterable[Remark]) -> str:
     return sentences(_("Not replayed."), *map(said, why))
 
 
-def replaying(label: str) -> str:
-    return _("Replaying: {change}").format(change=label)
-
-
 def window_document(replayed: Replayed, is_partial: bool) -> Document:
     part = [_("Only this part of the period was replayed; its mean wait is typical.")] if is_partial else []
     return {
-        **period_document(replayed),
+        **period_document(replayed.period, replayed.zone),
         "jobs": replayed.jobs,
         "fidelity": sentences(summary.match_with_history(replayed.fidelity), *part),
         "poor": replayed.fidelity.is_poor,

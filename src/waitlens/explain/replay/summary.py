@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from waitlens.explain.amounts import amount, duration, listing, number
-from waitlens.explain.bands import band_name
+from waitlens.explain.groups import band_name, in_sentence
 from waitlens.explain.language import N_, _, sentences, with_remark
 from waitlens.explain.replay.remarks import said
 from waitlens.model.bands import SizeBand
@@ -25,14 +25,6 @@ _MATCHES: Final = {
         "The baseline matches history poorly: a mean wait of {ours} against {real} recorded, "
         "and {error} of error per job."
     ),
-}
-_LABELS: Final = {
-    "tenant": N_("tenant {name}"),
-    "queue": N_("queue {name}"),
-    "size": N_("jobs of {name}"),
-    "priority": N_("priority {name}"),
-    "lane": N_("lane {name}"),
-    "class": N_("class {name}"),
 }
 
 
@@ -55,7 +47,7 @@ def group_name(group: Group) -> str:
 
 
 def group_label(group: Group) -> str:
-    return _(_LABELS[group.dimension]).format(name=group_name(group))
+    return in_sentence(group.dimension, group_name(group))
 
 
 def unmodelled(each: Unmodelled) -> str:

@@ -3,13 +3,13 @@
 from datetime import datetime
 from typing import Any
 
-from waitlens.explain.amounts import duration, listing, number
+from waitlens.explain.amounts import date_time, duration, listing, number
 from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.explain.replay import summary
+from waitlens.explain.replay.document import period_document
 from waitlens.explain.replay.remarks import said
-from waitlens.model.period import Period
 from waitlens.replay.keys import spelled
-from waitlens.replay.results import Comparison, Replayed
+from waitlens.replay.results import Comparison
 from waitlens.replay.tuning import Goal, Obstacle, Option, Tuned, figures, helps
 
 _GOALS: dict[Goal, str] = {"mean": N_("mean wait"), "p90": N_("p90 wait"), "p99": N_("p99 wait")}
@@ -73,17 +73,13 @@ def unconfirmed(option: Option, goal: Goal, unit: str) -> str:
 def method(tuned: Tuned) -> str | None:
     if not (tuned.baseline and tuned.searched and tuned.unseen):
         return None
-    searched, unseen = (_period(each, tuned.baseline) for each in (tuned.searched, tuned.unseen))
+    times, zone = (tuned.searched.began, tuned.searched.ended, tuned.unseen.began), tuned.baseline.zone
+    began, ended, later = (date_time(datetime.fromtimestamp(at, zone)) for at in times)
     told = _(
         "Changes tried: {number}, on the jobs of {began} to {ended}. The best were checked on those from {later}."
     )
     return sentences(
-        told.format(
-            number=number(tuned.tried),
-            began=_minute(searched["from"]),
-            ended=_minute(searched["to"]),
-            later=_minute(unseen["from"]),
-        ),
+        told.format(number=number(tuned.tried), began=began, ended=ended, later=later),
         _("The budget of work left out {number} more.").format(number=number(tuned.untried))
         if tuned.untried
         else None,
@@ -104,8 +100,8 @@ def document(tuned: Tuned) -> dict[str, Any]:
             "summary": summary.match_with_history(baseline.fidelity),
             "assumptions": list(map(said, baseline.assumptions)),
         },
-        "searched": baseline and tuned.searched and _period(tuned.searched, baseline),
-        "confirmed_on": baseline and tuned.unseen and _period(tuned.unseen, baseline),
+        "searched": baseline and tuned.searched and period_document(tuned.searched, baseline.zone),
+        "confirmed_on": baseline and tuned.unseen and period_document(tuned.unseen, baseline.zone),
         "tried": tuned.tried,
         "untried": tuned.untried,
         "options": [_option(each) for each in tuned.options],
@@ -124,12 +120,3 @@ def _option(option: Option) -> dict[str, Any]:
         "apply": "\n".join(option.apply),
         "undo": "\n".join(option.undo),
     }
-
-
-def _period(period: Period, replayed: Replayed) -> dict[str, str]:
-    bounds = {"from": period.began, "to": period.ended}
-    return {name: datetime.fromtimestamp(at, replayed.zone).isoformat() for name, at in bounds.items()}
-
-
-def _minute(time: str) -> str:
-    return time[:16].replace("T", " ")

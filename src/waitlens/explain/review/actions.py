@@ -12,7 +12,7 @@ from waitlens.explain.review.compare import ROLLBACK
 from waitlens.findings.actions import MOST_REPLAYED, Action, Plan
 from waitlens.findings.actions.capacity import NIGHT, Alternative, Answer, Capacity, Doubt
 from waitlens.findings.actions.preemption_or_shares import Choice, Factor
-from waitlens.findings.actions.purchases import Lot, Order, meets
+from waitlens.findings.actions.purchases import Lot, Order
 from waitlens.findings.actions.trials import Trial
 from waitlens.replay.keys import spelled
 
@@ -238,7 +238,7 @@ def hardware_options(found: Capacity) -> list[Option]:
             return Option(name, None, None, not_replayed(trial.why_not))
         left_out = trial.result.comparison.no_longer_start
         lost = _("{jobs} would no longer start.").format(jobs=amount(left_out, "jobs")) if left_out else None
-        return Option(name, trial.p90, meets(trial, found.target or 0), sentences(note, lost) or None)
+        return Option(name, trial.p90, trial.meets(found.target or 0), sentences(note, lost) or None)
 
     def alternative(each: Alternative) -> Option:
         name, note = {

@@ -7,6 +7,7 @@ from waitlens.explain.figures import figure, percent, time
 from waitlens.explain.language import N_, _, ngettext, sentences
 from waitlens.explain.review.names import group_label
 from waitlens.review.compare import Comparison, Measure, moved
+from waitlens.review.coverage import WELL_COVERED
 from waitlens.review.uncertainty import FEWEST_JOBS
 
 # As a row's title, and within a sentence.
@@ -26,7 +27,6 @@ LOADS = {
     "gpus_demanded": (N_("{unit}-hours submitted per hour"), N_("the work submitted")),
     "mean_size": (N_("Mean {unit}s per job"), N_("job size")),
 }
-_WELL_COVERED = 0.9
 
 
 def summary(found: Comparison) -> str:
@@ -92,7 +92,7 @@ def notes(found: Comparison) -> Iterator[str]:
         if side.pending > 0.01 * side.jobs:
             text = _("{share} of the jobs {side} are still pending, so that side's waits will grow.")
             yield text.format(share=percent(side.pending / side.jobs), side=label)
-        if side.covered_share < _WELL_COVERED:
+        if side.covered_share < WELL_COVERED:
             yield _("The sources list every job for only {share} of the time {side}.").format(
                 share=percent(side.covered_share), side=label
             )

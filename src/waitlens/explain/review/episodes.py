@@ -9,6 +9,7 @@ from waitlens.explain.causes import words
 from waitlens.explain.figures import figure, job_hours, moment, percent, span, time, unit_hours
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review.rules import what_changed
+from waitlens.model.causes import QUEUED_SEGMENTS
 from waitlens.review.episodes import Episode
 from waitlens.review.postmortem import PostMortem
 from waitlens.review.triggers import RuleChange, Slowdown
@@ -117,7 +118,7 @@ def _outage(found: NodesOut, unit: str) -> str:
 
 
 def main_cause(causes: list[CauseTime]) -> str | None:
-    queued = [row for row in causes if row.segment in ("admission", "matching")]
+    queued = [row for row in causes if row.segment in QUEUED_SEGMENTS]
     if not queued:
         return None
     share = percent(queued[0].seconds / sum(row.seconds for row in queued))

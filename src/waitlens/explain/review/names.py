@@ -1,20 +1,19 @@
 """The names of groups of jobs."""
 
 from waitlens.explain.amounts import number
-from waitlens.explain.bands import band_name
+from waitlens.explain.groups import band_name, in_sentence
 from waitlens.explain.language import N_, _
 from waitlens.model.bands import SizeBand
 from waitlens.review.waits import Name, PriorityBand
 
-# A grouping as a column's title, and a group of it within a sentence.
-GROUPINGS = {
-    "tenant": (N_("Tenant"), N_("tenant {name}")),
-    "project": (N_("Project"), N_("project {name}")),
-    "queue": (N_("Queue"), N_("queue {name}")),
-    "job_type": (N_("Job type"), N_("type {name}")),
-    "size": (N_("Size"), N_("jobs of {name}")),
-    "gpu_model": (N_("GPU model"), N_("model {name}")),
-    "priority": (N_("Priority"), N_("priority {name}")),
+_TITLES = {
+    "tenant": N_("Tenant"),
+    "project": N_("Project"),
+    "queue": N_("Queue"),
+    "job_type": N_("Job type"),
+    "size": N_("Size"),
+    "gpu_model": N_("GPU model"),
+    "priority": N_("Priority"),
 }
 
 
@@ -35,8 +34,8 @@ def group_name(name: Name, unit: str = "gpus") -> str:
 
 
 def group_label(by: str, name: Name, unit: str) -> str:
-    return _(GROUPINGS[by][1]).format(name=group_name(name, unit))
+    return in_sentence(by, group_name(name, unit))
 
 
 def title_of(by: str) -> str:
-    return _(GROUPINGS[by][0])
+    return _(_TITLES[by])

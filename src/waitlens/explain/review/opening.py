@@ -10,10 +10,10 @@ from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review import actions
 from waitlens.explain.review.episodes import main_cause
 from waitlens.explain.review.names import group_label
+from waitlens.review.coverage import WELL_COVERED
 from waitlens.review.headlines import Headline
 from waitlens.review.review import Review
 
-WELL_COVERED = 0.9
 _MOST_NEEDED = {
     "nodes": N_("the list of nodes"),
     "limits": N_("limits"),

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.figures import moment
-from waitlens.explain.language import N_, _, ngettext
-from waitlens.explain.limit_phrases import of_limit
+from waitlens.explain.language import N_, _, labelled, ngettext
+from waitlens.explain.limit_phrases import SHARED_BY, of_limit
 from waitlens.explain.vocabulary import kind_name
 from waitlens.findings.quotas import whose
 from waitlens.model.records import Limit, Node, Reservation, Setting
@@ -17,12 +17,7 @@ from waitlens.review.rules import Rule, Rules, Version
 from waitlens.store.reads.review.jobs import RuleEvent
 
 _HELD = {"remaining": N_("{amount} outstanding"), "spent": N_("{amount} in all")}
-_SHARED_BY = {
-    "tenant": N_("{amount} per tenant"),
-    "owner": N_("{amount} per person"),
-    "job": N_("{amount} per job"),
-    "node": N_("{amount} per node of a job"),
-}
+_SHARED_BY = SHARED_BY | {"node": N_("{amount} per node of a job")}
 _FACTORS = {
     "fair_share": N_("fair share"),
     "qos": N_("priority class"),
@@ -135,7 +130,7 @@ def what_changed(change: Change) -> str:
 
 def _part(part: Turn | RuleEvent) -> str:
     if isinstance(part, RuleEvent):
-        return _("{subject}: {new}").format(subject=part.rule or _("a rule"), new=part.detail or _("changed"))
+        return labelled(part.rule or _("a rule"), part.detail or _("changed"))
     (subject, old), (other, new) = (_version(each) if each else (None, None) for each in part)
     text = (
         _("{subject}: {new} (was {old})")

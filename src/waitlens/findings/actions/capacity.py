@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import field
 from typing import Literal, NamedTuple
 
-from waitlens.findings.actions.purchases import Order, meets, orders, wanted_hardware
+from waitlens.findings.actions.purchases import Order, orders, wanted_hardware
 from waitlens.findings.actions.trials import Trial, Trials
-from waitlens.findings.finding import NO_ROOM, Changes, Found, round_duration
+from waitlens.findings.finding import FOR_ROOM, Changes, Found, round_duration
 from waitlens.findings.scope import Scope, share
 from waitlens.model.data import Data
 from waitlens.model.units import DAY, HOUR, MINUTE, WEEK
@@ -14,7 +14,6 @@ from waitlens.store.reads.findings.choices import WAITING_FOR_ROOM, NeverRan
 from waitlens.store.reads.findings.contention import Level
 
 NIGHT = "20:00-06:00"
-_FOR_ROOM = (*NO_ROOM, "priority")
 _LEAST_FOR_ROOM = 0.5  # of the queued time whose cause is known
 _PEAK_SHARE = 0.6  # of the waiting for room, in the busiest sixth of the period
 _MUCH_CLOSED = 0.1  # of what was used
@@ -67,7 +66,7 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
     if not (kinds := wanted_hardware(scope)):
         return None
     asked, recorded = scope.settings.review.target_wait, scope.overall.p90 or 0
-    room = scope.share_of_queued(*_FOR_ROOM) / max(
+    room = scope.share_of_queued(*FOR_ROOM) / max(
         1 - scope.share_of_queued("unknown", "scheduler_latency"), 1e-9
     )
     if asked is not None and recorded > asked and room >= _LEAST_FOR_ROOM:
@@ -97,7 +96,7 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
         "not_for_room": room < _LEAST_FOR_ROOM,
         "unsized": trials.is_partial,
         "baseline_meets": found.baseline <= target,
-        "fixes_meet": meets(fixed, target),
+        "fixes_meet": fixed.meets(target),
     }
     if answer := next((answer for answer, holds in settled.items() if holds), None):
         found.answer, found.doubt = answer, "no_target" if answer == "unsized" else None
@@ -105,7 +104,7 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
 
     found.orders = sorted(orders(scope, kinds, trials, fixes, target), key=lambda order: order.size)
     found.alternatives = [Alternative("fixes", fixed), *_alternatives(scope, trials, fixes, target)]
-    found.order = next((order for order in found.orders if meets(order.trial, target)), None)
+    found.order = next((order for order in found.orders if order.trial.meets(target)), None)
     if not found.order:
         found.answer = "no" if all(order.trial.result for order in found.orders) else "incomplete"
         return found
@@ -115,7 +114,7 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
         "whole_nodes": closed * HOUR > _MUCH_CLOSED * scope.overall.used,
         "short": found.sustained is None,
         "peak": not found.sustained,
-        "alternative": any(meets(trial, target) for trial in others),
+        "alternative": any(trial.meets(target) for trial in others),
         "no_target": found.is_assumed,
         "incomplete": any(trial.out_of_time for trial in (*others, *(order.trial for order in found.orders))),
     }
@@ -126,7 +125,7 @@ def capacity(scope: Scope, trials: Trials, fixes: Changes, findings: list[Found]
 
 def _peak_share(scope: Scope) -> float | None:
     """The share of the waiting for room that the busiest sixth of the period had."""
-    waiting = scope.grid.summed(scope.frame(WAITING_FOR_ROOM, causes=_FOR_ROOM))["waiting"]
+    waiting = scope.grid.summed(scope.frame(WAITING_FOR_ROOM, causes=FOR_ROOM))["waiting"]
     twelfths = sorted(scope.grid.means(waiting, 12))
     return share(sum(twelfths[-2:]), sum(twelfths)) if scope.seconds >= WEEK else None
 

@@ -64,7 +64,7 @@ class Choice(Data):
 
 def preemption_or_shares(scope: Scope, trials: Trials | None) -> Choice:
     site, work = scope.site, scope.one(Workload)
-    total = sum(getattr(node, scope.size) or 0 for node in site.fleet.nodes if node.valid_until is None)
+    total = scope.installed()
     kept = {each.name for each in site.settings if each.key == "guarantee_gpus" and each.value != "0"}
     kept |= {
         each.name for each in site.reservations if each.tenants and not (each.maintenance or each.ended_at)

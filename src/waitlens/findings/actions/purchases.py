@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from waitlens.findings.actions.trials import Trial, Trials
-from waitlens.findings.finding import NO_ROOM, Changes
+from waitlens.findings.finding import FOR_ROOM, Changes
 from waitlens.findings.scope import Scope
 from waitlens.store.reads.findings.choices import WantedModel
 
@@ -39,24 +39,16 @@ class Order(NamedTuple):
 
 
 def wanted_hardware(scope: Scope) -> list[Hardware]:
-    nodes = [
-        node for node in scope.site.fleet.nodes if node.valid_until is None and getattr(node, scope.size)
-    ]
+    nodes = scope.nodes()
     sizes = [(node.gpu_model, getattr(node, scope.size)) for node in nodes]
     if scope.site.node_knowledge == "pool":
         return [Hardware(None, True, int(sizes[0][1]), 1)] if len(nodes) == 1 else []
     models = [
         Hardware(each.model, False, len(own), max(own), each.share)
-        for each in scope.all(WantedModel, causes=(*NO_ROOM, "priority"))[:_MOST_MODELS]
+        for each in scope.all(WantedModel, causes=FOR_ROOM)[:_MOST_MODELS]
         if each.share >= _LEAST_WANTED and (own := [size for model, size in sizes if model == each.model])
     ]
     return models or ([Hardware(None, False, len(nodes), max(size for _, size in sizes))] if nodes else [])
-
-
-def meets(trial: Trial, target: float) -> bool:
-    """Not by leaving jobs out."""
-    costs = trial.result.comparison.costs if trial.result else ()
-    return trial.meets(target) and "unstarted" not in costs and "unfinished" not in costs
 
 
 def orders(
@@ -79,7 +71,7 @@ def orders(
             yield Order(lots, trial)
             if trial.p90 is None:
                 return
-            steps = steps[:middle] if meets(trial, target) else steps[middle + 1 :]
+            steps = steps[:middle] if trial.meets(target) else steps[middle + 1 :]
 
 
 def _adding(lot: Lot, size: str) -> tuple[str, int]:

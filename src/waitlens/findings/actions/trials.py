@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Final
 
@@ -18,7 +17,6 @@ from waitlens.replay.results import Effect, Replayed
 from waitlens.replay.runner import OverBudgetError, Runner
 from waitlens.replay.tuning import first_choices
 from waitlens.store.reads import replay as reads
-from waitlens.timeline.site import load_site
 
 Progress = Callable[[float, str], None]
 
@@ -29,6 +27,7 @@ _WORK_PER_JOB: Final = 30_000  # for all replays of a whole period
 _MOST_CONFIRMED: Final = 150_000  # jobs
 _FEW_JOBS: Final = 1_000  # they can afford more draws
 _CAPACITY_RUNS: Final = 7
+_SPENT: Final = remark("budget_spent")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,10 @@ class Trial:
     changes: Changes
     result: Effect | None = None
     why_not: tuple[Remark, ...] = ()
-    out_of_time: bool = False
+
+    @property
+    def out_of_time(self) -> bool:
+        return _SPENT in self.why_not
 
     @property
     def helps(self) -> bool:
@@ -49,7 +51,9 @@ class Trial:
         return self.result.comparison.after.wait.p90 if self.result else None
 
     def meets(self, target: float) -> bool:
-        return self.p90 is not None and self.p90 <= target
+        """Not by leaving jobs out."""
+        costs = self.result.comparison.costs if self.result else ()
+        return self.p90 is not None and self.p90 <= target and {"unstarted", "unfinished"}.isdisjoint(costs)
 
 
 class Trials:
@@ -63,7 +67,7 @@ class Trials:
     @cached_property
     def window(self) -> tuple[int, int]:
         """The period, or the affordable run of its jobs whose mean wait is nearest to the period's."""
-        has_nodes = load_site(self._store).node_knowledge in ("nodes", "inferred")
+        has_nodes = self._scope.site.node_knowledge in ("nodes", "inferred")
         found = reads.typical_run_of_jobs(
             self._store, self._period, MOST_JOBS if has_nodes else _MOST_POOL_JOBS
         )
@@ -79,7 +83,7 @@ class Trials:
 
     @property
     def is_partial(self) -> bool:
-        return Period(*self.window) != Period(self._period.began, self._period.ended)
+        return self.window != (self._period.began, self._period.ended)
 
     @property
     def is_poor(self) -> bool:
@@ -98,22 +102,22 @@ class Trials:
     def run(self, changes: Changes, label: str) -> Trial:
         """`label` is shown as progress."""
         if self._is_spent and changes:
-            return _refused(changes, remark("budget_spent"), out_of_time=True)
+            return Trial(changes, why_not=(_SPENT,))
         self._advance(0, label)
         try:
             replayed = self._experiment.report({label: changes}, lambda part: self._advance(part, label))
         except OverBudgetError:
             self._is_spent = True
-            return _refused(changes, remark("budget_spent"), out_of_time=True)
+            return Trial(changes, why_not=(_SPENT,))
         except WaitlensError as error:
-            return _refused(changes, remark("refused", error=str(error)))
+            return Trial(changes, why_not=(remark("refused", error=str(error)),))
         finally:
             self._done += 1
         self.replayed, [tried] = replayed, replayed.scenarios
         if tried.lacks:
-            return _refused(changes, *tried.lacks)
+            return Trial(changes, why_not=tuple(tried.lacks))
         if changes and not tried.changes:
-            return _refused(changes, remark("already_so"))
+            return Trial(changes, why_not=(remark("already_so"),))
         return Trial(
             changes, Effect(tried.changes, tried.comparison, replayed.unit, self.is_partial, self.is_poor)
         )
@@ -136,7 +140,7 @@ class Trials:
         """What repeats the trial."""
         if trial and trial.result and trial.result.is_partial != self.is_partial:
             return self.whole.command(changes)
-        began, ended = (datetime.fromtimestamp(at, self._store.zone).isoformat() for at in self.window)
+        began, ended = (self._scope.time(at).isoformat() for at in self.window)
         words = [word for change in spelled(changes) for word in ("--set", change)]
         return shlex.join(
             ["waitlens", "replay", *words, "--from", began, "--to", ended, "--draws", str(self._draws)]
@@ -146,7 +150,3 @@ class Trials:
         if self._progress:
             self._shown = max(self._shown, min((self._done + part) / self._expected, 1))
             self._progress(self._shown, label)
-
-
-def _refused(changes: Changes, *why: Remark, out_of_time: bool = False) -> Trial:
-    return Trial(changes, None, why, out_of_time)

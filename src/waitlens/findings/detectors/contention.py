@@ -3,6 +3,7 @@
 from statistics import median
 
 from waitlens.findings.finding import (
+    FOR_ROOM,
     NO_ROOM,
     Changes,
     Detector,
@@ -34,8 +35,9 @@ class Starvation(Finding[Overtaken]):
 
 
 def starvation(scope: Scope, thresholds: Thresholds) -> Starvation | None:
-    causes = (*NO_ROOM, "priority")
-    waits = scope.all(Overtaken, causes=causes, **thresholds) if dominated(scope, thresholds, *causes) else []
+    if not dominated(scope, thresholds, *FOR_ROOM):
+        return None
+    waits = scope.all(Overtaken, causes=FOR_ROOM, **thresholds)
     if not (starved := [wait for wait in waits if wait.queued > starved_after(wait.their_wait)]):
         return None
     patience = round_duration(starved_after(median(wait.queued for wait in starved) / 2))

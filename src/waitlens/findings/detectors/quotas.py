@@ -76,7 +76,7 @@ def tight_quota(scope: Scope, thresholds: Thresholds) -> TightQuota | None:
         return None
     held, share = (
         scope.affected(HeldWithRoom, rules=worst.rules),
-        worst.needless / scope.spent_on("admission", "matching"),
+        worst.needless / scope.queued_seconds,
     )
     if share < thresholds["queued_share"] or held.count < thresholds["jobs"]:
         return None
@@ -203,7 +203,7 @@ def _shares(scope: Scope, wait: BesideUse) -> Iterator[tuple[str, dict[str, floa
     if wait.by_queue and wait.queue and not wait.rule:  # under a rule, a cap of its own held it
         wanted = wait.by_queue | {wait.queue: wait.by_queue.get(wait.queue, 0) + wait.size}
         weights = {name: site.setting("weight", "queue", name, wait.since) or 1 for name in wanted}
-        left = sum(getattr(node, scope.size) or 0 for node in site.fleet.nodes if in_force(node, wait.since))
+        left = scope.installed(wait.since)
         shares = {}
         for name in sorted(wanted, key=lambda name: wanted[name] / weights[name]):
             shares[name] = left * weights[name] / sum(weights.values())

@@ -14,13 +14,14 @@ from waitlens.findings.finding import (
     wasted_much,
 )
 from waitlens.findings.scope import Scope
+from waitlens.model.causes import QUEUED_SEGMENTS
 from waitlens.store.reads.findings.shapes import Behind, Greedy, Head, PartialGang, Scattered, WholeNodes
 
 Remedy = Literal["strict", "backfill", "time_limits", "depth"]
 
 
 def partial_gang(scope: Scope, thresholds: Thresholds) -> Finding[PartialGang] | None:
-    if not lasted(scope, thresholds, "admission", "matching") or (scope.job and scope.job.nodes == 1):
+    if not lasted(scope, thresholds, *QUEUED_SEGMENTS) or (scope.job and scope.job.nodes == 1):
         return None
     return Finding(gangs) if (gangs := scope.affected(PartialGang, **thresholds)) else None
 

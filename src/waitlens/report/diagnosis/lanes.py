@@ -8,16 +8,15 @@ from waitlens.diagnosis.delay import seconds_by
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.diagnosis.lanes import Column, Stall, columns
 from waitlens.explain.amounts import amount, duration, listing, number
-from waitlens.explain.causes import cause_label
 from waitlens.explain.diagnosis import circumstances, evidence, names
 from waitlens.explain.job_phrases import clock
-from waitlens.explain.language import N_, _
+from waitlens.explain.language import N_, _, labelled, series
 from waitlens.model.causes import SEGMENTS
 from waitlens.model.records import Reservation
 from waitlens.model.stretch import Stretch
 from waitlens.model.vocabulary import MANUAL_ACTIONS
 from waitlens.report import palette
-from waitlens.report.blocks import Plot, Table
+from waitlens.report.blocks import Plot, Table, numeric
 from waitlens.report.diagnosis.canvas import Box, Canvas, Lane, hover, shortened
 from waitlens.report.diagnosis.resources import draw_nodes, draw_supply
 from waitlens.report.page import plot_text
@@ -80,9 +79,7 @@ def _table(diagnosis: Diagnosis) -> Table:
         )
         for phase in history.phases(diagnosis.life)[:_TABLE_ROWS]
     ]
-    return Table(
-        (_("From"), f">{_('For')}", f">{_('Attempt')}", _("Segment"), _("Cause"), _("Evidence")), rows
-    )
+    return Table((_("From"), *numeric(_("For"), _("Attempt")), _("Segment"), _("Cause"), _("Evidence")), rows)
 
 
 def _draw_job(canvas: Canvas, diagnosis: Diagnosis) -> None:
@@ -91,9 +88,7 @@ def _draw_job(canvas: Canvas, diagnosis: Diagnosis) -> None:
     )
     rows = sorted(found, key=lambda row: _ORDER.index(row[0]))
     labels = [
-        _("{label}: {text}").format(
-            label=names.segment_name(segment), text=cause_label(cause).replace("_", " ")
-        )
+        labelled(names.segment_name(segment), names.spaced_cause(cause))
         if cause
         else names.segment_name(segment)
         for segment, cause in rows
@@ -124,7 +119,7 @@ def _draw_job(canvas: Canvas, diagnosis: Diagnosis) -> None:
 def _stall(column: Column, row: int, stall: Stall) -> Box:
     lasted = duration(stall.ended_at - stall.began_at)
     title = _("Up to {gpus} idle for {duration}").format(gpus=amount(stall.gpus, "gpus"), duration=lasted)
-    since = _("from {time}").format(time=clock(column.life, stall.began_at))
+    since = names.since(column.life, stall.began_at)
     return Box(*column.view.cut(stall.began_at, stall.ended_at), row, 0.8, hover(title, since), lasted)
 
 
@@ -156,15 +151,14 @@ def _run(column: Column, row: int, run: list[Stretch], diagnosis: Diagnosis, lim
     otherwise = seconds_by(run, "otherwise").most_common(1)[0][0]
     when = _("{began} to {ended}, in {number} pieces") if len(run) > 1 else _("{began} to {ended}")
     text = hover(
-        names.series(names.cause_name(longest), duration(seconds)),
+        series(names.cause_name(longest), duration(seconds)),
         when.format(began=clock(life, began), ended=clock(life, ended), number=number(len(run))),
         limit,
-        otherwise
-        and _("without the limit, mostly: {cause}").format(cause=cause_label(otherwise).replace("_", " ")),
+        otherwise and _("without the limit, mostly: {cause}").format(cause=names.spaced_cause(otherwise)),
         longest.detail,
         names.evidence_name(longest.evidence),
         longest.evidence == "recorded" and evidence.place_in_file(diagnosis, longest.source, longest.line),
-        longest.assumes and _("assumes {what}").format(what=names.series(*longest.assumes).replace("_", " ")),
+        longest.assumes and _("assumes {what}").format(what=series(*longest.assumes).replace("_", " ")),
     )
     thickness = 0.8 * max(0.15, seconds / (ended - began)) if seconds else 0.8
     return Box(*column.view.cut(began, ended), row, thickness, text, duration(seconds))
@@ -206,7 +200,7 @@ def _draw_policy(canvas: Canvas, diagnosis: Diagnosis) -> None:
 def _reservation(column: Column, row: int, one: Reservation) -> Box:
     users = [_("maintenance")] if one.maintenance else one.tenants or one.owners
     purpose = _("for {users}").format(users=listing(users, 3)) if users else ""
-    since = _("from {time}").format(time=clock(column.life, one.began_at))
+    since = names.since(column.life, one.began_at)
     text = hover(_("reservation {name}").format(name=one.name), since, purpose, listing(one.nodes or []))
     return Box(*column.view.cut(one.began_at, one.ended_at), row, 0.8, text, shortened(purpose, 40))
 

@@ -18,10 +18,10 @@ from waitlens.explain.diagnosis.advice import advice
 from waitlens.explain.diagnosis.beside import Beside, fidelity, outcome
 from waitlens.explain.diagnosis.summary import reason, summary
 from waitlens.explain.job_phrases import brief, clock, in_full, person
-from waitlens.explain.language import N_, _, sentences
-from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
+from waitlens.explain.language import N_, _, labelled, sentences, series
+from waitlens.model.causes import QUEUED_SEGMENTS, SEGMENTS, WAIT_SEGMENTS
 from waitlens.model.stretch import Blocker
-from waitlens.report.blocks import Bar, Bars, Block, Code, Facts, Heading, Pasted, Report, Table
+from waitlens.report.blocks import Bar, Bars, Block, Code, Facts, Heading, Pasted, Report, Table, numeric
 from waitlens.report.palette import SEGMENT_COLOURS
 
 Lines = Iterator[tuple[str, str]]
@@ -85,9 +85,7 @@ def _opening(diagnosis: Diagnosis, beside: Beside) -> list[Facts]:
 
 def _ticket(diagnosis: Diagnosis, subtitle: str, opening: list[Facts]) -> list[str]:
     lines = [
-        _("{label}: {text}").format(label=label, text=text) if label else f"    {text}"
-        for each in opening
-        for label, text in each.shown
+        labelled(label, text) if label else f"    {text}" for each in opening for label, text in each.shown
     ]
     again = shlex.join(["waitlens", "diagnose", diagnosis.life.job.job_key])
     return [subtitle, summary(diagnosis), "", *lines, "", again]
@@ -98,7 +96,7 @@ def _overview(diagnosis: Diagnosis, beside: Beside) -> Lines:
     yield _("Job"), names.about(life)
     yield (
         _("Asked"),
-        _("{time}: {request}").format(time=in_full(life, life.job.submitted_at), request=names.request(life)),
+        labelled(in_full(life, life.job.submitted_at), names.request(life)),
     )
     for notice in evidence.notices(diagnosis):
         yield _("Note"), notice
@@ -122,7 +120,7 @@ def _overview(diagnosis: Diagnosis, beside: Beside) -> Lines:
     if delay:
         yield (
             _("Cause"),
-            names.series(names.cause_name(delay), duration(delay.seconds), evidence.grounds(delay)),
+            series(names.cause_name(delay), duration(delay.seconds), evidence.grounds(delay)),
         )
         if delay.cause != "unknown":
             yield _("Confirmed") if diagnosis.confirmation else _("Untested"), testing.test(diagnosis)
@@ -144,10 +142,10 @@ def _in_the_way(delay: Delay | None) -> Lines:
     if delay is None:
         return
     for job in _named(delay)[:_BLOCKERS]:
-        about = names.series(
+        about = series(
             person(job.owner, job.tenant), names.blocker_size(delay, job), names.until(delay.life, job)
         )
-        yield _("In the way"), _("{job}: {about}").format(job=job.job_id, about=about)
+        yield _("In the way"), labelled(job.job_id, about)
     if (more := delay.in_the_way.count - _BLOCKERS) > 0:
         yield _("In the way"), _("and {number} more").format(number=number(more))
 
@@ -170,7 +168,7 @@ def _blocker_table(delay: Delay | None) -> list[Table]:
     ]
     return [
         Table(
-            (_("In the way"), _("Owner"), f">{_('Size')}", f">{_('For')}", _("From"), _("To"), _("Nodes")),
+            (_("In the way"), _("Owner"), *numeric(_("Size"), _("For")), _("From"), _("To"), _("Nodes")),
             rows,
         )
     ]
@@ -183,7 +181,7 @@ def _remedies(diagnosis: Diagnosis, beside: Beside) -> Lines:
         yield "", Code(doubt.settle_with)
     advised = advice(diagnosis.pressing, beside.what_if)
     for step in advised.do:
-        told = _("{who}: {action}").format(who=_(_PARTIES[step.party]), action=step.action)
+        told = labelled(_(_PARTIES[step.party]), step.action)
         yield _("What to do"), sentences(told, step.replayed)
         if step.command:
             yield "", Code(step.command.do)
@@ -232,7 +230,7 @@ def _evidence(diagnosis: Diagnosis, beside: Beside) -> Lines:
     life, delay, first = diagnosis.life, diagnosis.pressing, diagnosis.first_block
     if first and not (delay and first.cause == delay.cause):
         place = evidence.place_in_file(diagnosis, first.source, first.line)
-        yield _("First block"), names.series(evidence.began(diagnosis, first), place)
+        yield _("First block"), series(evidence.began(diagnosis, first), place)
     if delay:
         yield from _faced(diagnosis, delay)
     for depth, link in enumerate(diagnosis.chain if len(diagnosis.chain) > 1 else ()):
@@ -263,7 +261,7 @@ def _faced(diagnosis: Diagnosis, delay: Delay) -> Lines:
         yield _("Free"), evidence.supply(delay, moment)
         for verdict in moment.nodes_by_verdict:
             yield _("Nodes"), evidence.nodes(delay, moment, verdict)
-    if delay.segment in ("admission", "matching"):
+    if delay.segment in QUEUED_SEGMENTS:
         if priority := circumstances.priority(delay.life, rank.rank(delay.life, delay.instant)):
             yield _("Priority"), priority
         if lead := rank.lead(delay):
@@ -300,7 +298,7 @@ def _story(diagnosis: Diagnosis) -> Lines:
         width = max([7, *(cell_len(duration(phase.seconds)) for phase in phases)])
         for phase in phases:
             attempt = len(life.attempts) > 1 and _("attempt {number}").format(number=phase.attempt)
-            told = names.series(names.cause_name(phase), attempt)
+            told = series(names.cause_name(phase), attempt)
             took = duration(phase.seconds)
             yield (
                 _("History"),

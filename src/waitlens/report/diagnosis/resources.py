@@ -8,9 +8,9 @@ from waitlens.diagnosis.delay import Delay
 from waitlens.diagnosis.lanes import Column, Held, NodeRow
 from waitlens.explain.amounts import amount, number
 from waitlens.explain.causes.node_unavailable import state_name
-from waitlens.explain.diagnosis.names import series
+from waitlens.explain.diagnosis import names
 from waitlens.explain.job_phrases import clock, noun, person
-from waitlens.explain.language import N_, _
+from waitlens.explain.language import N_, _, series
 from waitlens.model.stretch import Moment
 from waitlens.report import palette
 from waitlens.report.diagnosis.canvas import Box, Canvas, Lane, Look, hover, on_axis
@@ -166,13 +166,13 @@ def _boxes(column: Column, blockers: set[int]) -> dict[str, list[Box]]:
                     Box(max(began, ended), released, middle, height, text, held.job_id)
                 )
         for one in outages:
-            since = _("from {time}").format(time=clock(life, one.began_at))
+            since = names.since(life, one.began_at)
             text = hover(f"{node.name} {state_name(one.state)}", since, one.reason)
             boxes["out of service"].append(Box(*view.cut(one.began_at, one.ended_at), row, _FILL, text))
         for each in (each for each in column.reservations if node.name in (each.nodes or ())):
             text = hover(
                 _("reservation {name}").format(name=each.name),
-                _("from {time}").format(time=clock(life, each.began_at)),
+                names.since(life, each.began_at),
             )
             boxes["reserved"].append(Box(*view.cut(each.began_at, each.ended_at), row, _FILL, text))
     return boxes

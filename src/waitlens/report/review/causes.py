@@ -1,30 +1,22 @@
 """Where the time went, by segment and by cause."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from waitlens.explain.amounts import number
 from waitlens.explain.causes import words
 from waitlens.explain.diagnosis.names import segment_name
 from waitlens.explain.figures import figure, unit_name
 from waitlens.explain.language import N_, _
-from waitlens.model.causes import WAIT_SEGMENTS
-from waitlens.report.blocks import (
-    Block,
-    Cell,
-    Heading,
-    Paragraph,
-    Table,
-    Wide,
-)
+from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS
+from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Table, Wide, numeric
 from waitlens.report.review import plots
-from waitlens.report.review.cells import bar, cause_name, hours_title, numeric, to_collect
+from waitlens.report.review.cells import bar, cause_name, hours_title, to_collect
 from waitlens.review.postmortem import PostMortem
 from waitlens.review.review import Review
 
-QUEUED = ("admission", "matching")
-
 _PARTS = (
-    (N_("Queued"), QUEUED),
+    (N_("Queued"), QUEUED_SEGMENTS),
     (N_("Self-imposed"), ("submission",)),
     (N_("After allocation"), ("preparation", "startup", "release")),
 )
@@ -48,14 +40,14 @@ def by_cause(review: Review) -> Iterator[Block]:
         if review.causes and review.coverage.nodes != "none":
             yield Paragraph(_("No cause is known for any of the waiting."))
         return
-    if len(queued := [row for row in review.causes if row.segment in QUEUED]) > 1:
+    if len(queued := [row for row in review.causes if row.segment in QUEUED_SEGMENTS]) > 1:
         for measure, title in (("job_hours", _("Job-hours queued")), ("gpu_hours", _("{unit}-hours queued"))):
             hours = {
                 row.cause: sum(getattr(each, measure) for each in queued if each.cause == row.cause)
                 for row in queued
             }
             yield plots.by_cause(hours, title.format(unit=unit_name(review.unit)))
-    tables = (cause_table(review, _(title), segments) for title, segments in _PARTS)
+    tables = (_cause_table(review, _(title), segments) for title, segments in _PARTS)
     yield from (table for table in tables if table.rows)
     rows: list[list[Cell]] = [
         [_(_SEGMENTS[row.segment]), "", figure(row.job_hours), figure(row.gpu_hours), ""]
@@ -73,7 +65,12 @@ def by_cause(review: Review) -> Iterator[Block]:
     )
 
 
-def cause_table(
+def why_queued(found: Review | PostMortem, most: int | None = None) -> Iterator[Block]:
+    if (table := _cause_table(found, _("Cause"), QUEUED_SEGMENTS, explained=False)).rows:
+        yield from (Heading(_("Why jobs queued")), replace(table, shown=most or table.shown))
+
+
+def _cause_table(
     found: Review | PostMortem, title: str, segments: tuple[str, ...], *, explained: bool = True
 ) -> Table:
     waited, is_wait = (

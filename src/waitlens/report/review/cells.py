@@ -5,12 +5,8 @@ from collections.abc import Iterator, Sequence
 from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import DASH, percent, unit_name
 from waitlens.explain.language import _, sentences
-from waitlens.explain.vocabulary import COVERAGE
+from waitlens.explain.vocabulary import COVERAGE, sources
 from waitlens.report.blocks import Bar, Block, Cell, Facts, Paragraph
-
-
-def numeric(*titles: str) -> list[str]:
-    return [f">{title}" for title in titles]
 
 
 def hours_title(unit: str) -> str:
@@ -36,7 +32,7 @@ def of_cluster(title: str, cluster: str) -> str:
 
 def to_collect(missing: Sequence[str], lacking: str) -> Iterator[Block]:
     """Says what cannot be shown, and which sources would show it."""
-    if sources := _("; ").join(_(about) for what, about in COVERAGE.items() if what in missing):
+    if named := sources(what for what in COVERAGE if what in missing):
         yield Paragraph(
-            sentences(lacking, _("To collect, as Coverage shows: {sources}.").format(sources=sources)), "note"
+            sentences(lacking, _("To collect, as Coverage shows: {sources}.").format(sources=named)), "note"
         )

@@ -6,10 +6,10 @@ from waitlens.explain.amounts import duration, either, number
 from waitlens.explain.figures import DASH, figure, percent, span, time, unit_hours, unit_name
 from waitlens.explain.language import N_, _, sentences
 from waitlens.explain.review.names import group_name, title_of
-from waitlens.explain.review.opening import WELL_COVERED
-from waitlens.report.blocks import Block, Cell, Code, Facts, Heading, Paragraph, Table, Wide
+from waitlens.report.blocks import Block, Cell, Code, Facts, Heading, Paragraph, Table, Wide, numeric
 from waitlens.report.review import plots
-from waitlens.report.review.cells import bar, hours_title, numeric, to_collect
+from waitlens.report.review.cells import bar, hours_title, to_collect
+from waitlens.review.coverage import WELL_COVERED
 from waitlens.review.design import RUNS
 from waitlens.review.review import Review
 from waitlens.review.sharing import Fairness, Usage

@@ -7,8 +7,8 @@ from waitlens.explain.figures import DASH, figure, span, time, unit_name
 from waitlens.explain.language import _
 from waitlens.explain.review import compare
 from waitlens.explain.review.names import group_name, title_of
-from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Report, Table
-from waitlens.report.review.cells import numeric, of_cluster
+from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Report, Table, numeric
+from waitlens.report.review.cells import of_cluster
 from waitlens.review.compare import SHARES, Comparison, Measure
 
 

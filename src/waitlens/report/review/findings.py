@@ -7,12 +7,7 @@ from waitlens.explain.figures import percent, unit_hours
 from waitlens.explain.findings import explained
 from waitlens.explain.language import _, pgettext, sentences
 from waitlens.findings.detectors.contention import MOST_LEVELS
-from waitlens.report.blocks import (
-    Block,
-    Bullets,
-    Heading,
-    Paragraph,
-)
+from waitlens.report.blocks import Block, Bullets, Heading, Paragraph
 from waitlens.report.review.cells import facts, to_collect
 from waitlens.review.review import Review
 
@@ -28,17 +23,12 @@ def findings(review: Review) -> Iterator[Block]:
             _("The sources show no starvation, priority inversion, preemption loop or other pattern.")
         )
     for told in map(explained, review.findings):
-        more = told.job_count - _JOBS_NAMED
-        jobs = [
-            *told.jobs[:_JOBS_NAMED],
-            *([_("{number} more").format(number=number(more))] if more > 0 else []),
-        ]
         yield Heading(told.title, 3)
         yield Paragraph(told.summary)
         if told.evidence:
             yield Bullets(told.evidence)
         yield facts(
-            (_("Jobs"), listing(jobs, len(jobs))),
+            (_("Jobs"), listing(told.jobs[:_JOBS_NAMED], _JOBS_NAMED + 1, of=told.job_count)),
             (_("Advice"), told.advice),
             (pgettext("of an action", "Owner"), told.owner),
         )

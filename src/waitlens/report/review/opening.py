@@ -19,8 +19,10 @@ from waitlens.report.blocks import (
     Heading,
     Paragraph,
     Table,
+    numeric,
 )
-from waitlens.report.review.cells import facts, numeric
+from waitlens.report.review.cells import facts
+from waitlens.review.coverage import ALL_BUT_COVERED, WELL_COVERED
 from waitlens.review.review import Review
 
 _NODES = {
@@ -81,7 +83,7 @@ def _key_figures(review: Review) -> Iterator[tuple[str, str, str]]:
         if totals.few
         else {"median": _("Median wait"), "p90": _("p90 wait"), "p99": _("p99 wait")}
     )
-    is_comparable = previous and previous.started and previous.covered_share >= opening.WELL_COVERED
+    is_comparable = previous and previous.started and previous.covered_share >= WELL_COVERED
     for statistic, label in waits.items() if totals.started else ():
         was = (
             _("was {value}").format(value=time(getattr(previous.wait, statistic)))
@@ -148,7 +150,9 @@ def coverage(review: Review) -> Iterator[Block]:
         ),
     )
     if partly := [
-        [_(COVERAGE[each.what]), percent(each.share)] for each in found.sources if 0 < each.share < 0.95
+        [_(COVERAGE[each.what]), percent(each.share)]
+        for each in found.sources
+        if 0 < each.share < ALL_BUT_COVERED
     ]:
         yield Table([_("Known for only part of the period"), *numeric(_("Covered"))], partly)
     if found.lacking:

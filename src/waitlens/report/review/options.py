@@ -5,22 +5,14 @@ from datetime import datetime
 
 from waitlens.explain.amounts import amount, duration
 from waitlens.explain.figures import DASH, moment, span, time
-from waitlens.explain.language import _, pgettext, sentences
+from waitlens.explain.language import _, labelled, pgettext, sentences
 from waitlens.explain.replay.effects import window_document
 from waitlens.explain.replay.summary import match_with_history
 from waitlens.explain.review import actions, compare
 from waitlens.explain.review.rules import what_changed
 from waitlens.model.units import DAY
-from waitlens.report.blocks import (
-    Block,
-    Bullets,
-    Code,
-    Facts,
-    Heading,
-    Paragraph,
-    Table,
-)
-from waitlens.report.review.cells import facts, numeric, to_collect
+from waitlens.report.blocks import Block, Bullets, Code, Facts, Heading, Paragraph, Table, numeric
+from waitlens.report.review.cells import facts, to_collect
 from waitlens.report.review.compare import measure_table
 from waitlens.review.changes import Change
 from waitlens.review.review import Review
@@ -147,7 +139,7 @@ def changes(review: Review) -> Iterator[Block]:
             )
             continue
         is_judged = found.verdict != "too_few"
-        yield Heading(_("{label}: {text}").format(label=when, text=what_changed(change)), 3)
+        yield Heading(labelled(when, what_changed(change)), 3)
         yield facts(
             (_("Why"), change.noted.why if change.noted else None),
             (pgettext("a source", "From"), _("the settings") if change.noted else _("the logs")),

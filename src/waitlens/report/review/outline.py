@@ -1,22 +1,15 @@
 """The order of a review's sections, in full and as a summary for the terminal."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from waitlens.explain.figures import moment, span
 from waitlens.explain.findings import explained
-from waitlens.explain.language import _, sentences, with_remark
+from waitlens.explain.groups import in_sentence
+from waitlens.explain.language import _, labelled, sentences, series, with_remark
 from waitlens.explain.review import actions, compare
 from waitlens.explain.review.rules import what_changed
-from waitlens.report.blocks import (
-    Block,
-    Bullets,
-    Facts,
-    Heading,
-    Paragraph,
-    Report,
-)
+from waitlens.report.blocks import Block, Bullets, Facts, Heading, Paragraph, Report
 from waitlens.report.review import causes, cluster, findings, opening, options, rules, waits
 from waitlens.report.review.cells import of_cluster
 from waitlens.review.coverage import Subject
@@ -50,13 +43,13 @@ def summary(review: Review) -> Report:
 
 
 def subtitle(about: Subject) -> str:
-    narrowed = [_("tenant {name}").format(name=about.tenant)] if about.tenant else []
-    narrowed += [_("queue {name}").format(name=about.queue)] if about.queue else []
-    return _(", ").join([*narrowed, with_remark(span(about.began, about.ended), about.zone)])
+    whose = (("tenant", about.tenant), ("queue", about.queue))
+    narrowed = (in_sentence(by, name) for by, name in whose if name)
+    return series(*narrowed, with_remark(span(about.began, about.ended), about.zone))
 
 
 def _report(review: Review, blocks: list[Block]) -> Report:
-    title = _(", ").join(filter(None, [of_cluster(_("Queue review"), review.cluster), review.period.quarter]))
+    title = series(of_cluster(_("Queue review"), review.cluster), review.period.quarter)
     return Report(title, subtitle(review.period), blocks)
 
 
@@ -64,14 +57,11 @@ def _briefly(review: Review) -> Iterator[Block]:
     by = next((by for by in ("tenant", "queue") if len(review.groups[by]) > 1), "size")
     yield Heading(_("Who waited"))
     yield from waits.briefly(by, review.groups[by], review.unit, _SUMMARY_ROWS)
-    if (queued := causes.cause_table(review, _("Cause"), causes.QUEUED, explained=False)).rows:
-        yield from (Heading(_("Why jobs queued")), replace(queued, shown=_SUMMARY_ROWS))
+    yield from causes.why_queued(review, _SUMMARY_ROWS)
     plan, decided = review.plan, [id(item.action) for item in review.headlines]
     others = [
         sentences(
-            _("{finding}: {change}").format(
-                finding=explained(each.findings[0]).title, change=actions.action(plan, each).change
-            ),
+            labelled(explained(each.findings[0]).title, actions.action(plan, each).change),
             actions.outcome(each.trial),
         )
         for each in plan.actions

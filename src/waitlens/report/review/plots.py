@@ -8,10 +8,9 @@ from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import unit_name
 from waitlens.explain.language import N_, _
 from waitlens.explain.review.rules import what_changed
-from waitlens.model.units import DAY, HOUR, MINUTE
 from waitlens.report import palette
 from waitlens.report.blocks import Plot
-from waitlens.report.page import Figure, plot_text
+from waitlens.report.page import Figure, plot_text, time_unit
 from waitlens.review.design import HourLoad
 from waitlens.review.review import Review
 from waitlens.review.trends import Trends
@@ -19,7 +18,6 @@ from waitlens.review.trends import Trends
 Mark = tuple[datetime, str, str]  # a time, its label, and what hovering over it says
 
 _MOST_NUMBERED_MARKS = 12
-_TIME_UNITS = ((N_("days"), DAY), (N_("hours"), HOUR), (N_("minutes"), MINUTE), (N_("seconds"), 1))
 _DASHES = ("solid", "dot", "dash")
 _WEEKDAYS = (N_("Mon"), N_("Tue"), N_("Wed"), N_("Thu"), N_("Fri"), N_("Sat"), N_("Sun"))
 
@@ -109,11 +107,11 @@ def _chart(times: list[str], series: dict[str, list[float | None]], kind: str) -
     if kind == "share":
         axis |= {"tickformat": ".0%", "range": [0, max(1.03, highest)]}
     if kind == "time":
-        unit, size = next(unit for unit in _TIME_UNITS if highest >= 3 * unit[1] or unit[1] == 1)
+        unit, size = time_unit(highest)
         series = {
             label: [value and round(value / size, 2) for value in values] for label, values in series.items()
         }
-        axis["title"], hover = {"text": _(unit)}, f"{hover} {_(unit)}"
+        axis["title"], hover = {"text": unit}, f"{hover} {unit}"
     traces = [
         {"x": times, "y": values, "name": label, "hovertemplate": hover}
         | ({"type": "bar"} if kind == "bars" else _line(dash, gaps=None in values))

@@ -8,12 +8,12 @@ from waitlens.explain.figures import DASH, figure, moment, span, time, unit_name
 from waitlens.explain.language import N_, _, sentences, with_remark
 from waitlens.explain.review import episodes
 from waitlens.explain.review.names import group_name, title_of
-from waitlens.explain.vocabulary import COVERAGE
+from waitlens.explain.vocabulary import sources
 from waitlens.report import palette
-from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Plot, Report, Table
+from waitlens.report.blocks import Block, Cell, Heading, Paragraph, Plot, Report, Table, numeric
 from waitlens.report.page import plot_text
 from waitlens.report.review import causes, plots, waits
-from waitlens.report.review.cells import bar, cause_name, facts, hours_title, numeric, of_cluster
+from waitlens.report.review.cells import bar, cause_name, facts, hours_title, of_cluster
 from waitlens.report.review.outline import subtitle
 from waitlens.review.postmortem import PostMortem
 
@@ -33,9 +33,7 @@ def report(found: PostMortem, *, in_full: bool) -> Report:
 def _what_happened(found: PostMortem) -> Iterator[Block]:
     normal = found.reference
     changed = [episodes.trigger(each, found.unit).summary for each in found.triggers]
-    unseen = _("No source covers: {what}.").format(
-        what=_("; ").join(_(COVERAGE[what]) for what in found.missing)
-    )
+    unseen = _("No source covers: {what}.").format(what=sources(found.missing))
     calm = _("At no time was the queue clearly worse than usual.")
     recovered = [each.ended_at for each in found.episodes[:1] if each.recovered]
     beside = normal and _("{span}: {jobs}, with a median wait of {median} and a p90 of {p90}.").format(
@@ -54,8 +52,7 @@ def _what_happened(found: PostMortem) -> Iterator[Block]:
         *((_("Recovered"), moment(at)) for at in recovered),
         (_("Normal"), beside or _("The store has no other period like it.")),
     )
-    if (queued := causes.cause_table(found, _("Cause"), causes.QUEUED, explained=False)).rows:
-        yield from (Heading(_("Why jobs queued")), queued)
+    yield from causes.why_queued(found)
 
 
 def _who(found: PostMortem, in_full: bool) -> Iterator[Block]:

@@ -5,20 +5,11 @@ from collections.abc import Iterator
 from waitlens.explain.amounts import listing, number
 from waitlens.explain.causes import cause_label
 from waitlens.explain.figures import DASH, figure, moment, percent, span, time, unit_name
-from waitlens.explain.language import N_, _, ngettext, sentences, with_remark
+from waitlens.explain.language import N_, _, ngettext, sentences, series, with_remark
 from waitlens.explain.review import rules
 from waitlens.explain.vocabulary import kind_name
-from waitlens.report.blocks import (
-    Beside,
-    Block,
-    Bullets,
-    Cell,
-    Heading,
-    Paragraph,
-    Table,
-    Wide,
-)
-from waitlens.report.review.cells import bar, hours_title, numeric, to_collect
+from waitlens.report.blocks import Beside, Block, Bullets, Cell, Heading, Paragraph, Table, Wide, numeric
+from waitlens.report.review.cells import bar, hours_title, to_collect
 from waitlens.review.review import Review
 from waitlens.review.rules import Rule
 from waitlens.review.sharing import QuotaUse, Reclaim
@@ -141,7 +132,7 @@ def sharing(review: Review) -> Iterator[Block]:
 
 def _quota(row: QuotaUse) -> list[Cell]:
     about, used = (
-        _(", ").join(filter(None, [kind_name(row.kind), row.gpu_model, rules.holders(row.whose)])),
+        series(kind_name(row.kind), row.gpu_model, rules.holders(row.whose)),
         figure(row.used_gpu_hours),
     )
     unplaced = _("{hours} without nodes").format(hours=figure(row.unplaced_gpu_hours))

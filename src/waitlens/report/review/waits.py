@@ -8,7 +8,7 @@ from waitlens.explain.amounts import amount, listing, number
 from waitlens.explain.diagnosis.summary import summary
 from waitlens.explain.figures import DASH, figure, moment, percent, span, time, unit_name
 from waitlens.explain.job_phrases import STATES
-from waitlens.explain.language import N_, _, sentences
+from waitlens.explain.language import N_, _, labelled, sentences, series
 from waitlens.explain.review.episodes import command
 from waitlens.explain.review.names import group_label, group_name, title_of
 from waitlens.report.blocks import (
@@ -21,9 +21,11 @@ from waitlens.report.blocks import (
     Paragraph,
     Table,
     Wide,
+    numeric,
 )
 from waitlens.report.diagnosis.lanes import swimlanes
-from waitlens.report.review.cells import cause_name, facts, numeric
+from waitlens.report.review.cells import cause_name, facts
+from waitlens.review.coverage import ALL_BUT_COVERED
 from waitlens.review.review import Review
 from waitlens.review.trends import worst_week
 from waitlens.review.waits import Group, Waits
@@ -45,7 +47,7 @@ def by_group(review: Review) -> Iterator[Block]:
         earlier = _("Earlier values are of {period}.").format(
             period=previous.quarter or span(previous.began, previous.ended)
         )
-        earlier = sentences(earlier, partly if previous.covered_share < 0.95 else None)
+        earlier = sentences(earlier, partly if previous.covered_share < ALL_BUT_COVERED else None)
     yield Heading(_("Waits by group"))
     yield Paragraph(sentences(_("Named groups are in order of their total wait."), earlier), "muted")
     yield group_table(
@@ -100,12 +102,7 @@ def briefly(by: str, groups: Sequence[Group], unit: str, most: int) -> Iterator[
             group_table(title_of(by), [replace(group, previous=None) for group in large], unit), shown=most
         )
     if small := small[: max(most - len(large), 0)]:
-        yield Bullets(
-            [
-                _("{group}: {waits}").format(group=group_name(group.name, unit), waits=few(group))
-                for group in small
-            ]
-        )
+        yield Bullets([labelled(group_name(group.name, unit), few(group)) for group in small])
 
 
 def few(group: Waits) -> str:
@@ -234,7 +231,7 @@ def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
         )
         whose = (("tenant", job.tenant), ("queue", job.queue))
         named = [job.name, *(name and group_label(by, name, review.unit) for by, name in whose)]
-        about = _(", ").join(filter(None, [*named, _(STATES[job.state])]))
+        about = series(*named, _(STATES[job.state]))
         yield facts((_("Job"), about), (_("More"), Code(shlex.join(["waitlens", "diagnose", job.job_id]))))
         if lanes:
             yield swimlanes(wait.diagnosis, compact=True)

@@ -3,9 +3,9 @@
 from waitlens.model.bands import STARVED_QUANTILE
 from waitlens.model.units import DAY
 from waitlens.store.reads.findings.waits import HELD, Examined, with_holders
-from waitlens.store.reads.selection import PREEMPTED, UNSAVED, Hit, Row
+from waitlens.store.reads.selection import PREEMPTED, PRIORITY_TEXT, UNSAVED, Hit, Row
 
-_LEVEL = "coalesce(qos, format('{:.12g}', priority))"  # a class is one level, however its priorities spread
+_LEVEL = f"coalesce(qos, {PRIORITY_TEXT})"  # a class is one level, however its priorities spread
 _LATER = "filter (h.submitted_at > w.since)"
 _LEAVES = (
     "(h.began_at > w.since or h.released_at <= w.until)"  # one that stayed throughout was never up for grabs

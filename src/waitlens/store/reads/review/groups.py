@@ -3,7 +3,7 @@
 from typing import Final
 
 from waitlens.model.bands import SIZE_BANDS
-from waitlens.store.reads.selection import Row
+from waitlens.store.reads.selection import PRIORITY_TEXT, Row
 
 _BAND = " ".join(
     f"when {band.resource} > {band.above}"
@@ -21,7 +21,7 @@ KEYS: Final = {
     "size": f"case {_BAND} end",
     "gpu_model": "if(gpus > 0, coalesce(gpu_model, ''), null)",
     "qos": "qos",
-    "priority": "format('{:.12g}', priority)",
+    "priority": PRIORITY_TEXT,
     "quartile": "if(priority is null, null, len(list_filter($edges::double[], lambda edge: priority > edge))::text)",
 }
 _KEY = "case $by " + " ".join(f"when '{by}' then {key}" for by, key in KEYS.items()) + " end"
