@@ -23,8 +23,9 @@ def gates(keys: pl.DataFrame) -> pl.DataFrame:
     delay = col("eligible_at") - col("submitted_at")
     reason = col("reason_gate")
     # After a requeue Slurm sets a begin time of its own, and the submit line is still the first attempt's.
+    unasked = (reason == "begin_time") & col("asked_gate").is_null() & col("restarted").ne_missing(False)
     is_requeue_delay = (col("again") & (reason.is_null() | (reason == "begin_time") | (delay < 600))) | (
-        (reason == "begin_time") & col("asked_gate").is_null() & col("seems_again")
+        unasked & col("too_old")
     )
     # A reason outlives its attempt, but a job that came back held has no priority either.
     came_back_held = reason.is_in(["user_hold", "approval"]).fill_null(False) & col("priority").is_null()
@@ -33,6 +34,8 @@ def gates(keys: pl.DataFrame) -> pl.DataFrame:
         .then(_gate("policy", "requeue_delay"))
         .when(col("failed_launch") & came_back_held)
         .then(_gate("approval", "held_after_failure"))
+        .when(unasked & (delay == _DEFAULT_REQUEUE_DELAY))  # an unseen requeue, or its owner's choice
+        .then(_gate("unknown", pl.lit(None, pl.String)))
         .when(reason.is_not_null() & reason.ne_missing(col("asked_gate")))
         .then(_gate(reason, col("reason_why")))
         .when(col("asked_gate").is_not_null())
@@ -67,8 +70,8 @@ def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
     )
     rows = rows.with_row_index("row")
     # A requeue resets Submit, so without its earlier row a job shows as one with too old a number.
-    by_time = rows.select("row", number, submitted).sort(submitted, number)
-    too_old = by_time.filter(number < number.shift())["row"]
+    by_time = rows.select("row", "cluster", number, submitted).sort(submitted, number)
+    too_old = by_time.filter(number < number.shift().over("cluster"))["row"]
     repeated = rows["number"].sort().to_frame().filter(number == number.shift())["number"]
     by_job = rows.filter(number.is_in(repeated.implode())).sort("cluster", number, "job_id", submitted)
     same_job = (col(name).eq_missing(col(name).shift()) for name in ("cluster", "job_id", "owner"))
@@ -82,9 +85,9 @@ def _with_requeues(keys: pl.DataFrame) -> pl.DataFrame:
         return pl.int_range(pl.len(), dtype=pl.UInt32).is_in(chosen.implode())
 
     return keys.with_columns(
-        again=among(by_job.filter(follows)["row"]) | col("restarted"),
+        again=among(by_job.filter(follows)["row"]) | col("restarted").fill_null(False),
         failed_launch=among(by_job.filter(follows & (lasted.shift() <= _FAILED_LAUNCH))["row"]),
-        seems_again=among(too_old) | (col("eligible_at") - submitted == _DEFAULT_REQUEUE_DELAY),
+        too_old=among(too_old),
         requeued=pl.when(among(by_job.filter(follows.shift(-1))["row"])).then(True).otherwise("requeued"),
     )
 

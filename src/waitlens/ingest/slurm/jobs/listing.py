@@ -212,7 +212,7 @@ def _described(rows: pl.DataFrame) -> pl.DataFrame:
         priority=pl.when(col("priority") != "0").then(col("priority").cast(pl.Float64, strict=False)),
         project=col("wckey").str.strip_prefix("*").replace("", None),
         backfilled=pl.when(started).then(col("flags").str.contains("(?i)backfill")),
-        restarted=(col("restarts").cast(pl.Int64, strict=False) > 0).fill_null(False),
+        restarted=col("restarts").cast(pl.Int64, strict=False) > 0,
         reason_gate=pl.coalesce("gate", "reason_gate"),
         reason_why=pl.coalesce("why", "reason_why"),
         parts=pl.lit(None, pl.String),

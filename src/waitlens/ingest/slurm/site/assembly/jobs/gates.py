@@ -18,9 +18,19 @@ col = pl.col
 
 
 def corrections(archive: Archive, reservations: list[Reservation]) -> Iterator[pl.DataFrame]:
-    columns = ("alias", "eligible_at", "started_at", "gate_cause", "gate_why", "gate_rule", "reservation")
+    columns = (
+        "alias",
+        "eligible_at",
+        "started_at",
+        "reason",
+        "gate_cause",
+        "gate_why",
+        "gate_rule",
+        "reservation",
+    )
     jobs = known(archive, columns, having=("gate_cause", "reservation"))
     yield _held_after_failure(archive, jobs)
+    yield _after_requeue(jobs)
     yield _before_reservations(jobs, reservations)
     if (jobs["gate_why"] == "singleton").any():
         yield _singletons(known(archive, ("owner", "name", "gate_why")))
@@ -46,6 +56,22 @@ def _held_after_failure(archive: Archive, jobs: pl.DataFrame) -> pl.DataFrame:
     ]
     return held.filter(pl.Series(failed, dtype=pl.Boolean)).select(
         *KEY, gate_cause=pl.lit("approval"), gate_why=pl.lit("held_after_failure")
+    )
+
+
+def _after_requeue(jobs: pl.DataFrame) -> pl.DataFrame:
+    """The begin time is Slurm's own if another export has an attempt that ended as this one was submitted."""
+    ended_before = col("ended_at").shift().over("job_id")
+    return (
+        jobs.filter(col("job_id").is_duplicated())
+        .sort("submitted_at")
+        .filter(
+            (col("submitted_at") - ended_before).abs() <= _SAME_MOMENT,
+            col("gate_cause").is_in(["begin_time", "unknown"]),
+            col("eligible_at").is_not_null(),
+            reason="BeginTime",
+        )
+        .select(*KEY, gate_cause=pl.lit("policy"), gate_why=pl.lit("requeue_delay"))
     )
 
 
