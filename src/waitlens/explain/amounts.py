@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from waitlens.explain.language import N_, _, ngettext, pgettext
+from waitlens.model import wording
 from waitlens.model.resources import MODEL_PREFIX
-from waitlens.model.wording import largest_units
 
 # The words for a unit alone, and with the next smaller one.
 _UNITS = {
@@ -16,13 +16,12 @@ _UNITS = {
 }
 
 
-def number(value: float) -> str:
-    return f"{round(value, 2):,.10g}"
+number = wording.number
 
 
 def duration(seconds: float) -> str:
     """ "1m 29s", "3d 4h"."""
-    (many, unit), *smaller = largest_units(seconds)
+    (many, unit), *smaller = wording.largest_units(seconds)
     alone, both = _UNITS[unit]
     # Plain str.format: a duration has to fit a narrow column, so Chinese gets no spaces here.
     return str.format(_(both if smaller else alone), number=many, rest=smaller[0][0] if smaller else 0)
@@ -37,20 +36,14 @@ def date_time(at: datetime) -> str:
 
 
 def listing(words: Sequence[str], most: int = 4, *, of: int = 0) -> str:
-    """ "a, b and c", or "a, b, c and 5 more". `of` is how many there are, where `words` has only the first."""
-    if (total := max(of, len(words))) > min(most, len(words)):
-        named = words[: most - 1]
-        words = [*named, _("{number} more").format(number=number(total - len(named)))]
-    return _joined(words, _("{others} and {last}"))
+    more, ending = _("{number} more"), _("{others} and {last}")
+    return wording.listing(words, most, of=of, more=more, ending=ending, comma=pgettext("in a list", ", "))
 
 
 def either(words: Sequence[str]) -> str:
-    return _joined(words, _("{others} or {last}"))
-
-
-def _joined(words: Sequence[str], pattern: str) -> str:
-    others = pgettext("in a list", ", ").join(words[:-1])
-    return pattern.format(others=others, last=words[-1]) if len(words) > 1 else "".join(words)
+    return wording.listing(
+        words, len(words), ending=_("{others} or {last}"), comma=pgettext("in a list", ", ")
+    )
 
 
 def amount(value: float, resource: str) -> str:

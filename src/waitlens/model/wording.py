@@ -1,4 +1,4 @@
-"""Numbers as they read in a sentence."""
+"""Numbers and lists as they read in a sentence. explain/amounts.py translates them; errors stay English."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -20,16 +20,29 @@ def largest_units(seconds: float) -> list[tuple[int, str]]:
 
 def duration(seconds: float) -> str:
     """ "1m 29s", "3d 4h"."""
-    return " ".join(f"{number}{unit}" for number, unit in largest_units(seconds))
+    return " ".join(f"{many}{unit}" for many, unit in largest_units(seconds))
 
 
-def count(number: float, noun: str) -> str:
+def number(value: float) -> str:
+    return f"{round(value, 2):,.10g}"
+
+
+def count(value: float, noun: str) -> str:
     """ "1 GPU", "1,024 GPUs"."""
-    return f"{round(number, 2):,.10g} {noun}{'' if number == 1 else 's'}"
+    return f"{number(value)} {noun}{'' if value == 1 else 's'}"
 
 
-def listing(words: Sequence[str], most: int = 4) -> str:
-    """ "a, b and c", or "a, b, c and 5 more"."""
-    if len(words) > most:
-        return f"{', '.join(words[: most - 1])} and {len(words) - most + 1:,} more"
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+def listing(
+    words: Sequence[str],
+    most: int = 4,
+    *,
+    of: int = 0,
+    more: str = "{number} more",
+    ending: str = "{others} and {last}",
+    comma: str = ", ",
+) -> str:
+    """ "a, b and c", or "a, b, c and 5 more". `of` is how many there are, where `words` has only the first."""
+    if (total := max(of, len(words))) > min(most, len(words)):
+        named = words[: most - 1]
+        words = [*named, more.format(number=number(total - len(named)))]
+    return ending.format(others=comma.join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
