@@ -40,6 +40,9 @@ def test_a_name_stays_one_word_of_the_shell(platform, kind):
             1200,
             "account lab set GrpTRESMins=gres/gpu=20",
         ),
+        (limit("account", "billing", "group", 600, measure="spent"), 1200, "set GrpTRESMins=billing=20"),
+        (limit("QOS", "license:ansys", "group", 2), 3, "set GrpTRES=license/ansys=3"),
+        (limit("QOS", "shard", "group", 2), 3, "set GrpTRES=gres/shard=3"),
         (limit("user in account", "jobs", "owner", 1), 2, "modify user ann where account=lab set MaxJobs=2"),
         (limit("partition", "seconds", "job", 3600), 7200, "scontrol update PartitionName=lab MaxTime=120"),
     ],
@@ -114,3 +117,9 @@ def test_kubectl_is_given_the_kind_and_the_field_that_hold_the_job(fix, kind, do
     command = SPELLINGS["kubernetes"](fix, job)
     assert do in command.do
     assert undo in command.undo if undo else command.undo is None
+
+
+def test_a_queue_of_yunikorn_is_edited_in_its_configmap():
+    fix = Fix("raise_limit", value=6, limit=RuleHit("root.nlp", "queue", "gpus", "group", 4, 4, 2))
+    command = SPELLINGS["kubernetes"](fix, JobName("nlp/train", "Job"))
+    assert command.do == "kubectl -n yunikorn edit configmap yunikorn-configs"

@@ -62,3 +62,8 @@ def test_the_names_of_tres_give_jobs_that_are_already_loaded_their_gpus(lens, sa
 def test_a_map_can_name_the_id_of_gpus(lens, save):
     lens.run("ingest", save(BATCH), "--map", save('[tres]\n1001 = "gres/gpu"', "map.toml"), "--tz", "UTC")
     assert lens.rows(GPUS) == [[4], [1], [0], [2], [8]]
+
+
+def test_an_amount_in_foreign_digits_costs_only_itself(lens, save):
+    lens.run("ingest", save(BATCH.replace("1=2,4=1", "1=٢,4=1")), "--tz", "UTC")
+    assert lens.rows("select job_id, cpus from jobs order by 1")[:3] == [["10", 8], ["11", 1], ["12_1", None]]

@@ -102,6 +102,9 @@ def _raise(kubectl: str, hit: RuleHit, to: float, accelerator: str | None) -> Co
         ):  # the others have two spellings, and either may be the one that is set
             return _patch(kubectl, target, f"spec.hard.requests.{resource}", f"{to:.0f}", f"{hit.limit:.0f}")
         return Command(f"{kubectl} edit {target}")
+    if hit.kind == "queue" and hit.rule.partition(".")[0] == "root":  # YuniKorn's queues are no objects
+        namespace, name, _ = CONFIG_MAPS["yunikorn"]
+        return Command(f"kubectl -n {namespace} edit configmap {name}")
     if hit.kind not in _QUOTAS:
         return None
     edit = join(["kubectl", "edit", _QUOTAS[hit.kind], hit.rule])

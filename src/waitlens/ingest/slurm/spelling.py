@@ -4,10 +4,10 @@ from dataclasses import replace
 from math import ceil
 from shlex import join, quote
 
+from waitlens.ingest.slurm.tres import name_of
 from waitlens.model.fixes import Command, Fix, JobName
 from waitlens.model.stretch import RuleHit
 
-_TRES = {"gpus": "gres/gpu", "cpus": "cpu", "memory_mb": "mem", "nodes": "node"}
 _QOS_FIELDS = {
     ("group", "level"): "GrpTRES",
     ("tenant", "level"): "MaxTRESPerAccount",
@@ -158,9 +158,8 @@ def _field(limit: RuleHit) -> str | None:
 
 
 def _value(limit: RuleHit, amount: float) -> str:
-    in_minutes = limit.resource == "seconds" or limit.measure in ("remaining", "spent")
-    number = ceil(amount / 60 if in_minutes else amount)
+    number = ceil(amount / 60 if limit.counts_time else amount)
     if limit.resource in ("seconds", "jobs") or limit.kind == "partition":
         return str(number)
-    tres = _TRES.get(limit.resource, f"gres/{limit.resource}")
+    tres = name_of(limit.resource)
     return f"{tres}:{limit.gpu_model}={number}" if limit.gpu_model else f"{tres}={number}"

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-LICENSE_PREFIX = "license:"
+LICENSE_PREFIX, BILLING = "license:", "billing"
+FIXED_IDS = {"1": "cpu", "2": "mem", "3": "energy", "4": "node", "5": BILLING}  # in every site's database
+_BASIC = {"cpu": "cpus", "mem": "memory_mb", "node": "nodes", "gres/gpu": "gpus"}
 
 _AMOUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]+)?)([KMGTP]?)B?", re.IGNORECASE)
 _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
@@ -69,12 +71,25 @@ def parse(text: str) -> Tres:
         others={
             resource: number
             for name, amount in named.items()
-            if (resource := other_resource(name)) and (number := count(amount))
+            if (resource := _other_resource(name)) and (number := count(amount))
         },
     )
 
 
-def other_resource(name: str) -> str | None:
+def resource_of(name: str) -> str | None:
+    """For a TRES, if it is one that jobs' records have."""
+    return _BASIC.get(name.partition(":")[0]) or _other_resource(name)
+
+
+def name_of(resource: str) -> str:
+    """The TRES of a resource."""
+    if resource.startswith(LICENSE_PREFIX):
+        return f"license/{resource.removeprefix(LICENSE_PREFIX)}"
+    named = {BILLING: BILLING} | {ours: name for name, ours in _BASIC.items()}
+    return named.get(resource, f"gres/{resource}")
+
+
+def _other_resource(name: str) -> str | None:
     """For the TRES of a licence, or of an untyped GRES other than GPUs."""
     kind, _, own = name.partition("/")
     if kind == "license":

@@ -41,7 +41,6 @@ _STATES = (
 _REQUEUED, _RESIZED, _REVOKED = 1 << 10, 1 << 13, 1 << 19
 _BACKFILLED = 1 << 3
 _NO_VALUE = 0xFFFFFFFE  # and the next number is "infinite"
-_FIXED = {"1": "cpu", "2": "mem", "4": "node"}
 _SIZES = {
     "cpus": pl.Float64,
     "memory_mb": pl.Int64,
@@ -121,8 +120,8 @@ def _listed(text: str | None, names: Mapping[str, str]) -> tres.Tres:
 
 
 def _fixed_sizes(asked: str | None, held: str | None) -> tuple[float | None, ...]:
-    got = _listed(held, _FIXED)
-    wanted = _listed(asked, _FIXED) if asked else got
+    got = _listed(held, tres.FIXED_IDS)
+    wanted = _listed(asked, tres.FIXED_IDS) if asked else got
     return wanted.cpus, wanted.memory_mb, wanted.nodes or got.nodes, got.cpus, got.memory_mb
 
 

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from waitlens.ingest.slurm import durations, hostlist
+from waitlens.ingest.slurm import durations, hostlist, tres
 from waitlens.ingest.slurm.notes import Fields, words
 from waitlens.ingest.slurm.site.assembly.accounts import without_inherited
 from waitlens.ingest.slurm.site.assembly.history import LATEST, Entry, History, Table
 from waitlens.ingest.slurm.site.transactions import COLUMNS
 from waitlens.model.records import Event, Note
 
-_FIXED_TRES = {"1": "cpu", "2": "mem", "3": "energy", "4": "node", "5": "billing"}
 _NEVER_SET = dict.fromkeys((title.lower() for title in COLUMNS.values() if title != "Share"), "")
 _TITLES = {title.lower(): title for title in COLUMNS.values()}
 _NO_LIMITS = {
@@ -75,7 +74,9 @@ class Rules:
             kind: defaultdict(list) for kind in ("qos", "assoc", "partitions")
         }
         self._listed: dict[str, tuple[int, Table]] = {}
-        self._tres = _FIXED_TRES | {key: row.get("name") for key, row in history.at("tres", LATEST).items()}
+        self._tres = tres.FIXED_IDS | {
+            key: row.get("name") for key, row in history.at("tres", LATEST).items()
+        }
         self.problems: set[str] = set()  # why the history is not whole
         self.forgotten: set[str] = set()  # rules with a value that is lost
 

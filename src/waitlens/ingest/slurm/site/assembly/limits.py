@@ -13,6 +13,7 @@ from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
 from waitlens.ingest.slurm.site.parameters import number
 from waitlens.ingest.slurm.site.sacctmgr import association_key
+from waitlens.ingest.slurm.tres import BILLING, resource_of
 from waitlens.model import ceilings
 from waitlens.model.records import Limit
 
@@ -31,10 +32,8 @@ _FIELDS = {
     "maxtresmins": ("job", "remaining"),
     **dict.fromkeys(("grptresmins", "grpwall"), ("group", "spent")),
 }
-BILLING = "billing"
 TRES_FIELDS = tuple(field for field in _FIELDS if "tres" in field)
 _INHERITED = tuple(field for field in INHERITED if field in _FIELDS)
-_RESOURCES = {"cpu": "cpus", "mem": "memory_mb", "node": "nodes", "gres/gpu": "gpus"}
 # A QOS flag lifts the partition's bound, which leaves only Slurm's own.
 _LIFTED = {
     "partitiontimelimit": ("seconds", 365 * 86_400),
@@ -97,11 +96,6 @@ def percentages(qos: Entry) -> list[str]:
     """Its limits that are a share of the cluster or partition, not an amount. These are not applied."""
     relative = "relative" in words(qos.get("flags").lower())
     return qos.having(TRES_FIELDS) if relative else []
-
-
-def resource_of(name: str) -> str | None:
-    """For a TRES, if it is one that jobs' records have."""
-    return _RESOURCES.get(name.partition(":")[0]) or tres.other_resource(name)
 
 
 def _of_entry(entry: Entry, fields: tuple[str, ...] = tuple(_FIELDS), **scope: Any) -> Iterator[Limit]:

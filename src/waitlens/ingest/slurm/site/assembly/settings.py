@@ -9,8 +9,9 @@ from waitlens.ingest.slurm.site import parameters, sacctmgr, transactions
 from waitlens.ingest.slurm.site.assembly.accounts import Accounts
 from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
-from waitlens.ingest.slurm.site.assembly.limits import BILLING, TRES_FIELDS, resource_of
+from waitlens.ingest.slurm.site.assembly.limits import TRES_FIELDS
 from waitlens.ingest.slurm.site.parameters import number
+from waitlens.ingest.slurm.tres import BILLING, resource_of
 from waitlens.ingest.slurm.tuning import WEIGHTS
 from waitlens.model.placement import Rule
 from waitlens.model.records import Setting

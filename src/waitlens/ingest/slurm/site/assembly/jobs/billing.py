@@ -8,8 +8,8 @@ from waitlens.ingest.distinct import derived
 from waitlens.ingest.reader import Archive
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.assembly.jobs.known import KEY, known
-from waitlens.ingest.slurm.site.assembly.limits import BILLING, resource_of
 from waitlens.ingest.slurm.site.assembly.sites import Sites
+from waitlens.ingest.slurm.tres import BILLING, resource_of
 from waitlens.model.records import Limit
 from waitlens.model.resources import packed, unpacked
 
