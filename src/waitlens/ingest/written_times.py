@@ -26,7 +26,7 @@ _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(Z|[+-][0-9:]+
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?$"
 _OFFSET = re.compile(r"(?:\s(?:utc|gmt)?|utc|gmt)([+-])(\d{1,2}):?(\d\d)?(?:\s+\(?[a-z ]+\)?)?\s*$")
 _ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FILLER = re.compile(r"t|at|st|nd|rd|th|of|(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _HALF_DAYS = {"am": 0, "pm": 12, "上午": 0, "下午": 12}
 _UTC_WORDS = {"z", "utc", "gmt"}
@@ -119,8 +119,8 @@ def _day(text: str) -> _Day | None:
         offset = int(f"{found[1]}1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
         text = text[: found.start()]
     words = re.findall(r"[a-z]+|[上下]午", text.replace("a.m.", "am").replace("p.m.", "pm"))
-    months = [_MONTHS.index(word[:3]) + 1 for word in words if word[:3] in _MONTHS]
-    others = {word for word in words if word[:3] not in _MONTHS and not _FILLER.fullmatch(word)}
+    months = [MONTHS.index(word[:3]) + 1 for word in words if word[:3] in MONTHS]
+    others = {word for word in words if word[:3] not in MONTHS and not _FILLER.fullmatch(word)}
     if others - _UTC_WORDS - _HALF_DAYS.keys():  # such as CST, which is three different zones
         return None
     numbers = re.findall(r"[0-9]{1,9}", re.sub(r"^\s*(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3", text))
@@ -164,13 +164,31 @@ def spreadsheet_epochs(numbers: pl.Series, zone: tzinfo, not_before: pl.Series |
     return _localise(((days - _SPREADSHEET_EPOCH) * 86_400).round().cast(pl.Int64), zone, not_before)
 
 
+def spreadsheet_days(texts: pl.Expr) -> pl.Expr:
+    """Whole serial numbers as ISO 8601 dates, and any other text as it is."""
+    days = texts.cast(pl.Int32, strict=False)
+    written = (days - _SPREADSHEET_EPOCH).cast(pl.Date)
+    return pl.when(days.is_between(*_SPREADSHEET_DAYS)).then(written).cast(pl.String).fill_null(texts)
+
+
+def is_serial(text: str) -> bool:
+    """Whether it could be a spreadsheet's number for a date."""
+    found = re.fullmatch(r"([0-9]{5})(?:[.,][0-9]+)?", text)
+    return found is not None and _SPREADSHEET_DAYS[0] <= int(found[1]) <= _SPREADSHEET_DAYS[1]
+
+
+def are_serials(numbers: pl.Series, of_dates: bool) -> bool:
+    """Whole ones could also be seconds into a trace, unless the column is known to be `of_dates`."""
+    known = numbers.filter(numbers > 0)
+    fits = 0 < 0.9 * known.len() <= known.is_between(*_SPREADSHEET_DAYS).sum()
+    return fits and (of_dates or (known != known.floor()).any())
+
+
 def counting(numbers: pl.Series) -> str:
-    """What numeric submit times count: "epoch", "spreadsheet" days, or a unit from the trace's start."""
+    """What numeric submit times count: "epoch", or a unit from the trace's start."""
     known = numbers.filter(numbers > 0)
     if known.len() and counted_epochs(known).count() >= 0.9 * known.len():
         return "epoch"
-    if known.is_between(*_SPREADSHEET_DAYS).sum() >= 0.9 * known.len() and (known != known.floor()).any():
-        return "spreadsheet"
     late = known.quantile(0.9) or 0
     return next((unit for unit, size in PER_SECOND.items() if late / size <= _LONGEST_TRACE), "ns")
 

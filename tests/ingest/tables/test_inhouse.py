@@ -298,3 +298,50 @@ def test_one_impossible_date_does_not_put_the_year_first(lens, save):
         ["2026-02-13"],
         ["2026-02-27"],
     ]
+
+
+@pytest.mark.parametrize(
+    "quotas",
+    [
+        "team,gpu quota,valid from,expires\nnlp,8,46082,46112\n",
+        "team,gpu quota,valid from,expires\nnlp,8,2026-03-01,46112\n",
+        "team,gpu quota,start,end\nnlp,8,46082,2026-03-31\n",
+        "团队,GPU配额,生效日期,到期日\nnlp,8,46082.0,46112\n",
+    ],
+)
+def test_a_quota_is_dated_by_a_spreadsheets_serial_numbers(lens, save, quotas):
+    jobs = save(f"{HEADER},team,gpus\n1,{TIMES},nlp,8\n")
+    lens.run("ingest", jobs, save(quotas, "quotas.csv"), "--tz", "UTC")
+    dated = "select amount, valid_from::date::text, valid_until::date::text from rules"
+    assert lens.rows(dated) == [[8, "2026-03-01", "2026-04-01"]]
+
+
+def test_whole_serial_numbers_are_days_only_under_a_title_that_says_date(lens, save):
+    jobs = "id,gpus,submit date,submit time,start date,start time\n1,8,46094,23:50,46095,00:10\n"
+    trace = "id,gpus,submit_time,start_time\n2,8,46094,46095\n"
+    outages = "node,down date,up date\ng1,46094,46096\n"
+    lens.run("ingest", save(jobs), save(trace, "trace.csv"), save(outages, "outages.csv"), "--tz", "UTC")
+    assert lens.rows("select submitted_at::date::text, wait_seconds from jobs order by job_id") == [
+        ["2026-03-13", 1200],
+        ["1970-01-01", 1],
+    ]
+    assert lens.rows("select began_at::date::text, ended_at::date::text from outages") == [
+        ["2026-03-13", "2026-03-15"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (f"{HEADER},gpus,team", f"{TIMES},8,nlp"),
+        (f"{HEADER},gpus,team,user,queue,name,cpus", f"{TIMES},8,nlp,ann,a,b,4"),
+        (f"{HEADER},team", f"{TIMES},nlp"),
+        (HEADER, TIMES),
+    ],
+    ids=["wider", "much wider", "another column", "narrower"],
+)
+def test_a_short_export_keeps_its_header_above_a_joined_one(lens, save, header, row):
+    later = "".join(f"{job},{row}\n" for job in range(2, 7))
+    lens.run("ingest", save(f"{HEADER},gpus\n1,{TIMES},4\n{header}\n{later}"), "--tz", "UTC")
+    assert lens.rows("select count(*), max(gpus) filter (job_id = '1') from jobs") == [[6, 4]]
+    assert lens.rows("from rejected_rows") == []

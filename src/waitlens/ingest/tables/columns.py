@@ -8,6 +8,7 @@ from datetime import timedelta, timezone
 from functools import lru_cache
 
 from waitlens.ingest.tables.quantities import NO_VALUE, UNIT_OF
+from waitlens.ingest.written_times import MONTHS, is_serial
 
 # Each traditional character that our words have, followed by its simplified form.
 _FORMS = (
@@ -20,7 +21,7 @@ _FORMS = (
 )
 _SIMPLIFIED = str.maketrans(_FORMS[::2], _FORMS[1::2])
 _ZONE = re.compile(r"(?i)(?:(北京时间)|(?:utc|gmt) ?(?:([+-])([01]?\d)(?::?([0-5]\d))?)?)\W*$")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
 _DATE = (
     r"(?:[a-z]{3,9},? )?(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
     rf"|{_MONTH}\.? +\d\d?\w*(?:,? \d{{4}})?|\d\d?[ /-]{_MONTH}[ /,-]+\d\d(?:\d\d)?|20\d\d[01]\d[0-3]\d)"
@@ -33,6 +34,7 @@ _CLOCK = re.compile(
 )
 _NUMBER = re.compile(r"[-+]?\d[\d.,\s']*(?:[eE][+-]?\d+)?\s*%?$")
 _OF_A_TIME = re.compile(r"\b(?:date|day|time|clock|at|on|of)\b|日期|时间|时刻|日| ")
+_OF_A_DATE = re.compile(r"\bdate\b|日期|日$")
 _OF_A_DURATION = re.compile(r"dura|elapsed|wait|limit|wall|^run ?time|^queue|时长|耗时|时限|排队|等待|^运行")
 
 
@@ -75,6 +77,10 @@ class Column:
         return _ZONE.sub("", title) if self.zone else title.replace("%", " percent ")
 
     @property
+    def is_called_date(self) -> bool:
+        return bool(_OF_A_DATE.search(phrase_of(self.title)))
+
+    @property
     def values(self) -> list[str]:
         return [cell for cell in self.cells if cell and not re.match(NO_VALUE, cell)]
 
@@ -83,14 +89,22 @@ class Column:
         return bool(values) and sum(bool(test(value)) for value in values) >= share * len(values)
 
 
-def holds_times(column: Column) -> bool:
-    unset = re.compile(r"0$|0000-00|-1$")
-    is_time = column.mostly(lambda cell: WRITTEN.match(cell) or _COUNTED.match(cell) or unset.match(cell))
+def holds_times(column: Column, of_dates: bool = False) -> bool:
+    """Any serial number passes for one in a column that is `of_dates`, or is called so."""
+    unset, of_dates = re.compile(r"0$|0000-00|-1$"), of_dates or column.is_called_date
+    is_time = column.mostly(
+        lambda cell: (
+            WRITTEN.match(cell) or _COUNTED.match(cell) or unset.match(cell) or (of_dates and is_serial(cell))
+        )
+    )
     return bool(column.day) or (is_time and not column.mostly(unset.match, 1))
 
 
-def holds_days(column: Column) -> bool:
-    return column.mostly(_DAY.match, 0.95)
+def holds_days(column: Column, of_dates: bool = False) -> bool:
+    of_dates = of_dates or column.is_called_date
+    return column.mostly(
+        lambda cell: _DAY.match(cell) or (of_dates and cell.isdecimal() and is_serial(cell)), 0.95
+    )
 
 
 def holds_numbers(column: Column) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from operator import itemgetter
 
 import polars as pl
@@ -84,13 +84,18 @@ def _candidates(source: Source) -> Iterator[Header]:
 
 
 def _heads(titles: tuple[str, ...], below: list[list[str]]) -> bool:
-    """Whether rows of its width follow, of which it is not just one more."""
+    """Whether rows of its width follow, up to a joined export's header, and it is not just one more of them."""
+
+    def is_header(row: tuple[str, ...]) -> bool:
+        has_figures = any(cell[:1].isdigit() for cell in row)
+        return row == titles or (not has_figures and 4 * len({*row} & {*titles} - {""}) > len(titles))
+
     said = (tuple(map(str.strip, row)) for row in below if re.match(r"[^#]*?\w", "".join(row)))
-    rows = [row for row in said if not set(row) >= set(titles)]  # the header of a further export
+    rows = list(takewhile(lambda row: not is_header(row), said))
     fitting = [row for row in rows if len(row) <= len(titles) + 1 and 2 * len(row) > len(titles)]
-    # Among rows of figures, one with none is the header of a joined export, and may repeat these titles.
-    data = [row for row in fitting if any(cell[:1].isdigit() for cell in row)] or fitting
-    repeated = {at for row in data for at, title in enumerate(titles) if title and title in row[at : at + 1]}
+    repeated = {
+        at for row in fitting for at, title in enumerate(titles) if title and title in row[at : at + 1]
+    }
     return 2 * len(fitting) >= len(rows) and 4 * len(repeated) <= len(titles)
 
 

@@ -52,6 +52,7 @@ _HOLDS: dict[str, Callable[[Column], bool]] = {
         name: getattr(columns, f"holds_{name}")
         for name in ("times", "numbers", "amounts", "words", "labels", "ids")
     },
+    "dates": lambda column: columns.holds_times(column, of_dates=True),
     "codes": lambda column: holds_words(column) and column.mostly(re.compile(r"\S*\d\S*$").match),
     "few labels": lambda column: 0 < len(set(column.values)) <= _FEW and not columns.holds_times(column),
     "steps": lambda column: (

@@ -15,6 +15,7 @@ from waitlens.ingest.tables.grid import cell_batches
 from waitlens.ingest.tables.mapping import Mapping, unused
 from waitlens.ingest.tables.names import SECTIONS, UNITS
 from waitlens.ingest.tables.shapes import shape_of
+from waitlens.ingest.written_times import spreadsheet_days
 
 _RULING = r"^[-=+:]+$"  # the line below the titles of a printed table
 _SAMPLE_ROWS = 1000
@@ -30,7 +31,7 @@ def batches_of(source: Source, header: Header, mapping: Mapping, facts: Facts) -
         yield cells.with_columns(
             pl.when(pl.col(str(clock)).str.contains(r"\d"))
             .then(
-                pl.col(str(day)).str.replace(r"[ T]00:00:00(\.0+)?$", "").fill_null("")
+                spreadsheet_days(pl.col(str(day))).str.replace(r"[ T]00:00:00(\.0+)?$", "").fill_null("")
                 + " "
                 + pl.col(str(clock)).str.replace("^1899-12-3[01] ", "")
             )

@@ -19,7 +19,9 @@ _NOT_YET = r"^((0|-1)([.,]0+)?|(0000-00-00|0001-01-01|1970-01-01).*)$"  # what p
 _DIGITS_OF_A_DAY = r"^(19|20)\d\d[01]\d[0-3]\d"
 
 
-def read_times(table: Table, wanted: Sequence[str], user: UserMap) -> dict[str, pl.Series]:
+def read_times(
+    table: Table, wanted: Sequence[str], user: UserMap, of_dates: bool = False
+) -> dict[str, pl.Series]:
     """Epoch seconds for each field that has a column. The first shows what numbers count, and no other precedes it."""
     names, unit, origin = (
         [name for name in wanted if name in table.mapping],
@@ -34,9 +36,14 @@ def read_times(table: Table, wanted: Sequence[str], user: UserMap) -> dict[str, 
         for name in names
     }
     order = table.source.options.date_order or _order_shown(written.values())
-    lead, counting = names[0], "epoch"
+    lead, counting, unit = names[0], "epoch", unit or table.mapping[names[0]].unit
+
+    def has_serials(name: str) -> bool:
+        is_of_dates = (of_dates or table.mapping[name].is_called_date) and not origin
+        return not unit and written_times.are_serials(numbers[name], is_of_dates)
+
     if 2 * numbers[lead].count() > table.text(lead).count():
-        counting = _counting(table, numbers[lead], unit or table.mapping[lead].unit, origin)
+        counting = "spreadsheet" if has_serials(lead) else _counting(table, numbers[lead], unit, origin)
 
     found: dict[str, pl.Series] = {}
     for name in names:
@@ -46,10 +53,10 @@ def read_times(table: Table, wanted: Sequence[str], user: UserMap) -> dict[str, 
             epochs = written[name].epochs(zone, order, found.get(lead))
         except written_times.AmbiguousDate as unclear:
             raise _ambiguous(table, unclear) from None
-        if counting == "epoch":
-            counted = written_times.counted_epochs(numbers[name])
-        elif counting == "spreadsheet":
+        if counting == "spreadsheet" or (counting == "epoch" and has_serials(name)):
             counted = written_times.spreadsheet_epochs(numbers[name], zone, found.get(lead))
+        elif counting == "epoch":
+            counted = written_times.counted_epochs(numbers[name])
         else:
             start = origin.replace(tzinfo=origin.tzinfo or zone).timestamp() if origin else 0
             seconds = numbers[name] / written_times.PER_SECOND[counting]

@@ -89,8 +89,8 @@ def read_quotas(table: Table, user: UserMap) -> None:
     table.refuse(
         pl.select(pl.coalesce(*subjects.values()).is_null()).to_series(), "It does not say whose quota it is."
     )
-    times = read_times(table, ("began_at", "ended_at"), user)
-    if "ended_at" in times and holds_days(table.mapping["ended_at"]):
+    times = read_times(table, ("began_at", "ended_at"), user, of_dates=True)
+    if "ended_at" in times and holds_days(table.mapping["ended_at"], of_dates=True):
         times["ended_at"] += DAY  # the last day counts
     sizes = {
         name: table.amount(name, MEGABYTES if name == "memory_mb" else SHARES, True)
@@ -156,7 +156,7 @@ def daily_mapping(columns: Sequence[Column]) -> Mapping:
 
 
 def read_daily_quotas(table: Table, user: UserMap) -> None:
-    facts, day = table.facts, read_times(table, ["day"], user)["day"]
+    facts, day = table.facts, read_times(table, ["day"], user, of_dates=True)["day"]
     table.refuse(day.is_null(), "It has no date. Fill it in, or remove the row.")
     sizes = {name: table.amount(name, SHARES, essential=True) for name in table.mapping if name != "day"}
     days = table.sound_rows(pl.DataFrame({"day": day, **sizes})).sort("day")
