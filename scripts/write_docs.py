@@ -222,7 +222,7 @@ def _about(text: str) -> str:
 
 def _spelling(parameter) -> str:
     if parameter.param_type_name == "argument":
-        return parameter.metavar or parameter.name.upper()
+        return (parameter.metavar or parameter.name.upper()) + "..." * (parameter.nargs != 1)
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
     if parameter.is_flag:
         return flags

@@ -48,6 +48,11 @@ def test_the_cookbook_answers(recording, question):
     assert first[: len(ANSWERS[question])] == ANSWERS[question]
 
 
+def test_a_queue_that_only_borrows_is_not_near_its_quota(recording):
+    rows = recording("kubernetes-site").rows(RECIPES["How close do teams come to their quotas?"])
+    assert {"vision-dev", "vision-burst"} & {row[0] for row in rows if row[1] == "gpus"} == {"vision-dev"}
+
+
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "store.md").read_text(), re.S)
     (tmp_path / "fixtures").symlink_to(FIXTURES)

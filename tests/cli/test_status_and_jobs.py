@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support import FIXTURES, run
 
@@ -32,6 +34,12 @@ def test_status_names_jobs_that_only_logs_know(recording):
     shown = recording("slurm-planted").run("status")
     assert "Logs mention 3 jobs that no export lists (5219, 5220, 5221)" in shown
     assert "partly proof that no job is hidden" in " ".join(shown.split())
+
+
+def test_a_gap_within_one_minute_is_told_in_seconds(recording):
+    assert re.search(
+        r"except 2026-12-25 17:01:\d\d to 17:01:\d\d", recording("kubernetes-site").run("status")
+    )
 
 
 def test_jobs_lists_the_longest_waits_first(recording):

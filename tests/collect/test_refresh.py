@@ -200,3 +200,15 @@ def test_a_release_that_nobody_saw_is_given_no_time(slurm, lens, monkeypatch):
     slurm.prints("scontrol*show job", started)
     pass_time(monkeypatch, 60)
     assert "Job 1 was last seen holding its nodes" in lens.json("diagnose", "2")["verdict"]["test"]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("name", "needed"), [("12345", "scontrol"), ("team/pod", "kubectl"), ("train", "scontrol or kubectl")]
+)
+def test_with_no_store_and_no_scheduler_it_names_what_it_looked_for(
+    lens, tmp_path, monkeypatch, name, needed
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = lens.attempt("diagnose", name)
+    assert result.code == 1
+    assert f"with no {needed} on PATH. There is no store" in result.err

@@ -147,7 +147,8 @@ def test_without_slurm_it_says_so(lens, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     result = lens.attempt("collect", "slurm")
     assert (result.code, lens.db.exists()) == (1, False)
-    assert "scontrol is not on PATH" in result.err
+    assert "scontrol is not on PATH. Run this where it is" in result.err
+    assert result.err.count("PATH") == 1
 
 
 @pytest.mark.parametrize("words", ["pbs", "slurm --since soon", "slurm --since 2999-01-01", "slurm --job=-u"])

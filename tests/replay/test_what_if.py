@@ -109,7 +109,7 @@ def test_a_forecast_says_when_there_is_no_start_to_give(recording, job_id, summa
 
 
 @pytest.mark.parametrize(
-    ("bound", "said"), [("_MOST_JOBS", "too many to look ahead"), ("_MOST_WORK", "too long to follow")]
+    ("bound", "said"), [("_MOST_JOBS", "too many to look ahead"), ("_MOST_WORK", "too far off to follow")]
 )
 def test_a_forecast_gives_up_on_a_large_backlog_and_says_so(recording, monkeypatch, bound, said):
     monkeypatch.setattr(f"waitlens.replay.forecast.{bound}", 1)

@@ -24,7 +24,7 @@ def command(
         str | None,
         typer.Option(
             metavar="TIME",
-            help="2026-11-03, 2026-11-03T14:00, 12h or 30d. Default: where it stopped, or at first 7d.",
+            help="Slurm: 2026-11-03, 2026-11-03T14:00, 12h or 30d. Default: where it stopped, or at first 7d.",
         ),
     ] = None,
     job: Annotated[str | None, typer.Option(metavar="ID", help="Only what explains this job's wait.")] = None,
@@ -67,7 +67,7 @@ def command(
 
 
 def collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Loaded", list[str]]:
-    from waitlens.pipeline.collect import collect, discard
+    from waitlens.pipeline.collect import collect, discard, programs, within_reach
     from waitlens.pipeline.load import load
     from waitlens.pipeline.settings_file import load_settings
     from waitlens.report.terminal import progress
@@ -78,7 +78,13 @@ def collect_and_load(order: "Order", settings_file: Path | None) -> tuple["Loade
         keeps_files = False
         try:
             if run.folder is None or not run.manifest.files:
-                raise WaitlensError(" ".join(["Nothing was collected.", *run.failures, *run.warnings]))
+                why = [*run.failures, *run.warnings]
+                if order.platform not in within_reach():
+                    why = [
+                        f"{programs()[order.platform]} is not on PATH. Run this where it is, with --out DIR, "
+                        "and load that folder here with `waitlens ingest DIR`."
+                    ]
+                raise WaitlensError(" ".join(["Nothing was collected.", *why]))
             # A new store gets all that the folder holds, since this run only added what the folder lacked.
             paths = [order.out if order.out and not order.db.exists() else run.folder]
             try:

@@ -30,11 +30,8 @@ Against = Annotated[
     str | None, typer.Option("--against", metavar="JOB", help="Compare with this job, not a normal one.")
 ]
 WhatIf = Annotated[bool, typer.Option("--what-if", help="Replay its wait with one change at a time.")]
-Refresh = Annotated[
-    bool,
-    typer.Option(
-        " /--no-refresh", show_default=False, help="Answer from the store, and ask the cluster nothing."
-    ),
+NoRefresh = Annotated[
+    bool, typer.Option("--no-refresh", help="Answer from the store, and ask the cluster nothing.")
 ]
 
 
@@ -47,7 +44,7 @@ def command(
     queue: Queue = None,
     against: Against = None,
     what_if: WhatIf = False,
-    refresh: Refresh = True,
+    no_refresh: NoRefresh = False,
     html: Html = None,
     markdown: Markdown = None,
     as_json: Json = False,
@@ -87,7 +84,7 @@ def command(
     from waitlens.store.redacted import redacted
 
     settings = load_settings(settings_file)
-    store = context.with_resource(store_for(job, db, cluster, settings_file, refresh))
+    store = context.with_resource(store_for(job, db, cluster, settings_file, not no_refresh))
     if not html:  # the queries are small, and sharing them out or packing their rows costs more than it gains
         store.db.execute("set threads = 1; set disabled_optimizers = 'compressed_materialization'")
     match, other = find_job(store, job), find_job(store, against) if against else None

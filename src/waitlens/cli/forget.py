@@ -9,7 +9,7 @@ from waitlens.cli.options import DEFAULT_DB, Db, Json, OnlyCluster
 Sources = Annotated[
     list[str],
     typer.Argument(
-        metavar="SOURCE...",
+        metavar="SOURCE",
         help="A file, folder or archive that was loaded, or a source's SHA-256. It need not exist.",
     ),
 ]

@@ -18,7 +18,7 @@ class DateOrder(StrEnum):
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="Files, folders, .gz files, or - for standard input."),
+        typer.Argument(metavar="PATH", help="Files, folders, archives, or - for standard input."),
     ],
     tz: Annotated[
         str | None,
@@ -37,13 +37,13 @@ def command(
     ] = None,
     as_of: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="When the export was taken. Default: the latest past time in it."),
+        typer.Option(metavar="TIME", help="When the export was taken. Default: as its content shows."),
     ] = None,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B,...", help="The columns of an export that has no header.")
     ] = None,
     map_file: Annotated[
-        Path | None, typer.Option("--map", metavar="FILE", help="What the columns of a job table mean.")
+        Path | None, typer.Option("--map", metavar="FILE", help="What a table's columns and words mean.")
     ] = None,
     date_order: Annotated[
         DateOrder | None,

@@ -30,10 +30,10 @@ def store_for(
     with ExitStack() as stack:
         try:
             store = _open(db, cluster, job)
-        except NoStoreError:
-            if not refresh or not (made := _first(job, db, cluster, settings, stack)):
+        except NoStoreError as no_store:
+            if not refresh:
                 raise
-            store = made
+            store = _first(job, db, cluster, settings, stack, no_store)
         else:
             source = origin(store)
             if source and refresh and not is_settled(store, job):
@@ -53,9 +53,10 @@ def _open(db: Path, cluster: str | None, job: str) -> Store:
     return only([store for store in stores if "@" in job and job.startswith(f"{store.cluster}/")] or stores)
 
 
-def _first(job: str, db: Path, cluster: str | None, settings: Path | None, stack: ExitStack) -> Store | None:
-    """None if no scheduler that could know the job is within reach."""
-    from waitlens.pipeline.collect import within_reach
+def _first(
+    job: str, db: Path, cluster: str | None, settings: Path | None, stack: ExitStack, no_store: NoStoreError
+) -> Store:
+    from waitlens.pipeline.collect import programs, within_reach
 
     refusals = []
     for platform in within_reach(bare_id(job)):
@@ -65,7 +66,9 @@ def _first(job: str, db: Path, cluster: str | None, settings: Path | None, stack
             refusals.append(str(error))
     if refusals:
         raise WaitlensError(" ".join(refusals))
-    return None
+    if needed := " or ".join(programs(bare_id(job)).values()):
+        raise WaitlensError(f"Job {job} cannot be fetched here, with no {needed} on PATH. {no_store}")
+    raise no_store
 
 
 def _refreshed(store: Store, source: Origin, job: str, settings: Path | None, stack: ExitStack) -> Store:

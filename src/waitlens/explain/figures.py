@@ -61,4 +61,7 @@ def moment(at: datetime) -> str:
 def span(began: datetime, ended: datetime) -> str:
     if began.date() != ended.date():
         return _("{began} to {ended}").format(began=moment(began), ended=moment(ended))
-    return _("{began} to {ended}").format(began=date_time(began), ended=f"{ended:%H:%M}")
+    first, last = date_time(began), f"{ended:%H:%M}"
+    if began != ended and first == date_time(ended):
+        first, last = f"{first}:{began:%S}", f"{last}:{ended:%S}"
+    return _("{began} to {ended}").format(began=first, ended=last)

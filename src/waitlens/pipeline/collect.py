@@ -40,13 +40,18 @@ class Order:
     address: str | None = None  # refuse any cluster but this
 
 
-def within_reach(job: str | None = None) -> list[str]:
-    """The platforms whose command is on PATH, and that could have a job so named."""
-    return [
-        name
+def programs(job: str | None = None) -> dict[str, str]:
+    """The command of each platform that could have a job so named."""
+    return {
+        name: collector.program
         for name, collector in COLLECTORS.items()
-        if shutil.which(collector.program) and (job is None or re.fullmatch(collector.job, job))
-    ]
+        if job is None or re.fullmatch(collector.job, job)
+    }
+
+
+def within_reach(job: str | None = None) -> list[str]:
+    """Those of these platforms whose command is on PATH."""
+    return [name for name, program in programs(job).items() if shutil.which(program)]
 
 
 def collect(order: Order, show: Callable[[str], None]) -> Collection:

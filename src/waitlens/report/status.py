@@ -88,7 +88,7 @@ def _fetches(found: Status) -> Iterator[Block]:
         for command in row.commands:
             purposes[command].append(row.what)
     if purposes:
-        yield Heading(_("To fetch what is missing, then `waitlens ingest` it"))
+        yield Heading(_("Fetch what is missing, then `waitlens ingest` it"))
     for command, abouts in purposes.items():
         yield from (Paragraph(_("For {what}:").format(what=sources(abouts))), *_lines(command))
 

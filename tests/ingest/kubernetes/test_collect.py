@@ -129,6 +129,13 @@ def test_diagnose_collects_by_itself_when_there_is_no_store(lens, kubectl):
     assert lens.json("diagnose", "nlp/waiter")["verdict"]["cause"] == "capacity"
 
 
+def test_inside_a_pod_diagnose_asks_again_although_there_is_no_kubeconfig(lens, kubectl, monkeypatch):
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "api.invalid")
+    lens.run("diagnose", "nlp/waiter")
+    kubectl("pods.all.out", listed(HOG, WAITER, pod("late", created=90)))
+    assert lens.json("diagnose", "nlp/late")["job"]["state"] == "pending"
+
+
 def test_a_watch_that_opens_with_pages_deletes_nothing(lens, kubectl, tmp_path):
     pages = [{"apiVersion": "v1", "kind": "PodList", "items": [one]} for one in (HOG, WAITER)]
     kubectl("pods.watch-1.sh", "sleep 1")

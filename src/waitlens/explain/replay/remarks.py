@@ -260,7 +260,7 @@ WORDS: Final = {
     ),
     "no_end": N_("the jobs in its way have no known end"),
     "too_far": N_(
-        "the queue is too long to follow to its start. If jobs run to their time limits, it still waits "
+        "its start is too far off to follow. If jobs run to their time limits, it still waits "
         "{time} after it was last seen"
     ),
     "fits_no_seen_node": N_("it fits on none of the nodes that jobs were seen to use"),

@@ -169,7 +169,8 @@ def test_sshare_gives_the_tree(site):
 
 def test_defaults_are_filled_in_and_the_rest_is_listed(site):
     site.add(
-        "slurm.conf", f"{CONF}SchedulerParameters=bf_window=60,bf_max_job_user=5,defer\nCompleteWait=0\n"
+        "slurm.conf",
+        f"{CONF}SchedulerParameters=bf_window=60,bf_max_job_user=5,defer\nCompleteWait=0\nMCSPlugin=mcs/none\n",
     )
     found = settings(site, "cluster")
     assert (found["backfill"], found["backfill.window"], found["pass_seconds"]) == ("conservative", 3600, 60)

@@ -1,5 +1,6 @@
 """`waitlens collect kubernetes`: one `kubectl get` for each kind, and the first lines of some pod logs."""
 
+import os
 import re
 
 from waitlens.ingest.commands import Collection, Outcome, Wanted
@@ -26,7 +27,8 @@ def collect(run: Collection, wanted: Wanted) -> None:
     run.manifest.cluster = context if re.fullmatch(r"\w[\w.:/@-]*", context) else None
     server = run.ask([PROGRAM, "config", "view", "--minify", "-o", "jsonpath={.clusters[0].cluster.server}"])
     host = re.fullmatch(r"\w+://(?:.*@)?([^\s@]+)", server.text.strip())  # contexts' names are often defaults
-    run.manifest.address = host and host[1]
+    # Inside a pod there is no kubeconfig, and kubectl takes the server from the environment.
+    run.manifest.address = host[1] if host else os.environ.get("KUBERNETES_SERVICE_HOST")
     wanted.check_address(run)
     if wanted.since is not None:
         run.warnings.append(

@@ -52,6 +52,7 @@ _MODELLED_SELECTION = {
 }
 _NEUTRAL = {"", "0", "0 sec", "0 min", "no", "all", "unlimited", "infinite", "1.000000", "global"}
 _NEUTRAL |= {"topology/none", "topology/default", "topology/flat"}
+_NEUTRAL |= {"mcs/none", "site_factor/none", "burst_buffer/none"}
 _TITLES = {title.lower(): title for title in transactions.COLUMNS.values()}
 _LIMIT_FIELDS = (*map(str.lower, sacctmgr.UNMODELLED), *TRES_FIELDS)
 _USUAL_SHARERS = 4  # of OverSubscribe=FORCE
