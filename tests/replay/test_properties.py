@@ -1,8 +1,10 @@
 """The builder's `Invariants` watch every run here: nodes, quotas, whole gangs, and no job lost."""
 
 from dataclasses import replace
+from random import Random
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenarios import Invariants, job, nodes, pool, quota, replay
@@ -16,6 +18,9 @@ from waitlens.cluster.resources import WHOLE_NODE, plus
 from waitlens.model.placement import Rule, packed
 from waitlens.model.records import Node, Outage, Reservation
 from waitlens.replay.job import Job
+from waitlens.replay.plans.nodes import NodePlanner
+from waitlens.replay.plans.planner import Planner
+from waitlens.replay.policies.order import RecordedOrder
 from waitlens.replay.policy_file import KEYS
 from waitlens.replay.room import Room
 from waitlens.replay.shapes import Shapes
@@ -195,3 +200,46 @@ def test_looking_only_where_something_changed_starts_the_same_jobs(jobs, backfil
         Invariants, "before_pass", lambda self: None
     ):  # with this hook, a pass looks everywhere
         assert replay(machines, jobs, rules, limits=limits).spells == quick
+
+
+def crowd(seed):
+    """More than six nodes can take, mostly of jobs that share a node."""
+    random = Random(seed)
+    return [
+        job(
+            str(number),
+            at=10 * number,
+            run=(run := random.randint(5, 900)),
+            limit=run * random.randint(1, 4),
+            gpus=(gpus := random.choice([1, 1, 1, 2, 2, 4, 6, 8, 16])),
+            nodes=2 if gpus == 16 or (gpus == 4 and number % 2) else 1,
+            cpus=random.choice([2, 2, 4, 16]),
+            tenant=random.choice(["nlp", "eval"]),
+            priority=random.random(),
+        )
+        for number in range(150)
+    ]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_bookings_that_are_put_off_or_ruled_out_change_no_start(seed):
+    rules = {"backfill": "conservative", "backfill_resolution": 60, "backfill_window": 600 * (1 + seed % 4)}
+    site = {"limits": [quota("eval", 20)]} if seed % 3 == 0 else {}
+    quick = replay(nodes(6, cpus=24), crowd(seed), rules, **site).spells
+
+    def book_afresh(planner, *asked, book=NodePlanner.book):
+        booked = book(planner, *asked)
+        for ruled_out in (planner.hopeless, planner._no_room, planner._too_many):
+            ruled_out.clear()
+        return booked
+
+    with patch.object(NodePlanner, "rivals", Planner.rivals), patch.object(NodePlanner, "book", book_afresh):
+        assert replay(nodes(6, cpus=24), crowd(seed), rules, **site).spells == quick
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ranking_only_the_newest_and_the_oldest_again_changes_no_start(seed):
+    rules = {"priorities": "recorded", "weight.age": 1, "max_age": 700, "priority_period": 45}
+    quick = replay(nodes(6, cpus=24), crowd(seed), rules).spells
+    with patch.object(RecordedOrder, "revise", lambda self, job, standing: standing, create=True):
+        assert replay(nodes(6, cpus=24), crowd(seed), rules).spells == quick

@@ -28,7 +28,7 @@ class Passes(Clock, ABC):
         *("rules", "world", "shapes", "room", "up", "queue", "unsettled", "head_blocks", "work", "_marks"),
         *("_unranked", "_unreached", "_refused", "_depth", "_usual_depth", "_on_queue", "_tier", "_score"),
         *("_revise", "_admit", "_usable", "_prefer", "_before_pass", "_after_pass", "_on_refused"),
-        *("_on_blocked", "_scores", "_tiers_changed"),
+        *("_on_blocked", "_scores", "_tiers_changed", "_stale"),
     )
 
     def __init__(self, world: World, rules: Rules, shapes: Shapes, phase: float) -> None:
@@ -42,6 +42,7 @@ class Passes(Clock, ABC):
         self.head_blocks: bool = self.rules["head_blocks"]
         self._marks = bytearray()  # of the queue's shapes, to leap over jobs whose nodes are closed
         self._unranked = self._tiers_changed = False
+        self._stale: list[Job] | None = None  # whose scores have changed, where not everybody's have
         self._unreached: NodeSet = 0  # nodes still open when a pass came to its depth
         self._refused: NodeSet = 0
         self._depth = self._usual_depth = self.rules["queue_depth"] or inf
@@ -99,8 +100,9 @@ class Passes(Clock, ABC):
         """Tiers or scores have changed. The queue is sorted again before the next job is tried."""
         self._unranked = self._tiers_changed = True
 
-    def rescore(self) -> None:
-        """The same where no tier has changed, which costs less."""
+    def rescore(self, jobs: list[Job] | None = None) -> None:
+        """The same where no tier has changed, which costs less, and less again for only these jobs."""
+        self._stale = None if self._unranked else jobs
         self._unranked = True
 
     def _rank(self, job: Job) -> None:
@@ -121,14 +123,15 @@ class Passes(Clock, ABC):
     def _sort(self) -> bool:
         """Whether the order changed."""
         self._unranked, before = False, self.queue[:]
-        self.work += 2 * len(before)
+        stale = before if self._tiers_changed or self._stale is None else self._stale
+        self.work += 2 * len(stale) + (len(before) >> 3)
         if self._tiers_changed or self._revise:
             self._tiers_changed = False
-            for job in before:
+            for job in stale:
                 self._rank(job)
         else:
-            scores = reduce(partial(map, add), [hook(before) for hook in self._scores])
-            for job, score in zip(before, scores, strict=True):
+            scores = reduce(partial(map, add), [hook(stale) for hook in self._scores])
+            for job, score in zip(stale, scores, strict=True):
                 tier, _, queued_at, no = job.rank
                 job.rank = (tier, -score, queued_at, no)
         self.queue.sort(key=_RANK)

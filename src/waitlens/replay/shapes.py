@@ -38,7 +38,7 @@ class Shape:
     node_count: int  # the fewest nodes that it could run on
     level: int  # of Room's index: a node below it has no room for a member
     unindexed: NodeSet  # its nodes whose level says nothing: those with GPUs, for a job without
-    whole: bool  # a member takes all of a node's GPUs, or without GPUs all of its CPUs
+    shares_nodes: bool  # its members are equal, and take neither all of a node's GPUs nor all of its CPUs
     size: int  # in the cluster's unit
     mark: int  # a byte that shapes with the same `nodes` share, or 0 once all are used
     placings: tuple[Placing, ...]  # its rules of placement, before it gives any up
@@ -81,7 +81,18 @@ class Shapes(dict[Request, Shape]):
         level = 0 if len(gang) > 1 else min(gpus, TOP_LEVEL) if gpus else cpu_level(cpus)
         size = sum(members.number * members.shape[self.unit] for members in gang)
         names_nodes = any(clause.startswith("node=") for clause in request.requires)
-        kind = (nodes, node_count, level, bool(gpus), size if self.node_knowledge == "pool" else 0)
+        whole = bool(request.exclusive) or all(
+            gpus >= each[GPUS] > 0 or cpus >= each[CPUS] for each in self.fleet.sizes(nodes)
+        )
+        shares_nodes = not whole and len(gang) == 1
+        kind = (
+            nodes,
+            node_count,
+            level,
+            bool(gpus),
+            shares_nodes,
+            size if self.node_knowledge == "pool" else 0,
+        )
         shape = self[request] = Shape(
             gang=gang,
             nodes=nodes,
@@ -89,8 +100,7 @@ class Shapes(dict[Request, Shape]):
             node_count=node_count,
             level=level,
             unindexed=0 if gpus else nodes & self.with_gpus,
-            whole=bool(request.exclusive)
-            or all(gpus >= size[GPUS] > 0 or cpus >= size[CPUS] for size in self.fleet.sizes(nodes)),
+            shares_nodes=shares_nodes,
             placings=placings,
             marks=request.marks if has_nodes else (),
             by_owner=has_nodes and bool(request.exclusive_owner),

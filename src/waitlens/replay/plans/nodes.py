@@ -11,9 +11,9 @@ from typing import Final
 from waitlens.cluster.fit import NodeSet, indexes, slots
 from waitlens.cluster.resources import GPUS, Amounts
 from waitlens.replay.engine import Engine
-from waitlens.replay.job import Job
+from waitlens.replay.job import Job, Placement
 from waitlens.replay.plans.planner import Planner
-from waitlens.replay.shapes import Shape
+from waitlens.replay.shapes import TOP_LEVEL, Shape
 
 Gap = tuple[float, float, NodeSet]  # these nodes are empty from, until
 Booking = tuple[
@@ -33,6 +33,7 @@ class NodePlanner(Planner):
         super().__init__(sim, island)
         # Of each node's jobs. Nodes elsewhere, on which only the record can put a job, never come empty.
         self._dues = [[-inf if bit & island else inf] for bit in self.room.bits]
+        self._leaving: list[list[tuple[float, Amounts]]] = [[] for _ in self.room.bits]
         self._empty_times = [-inf]  # parallel to the next, as `_end_times` is to the two after it
         self._emptying: list[Gap] = [(-inf, inf, island)]
         self._end_times: list[float] = []
@@ -47,7 +48,9 @@ class NodePlanner(Planner):
         self._closed: dict[float, tuple[int, NodeSet]] = {}  # by estimate: so many bookings close these nodes
         # Within a cycle, gaps only shrink, so a search that failed rules out those that ask for more.
         self._too_many: dict[NodeSet, list[tuple[int, float]]] = {}  # so many of these nodes, for so long
-        self._no_room: set[tuple[Shape, NodeSet]] = set()  # beside others, on these nodes
+        self._no_room: set[tuple[int, NodeSet]] = (
+            set()
+        )  # for this kind of shape beside others, on these nodes
         self._is_plain = not (sim.hooks("usable") or sim.hooks("admit"))
 
     # What runs
@@ -55,7 +58,8 @@ class NodePlanner(Planner):
     def occupy(self, job: Job) -> None:
         due, self._releases = job.due, None
         emptied_at: dict[float, NodeSet] = {}  # until now, for the nodes that it will be the last to leave
-        for node, _ in job.placement:
+        for node, amounts in job.placement:
+            self._leaving[node].append((due, amounts))
             dues = self._dues[node]
             if due > (last := dues[-1]):
                 bit = self.room.bits[node]
@@ -75,7 +79,8 @@ class NodePlanner(Planner):
     def vacate(self, job: Job) -> None:
         due, self._releases = job.due, None
         emptied_at: dict[float, NodeSet] = {}  # from now on, for the nodes that it was the last to leave
-        for node, _ in job.placement:
+        for node, amounts in job.placement:
+            self._leaving[node].remove((due, amounts))
             dues = self._dues[node]
             dues.remove(due)
             if due > (last := dues[-1]):
@@ -132,8 +137,32 @@ class NodePlanner(Planner):
             self._closed[estimate] = len(bookings), closed
         return closed
 
-    def book(self, job: Job) -> NodeSet:
-        usable = self.sim.usable(job) & self.island
+    def rivals(self, job: Job, placement: Placement, ahead: list[Job]) -> int:
+        """A node that stays in use for as long as this job can only be booked by one that fits beside others."""
+        if len(job.shape.gang) > 1 or job.placings or job.shape.marks:
+            return len(ahead)
+        until, rivals = min(self._slot(-inf, job)[1], self.sim.now + self._window), 0
+        for node, _ in placement:
+            if self._dues[node][-1] <= until:
+                return len(ahead)
+            room = self.room.free[node]
+            for due, amounts in self._leaving[node]:
+                if due <= until:
+                    room = tuple(map(add, room, amounts))
+            gpus = room[GPUS]
+            for place in range(len(ahead), rivals, -1):
+                shape = ahead[place - 1].shape
+                if (
+                    shape.shares_nodes
+                    and (member := shape.gang[0].shape)[GPUS] <= gpus
+                    and slots(room, member)
+                ):
+                    rivals = place
+                    break
+        return rivals
+
+    def book(self, job: Job, usable: NodeSet) -> NodeSet:
+        usable &= self.island
         if usable.bit_count() < job.shape.node_count:
             return 0
         if not self._gaps:
@@ -142,8 +171,13 @@ class NodePlanner(Planner):
             self._fill(*self._fills.pop())
         start, nodes, since = self._under_rules(job, usable) if job.placings else self._earliest(job, usable)
         if not nodes:
-            if self._is_plain and not job.placings:
-                self.hopeless[job.shape.kind] = min(job.estimate, self.hopeless.get(job.shape.kind, inf))
+            kind = job.shape.kind
+            if (
+                self._is_plain
+                and not job.placings
+                and (not job.shape.shares_nodes or (kind, usable) in self._no_room)
+            ):
+                self.hopeless[kind] = min(job.estimate, self.hopeless.get(kind, inf))
             return 0
         start, end = self._slot(start, job)
         self._fills.append((start, end, nodes, since))
@@ -152,13 +186,15 @@ class NodePlanner(Planner):
         return nodes
 
     def _earliest(self, job: Job, usable: NodeSet) -> Booking:
-        booking = self._among_empty(job, usable)
-        if job.shape.whole or (job.shape, usable) in self._no_room:
+        booking, shape = self._among_empty(job, usable), job.shape
+        if not shape.shares_nodes or (shape.kind, usable) in self._no_room:
             return booking
         shared, barred = usable & self._unbooked, self.room.barred(job)
-        sooner = self._beside_others(job, shared ^ (shared & barred), booking[0])
-        if not (sooner or booking[1] or barred):
-            self._no_room.add((job.shape, usable))
+        sooner, with_gpus = self._beside_others(
+            shape, shared ^ (shared & barred) if barred else shared, booking[0]
+        )
+        if not (sooner or booking[1] or barred) and with_gpus.bit_count() < shape.node_count:
+            self._no_room.add((shape.kind, usable))
         return sooner or booking
 
     def _under_rules(self, job: Job, usable: NodeSet) -> Booking:
@@ -227,28 +263,34 @@ class NodePlanner(Planner):
             return reached, newest | _first(earlier, missing), -inf
         return reached, newest, reached
 
-    def _beside_others(self, job: Job, usable: NodeSet, before: float) -> Booking | None:
-        """An earlier time, at which enough has come free on nodes that nobody has booked."""
-        if len(job.shape.gang) > 1 or usable.bit_count() < job.shape.node_count:
-            return None
-        missing, member, _, share_nodes = job.shape.gang[0]
+    def _beside_others(self, shape: Shape, usable: NodeSet, before: float) -> tuple[Booking | None, NodeSet]:
+        """An earlier time, at which enough has come free on nodes that nobody has booked.
+
+        Also the nodes on which other shapes of its kind might have room by then.
+        """
+        if usable.bit_count() < shape.node_count:
+            return None, usable
+        missing, member, _, share_nodes = shape.gang[0]
         chosen: dict[NodeSet, int] = {}  # members by node
-        for node in indexes(self.roomy(job.shape) & usable) if missing > 1 else ():
+        roomy, gpus = self.roomy(shape) & usable, min(member[GPUS], TOP_LEVEL)
+        for node in indexes(roomy) if missing > 1 else ():
             if count := slots(self.room.free[node], member, share_nodes):
                 missing, chosen[self.room.bits[node]] = missing - count, count
                 if missing <= 0:
-                    return self._on_unbooked(self.sim.now, chosen)
+                    return self._on_unbooked(self.sim.now, chosen), roomy
         if not self._releases:
             found: list[Release] = []
             self._releases = found, self._find_releases(found)
         for due, bit, room in chain(*self._releases):
             if due >= before:
                 break
-            if room[GPUS] >= member[GPUS] and bit & usable and (count := slots(room, member, share_nodes)):
-                missing, chosen[bit] = missing - count + chosen.get(bit, 0), count
-                if missing <= 0:
-                    return self._on_unbooked(due, chosen)
-        return None
+            if room[GPUS] >= gpus and bit & usable:
+                roomy |= bit
+                if count := slots(room, member, share_nodes):
+                    missing, chosen[bit] = missing - count + chosen.get(bit, 0), count
+                    if missing <= 0:
+                        return self._on_unbooked(due, chosen), roomy
+        return None, roomy
 
     def _find_releases(self, found: list[Release]) -> Iterator[Release]:
         """In time order, on the nodes that nobody has booked so far. They serve until a job comes or goes."""

@@ -5,7 +5,7 @@ from math import inf
 
 from waitlens.cluster.fit import NodeSet
 from waitlens.replay.engine import Engine
-from waitlens.replay.job import Job
+from waitlens.replay.job import Job, Placement
 from waitlens.replay.shapes import Shape
 
 
@@ -58,6 +58,10 @@ class Planner(ABC):
     def closed_to(self, job: Job) -> NodeSet:
         """The nodes on which starting it now would delay the booking of a job ahead of it."""
 
+    def rivals(self, job: Job, placement: Placement, ahead: list[Job]) -> int:
+        """How many of these must book before it starts there. The others would book the same with it as without."""
+        return len(ahead)
+
     @abstractmethod
-    def book(self, job: Job) -> NodeSet:
-        """Book its earliest slot. Returns the nodes booked, if any."""
+    def book(self, job: Job, usable: NodeSet) -> NodeSet:
+        """Book its earliest slot on these nodes. Returns the nodes booked, if any."""

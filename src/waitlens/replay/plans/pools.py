@@ -51,9 +51,9 @@ class PoolPlanner(Planner):
                 closed |= 1 << pool
         return closed
 
-    def book(self, job: Job) -> NodeSet:
+    def book(self, job: Job, usable: NodeSet) -> NodeSet:
         self.sim.work += _WORK_OF_A_BOOKING
-        offers = [(self._earliest(pool, job), pool) for pool in indexes(self.sim.usable(job) & self.island)]
+        offers = [(self._earliest(pool, job), pool) for pool in indexes(usable & self.island)]
         start, pool = min(offers, default=(inf, 0))
         if start == inf or start > self.sim.now + self._window:
             return 0

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import ClassVar
 
 from waitlens.cluster.fit import NodeSet, indexes
-from waitlens.replay.job import Eviction, Job
+from waitlens.replay.job import Eviction, Job, Placement
 from waitlens.replay.keys import Key
 from waitlens.replay.plans.nodes import NodePlanner
 from waitlens.replay.plans.planner import Planner
@@ -18,6 +18,7 @@ from waitlens.replay.shapes import islands
 _RANK = attrgetter("rank")
 
 _DEPTHS = ("owner", "queue", "tenant")
+_MOST_PUT_OFF = 1_000  # bookings, since each start looks through them again
 
 
 class Backfill(Policy):
@@ -44,7 +45,8 @@ class Backfill(Policy):
         self._listed: dict[Job, Planner] = {}
         self._unsettled: NodeSet = 0
         self._is_due = False
-        self._may_refuse = bool(sim.hooks("admit"))
+        self._may_refuse, self._picks_nodes = bool(sim.hooks("admit")), bool(sim.hooks("prefer"))
+        self._may_change = self.books_for_all and (self._may_refuse or bool(sim.hooks("usable")))
 
     # Each island's planner follows what runs there, and has its own part of the queue.
 
@@ -127,7 +129,8 @@ class Backfill(Policy):
         freed, arrived = planner.freed, planner.arrived
         planner.freed, planner.arrived = 0, []
         if jobs := _up_to(planner.waiting, last):
-            self._jobs, self._booked, self._booked_for = jobs, 0, 0
+            self._jobs, self._booked, self._booked_for, self._asked = jobs, 0, 0, 0
+            self._claims: dict[Job, NodeSet] = {}
             if unsettled or freed or (arrived and planner.is_overtaken_by(arrived[0])):
                 planner.last_booker = None
                 self._fill_in(planner, jobs)
@@ -159,36 +162,62 @@ class Backfill(Policy):
         if job.state != "waiting" or job in self._untried:
             return True
         if self._booked < len(jobs) and jobs[self._booked].rank < job.rank:
-            if not sim.room.place(job, nodes) or (self._may_refuse and sim.refusal(job)):
+            if not (placement := sim.room.place(job, nodes & sim.usable(job))) or sim.refusal(job):
                 return True
-            rank, hopeless = job.rank, planner.hopeless
-            while self._booked < len(jobs) and (ahead := jobs[self._booked]).rank < rank:
-                self._booked += 1
-                if (shape := ahead.shape).whole and ahead.estimate >= hopeless.get(shape.kind, inf):
-                    continue
-                if ahead.asks <= ahead.allowance.left and self._book(planner, ahead) & nodes:
-                    nodes ^= nodes & planner.closed_to(job)
-                    if nodes.bit_count() < job.shape.node_count:
-                        return False
-        if (placement := sim.place(job, nodes & sim.usable(job))) and not sim.refusal(job):
+            ahead = bisect_left(jobs, job.rank, self._booked, key=_RANK)
+            while self._loses(planner, job, placement, ahead):
+                nodes ^= nodes & planner.closed_to(job)
+                if nodes.bit_count() < job.shape.node_count:
+                    return False
+                if not (placement := sim.room.place(job, nodes & sim.usable(job))):
+                    return True
+            if self._picks_nodes:
+                placement = sim.place(job, nodes & ~planner.closed_to(job) & sim.usable(job))
+            elif self._may_change:
+                self._put_off(ahead)
+        else:
+            placement = sim.place(job, nodes & sim.usable(job))
+        if placement and not (self._may_refuse and sim.refusal(job)):
             sim.start(job, placement)
             if self._untried:  # the next cycle reaches further
                 sim.stir()
         return True
 
-    def _book(self, planner: Planner, job: Job) -> NodeSet:
-        if job.state != "waiting" or (
-            self._booked_for and job.shape.nodes | self._booked_for == self._booked_for
-        ):
-            return 0
-        if (
-            job.spec.qos in self._no_reserve
-            or job in self._untried
-            or (self._may_refuse and self.sim.refusal(job))
-        ):
-            return 0
+    def _loses(self, planner: Planner, job: Job, placement: Placement, ahead: int) -> bool:
+        """Books for the jobs ahead of it, until one closes these nodes to it or none is left that could."""
+        jobs, needed, wanted, hopeless = self._jobs, ahead, 0, planner.hopeless
+        if self.books_for_all and not self._picks_nodes and ahead - self._booked <= _MOST_PUT_OFF:
+            needed = self._booked + planner.rivals(job, placement, jobs[self._booked : ahead])
+        for node, _ in placement:
+            wanted |= 1 << node
+        while self._booked < needed:
+            other = jobs[self._booked]
+            self._booked += 1
+            if other.estimate >= hopeless.get(other.shape.kind, inf):
+                continue
+            if self._book(planner, other) & wanted and planner.closed_to(job) & wanted:
+                return True
+        return False
 
-        if nodes := planner.book(job):
+    def _put_off(self, ahead: int) -> None:
+        """Those that have not booked yet will do so as they stand now, before a start uses up their limits."""
+        for job in self._jobs[max(self._booked, self._asked) : ahead]:
+            self._claims[job] = self._claim(job)
+        self._asked = ahead
+
+    def _claim(self, job: Job) -> NodeSet:
+        """The nodes on which it may book."""
+        if job.state != "waiting" or job.asks > job.allowance.left or job in self._untried:
+            return 0
+        if job.spec.qos in self._no_reserve or (self._may_refuse and self.sim.refusal(job)):
+            return 0
+        return self.sim.usable(job)
+
+    def _book(self, planner: Planner, job: Job) -> NodeSet:
+        if self._booked_for and job.shape.nodes | self._booked_for == self._booked_for:
+            return 0
+        usable = self._claims[job] if job in self._claims else self._claim(job)
+        if nodes := usable and planner.book(job, usable):
             if not planner.last_booker or planner.last_booker.rank < job.rank:
                 planner.last_booker = job
             if not self.books_for_all:

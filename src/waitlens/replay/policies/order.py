@@ -88,12 +88,19 @@ class RecordedOrder(Policy):
             weight for name, weight in self._weights.items() if name not in ("age", "fair_share")
         )
         self._known_tiers: dict[tuple[str | None, ...], float] = {}
+        # Where age alone moves scores, what every job gains alike is left out, so that few change in a period.
+        self._is_alone = len(sim.hooks("score")) == 1 and not sim.hooks("revise")
+        self._rate = self._ageing.weight / self._ageing.max_age
         if self._ageing.weight:
             sim.every(rules["priority_period"], self._age)
 
     def _age(self) -> None:
-        self._aged_to = self.sim.now
-        self.sim.rescore()
+        sim, newest = self.sim, self._aged_to
+        self._aged_to, oldest = sim.now, sim.now - self._ageing.max_age
+        if not self._is_alone or self._edited or not self._all_age:
+            sim.rescore()
+        elif out_of_step := [job for job in sim.queue if not oldest <= job.eligible_at <= newest]:
+            sim.rescore(out_of_step)
 
     def on_submit(self, job: Job) -> None:
         self.on_edit(job)
@@ -145,13 +152,17 @@ class RecordedOrder(Policy):
         return tier + _RESERVED_TIER if spec.reservation else tier
 
     def score(self, job: Job) -> float:
-        # A priority that was set by hand stays as it was set.
-        if not self._ageing.weight or job in self._edited or job.spec.ages is False:
+        if not self._rate:
             return self._fixed[job]
-        return self._fixed[job] + self._ageing.points(self._aged_to - job.eligible_at)
+        # A priority that was set by hand stays as it was set.
+        since = self._aged_to if job in self._edited or job.spec.ages is False else job.eligible_at
+        if not self._is_alone:
+            return self._fixed[job] + self._ageing.points(self._aged_to - since)
+        since = min(max(since, self._aged_to - self._ageing.max_age), self._aged_to)
+        return self._fixed[job] - self._rate * (since - self.sim.world.began)
 
     def scores(self, jobs: list[Job]) -> Iterable[float]:
-        if self._edited or not self._all_age:
+        if self._is_alone or self._edited or not self._all_age:
             return super().scores(jobs)
         points = self._ageing.all_points(self._aged_to, [job.eligible_at for job in jobs])
         return map(add, map(self._fixed.__getitem__, jobs), points)
