@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from waitlens.diagnosis.job import Life
-from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS
+from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS, WITH_ROOM
 from waitlens.model.records import Outage, Reservation
 from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit, Stretch
 from waitlens.store.reads.job import Event, Job, Size, sizes
@@ -208,8 +208,12 @@ class Delay:
         """Of the time under a limit, the share in which the job would have fitted, if that is known."""
         otherwise = seconds_by(self.stretches, "otherwise")
         known = self.seconds - otherwise[None] - otherwise["unknown"]
-        with_room = otherwise["scheduler_latency"] + otherwise["priority"] + otherwise["preemption"]
-        return with_room / known if known and 2 * known >= self.seconds else None
+        return self.seconds_with_room / known if known and 2 * known >= self.seconds else None
+
+    @property
+    def seconds_with_room(self) -> int:
+        """Of the time under a limit, that in which the job is known to have fitted."""
+        return sum(stretch.seconds for stretch in self.stretches if stretch.otherwise in WITH_ROOM)
 
     @property
     def reservation(self) -> Reservation | None:

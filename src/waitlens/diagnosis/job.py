@@ -125,6 +125,11 @@ class Life:
         return [event for event in self.events if event.kind in MANUAL_ACTIONS]
 
     @property
+    def has_fine_priority(self) -> bool:
+        """Its source counts in fractions of a point."""
+        return bool((self.job.priority or 0) % 1)
+
+    @property
     def preempted(self) -> list[Attempt]:
         logged = {event.attempt_no for event in self.events if event.kind == "preempted"}
         return [

@@ -19,7 +19,7 @@ class Rank(NamedTuple):
 
 class Lead(NamedTuple):
     job: str
-    factor: str  # a key of Rank.factors, or tier, by_hand, earlier, or priority where no source says more
+    factor: str  # a key of Rank.factors, or tier, by_hand, earlier, priority, or higher without points
     points: float | None = None
 
 
@@ -45,6 +45,9 @@ def lead(delay: Delay) -> Lead | None:
         return Lead(job, "tier") if (its.tier or 0) > (own.tier or 0) else None
     if its.priority is None or own.priority is None or its.priority < own.priority:
         return None
+    is_in_points = not (life.site.has_own_ranks or life.has_fine_priority or other.has_fine_priority)
+    if its.priority > own.priority and not is_in_points:
+        return Lead(job, "higher")
     if (ahead_by := round(its.priority - own.priority)) == 0:
         return Lead(job, "earlier") if other.job.submitted_at <= life.job.submitted_at else None
     if its.set_by_hand or own.set_by_hand:

@@ -41,6 +41,12 @@ COVERAGE: Final = (
     "release",
 )
 
+# Stands beside those keys where a source's priorities are words, whose numbers are only our ranks for them.
+OWN_RANKS: Final = "own_ranks"
+
+# Keys of settings that tell of the sources, and are no rule of the scheduler.
+OF_THE_SOURCES: Final = frozenset({"jobs_hidden", "only_ended_jobs", "unread", "inferred"})
+
 
 class NodeKnowledge(StrEnum):
     """How well the sources tell a cluster's nodes."""

@@ -13,9 +13,9 @@ from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.results import Unmodelled
 from waitlens.timeline.site import Site
 
-# These describe the export or the requests, and no rule of the scheduler.
+# These describe the passes or the requests, and no rule of the scheduler.
 _NO_RULE: Final = frozenset(
-    {"pass_seconds", "jobs_hidden", "only_ended_jobs", "budgets_look_ahead", "keeps_line", "unread"}
+    {"pass_seconds", "budgets_look_ahead", "keeps_line"}
     | {"exclusive", "exclusive_owner", "oversubscribe", "placement_rules"}
 )
 
@@ -30,7 +30,7 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
     """The rules in force at the end of the period. Limits alone change during a replay."""
     values: dict[str, Any] = {}
     not_modelled, changed = [], set()
-    for setting in site.settings:
+    for setting in site.rules:
         if setting.valid_from is not None and began < setting.valid_from < ended:
             changed.add(_key_name(setting))
         if in_force(setting, int(ended) - 1) and not _take(setting, values):
@@ -40,6 +40,8 @@ def read_baseline(site: Site, began: float, ended: float) -> Baseline:
     if not values.keys() & {"backfill", "head_blocks", "two_step"}:
         values["backfill"] = "easy"
         assumptions.append(remark("no_settings"))
+    if site.inferred:
+        assumptions.append(remark("inferred_settings", keys=tuple(site.inferred)))
     if changed := changed & values.keys():
         assumptions.append(remark("last_value", keys=tuple(sorted(changed))))
     _drop_idle_terms(values)

@@ -15,6 +15,7 @@ from waitlens.replay.runner import OverBudgetError, Runner, affordable_draws
 from waitlens.store.open import Store
 from waitlens.store.reads.job import platform
 from waitlens.store.reads.replay import Queued, latest_queued
+from waitlens.timeline.site import load_site
 
 Goal = Literal["mean", "p90", "p99"]
 Obstacle = Literal["too_few_jobs", "no_settings", "poor_baseline"]
@@ -95,7 +96,10 @@ def tune(store: Store, goal: Goal, progress: Progress) -> Tuned:
 def _tuning(store: Store, experiment: Experiment) -> Tuning | None:
     """None for a known scheduler whose settings are not loaded."""
     tuning = TUNINGS.get(platform(store), _GENERAL)
-    return tuning if tuning is _GENERAL or "head_blocks" in experiment.baseline_rules.values else None
+    if tuning is not _GENERAL and "head_blocks" not in experiment.baseline_rules.values:
+        return None
+    inferred = set(load_site(store).inferred)  # no line could undo a change to a value that was only guessed
+    return tuning._replace(choices=lambda now: filter(inferred.isdisjoint, tuning.choices(now)))
 
 
 def _choices(tuning: Tuning, now: Settings) -> list[Settings]:

@@ -75,7 +75,7 @@ def judged_changes(scope: Scope, previous: Scope) -> list[Change]:
 
 
 def _from_logs(scope: Scope) -> Iterator[tuple[int, Turn | RuleEvent]]:
-    versions: list[Versioned] = [*scope.site.limits, *scope.site.settings, *records(scope.store, Node)]
+    versions: list[Versioned] = [*scope.site.limits, *scope.site.rules, *records(scope.store, Node)]
     turns: dict[tuple[int, Hashable], list[Versioned | None]] = defaultdict(lambda: [None, None])
     for version in versions:
         for side, at in enumerate((version.valid_until, version.valid_from)):

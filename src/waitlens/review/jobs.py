@@ -1,6 +1,7 @@
 """What became of the period's jobs, beside their waits."""
 
 from waitlens.diagnosis.diagnose import Diagnosis, diagnose
+from waitlens.diagnosis.lookup import find_job
 from waitlens.findings.scope import Scope, share
 from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
 from waitlens.model.data import Data
@@ -23,8 +24,7 @@ class NeverStarted(Cancellations):
 
     @property
     def unrecorded(self) -> int:
-        """Those that ran, though no source says when."""
-        return sum(each.jobs for each in self.fates if each.fate == "no_start_recorded")
+        return unrecorded(self.fates)
 
 
 class TopPriority(Data):
@@ -47,6 +47,17 @@ class Overheads(Data):
 
 class WorstWait(LongWait):
     diagnosis: Diagnosis
+
+    @property
+    def is_id_reused(self) -> bool:
+        """Its id then means a newer job."""
+        life = self.diagnosis.life
+        return find_job(life.store, self.job_id).job_no != life.job_no
+
+
+def unrecorded(fates: list[Fate]) -> int:
+    """The jobs that ran, though no source says when."""
+    return sum(each.jobs for each in fates if each.fate == "no_start_recorded")
 
 
 def never_started(scope: Scope) -> NeverStarted:

@@ -6,10 +6,12 @@ from waitlens.model.period import Period
 from waitlens.model.units import DAY, WEEK
 from waitlens.review.coverage import Subject, When, subject
 from waitlens.review.episodes import Episode, episodes
+from waitlens.review.jobs import unrecorded
 from waitlens.review.state import State
 from waitlens.review.trends import Trends, trends
 from waitlens.review.triggers import like_times, triggers
 from waitlens.review.waits import Group, Waits, groups, totals
+from waitlens.store.reads.review.jobs import Fate
 from waitlens.store.reads.review.state import Held
 from waitlens.store.reads.review.triggers import Holder, Life, Trigger
 from waitlens.store.reads.selection import CauseTime
@@ -37,6 +39,11 @@ class PostMortem(Data):
     over_time: Trends
     missing: list[str]
     reference: Normal | None
+    unrecorded: int  # jobs that ran, though no source says when
+
+    @property
+    def knows_waits(self) -> bool:
+        return self.unrecorded < self.totals.jobs
 
 
 def post_mortem(scope: Scope) -> PostMortem:
@@ -71,6 +78,7 @@ def post_mortem(scope: Scope) -> PostMortem:
         ),
         scope.missing("outages", "reservations", "limit_history"),
         _described(normal) if normal else None,
+        unrecorded(scope.all(Fate)),
     )
 
 

@@ -61,6 +61,10 @@ class Review(Data):
     plan: Plan
     headlines: list[Headline]
 
+    @property
+    def knows_waits(self) -> bool:
+        return self.never_started.unrecorded < self.totals.jobs
+
 
 def review(scope: Scope, *, replays: bool, progress: Callable[[float, str], None]) -> Review:
     """`progress` is told the share that is done, and the pattern whose remedy is being replayed, if any."""

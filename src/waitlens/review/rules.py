@@ -28,19 +28,17 @@ class Rule(RuleDelay):
 class Rules(Data):
     in_force: list[Rule]
     scheduling: list[Version]
+    inferred: list[str]  # the keys among those that no source sets
     missing: list[str]
 
 
 def rules(scope: Scope) -> Rules:
+    def within(at: int | None) -> datetime | None:
+        return scope.time(at) if at and scope.began < at < scope.ended else None
+
     def versions(records: list[Limit] | list[Setting]) -> list[Version]:
         return [
-            Version(
-                record,
-                *(
-                    scope.time(at) if at and scope.began < at < scope.ended else None
-                    for at in (record.valid_from, record.valid_until)
-                ),
-            )
+            Version(record, within(record.valid_from), within(record.valid_until))
             for record in records
             if scope.overlaps(record.valid_from, record.valid_until)
         ]
@@ -63,4 +61,6 @@ def rules(scope: Scope) -> Rules:
         for name in {*named, *delays, *expiries}
     ]
     in_force.sort(key=lambda rule: (-rule.job_hours, rule.name))
-    return Rules(in_force, versions(site.settings), scope.missing("limits", "reservations", "settings"))
+    return Rules(
+        in_force, versions(site.rules), site.inferred, scope.missing("limits", "reservations", "settings")
+    )

@@ -63,7 +63,7 @@ def grouping(scope: Scope, by: str) -> Grouping:
     if by != "priority":
         return Grouping(by)
     found = scope.one(Priorities)
-    if found.classes > 1 or not found.quartiles:
+    if found.classes > 1 or not found.quartiles or scope.site.has_own_ranks:
         return Grouping("qos")
     is_score = found.levels > _MOST_PRIORITY_LEVELS
     return Grouping("quartile", tuple(sorted(set(found.quartiles)))) if is_score else Grouping("priority")

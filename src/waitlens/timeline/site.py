@@ -8,7 +8,7 @@ from typing import Any
 from waitlens.cluster.nodes import Fleet, in_force
 from waitlens.cluster.reservations import ReservedNodes
 from waitlens.model.records import Limit, Outage, Reservation, Setting
-from waitlens.model.vocabulary import NodeKnowledge
+from waitlens.model.vocabulary import OF_THE_SOURCES, OWN_RANKS, NodeKnowledge
 from waitlens.store.open import Store
 from waitlens.store.reads import site as stored
 from waitlens.store.reads import waiting
@@ -16,7 +16,7 @@ from waitlens.store.reads import waiting
 DEFAULT_PASS_SECONDS = 60
 _PATIENT_PASSES, _LEAST_PATIENCE = 3, 10
 # An export of these describes the cluster rather than a period, so it holds before and after it.
-TIMELESS = frozenset({"nodes", "settings", "limits", "all_jobs"})
+TIMELESS = frozenset({"nodes", "settings", "limits", "all_jobs", OWN_RANKS})
 
 
 class Site:
@@ -64,6 +64,20 @@ class Site:
     @cached_property
     def settings(self) -> list[Setting]:
         return stored.records(self.store, Setting)
+
+    @property
+    def rules(self) -> list[Setting]:
+        """The settings that are the scheduler's."""
+        return [setting for setting in self.settings if setting.key not in OF_THE_SOURCES]
+
+    @property
+    def inferred(self) -> list[str]:
+        """The keys of the settings that no source gives."""
+        return self.setting("inferred") or []
+
+    @property
+    def has_own_ranks(self) -> bool:
+        return any(what == OWN_RANKS for what, _began, _ended in self.coverage)
 
     @cached_property
     def coverage(self) -> list[stored.Covered]:

@@ -54,7 +54,7 @@ def _all(site: Site, attempt: WaitingAttempt) -> Iterator[tuple[TurnKind, int | 
         yield "reservation_ended", reservation.ended_at, reservation.name
     for limit in site.limits:
         yield "limit_changed", limit.valid_until, limit.name
-    for setting in site.settings:
+    for setting in site.rules:
         yield "setting_changed", setting.valid_until, setting.key
     for edit in attempt.edits:
         yield "edited", edit.at, edit.field

@@ -39,7 +39,7 @@ def leaving_for(site: Site, began: int, ended: int) -> dict[int, tuple[int, int,
 
 def _grace(site: Site, qos: str | None, queue: str | None, at: int) -> int:
     """Seconds of warning that lie inside the victim's run, where nothing logs their start."""
-    if not site.settings:
+    if not site.rules:
         return _GRACE_UNKNOWN
     levels = (("qos", qos), ("queue", queue), ("cluster", ""))
     grace = max(site.setting("grace", scope, name, at) or 0 for scope, name in levels)

@@ -12,7 +12,7 @@ def _sentence(delay: Delay) -> str:
 
 def _advice(delay: Delay) -> Advice:
     yield from limits.advice(delay)
-    if delay.share_with_room == 1 and delay.is_whole_wait:
+    if delay.seconds_with_room == delay.seconds and delay.is_whole_wait:
         yield Futile(_("More GPUs"), _("there was room for the job all along"))
 
 

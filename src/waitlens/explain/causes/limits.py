@@ -109,10 +109,10 @@ def _raising(delay: Delay, hit: RuleHit) -> Advice:
         action = _("Add {rule} licences.") if hit.is_license else _("Raise {limits}.")
         room = (
             _("There was room for the job all along.")
-            if fitted == 1
+            if delay.seconds_with_room == delay.seconds
             else _("There was room for the job for {room} of the {took}.")
         )
-        times = {"room": duration(fitted * delay.seconds), "took": duration(delay.seconds)}
+        times = {"room": duration(delay.seconds_with_room), "took": duration(delay.seconds)}
         yield Do(
             "platform",
             sentences(action.format(rule=hit.rule, limits=limits), room.format(**times)),

@@ -13,7 +13,7 @@ from waitlens.diagnosis.reference import Divergence, Reference
 from waitlens.diagnosis.responsibility import Grounds, Responsibility
 from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.causes import words
-from waitlens.explain.diagnosis.names import segment_name
+from waitlens.explain.diagnosis.names import points, segment_name
 from waitlens.explain.job_phrases import clock, jobs, models, shape
 from waitlens.explain.language import N_, _, ngettext, sentences, series, with_remark
 from waitlens.model.causes import Party
@@ -77,6 +77,7 @@ _LEADS = {
     "by_hand": N_("Job {job} ranked {points} higher, after a priority was set by hand."),
     "earlier": N_("Job {job} had the same priority, and came first."),
     "priority": N_("Job {job} ranked {points} higher."),
+    "higher": N_("Job {job} had a higher priority."),
 }
 OVERTAKEN = {
     "held_by_rule": N_("while a rule held this one"),
@@ -135,12 +136,12 @@ def priority(life: Life, rank: Rank) -> str:
     factors = sorted(rank.factors.items(), key=lambda pair: -abs(pair[1]))
     made_of = series(
         *(
-            _("{factor} {points}").format(factor=_(_FACTORS.get(name, name)), points=number(points))
-            for name, points in factors
+            _("{factor} {points}").format(factor=_(_FACTORS.get(name, name)), points=number(part))
+            for name, part in factors
         )
     )
     return series(
-        rank.priority is not None and number(round(rank.priority)),
+        points(life, rank.priority),
         rank.set_by_hand and _("set by hand"),
         _qos(life),
         rank.tier is not None and _("tier {tier}").format(tier=number(rank.tier)),

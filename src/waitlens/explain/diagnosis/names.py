@@ -105,10 +105,17 @@ def until(life: Life, blocker: Blocker) -> str:
     )
 
 
-def action(event: Event) -> str:
+def points(life: Life, priority: float | None) -> str | None:
+    """A priority as the source would give it. Our rank for a word would mean nothing to the reader."""
+    if priority is None or life.site.has_own_ranks:
+        return None
+    return f"{priority:,.10g}" if life.has_fine_priority else number(round(priority))
+
+
+def action(life: Life, event: Event) -> str:
     did = _(_ACTIONS.get(event.kind, event.kind))
-    if event.kind == "priority_changed" and event.value is not None:
-        did = _("priority changed to {priority}").format(priority=number(round(event.value)))
+    if event.kind == "priority_changed" and (to := points(life, event.value) or event.rule):
+        did = _("priority changed to {priority}").format(priority=to)
     elif event.kind == "edited" and (what := event.detail or event.field):
         did = _("edited ({what})").format(what=brief(what, 60))
     elif event.kind == "resubmitted" and event.other_job:

@@ -4,8 +4,12 @@ from waitlens.explain.amounts import amount, duration, listing, number
 from waitlens.explain.figures import percent
 from waitlens.explain.findings.words import Blanks, PatternWords, Told
 from waitlens.explain.language import N_, _, ngettext, sentences, with_remark
-from waitlens.findings.detectors.contention import PreemptionLoop, PriorityInflation, Starvation
-from waitlens.findings.finding import Finding
+from waitlens.findings.detectors.contention import (
+    PreemptionLoop,
+    PriorityInflation,
+    PriorityInversion,
+    Starvation,
+)
 from waitlens.store.reads.findings.contention import Inverted, Looping, Overtaken
 
 
@@ -36,9 +40,9 @@ def starvation(found: Starvation, say: Blanks) -> Told:
     )
 
 
-def priority_inversion(found: Finding[Inverted], say: Blanks) -> Told:
+def priority_inversion(found: PriorityInversion, say: Blanks) -> Told:
     def rank(qos: str | None, priority: float) -> str:
-        return with_remark(number(priority), qos)
+        return qos if qos and found.has_own_ranks else with_remark(number(priority), qos)
 
     def story(job: Inverted) -> str:
         text = ngettext(
@@ -79,7 +83,7 @@ def preemption_loop(found: PreemptionLoop, say: Blanks) -> Told:
         story,
         []
         if is_known
-        else [_("No source gives a checkpoint interval, so each preempted run counts as lost.")],
+        else [_("Where no source gives a checkpoint interval, a whole preempted run counts as lost.")],
     )
 
 

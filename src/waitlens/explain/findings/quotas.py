@@ -67,8 +67,13 @@ def tight_quota(found: TightQuota, say: Blanks) -> Told:
 
 def idle_quota(found: IdleQuota, say: Blanks) -> Told:
     names, unused = [use.name for use in found.idle], say.size(sum(use.unused for use in found.idle))
-    summary = _(
-        "{names} left {unused} of quota unused on average, while {jobs} of others waited for quota with room to run."
+    summary = (
+        _(
+            "{names} left {unused} of quota unused on average, while {jobs} of others waited for quota "
+            "with room to run."
+        )
+        if all(job.had_room for job in found.affected.worst)
+        else _("{names} left {unused} of quota unused on average, while {jobs} of others waited for quota.")
     )
     used = _("{name} used {mean} of its {quota} on average, and {most} in its busiest twelfth of the period.")
     return Told(

@@ -13,6 +13,7 @@ WORDS: Final = {
         "No source gives the scheduler's settings. The baseline orders jobs by their recorded priority, "
         "then by submission, with EASY backfill."
     ),
+    "inferred_settings": N_("The value of {keys} is inferred from the jobs: no source sets it."),
     "last_value": N_("The last value is used throughout for {keys}."),
     "no_past_use": N_("Fair share begins with no past use, since the store has none before then."),
     "pool_at_peak": N_(

@@ -12,6 +12,7 @@ from waitlens.explain.review.rules import what_changed
 from waitlens.model.causes import QUEUED_SEGMENTS
 from waitlens.review.episodes import Episode
 from waitlens.review.postmortem import PostMortem
+from waitlens.review.trends import Trends
 from waitlens.review.triggers import RuleChange, Slowdown
 from waitlens.store.reads.review.triggers import Burst, LargeJob, NodesOut, Reserved, Trigger
 from waitlens.store.reads.selection import CauseTime
@@ -139,8 +140,16 @@ def episode(found: Episode) -> str:
             cost=job_hours(found.job_hours),
         ),
         main_cause(found.causes),
-        None if found.recovered else _("It had not recovered when the sources end."),
+        None
+        if found.recovered
+        else _("It had not recovered by then, which is as far as this report can see."),
     )
+
+
+def no_episode(trends: Trends, knows_waits: bool) -> str:
+    if knows_waits and trends.series["backlog"] is not None:
+        return _("At no time was the queue clearly worse than usual.")
+    return _("The sources do not show how long the queue was.")
 
 
 def command(began: datetime, ended: datetime) -> str:
@@ -153,14 +162,20 @@ def command(began: datetime, ended: datetime) -> str:
 
 def post_mortem(found: PostMortem) -> str:
     totals, normal = found.totals, found.reference
-    if not totals.started:
+    if not totals.started and found.unrecorded:
+        text = _("Of {jobs} submitted, none has a start on record.")
+    elif not totals.started:
         text = _("Of {jobs} submitted, none started.")
     elif not (normal and normal.started):
         text = _("For {jobs} submitted, the p90 wait was {p90}.")
     else:
         text = _("For {jobs} submitted, the p90 wait was {p90}, against {normal} in a normal period.")
     waits = {"p90": time(totals.wait.p90), "normal": normal and time(normal.wait.p90)}
-    unstarted = _("That leaves out {number} that never started.").format(number=number(totals.never_started))
+    unstarted = (
+        _("That leaves out {number} with no start on record.")
+        if found.unrecorded
+        else _("That leaves out {number} that never started.")
+    ).format(number=number(totals.never_started))
     kinds = dict.fromkeys(_(_KINDS[trigger(each, found.unit).kind]) for each in found.triggers)
     return sentences(
         text.format(jobs=amount(totals.jobs, "jobs"), **waits),

@@ -13,6 +13,7 @@ from waitlens.explain.review.names import group_label
 from waitlens.review.coverage import WELL_COVERED
 from waitlens.review.headlines import Headline
 from waitlens.review.review import Review
+from waitlens.review.waits import Waits
 
 _MOST_NEEDED = {
     "nodes": N_("the list of nodes"),
@@ -39,13 +40,19 @@ def summary(review: Review) -> str:
     if totals.few is not None:
         return sentences(_("Too few jobs started to say how the period went."), main_cause(review.causes))
     p90 = totals.wait.p90 or 0
-    said = [
-        _("The median wait was {median}, and a tenth of the started jobs waited over {p90}.").format(
-            median=time(totals.wait.median), p90=time(p90)
-        )
-    ]
+    told = (
+        _("The median wait was {median}, and a tenth of the started jobs waited over {p90}.")
+        if _has_a_tail(totals)
+        else _("The median wait was {median}, and nine in ten of the started jobs waited at most {p90}.")
+    )
+    said = [told.format(median=time(totals.wait.median), p90=time(p90))]
     if previous and previous.few is None and previous.covered_share >= WELL_COVERED:
-        said.append(_("In the period before, a tenth waited over {p90}.").format(p90=time(previous.wait.p90)))
+        told = (
+            _("In the period before, a tenth waited over {p90}.")
+            if _has_a_tail(previous)
+            else _("In the period before, nine in ten waited at most {p90}.")
+        )
+        said.append(told.format(p90=time(previous.wait.p90)))
     if target and target.target is not None and not target.is_assumed:
         text = (
             _("That meets the target of {time}.")
@@ -64,6 +71,11 @@ def summary(review: Review) -> str:
     )
     is_told_below = any(item.about == "unexplained" for item in review.headlines)
     return sentences(*said, worst or None, None if is_told_below else main_cause(review.causes))
+
+
+def _has_a_tail(waits: Waits) -> bool:
+    """Where many jobs waited just as long as the p90, far fewer than a tenth waited longer."""
+    return waits.wait.p90 not in (waits.wait.median, waits.wait.p99)
 
 
 def cautions(review: Review) -> Iterator[str]:

@@ -2,6 +2,9 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from waitlens.explain.amounts import amount, duration, listing, number
@@ -19,10 +22,13 @@ from waitlens.store.reads.review.jobs import RuleEvent
 _HELD = {"remaining": N_("{amount} outstanding"), "spent": N_("{amount} in all")}
 _SHARED_BY = SHARED_BY | {"node": N_("{amount} per node of a job")}
 _FACTORS = {
-    "fair_share": N_("fair share"),
-    "qos": N_("priority class"),
-    "gpus": N_("GPUs asked for"),
-    "size": N_("job size"),
+    "weight.age": N_("age"),
+    "weight.fair_share": N_("fair share"),
+    "weight.qos": N_("priority class"),
+    "weight.queue": N_("queue"),
+    "weight.tenant": N_("tenant"),
+    "weight.gpus": N_("GPUs asked for"),
+    "weight.size": N_("job size"),
 }
 # By key and value, or by key alone for any value that is set.
 _SETTINGS: dict[tuple[str, object], str] = {
@@ -79,46 +85,63 @@ def kind(rule: Rule) -> str | None:
 
 def says(rule: Rule) -> list[str]:
     """Amounts with the same terms share a sentence."""
-    alike: dict[object, tuple[Limit, Version, list[str]]] = {}
+    alike: dict[tuple[str, datetime | None, datetime | None], tuple[Limit, list[str]]] = {}
     others = []
     for version in rule.versions:
         if isinstance(record := version.record, Limit):
             terms = _terms(record, ""), version.since, version.until
-            alike.setdefault(terms, (record, version, []))[2].append(_amount(record))
-        else:
-            others.append(_setting(record) if isinstance(record, Setting) else _reservation(record))
+            alike.setdefault(terms, (record, []))[1].append(_amount(record))
+        elif text := _setting(record) if isinstance(record, Setting) else _reservation(record):
+            others.append(_dated(text, version.since, version.until))
     capped = (
         _dated(
-            _("At most {amount}.").format(amount=_terms(limit, listing([*dict.fromkeys(amounts)], 6))),
-            version,
+            _("At most {amount}.").format(amount=_terms(limit, listing([*dict.fromkeys(amounts)], 6))), *when
         )
-        for limit, version, amounts in alike.values()
+        for (_same, *when), (limit, amounts) in alike.items()
     )
-    return [*capped, *filter(None, dict.fromkeys(others))]
+    return [*capped, *dict.fromkeys(others)]
 
 
 def scheduling(rules: Rules) -> list[Scheduling]:
     """Each sentence once."""
     settings = [(each.record, each) for each in rules.scheduling if isinstance(each.record, Setting)]
-    weights = {
-        each.key.removeprefix("weight."): json.loads(each.value)
-        for each, _version in settings
-        if each.key.startswith("weight.")
-    }
-    factors = [
-        _("{factor} (weight {weight})").format(
-            factor=_(_FACTORS.get(name, name)), weight=number(weights[name])
-        )
-        for name in sorted(filter(weights.get, weights), key=lambda name: -weights[name])
-    ]
     named: dict[tuple[str, str], list[str]] = defaultdict(list)
-    if factors:
-        named["cluster", _("Priority comes from {factors}.").format(factors=listing(factors, 8))] = []
+    for weights in _priority(settings, rules.inferred):
+        named["cluster", weights] = []
     everywhere = {_setting(each) for each, _version in settings if each.scope == "cluster"}
     for setting, version in settings:
         if (text := _setting(setting)) and not (setting.name and text in everywhere):
-            named[setting.scope, _dated(text, version)] += filter(None, [setting.name])
+            named[setting.scope, _dated(text, version.since, version.until)] += filter(None, [setting.name])
     return [Scheduling(scope, names, text) for (scope, text), names in named.items()]
+
+
+def _priority(settings: list[tuple[Setting, Version]], inferred: list[str]) -> Iterator[str]:
+    """What it comes from, for each time between two changes of weights."""
+    weights = [(each, version) for each, version in settings if each.key.startswith("weight.")]
+    changes = sorted({at for _each, version in weights for at in (version.since, version.until) if at})
+    for since, until in pairwise([None, *changes, None]):
+        then = {
+            each.key: json.loads(each.value)
+            for each, version in weights
+            if not (version.since and until and version.since >= until)
+            and not (version.until and since and version.until <= since)
+        }
+        factors = [
+            (
+                _("{factor} (inferred from how the jobs' priorities rose)")
+                if key in inferred
+                else _("{factor} (weight {weight})")
+            ).format(factor=_(_FACTORS.get(key, key.removeprefix("weight."))), weight=number(then[key]))
+            for key in sorted(filter(then.get, then), key=lambda key: -then[key])
+        ]
+        if factors:
+            # The other weights are not known, where only one was inferred.
+            text = (
+                _("Priority comes at least from {factors}.")
+                if then.keys() <= {*inferred}
+                else _("Priority comes from {factors}.")
+            )
+            yield _dated(text.format(factors=listing(factors, 8)), since, until)
 
 
 def what_changed(change: Change) -> str:
@@ -226,8 +249,8 @@ def _reservation(held: Reservation) -> str:
     return text.format(nodes=amount(len(held.nodes), "nodes") if held.nodes else _("nodes"), users=users)
 
 
-def _dated(said: str, version: Version) -> str:
-    since, until = (at and moment(at) for at in (version.since, version.until))
+def _dated(said: str, *bounds: datetime | None) -> str:
+    since, until = (at and moment(at) for at in bounds)
     text = (
         _("From {since} until {until}: {rule}")
         if since and until

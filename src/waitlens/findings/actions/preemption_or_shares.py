@@ -1,5 +1,6 @@
 """Preemption or shares? By replay where that can tell, else by six properties of the workload."""
 
+import json
 from collections import Counter
 from typing import Literal
 
@@ -65,7 +66,11 @@ class Choice(Data):
 def preemption_or_shares(scope: Scope, trials: Trials | None) -> Choice:
     site, work = scope.site, scope.one(Workload)
     total = scope.installed()
-    kept = {each.name for each in site.settings if each.key == "guarantee_gpus" and each.value != "0"}
+    kept = {
+        each.name
+        for each in site.settings
+        if each.key == "guarantee_gpus" and each.valid_until is None and json.loads(each.value)
+    }
     kept |= {
         each.name for each in site.reservations if each.tenants and not (each.maintenance or each.ended_at)
     }

@@ -45,7 +45,11 @@ def starvation(scope: Scope, thresholds: Thresholds) -> Starvation | None:
     return Starvation(Affected.among(starved), len(unstarted), patience, changes={"ageing.after": patience})
 
 
-def priority_inversion(scope: Scope, thresholds: Thresholds) -> Finding[Inverted] | None:
+class PriorityInversion(Finding[Inverted]):
+    has_own_ranks: bool
+
+
+def priority_inversion(scope: Scope, thresholds: Thresholds) -> PriorityInversion | None:
     levels = scope.all(NearbyLevel) if dominated(scope, thresholds, *NO_ROOM) else []
     few = _FEW * sum(level.jobs for level in levels)
     high = [
@@ -56,7 +60,8 @@ def priority_inversion(scope: Scope, thresholds: Thresholds) -> Finding[Inverted
     ]
     if not high or not (inverted := scope.affected(Inverted, causes=NO_ROOM, levels=high, **thresholds)):
         return None
-    return Finding(inverted, changes=preempting(scope, inverted.worst[0].qos, inverted.worst[0].holder_qos))
+    changes = preempting(scope, inverted.worst[0].qos, inverted.worst[0].holder_qos)
+    return PriorityInversion(inverted, scope.site.has_own_ranks, changes=changes)
 
 
 def _outranks(high: Level, low: Level, thresholds: Thresholds) -> bool:

@@ -210,7 +210,10 @@ def _marks(column: Column, diagnosis: Diagnosis) -> dict[str, list[Mark]]:
     for event in column.events:
         kind = {"preempted": "preempted", "skipped": "skipped by a pass"}.get(event.kind)
         if kind := "by hand" if event.kind in MANUAL_ACTIONS else kind:
-            did, place = names.action(event), evidence.place_in_file(diagnosis, event.source, event.line)
+            did, place = (
+                names.action(column.life, event),
+                evidence.place_in_file(diagnosis, event.source, event.line),
+            )
             text = hover(did, clock(column.life, event.happened_at), event.rule, event.detail, place)
             marks[kind].append((event.happened_at, did, text))
     for job in column.overtakers:

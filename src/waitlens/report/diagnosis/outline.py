@@ -305,7 +305,7 @@ def _story(diagnosis: Diagnosis) -> Lines:
                 f"{clock(life, phase.began_at)} {' ' * (width - cell_len(took))}{took}  {told}",
             )
     for event in life.manual_actions[-_PHASES:]:
-        yield _("By hand"), f"{clock(life, event.happened_at)} {names.action(event)}"
+        yield _("By hand"), f"{clock(life, event.happened_at)} {names.action(life, event)}"
     if life.job.state != "pending" and (place := circumstances.place_in_line(diagnosis)):
         yield _("In line"), place
     if diagnosis.overtakers:

@@ -75,6 +75,8 @@ def idle(review: Review) -> Iterator[Block]:
         share = percent(found.gpu_hours / (found.capacity_gpu_hours or 1))
         yield Paragraph(text.format(hours=unit_hours(found.gpu_hours, review.unit), share=share))
         yield Table([_("Reason"), *numeric(hours_title(review.unit), _("Share"))], known)
+    elif not review.knows_waits:
+        yield Paragraph(_("No wait is on record."))
     else:
         yield Paragraph(_("No {unit} stood idle while a job was queued for it.").format(unit=unit))
     if any(row.gpu_hours is None for row in found.reasons):
@@ -199,10 +201,14 @@ def design(review: Review) -> Iterator[Block]:
         )
         lane = f"--set lane.short.max_time={short.up_to} --set lane.short.level=1"
         yield Facts([(_("Replay it"), Code(f"waitlens replay {lane}"))])
-    else:
-        yield Paragraph(
-            _("No cut-off for a short queue would serve a quarter of the jobs with a twentieth of the use.")
+    elif found.run_times:
+        text = _(
+            "Of the cut-offs tried for a short queue, {low} to {high}, none would serve a quarter of the jobs "
+            "with a twentieth of the use."
         )
+        yield Paragraph(text.format(low=duration(RUNS[0]), high=duration(RUNS[-1])))
+    else:
+        yield Paragraph(_("No job has both a start and an end on record, so no short queue is proposed."))
     if found.run_times[1:]:
         yield Table(
             [_("Run time"), *numeric(_("Jobs"), _("Share of jobs"), _("Share of use"), _("p90 wait"))],

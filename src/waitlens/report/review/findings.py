@@ -42,7 +42,9 @@ def contention(review: Review) -> Iterator[Block]:
         lost = (
             _("{hours} of work were lost.")
             if found.checkpoints_known
-            else _("Up to {hours} of work were lost: no source says when these jobs checkpoint.")
+            else _(
+                "Up to {hours} of work were lost: a whole run counts where no source gives its checkpoints."
+            )
         )
         said = [
             hit.format(

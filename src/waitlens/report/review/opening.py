@@ -63,7 +63,11 @@ def first_screen(review: Review) -> Iterator[Block]:
     yield from (Paragraph(text, "warning") for text in opening.cautions(review))
     yield Heading(_("Decisions"))
     if not review.headlines:
-        yield Paragraph(_("No change has survived a replay, and no recorded fact calls for one."))
+        yield Paragraph(
+            _("No change has survived a replay, and no recorded fact calls for one.")
+            if review.plan.replays
+            else _("No recorded fact calls for a change. Replays, which might, were left out.")
+        )
     yield Decisions([_decision(opening.headline(review, item), review.unit) for item in review.headlines])
 
 
@@ -116,7 +120,7 @@ def _decision(told: opening.HeadlineTold, unit: str) -> Decision:
 def worst_times(review: Review, most: int | None = None) -> Iterator[Block]:
     yield Heading(_("The worst times"))
     if not review.episodes:
-        yield Paragraph(_("At no time was the queue clearly worse than usual."))
+        yield Paragraph(episodes.no_episode(review.over_time, review.knows_waits))
     for each in review.episodes[:most]:
         found = [(_("Trigger"), episodes.trigger(trigger, review.unit).summary) for trigger in each.triggers]
         yield facts(

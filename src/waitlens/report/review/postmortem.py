@@ -34,7 +34,7 @@ def _what_happened(found: PostMortem) -> Iterator[Block]:
     normal = found.reference
     changed = [episodes.trigger(each, found.unit).summary for each in found.triggers]
     unseen = _("No source covers: {what}.").format(what=sources(found.missing))
-    calm = _("At no time was the queue clearly worse than usual.")
+    calm = episodes.no_episode(found.over_time, found.knows_waits)
     recovered = [each.ended_at for each in found.episodes[:1] if each.recovered]
     beside = normal and _("{span}: {jobs}, with a median wait of {median} and a p90 of {p90}.").format(
         span=span(normal.began, normal.ended),
@@ -69,7 +69,9 @@ def _who(found: PostMortem, in_full: bool) -> Iterator[Block]:
         with_remark(job.job, duration((job.waited_until - job.submitted_at).total_seconds()))
         for job in found.longest[:3]
     ]
-    yield facts((_("Longest"), listing(longest) or _("No job queued.")))
+    yield facts(
+        (_("Longest"), listing(longest) or (_("No job queued.") if found.knows_waits else _("unknown")))
+    )
     unit, shown = unit_name(found.unit), 12 if in_full else _SUMMARY_ROWS
     if found.holders:
         yield Heading(_("Who held the {unit}s").format(unit=unit))

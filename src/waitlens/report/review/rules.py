@@ -37,7 +37,10 @@ def in_force(review: Review) -> Iterator[Block]:
                 "muted",
             )
     elif "limits" not in found.missing:
-        yield Paragraph(_("No limit or reservation was in force."))
+        is_unseen = "reservations" in found.missing
+        yield Paragraph(
+            _("No limit was in force.") if is_unseen else _("No limit or reservation was in force.")
+        )
     if scheduling := rules.scheduling(found):
         yield Heading(_("How jobs are scheduled"), 3)
         yield Bullets(
@@ -125,8 +128,8 @@ def sharing(review: Review) -> Iterator[Block]:
             for row in review.reservations
         ]
         yield Table([_("Reservation"), _("When"), *kept], rows)
-    elif "reservations" not in missing:
-        yield Paragraph(_("No nodes were reserved."))
+    elif "reservations" not in missing and "reservation" not in map(rules.kind, review.rules.in_force):
+        yield Paragraph(_("The sources show no reservation."))
     yield from to_collect(missing, _("There may be others that no source lists."))
 
 

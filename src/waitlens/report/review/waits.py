@@ -50,8 +50,9 @@ def by_group(review: Review) -> Iterator[Block]:
         earlier = sentences(earlier, partly if previous.covered_share < ALL_BUT_COVERED else None)
     yield Heading(_("Waits by group"))
     yield Paragraph(sentences(_("Named groups are in order of their total wait."), earlier), "muted")
+    whole = _("In all") if review.period.tenant or review.period.queue else _("Whole cluster")
     yield group_table(
-        _("Whole cluster"), [Group(**vars(review.totals), name=_("All jobs"), previous=previous)], review.unit
+        whole, [Group(**vars(review.totals), name=_("All jobs"), previous=previous)], review.unit
     )
     named = [by for by, groups in review.groups.items() if any(group.name for group in groups)]
     yield from (group_table(title_of(by), review.groups[by], review.unit) for by in named)
@@ -134,7 +135,7 @@ def never_started(review: Review) -> Iterator[Block]:
     yield Heading(_("Jobs that never started"))
     if not found.fates:
         yield Paragraph(
-            _("Every job in the sources started. An export of finished jobs alone would look the same.")
+            _("Each of these jobs started. An export of finished jobs alone would look the same.")
         )
         return
     yield Table(
@@ -214,7 +215,8 @@ def approvals(review: Review) -> Iterator[Block]:
 def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
     yield Heading(_("The worst waits"))
     if not review.worst_waits:
-        yield Paragraph(_("No job queued for long enough to have a cause."))
+        too_short = _("No job queued for long enough to have a cause.")
+        yield Paragraph(too_short if review.knows_waits else _("No wait is on record."))
     for wait in review.worst_waits:
         job, normal = wait.diagnosis.life.job, wait.diagnosis.reference
         beside = _("A normal job like it, {job}, waited {time}.")
@@ -232,6 +234,7 @@ def worst_waits(review: Review, lanes: bool) -> Iterator[Block]:
         whose = (("tenant", job.tenant), ("queue", job.queue))
         named = [job.name, *(name and group_label(by, name, review.unit) for by, name in whose)]
         about = series(*named, _(STATES[job.state]))
-        yield facts((_("Job"), about), (_("More"), Code(shlex.join(["waitlens", "diagnose", job.job_id]))))
+        again = shlex.join(["waitlens", "diagnose", job.job_key if wait.is_id_reused else job.job_id])
+        yield facts((_("Job"), about), (_("More"), Code(again)))
         if lanes:
             yield swimlanes(wait.diagnosis, compact=True)

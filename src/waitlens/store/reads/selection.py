@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, TypeVar
 
-from waitlens.model.causes import QUEUED_SEGMENTS
+from waitlens.model.causes import QUEUED_SEGMENTS, WITH_ROOM
 from waitlens.model.data import Data
 from waitlens.store.open import Store, quoted
 from waitlens.store.reads.site import knowledge
@@ -31,7 +31,7 @@ PREEMPTED: Final = "(state = 'preempted' or preempted_by is not null)"
 # Of a preempted attempt: since its last checkpoint, or all of it where no interval is known.
 UNSAVED: Final = "coalesce((ran_until - started_at) % nullif(checkpoint_seconds, 0), ran_until - started_at)"
 PRIORITY_TEXT: Final = "format('{:.12g}', priority)"
-HAD_ROOM: Final = "otherwise in ('scheduler_latency', 'priority')"  # only a limit held it
+HAD_ROOM: Final = f"otherwise in {WITH_ROOM}"  # only a limit held it
 
 
 class Row(Data):

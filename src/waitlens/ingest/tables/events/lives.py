@@ -65,6 +65,8 @@ def _next_pass(event: Happening, last: Pass | None) -> Pass:
 
 
 def _shown(event: Happening, uid: str | None) -> Event:
+    if event["event"] == "priority_changed" and "qos" in event:
+        event = event | {"rule": event["qos"]}
     return Event(
         **origin(event),
         happened_at=event["time"],

@@ -17,6 +17,7 @@ from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.mapping import Mapping, unused
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.time_columns import read_times
+from waitlens.model.vocabulary import OWN_RANKS
 
 _ENOUGH_JOBS, _SHORTEST_LIFE = 20, 4
 _REFUSED = r"(?i)reject|den[iy]|declin|refus|withdr|cancel|pend|wait|驳回|拒绝|[不未]通过|撤|取消|待|中$"
@@ -79,6 +80,8 @@ def read_events(table: Table, user: UserMap) -> None:
                 continue
             for number, event in enumerate(translated(row, meaning, user)):
                 table.facts.used -= number > 0  # it is one line
+                if event.get("priority") and not row.get("priority") and _is_word(event.get("qos")):
+                    table.facts.provides.add(OWN_RANKS)
                 if foreign and event["event"] in KINDS:
                     event = {
                         name: event[name]
@@ -91,6 +94,10 @@ def read_events(table: Table, user: UserMap) -> None:
 
     keep_events(table.source, events(), table.facts, user)
     table.describe("log", "events")
+
+
+def _is_word(priority: str | None) -> bool:
+    return any(letter.isalpha() for letter in priority or "")
 
 
 def _cells(table: Table, name: str) -> pl.Series:

@@ -7,6 +7,7 @@ import polars as pl
 from waitlens.ingest.facts import Doubt
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.vocabulary import priority_of
+from waitlens.model.vocabulary import OWN_RANKS
 from waitlens.model.wording import listing
 
 _MOST_LEVELS = 12
@@ -23,6 +24,7 @@ def read_priorities(
         table.unreadable("priority", numbers.is_null() & words.is_not_null(), "a number", essential=False)
         if not _lower_goes_first(table, jobs, words, numbers):
             return {"priority": numbers}
+        table.facts.provides.add(OWN_RANKS)
         return {"priority": -numbers, "qos": jobs["qos"].fill_null(words)}
     levels = words.drop_nulls().unique(maintain_order=True).to_list()
     ranks = {word: given.get(word.lower(), priority_of(word)) for word in levels}
@@ -40,6 +42,8 @@ def read_priorities(
     elif ranks:
         table.facts.remarks.append(f"Priorities are ranked {_order(ranks)}.")
     numbers = words.replace_strict(ranks, default=None, return_dtype=pl.Float64)
+    if any(str(rank).removesuffix(".0") != word for word, rank in ranks.items() if rank is not None):
+        table.facts.provides.add(OWN_RANKS)
     return {"priority": numbers, "qos": jobs["qos"].fill_null(words)}
 
 

@@ -80,7 +80,8 @@ class Binding(Row):
 
 
 def _held(condition: str) -> str:
-    return f"""select job_no, job_id, size, sum(seconds) as seconds, sum(seconds * size) as cost
+    return f"""select job_no, job_id, size, sum(seconds) as seconds, sum(seconds * size) as cost,
+            bool_and({HAD_ROOM}) as had_room
         from {_BY_QUOTA} where {condition} group by all"""
 
 
@@ -89,6 +90,8 @@ class HeldWithRoom(Hit):
 
 
 class HeldByOthers(Hit):
+    had_room: bool  # False: that is not known
+
     SQL = _held(f"not list_has_any(rules, $idle) and of_size and ({HAD_ROOM} or otherwise = 'unknown')")
 
 

@@ -122,9 +122,10 @@ def _with_ageing(archive: Archive, config: Config, found: list[Setting]) -> list
     values = {
         "weight.age": round(json.loads(seen[-1].body)["points_per_second"] * max_age),
         "max_age": max_age,
+        "inferred": ["weight.age"],
     }
     return [setting for setting in found if setting.key not in values] + [
-        Setting(source_id=seen[-1].source_id, scope="cluster", key=key, value=str(value))
+        Setting(source_id=seen[-1].source_id, scope="cluster", key=key, value=json.dumps(value))
         for key, value in values.items()
     ]
 
