@@ -13,6 +13,7 @@ from waitlens.files.unpacking import DAMAGE, check_unpacked
 from waitlens.model import ceilings
 from waitlens.model.errors import WaitlensError
 
+ZIP = b"PK\x03\x04"  # how one begins
 _Member = tuple[str, float, IO[bytes]]  # its name, when it was last changed, and its content
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, NotImplementedError, RuntimeError, ValueError, *DAMAGE)
 
@@ -20,11 +21,11 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, NotImplementedError, RuntimeErr
 def is_archive(file: TextFile) -> bool:
     """A workbook is a zip file too, and is read as a table."""
     head = file.head_bytes
-    return head[257:262] == b"ustar" or (head.startswith(b"PK\x03\x04") and not is_workbook(file))
+    return head[257:262] == b"ustar" or (head.startswith(ZIP) and not is_workbook(file))
 
 
 def is_workbook(file: TextFile) -> bool:
-    if not file.head_bytes.startswith(b"PK\x03\x04"):
+    if not file.head_bytes.startswith(ZIP):
         return False
     try:
         with zipfile.ZipFile(file.path) as archive:
@@ -36,7 +37,7 @@ def is_workbook(file: TextFile) -> bool:
 def unpack(file: TextFile, folder: Path) -> None:
     size, packed_size = 0, file.path.stat().st_size
     folder.mkdir()
-    members = _of_zip(file) if file.head_bytes.startswith(b"PK\x03\x04") else _of_tar(file)
+    members = _of_zip(file) if file.head_bytes.startswith(ZIP) else _of_tar(file)
     try:
         for number, (name, changed_at, content) in enumerate(members, 1):
             ceilings.MEMBERS.check(number, file.label)

@@ -79,6 +79,13 @@ class TextFile:
             else text.replace("\r\n", "\n").replace("\r", "\n")
         )
 
+    def first_lines(self, most: int) -> list[str]:
+        """Of the head."""
+        return self.head.split("\n", most)[:most]
+
+    def count_lines(self) -> int:
+        return sum(block.removesuffix("\n").count("\n") + 1 for _, block in self.blocks())
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number, from 1, and without its ending."""
         for first, block in self.blocks(HEAD_BYTES):

@@ -11,8 +11,8 @@ from uuid import uuid4
 import polars as pl
 
 from waitlens.ingest import plausible
-from waitlens.ingest.plausible import DAY
 from waitlens.model.records import NOTE_TIME, Attempt, Event, Note, Record, Rejected, column_types
+from waitlens.model.units import DAY
 
 _DTYPES: dict[object, pl.DataType] = {
     int: pl.Int64(),
@@ -91,6 +91,18 @@ class Facts:
         """One value could not be read. The rest of its row is used."""
         self.lost_values += 1
         self.add(Rejected(line=line, field=name, reason=reason))
+
+    def use_skipped(self, lines: int = 1) -> None:
+        """For a reader that first counts every line as skipped."""
+        self.skipped -= lines
+        self.used += lines
+
+    def reject_skipped(self, line: int, reason: str) -> None:
+        self.skipped -= 1
+        self.reject(line, reason)
+
+    def cover_from(self, time: int) -> None:
+        self.covered_from = time if self.covered_from is None else min(time, self.covered_from)
 
     def saw(self, time: int | None) -> None:
         """Note a time that had passed when the source was taken."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import polars as pl
 
-DAY = 86_400
+from waitlens.model.units import DAY
 
 _CEILINGS = {
     **dict.fromkeys(("nodes", "gpus", "held_gpus", "min_gpus"), 10**7),

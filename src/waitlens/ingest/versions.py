@@ -1,12 +1,13 @@
 """Turns repeated sightings of nodes, limits and settings into dated versions."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import json
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from operator import attrgetter
 from typing import TypeVar
 
-from waitlens.model.records import Dated
+from waitlens.model.records import Dated, Setting
 
 D = TypeVar("D", bound=Dated)
 
@@ -23,6 +24,21 @@ def versions(snapshots: Iterable[tuple[int, Sequence[D]]], identity: Callable[[D
             if key not in current:
                 current[key] = replace(record, valid_from=time if number else None, observed_at=time)
     return [record for record in done if record.valid_from != record.valid_until] + list(current.values())
+
+
+def settings_of(
+    scope: str, name: str, values: Mapping[str, object], source_id: int = 0, line: int | None = None
+) -> Iterator[Setting]:
+    """None is a value that the source does not say."""
+    for key, value in values.items():
+        if value is not None:
+            yield Setting(
+                source_id=source_id, line=line, scope=scope, name=name, key=key, value=json.dumps(value)
+            )
+
+
+def setting_identity(setting: Setting) -> Hashable:
+    return setting.scope, setting.name, setting.key
 
 
 def says_the_same(one: Dated, other: Dated) -> bool:

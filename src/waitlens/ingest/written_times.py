@@ -10,13 +10,15 @@ from datetime import date, tzinfo
 import polars as pl
 
 from waitlens.ingest.clock import instants
+from waitlens.model.errors import WaitlensError
+from waitlens.model.units import DAY
 
 _EPOCH = date(1970, 1, 1)
 _FIRST_YEAR, _LAST_YEAR = 1970, 2200
 _EPOCH_SECONDS = (631_152_000, 2_524_608_000)  # 1990 to 2050: any other number is not a date
 _SPREADSHEET_DAYS = (32_874, 54_789)  # the same years, in days from 1899-12-30
 _SPREADSHEET_EPOCH = 25_569
-_LONGEST_TRACE = 3 * 365 * 86_400
+_LONGEST_TRACE = 3 * 365 * DAY
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 _CLOCK = (
@@ -55,6 +57,12 @@ class AmbiguousDate(ValueError):
     def __init__(self, row: int, text: str) -> None:
         super().__init__(text)
         self.row, self.text = row, text
+
+    def refusal(self, place: str) -> WaitlensError:
+        return WaitlensError(
+            f"{place}: the date {self.text[:40]} is ambiguous, and the others do not show whether the day or the "
+            "month comes first. Give --date-order dmy or --date-order mdy."
+        )
 
 
 class Written:
@@ -129,7 +137,7 @@ def _day(text: str) -> _Day | None:
         year += 0 if year >= 100 else 2000 if year < 70 else 1900
         with suppress(ValueError):
             if _FIRST_YEAR <= year <= _LAST_YEAR:
-                readings[order] = (date(year, month, day) - _EPOCH).days * 86_400
+                readings[order] = (date(year, month, day) - _EPOCH).days * DAY
     half_day = next((hours for word, hours in _HALF_DAYS.items() if word in others), None)
     offset = 0 if offset is None and others & _UTC_WORDS else offset
     return _Day(readings, offset, half_day) if readings else None
@@ -161,7 +169,7 @@ def counted_epochs(numbers: pl.Series) -> pl.Series:
 
 def spreadsheet_epochs(numbers: pl.Series, zone: tzinfo, not_before: pl.Series | None) -> pl.Series:
     days = numbers.set(~numbers.is_between(*_SPREADSHEET_DAYS).fill_null(False), None)
-    return _localise(((days - _SPREADSHEET_EPOCH) * 86_400).round().cast(pl.Int64), zone, not_before)
+    return _localise(((days - _SPREADSHEET_EPOCH) * DAY).round().cast(pl.Int64), zone, not_before)
 
 
 def spreadsheet_days(texts: pl.Expr) -> pl.Expr:

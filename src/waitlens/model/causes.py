@@ -3,14 +3,7 @@
 from typing import Final, Literal, NamedTuple, get_args
 
 Segment = Literal["submission", "admission", "matching", "preparation", "startup", "release"]
-SEGMENTS: Final[tuple[Segment, ...]] = (
-    "submission",
-    "admission",
-    "matching",
-    "preparation",
-    "startup",
-    "release",
-)
+SEGMENTS: Final[tuple[Segment, ...]] = get_args(Segment)
 WAIT_SEGMENTS: Final = SEGMENTS[:3]
 QUEUED_SEGMENTS: Final = SEGMENTS[1:3]  # the wait without its owner's own conditions
 

@@ -86,17 +86,8 @@ class RuleHit:
 
 # Why a node of the job's queue could not take one member. The first that applies counts.
 NODE_VERDICTS = (
-    *(
-        "model",
-        "selector",
-        "taint",
-        "too_small",
-        "outside_reservation",
-        "unavailable",
-        "reserved",
-        "unreleased",
-    ),
-    *("gpus", "cpus", "memory", "other", "other_owner", "fits"),
+    *("model", "selector", "taint", "too_small", "outside_reservation", "unavailable", "reserved"),
+    *("unreleased", "gpus", "cpus", "memory", "other", "other_owner", "fits"),
 )
 
 

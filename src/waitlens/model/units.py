@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from waitlens.model.errors import UsageError
@@ -25,6 +26,12 @@ def typed_duration(value: object) -> float:
     except ValueError:
         pass
     raise ValueError(f'must be seconds or a duration such as "30m", "4h" or "1d 12h", not {value!r}.')
+
+
+def clock_seconds(parts: Sequence[str]) -> float:
+    """Of a length whose last parts are days, hours, minutes and seconds. An empty one is 0."""
+    sizes = zip(reversed(parts), (1, MINUTE, HOUR, DAY), strict=False)
+    return sum(float(part.replace(",", ".") or 0) * size for part, size in sizes)
 
 
 def iso_time(text: str, zone: tzinfo) -> int:

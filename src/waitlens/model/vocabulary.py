@@ -3,16 +3,9 @@
 from enum import StrEnum
 from typing import Final
 
-STATES: Final = (
-    "pending",
-    "running",
-    "suspended",
-    "completed",
-    "failed",
-    "timeout",
-    "preempted",
-    "cancelled",
-)
+OPEN_STATES: Final = ("pending", "running", "suspended")
+END_STATES: Final = ("completed", "failed", "timeout", "preempted", "cancelled")
+STATES: Final = (*OPEN_STATES, *END_STATES)
 
 MANUAL_ACTIONS: Final = (
     "held",

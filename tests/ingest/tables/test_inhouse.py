@@ -345,3 +345,10 @@ def test_a_short_export_keeps_its_header_above_a_joined_one(lens, save, header, 
     lens.run("ingest", save(f"{HEADER},gpus\n1,{TIMES},4\n{header}\n{later}"), "--tz", "UTC")
     assert lens.rows("select count(*), max(gpus) filter (job_id = '1') from jobs") == [[6, 4]]
     assert lens.rows("from rejected_rows") == []
+
+
+@pytest.mark.parametrize("mark", ";|、，；")
+def test_any_list_in_a_cell_is_cut_at_the_same_marks(lens, save, mark):
+    nodes = f"node,gpus,queues,features\ng1,8,a{mark}b,ib{mark}nvme\n"
+    lens.run("ingest", save(nodes, "nodes.csv"), "--tz", "UTC")
+    assert lens.rows("select queues, features from nodes") == [[["a", "b"], ["ib", "nvme"]]]

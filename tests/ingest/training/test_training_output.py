@@ -7,7 +7,6 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.families import recognise
 from waitlens.ingest.source import Source
 from waitlens.ingest.training.steps import first_step
-from waitlens.model.errors import UsageError
 from waitlens.model.records import Event
 
 STEP = "1970-01-01 00:01:00,200 INFO epoch 0 step 1/90 loss 6.9\n"
@@ -96,8 +95,6 @@ def test_an_outside_stamp_beats_the_text():
 
 def test_a_pattern_of_the_site():
     assert found("T:00:01 begin\nT:01:00 tick 7", patterns=[r"tick \d"]).at == 60
-    with pytest.raises(UsageError, match="not a regular expression"):
-        found("", patterns=["("])
 
 
 @pytest.mark.parametrize(

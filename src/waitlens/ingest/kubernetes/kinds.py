@@ -91,6 +91,10 @@ _COMMANDS = {
 }
 
 
+def is_forbidden(complaint: str) -> bool:
+    return "forbidden" in complaint.lower()
+
+
 def kind_of(api_version: str, kind: str) -> str:
     """Its name in KINDS."""
     return _NAMESAKES.get((api_version.rpartition("/")[0], kind), kind)

@@ -279,6 +279,11 @@ CLASSES: dict[str, type[Object]] = {
 }
 
 
+def made_up_uid(kind: str | None, namespace: str, name: str) -> str:
+    """For an object that has none. No real one holds a slash."""
+    return f"{kind}/{namespace}/{name}"
+
+
 def earliest(*times: int | None) -> int | None:
     return min((time for time in times if time is not None), default=None)
 

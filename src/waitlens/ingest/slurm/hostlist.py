@@ -7,11 +7,12 @@ from functools import lru_cache
 from itertools import product
 from math import prod
 
+from waitlens.ingest.slurm.tres import NOTHING
 from waitlens.model import ceilings
 
 _Entry = tuple[list[str], list[list[tuple[range, int]]]]
 
-_NO_NODES = frozenset({"", "(null)", "None", "None assigned", "n/a", "N/A"})
+_NO_NODES = NOTHING | {"None assigned"}
 _ENTRY = re.compile(r"(?:[^,\[\]\s]|\[[^\[\]]*\])+")
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")

@@ -33,6 +33,11 @@ def note(facts: Facts, kind: str, key: str, line: int | None, **body: object) ->
     facts.add(Note(kind=kind, key=key, line=line, body=json.dumps(body)))
 
 
+def is_of(said: str | None, cluster: str | None) -> bool:
+    """One database may serve several clusters. Where either is not named, a row counts."""
+    return not said or not cluster or said == cluster
+
+
 def only(fields: Mapping[str, str], names: frozenset[str]) -> Fields:
     """The named fields, with Slurm's words for nothing made empty."""
     return {name: plain(value) for name, value in fields.items() if name in names}

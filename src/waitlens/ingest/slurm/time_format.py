@@ -6,10 +6,9 @@ import polars as pl
 
 from waitlens.ingest.source import Source
 from waitlens.ingest.written_times import AmbiguousDate, Written
-from waitlens.model.errors import WaitlensError
+from waitlens.model.units import FOREVER
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])\d\d?[./-]\d\d?[./-]\d\d(?:\d\d)?(?=[ T_-]\d\d?:\d\d)")
-_NEVER = 2**62
 
 
 def readings(texts: pl.Series, source: Source) -> tuple[pl.Series, pl.Series]:
@@ -19,11 +18,8 @@ def readings(texts: pl.Series, source: Source) -> tuple[pl.Series, pl.Series]:
     try:
         early = written.epochs(zone, order)
     except AmbiguousDate as unclear:
-        raise WaitlensError(
-            f"{source.label}: the date {unclear.text[:40]} is ambiguous, and the others do not show whether "
-            "the day or the month comes first. Give --date-order dmy or --date-order mdy."
-        ) from None
-    return early, written.epochs(zone, order, not_before=pl.repeat(_NEVER, len(texts), eager=True))
+        raise unclear.refusal(source.label) from None
+    return early, written.epochs(zone, order, not_before=pl.repeat(FOREVER, len(texts), eager=True))
 
 
 def _order(written: Written, source: Source) -> str | None:

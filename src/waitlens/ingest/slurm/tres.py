@@ -8,10 +8,11 @@ LICENSE_PREFIX, BILLING = "license:", "billing"
 FIXED_IDS = {"1": "cpu", "2": "mem", "3": "energy", "4": "node", "5": BILLING}  # in every site's database
 _BASIC = {"cpu": "cpus", "mem": "memory_mb", "node": "nodes", "gres/gpu": "gpus"}
 
+NO_VALUE = 0xFFFFFFFE  # in JSON and in the database; anything above it is "infinite"
 _AMOUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]+)?)([KMGTP]?)B?", re.IGNORECASE)
 _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
 _OF_GPUS = ("gpu", "gpumem", "gpuutil")  # the last two are measured, not given out
-_NOTHING = frozenset({"", "(null)", "N/A", "n/a", "None"})
+NOTHING = frozenset({"", "(null)", "N/A", "n/a", "None"})
 _GRES = re.compile(r"(?:gres[:/])?(?!(?:none|cpu|mem|license)\b)([A-Za-z][\w.-]*)(?:[:=](.*))?")
 _LICENSE = re.compile(r"([^:=*\s]+)(?:[:=*](.+))?")
 _PLACEMENT = re.compile(r"\([^()]*\)")
@@ -99,7 +100,7 @@ def _other_resource(name: str) -> str | None:
 
 def licenses(text: str) -> dict[str, int]:
     """`ansys:2,matlab`. Of `a|b` a job takes only one, and nothing says which. Raises ValueError."""
-    if text.strip() in _NOTHING or "|" in text:
+    if text.strip() in NOTHING or "|" in text:
         return {}
     found = filter(None, (_LICENSE.fullmatch(item.strip()) for item in re.split("[,;]", text)))
     return {LICENSE_PREFIX + match[1].lower(): count(match[2] or "1") for match in found}
@@ -107,7 +108,7 @@ def licenses(text: str) -> dict[str, int]:
 
 def pairs(text: str) -> dict[str, str]:
     """The amounts of a TRES string as written, by lower-case name. Raises ValueError."""
-    if text.strip() in _NOTHING:
+    if text.strip() in NOTHING:
         return {}
     named = {}
     for item in filter(None, text.strip().split(",")):

@@ -13,15 +13,29 @@ WEIGHTS = {
     "qos": "PriorityWeightQOS",
     "tenant": "PriorityWeightAssoc",
 }
-# Each key's option of SchedulerParameters, its unit, and Slurm's default in the key's own unit.
+SCHEDULER_DEFAULTS = {
+    "sched_interval": 60,
+    "default_queue_depth": 100,
+    "bf_interval": 30,
+    "bf_max_job_test": 500,
+    "bf_window": 1440,
+    "bf_resolution": 60,
+    "batch_sched_delay": 3,
+    "bf_job_part_count_reserve": 0,
+    "requeue_delay": 0,
+    "bf_max_job_user": 0,
+    "bf_max_job_part": 0,
+    "max_switch_wait": 300,
+}
+# Each key's option of SchedulerParameters, and its unit.
 _OPTIONS = {
-    "queue_depth": ("default_queue_depth", 1, 100),
-    "backfill_interval": ("bf_interval", 1, 30),
-    "backfill_depth": ("bf_max_job_test", 1, 500),
-    "backfill_window": ("bf_window", MINUTE, DAY),
-    "backfill_resolution": ("bf_resolution", 1, 60),
-    "backfill_per_owner": ("bf_max_job_user", 1, None),
-    "backfill_per_queue": ("bf_max_job_part", 1, None),
+    "queue_depth": ("default_queue_depth", 1),
+    "backfill_interval": ("bf_interval", 1),
+    "backfill_depth": ("bf_max_job_test", 1),
+    "backfill_window": ("bf_window", MINUTE),
+    "backfill_resolution": ("bf_resolution", 1),
+    "backfill_per_owner": ("bf_max_job_user", 1),
+    "backfill_per_queue": ("bf_max_job_part", 1),
 }
 _STEP = 4  # smaller ones are lost in the noise
 _LEAST_SECONDS, _LONGEST_WINDOW = 5, 30 * DAY  # Slurm refuses a longer one
@@ -47,7 +61,9 @@ def _choices(now: Settings) -> Iterator[Settings]:
 def _of_backfill(now: Settings) -> Iterator[Settings]:
     if now["backfill"] == "none":
         defaults = {
-            key: default for key, (_, _, default) in _OPTIONS.items() if "backfill" in key and default
+            key: SCHEDULER_DEFAULTS[name] * unit
+            for key, (name, unit) in _OPTIONS.items()
+            if "backfill" in key and SCHEDULER_DEFAULTS[name]
         }
         yield {"backfill": "conservative", **defaults}
         return
@@ -67,9 +83,7 @@ def _spelled(settings: Settings) -> list[str]:
     if backfill == "none":  # its options then have no effect
         settings = {key: value for key, value in settings.items() if not key.startswith("backfill_")}
     options = [
-        f"{name}={(settings[key] or 0) // unit}"
-        for key, (name, unit, _) in _OPTIONS.items()
-        if key in settings
+        f"{name}={(settings[key] or 0) // unit}" for key, (name, unit) in _OPTIONS.items() if key in settings
     ]
     lines = [f"SchedulerType=sched/{'builtin' if backfill == 'none' else 'backfill'}"] if backfill else []
     if backfill in ("easy", "conservative"):

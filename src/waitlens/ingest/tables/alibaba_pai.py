@@ -13,7 +13,7 @@ from waitlens.ingest.reader import Archive, Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.delimited import Header
 from waitlens.ingest.tables.grid import cell_batches
-from waitlens.ingest.tables.handover import RELATIVE_TIMES, cover_from
+from waitlens.ingest.tables.handover import RELATIVE_TIMES
 from waitlens.model.records import Attempt, Note
 
 _JOBS, _TASKS = "pai_jobs", "pai_tasks"
@@ -65,7 +65,7 @@ def _read(source: Source, facts: Facts) -> None:
     for batch in rows.iter_slices(_ROWS_PER_NOTE):
         facts.add(Note(line=batch["line"][0], kind=kind, key=kind, body=batch.write_json()))
     if (times := pl.concat([rows["start_time"], rows["end_time"]]).drop_nulls().cast(pl.Int64).sort()).len():
-        cover_from(facts, times[0])
+        facts.cover_from(times[0])
         facts.saw(times[-1])
     facts.remarks.append(RELATIVE_TIMES)
 

@@ -20,6 +20,7 @@ _FORMS = (
     "順顺庫库儲储關关對对於于遞递臺台鐘钟報报當当現现觸触換换辦办躍跃佈布輪轮測测評评門门廢废棄弃銷销"
 )
 _SIMPLIFIED = str.maketrans(_FORMS[::2], _FORMS[1::2])
+SEPARATORS = ",;|、，；"  # between the items of a list in one cell
 _ZONE = re.compile(r"(?i)(?:(北京时间)|(?:utc|gmt) ?(?:([+-])([01]?\d)(?::?([0-5]\d))?)?)\W*$")
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
 _DATE = (

@@ -12,6 +12,7 @@ from operator import itemgetter
 import polars as pl
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import numbered
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.columns import WRITTEN, Column, columns_of
 from waitlens.model.ceilings import MIB
@@ -60,7 +61,7 @@ def text_header(source: Source, accepts: Accepts) -> Header | None:
 
 def _candidates(source: Source) -> Iterator[Header]:
     """Each line that could head a table. Prose and code have commas too, but no rows of the same width below."""
-    lines = [line[:_WIDEST_HEADER] + "\n" for line in source.head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]]
+    lines = [line[:_WIDEST_HEADER] + "\n" for line in source.first_lines(HEADER_WITHIN)]
     for start, line in enumerate(lines):
         for delimiter in (mark for mark in ",;\t|" if mark in line and line[0] not in "{["):
             try:
@@ -139,10 +140,7 @@ def _plain_rows(first: int, block: str, header: Header, positions: list[int]) ->
     """Several times quicker, for a block with no quote in which every row is as wide as the header."""
     if any(character in block for character in '"\r\0'):
         return None
-    lines = pl.Series([block.removesuffix("\n")]).str.split("\n").explode().to_frame("cells")
-    rows = lines.select(
-        pl.col("cells").str.split(header.delimiter or ","), line=pl.int_range(pl.len()) + first
-    )
+    rows = numbered(first, block).select("line", cells=pl.col("text").str.split(header.delimiter or ","))
     rows = rows.filter(pl.col("line") > header.line)
     if (rows["cells"].list.len() != len(header.titles)).any():
         return None
@@ -161,10 +159,10 @@ def _text_rows(
 
     def feed() -> Iterator[str]:
         for first, text in chain([block], later):
-            for numbered in enumerate(io.StringIO(text.replace("\r", " ").replace("\0", "")), first):
-                if numbered[0] > header.line:
-                    taken.append(numbered)
-                    yield numbered[1]
+            for each in enumerate(io.StringIO(text.replace("\r", " ").replace("\0", "")), first):
+                if each[0] > header.line:
+                    taken.append(each)
+                    yield each[1]
             if not taken:
                 return
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 import polars as pl
 
-from waitlens.files.archives import is_workbook
+from waitlens.files.archives import ZIP, is_workbook
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables import json_tables
@@ -44,7 +44,7 @@ def find_headers(source: Source, accepts: Accepts) -> list[Header]:
 
 def header_line(source: Source, accepts: Accepts) -> str | None:
     """Of a table that is text."""
-    is_text = not (source.head_bytes.startswith((b"PAR1", b"PK\x03\x04")) or json_tables.is_json(source))
+    is_text = not (source.head_bytes.startswith((b"PAR1", ZIP)) or json_tables.is_json(source))
     header = text_header(source, accepts) if is_text else None
     return source.head.split("\n", header.line)[header.line - 1] if header and header.line else None
 

@@ -14,6 +14,7 @@ from waitlens.ingest.tables.handover import add_attempt
 from waitlens.ingest.tables.map_file import load_map
 from waitlens.ingest.written_times import counted_epoch
 from waitlens.model.records import Attempt
+from waitlens.model.units import clock_seconds
 
 _FIELDS = (
     *("queue", "host", "group", "owner", "name", "job", "account", "priority", "submitted", "started", "ended"),
@@ -32,7 +33,7 @@ _MOST_ON_A_HOST = 16
 
 
 def _claims(source: Source) -> bool:
-    return any(map(_RECORD.match, source.head.split("\n", 10)[:10]))
+    return any(map(_RECORD.match, source.first_lines(10)))
 
 
 def _read(source: Source, facts: Facts) -> None:
@@ -42,7 +43,7 @@ def _read(source: Source, facts: Facts) -> None:
     for line, job in _jobs(source, facts):
         try:
             attempt = _attempt(line, job, per)
-        except ValueError:
+        except (ValueError, OverflowError):
             facts.reject(line, "A time or a number of the record is malformed. Mend or remove the line.")
             continue
         if (ended := last.get(attempt.uid)) and ended <= (attempt.started_at or attempt.ended_at or 0):
@@ -94,9 +95,7 @@ def _attempt(line: int, job: dict[str, str], per: str | None) -> Attempt:
     each = float(found[1]) if (found := _GPUS.search(request)) else 0
     is_known = bool(per or slots == 1 or not each)
     limit = re.search(r"\bh_rt=(\d+)(?:[:\xff\ufffd](\d+)[:\xff\ufffd](\d+))?", request)
-    seconds = limit and (
-        int(limit[1]) * 3600 + int(limit[2]) * 60 + int(limit[3]) if limit[2] else int(limit[1])
-    )
+    seconds = limit and int(clock_seconds([part for part in limit.groups() if part]))
     on_one_host = slots == 1 or bool(_ONE_HOST.fullmatch(job["environment"]))
     project = None if job["project"] == "NONE" else job["project"]
     return Attempt(

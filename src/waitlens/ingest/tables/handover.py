@@ -26,7 +26,7 @@ def add_attempts(facts: Facts, attempts: pl.DataFrame) -> None:
     facts.provides.add("jobs")
     times = [name for name in _PAST_TIMES if name in attempts.columns]
     facts.saw_all(*attempts.select(times))
-    cover_from(facts, attempts.select(pl.col("submitted_at").min()).item())
+    facts.cover_from(attempts.select(pl.col("submitted_at").min()).item())
 
 
 def add_attempt(facts: Facts, attempt: Attempt) -> None:
@@ -34,11 +34,7 @@ def add_attempt(facts: Facts, attempt: Attempt) -> None:
     facts.provides.add("jobs")
     for time in (attempt.submitted_at, attempt.started_at, attempt.ended_at):
         facts.saw(time)
-    cover_from(facts, attempt.submitted_at)
-
-
-def cover_from(facts: Facts, time: int) -> None:
-    facts.covered_from = time if facts.covered_from is None else min(time, facts.covered_from)
+    facts.cover_from(attempt.submitted_at)
 
 
 def add_site_event(facts: Facts, line: int | None, event: dict[str, Any]) -> None:

@@ -39,7 +39,7 @@ _STATE_OF_EXIT = {
 
 def _claims(source: Source) -> bool:
     """lsb.events has records of the same shape, but none of this type."""
-    found = map(_RECORD.match, source.head.split("\n", 50)[:50])
+    found = map(_RECORD.match, source.first_lines(50))
     return any(record and record[1] == "JOB_FINISH" for record in found)
 
 

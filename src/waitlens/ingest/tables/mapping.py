@@ -82,10 +82,14 @@ def unused(columns: Sequence[Column], mapping: Mapping) -> list[Column]:
     return [column for column in columns if column.position not in taken]
 
 
-def _bears_out(column: Column, cue: Cue) -> bool:
+def _readings(column: Column, name: str) -> list[tuple[str, ...]]:
+    """The words of its title, and the same without the last if that is a unit of this field."""
     words = words_of(column.says)
-    readings = (words, words[:-1]) if column.unit in UNITS.get(cue.field, ()) else (words,)
-    is_named = any(re.search(cue.pattern, " ".join(reading)) for reading in readings)
+    return [words, words[:-1]] if column.unit in UNITS.get(name, ()) else [words]
+
+
+def _bears_out(column: Column, cue: Cue) -> bool:
+    is_named = any(re.search(cue.pattern, " ".join(reading)) for reading in _readings(column, cue.field))
     return is_named and not re.search(cue.unless, phrase_of(column.says)) and cue.holds(column)
 
 
@@ -105,9 +109,7 @@ def _belies(column: Column, name: str) -> bool:
 def _rank(column: Column, name: str, titles: str, padding: str) -> int | None:
     """How early the title stands among a field's usual ones, with the padding left out of both."""
     ranks, title = _ranks(titles, padding), column.says
-    words = words_of(title)
-    readings = [words, words[:-1]] if column.unit in UNITS.get(name, ()) else [words]
-    for reading in readings:
+    for reading in _readings(column, name):
         gist = _gist(reading, padding)
         # A bare "completed" may hold a yes or a no, where "completed on" holds a time.
         if gist in ranks and (not padding or gist != "".join(reading)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from waitlens.ingest.tables import columns, vocabulary
-from waitlens.ingest.tables.columns import Column, holds_words
+from waitlens.ingest.tables.columns import SEPARATORS, Column, holds_words
 from waitlens.ingest.tables.quantities import MEGABYTES, SECONDS, SHARES
 from waitlens.ingest.tables.shapes import MODEL, shape_of
 from waitlens.ingest.written_times import PER_SECOND
@@ -25,7 +25,7 @@ class Usual(NamedTuple):
     cues: list[Cue]
 
 
-_HOSTS = re.compile(r"[A-Za-z][\w.-]{0,60}(\d|\[[\d,-]+\])[a-z]*($|[;,|、 .])")
+_HOSTS = re.compile(rf"[A-Za-z][\w.-]{{0,60}}(\d|\[[\d,-]+\])[a-z]*($|[{SEPARATORS} .])")
 _FEW = 12
 
 
@@ -59,7 +59,7 @@ _HOLDS: dict[str, Callable[[Column], bool]] = {
         holds_words(column) and all(column.cells) and 4 < len(set(column.cells)) <= 3 * _FEW
     ),
     "lists of hosts": lambda column: (
-        column.mostly(_HOSTS.match, 0.95) and bool(re.search(r"[;,|、\[]", "".join(column.values)))
+        column.mostly(_HOSTS.match, 0.95) and bool(re.search(rf"[{SEPARATORS}\[]", "".join(column.values)))
     ),
     "amounts or none": lambda column: not column.values or column.mostly(re.compile(r"\d").match, 0.3),
     "hosts": lambda column: column.mostly(_HOSTS.match, 0.95),

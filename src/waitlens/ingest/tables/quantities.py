@@ -4,7 +4,9 @@ import re
 
 import polars as pl
 
-SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
+from waitlens.model.units import DAY, HOUR, MINUTE, clock_seconds
+
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": MINUTE, "h": HOUR, "d": DAY}
 MEGABYTES = {"bytes": 2**-20, "kb": 2**-10, "mb": 1, "gb": 2**10, "tb": 2**20}
 SHARES = {"whole": 1, "milli": 1e-3, "percent": 1e-2}
 
@@ -78,5 +80,4 @@ def _clock_seconds(text: str) -> float | None:
         text = f"{dated[1] or 0}-{text[dated.end() :]}"
     if not (found := _DAYS_AND_CLOCK.fullmatch(text)):
         return None
-    days, hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in found.groups())
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return clock_seconds(found.groups(""))

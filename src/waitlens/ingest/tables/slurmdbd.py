@@ -16,6 +16,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Archive
 from waitlens.ingest.slurm import tres
 from waitlens.ingest.slurm.notes import Listing, note
+from waitlens.ingest.slurm.tres import NO_VALUE
 from waitlens.ingest.tables.columns import Column, words_of
 from waitlens.ingest.tables.handover import add_attempts
 from waitlens.ingest.tables.jobs.request import node_lists
@@ -40,7 +41,6 @@ _STATES = (
 )
 _REQUEUED, _RESIZED, _REVOKED = 1 << 10, 1 << 13, 1 << 19
 _BACKFILLED = 1 << 3
-_NO_VALUE = 0xFFFFFFFE  # and the next number is "infinite"
 _SIZES = {
     "cpus": pl.Float64,
     "memory_mb": pl.Int64,
@@ -79,7 +79,7 @@ def read_tres(table: Table, _user: UserMap) -> None:
 
 def read_jobs(table: Table, user: UserMap) -> None:
     def whole(name: str) -> pl.Series:
-        return without(numbers := table.number(name), ~numbers.is_between(0, _NO_VALUE - 1)).cast(pl.Int64)
+        return without(numbers := table.number(name), ~numbers.is_between(0, NO_VALUE - 1)).cast(pl.Int64)
 
     # A sibling that another cluster of the federation ran is that cluster's job.
     table.skip((whole("deleted") > 0) | (whole("state") & _REVOKED > 0))

@@ -4,14 +4,16 @@
 """
 
 import re
-from zoneinfo import available_timezones
+from contextlib import suppress
 
 import polars as pl
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import without_comments
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.handover import RELATIVE_TIMES, add_attempts, add_pool
+from waitlens.model.zones import zone_named
 
 _FIELDS = (
     *("job", "submit", "wait", "run", "allocated", "cpu_time", "used_memory", "requested", "time_limit"),
@@ -40,8 +42,11 @@ def _header_number(source: Source, key: str) -> int | None:
 
 
 def _zone(source: Source) -> str | None:
-    name = _header(source).get("timezonestring")
-    return name if name in available_timezones() else None
+    name = _header(source).get("timezonestring", "")
+    with suppress(ValueError):
+        zone_named(name)
+        return name
+    return None
 
 
 def _read(source: Source, facts: Facts) -> None:
@@ -60,9 +65,7 @@ def _read(source: Source, facts: Facts) -> None:
 
 
 def _records(first: int, block: str, facts: Facts) -> pl.DataFrame:
-    lines = pl.DataFrame({"text": block.removesuffix("\n").split("\n")}).with_row_index("line", first)
-    rows = lines.filter(~pl.col("text").str.contains(r"^\s*(;|$)"))
-    facts.skipped += lines.height - rows.height
+    rows = without_comments(first, block, ";", facts)
     words = pl.col("text").str.extract_all(r"\S+")
     rows = rows.select("line", words).select(
         "line",

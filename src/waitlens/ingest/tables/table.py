@@ -10,7 +10,8 @@ from waitlens.ingest.distinct import each_distinct
 from waitlens.ingest.facts import Doubt, Facts
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables import quantities
-from waitlens.ingest.tables.delimited import Header
+from waitlens.ingest.tables.columns import SEPARATORS
+from waitlens.ingest.tables.delimited import SAMPLE_ROWS, Header
 from waitlens.ingest.tables.grid import cell_batches
 from waitlens.ingest.tables.mapping import Mapping, unused
 from waitlens.ingest.tables.names import SECTIONS, UNITS
@@ -18,7 +19,6 @@ from waitlens.ingest.tables.shapes import shape_of
 from waitlens.ingest.written_times import spreadsheet_days
 
 _RULING = r"^[-=+:]+$"  # the line below the titles of a printed table
-_SAMPLE_ROWS = 1000
 _LARGEST = 1e15
 _LEAST_PER_CPU, _MOST_PER_CPU = 40, 2**25  # megabytes
 
@@ -87,6 +87,16 @@ class Table:
         """Mark rows for `sound_rows` to reject. A row's first fault is the one reported."""
         self._faults = self._faults.set(rows.fill_null(False) & self._faults.is_null(), reason)
 
+    def refuse_backwards(self, began: pl.Series, ended: pl.Series) -> None:
+        self.refuse(ended < began, "It ends before it began. Check the zones of both columns.")
+
+    def lacks(self, said: str, section: str, *names: str) -> None:
+        """Says that no column has these fields. It is a doubt while a column is left that a map could name."""
+        if any(column.title for column in unused(self.header.columns, self.mapping)):
+            self.facts.doubts.append(Doubt(said, section, dict.fromkeys(names)))
+        else:
+            self.facts.remarks.append(said)
+
     def sound_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with its line numbers, less the rows that were refused, which are rejected now."""
         refused = self._faults.is_not_null()
@@ -141,7 +151,7 @@ class Table:
         return _normalized(self.text(name), "NFC").str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
 
     def words(self, name: str) -> pl.Series:
-        return self.label(name).str.extract_all(r"""[^,;|、，\s\[\]'"]+""")
+        return self.label(name).str.extract_all(rf"""[^{SEPARATORS}\s\[\]'"]+""")
 
     def number(self, name: str) -> pl.Series:
         texts = self.figures(name).str.strip_suffix("%").str.strip_chars_end()
@@ -159,7 +169,7 @@ class Table:
         unclear = self.figures(name).filter(self.figures(name).str.contains(quantities.MAYBE_GROUPED))
         if unclear.is_empty():
             return "."
-        shown = quantities.decimal_mark(pl.concat(self._values.head(_SAMPLE_ROWS).get_columns()))
+        shown = quantities.decimal_mark(pl.concat(self._values.head(SAMPLE_ROWS).get_columns()))
         mark = shown or ("," if self.header.delimiter == ";" else ".")
         remark = f'In "{self.mapping[name].title}", {unclear[0]} is read with "{mark}" as the decimal mark.'
         if not shown and remark not in self.facts.remarks:

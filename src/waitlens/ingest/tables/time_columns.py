@@ -10,11 +10,9 @@ from waitlens.ingest import written_times
 from waitlens.ingest.tables.handover import RELATIVE_TIMES
 from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.table import Table, without
-from waitlens.model.errors import WaitlensError
 from waitlens.model.units import DAY
 
 _ESSENTIAL = ("submitted_at", "started_at", "time", "day", "until", "starts_at", "began_at")
-_QUOTED_LENGTH = 40
 _NOT_YET = r"^((0|-1)([.,]0+)?|(0000-00-00|0001-01-01|1970-01-01).*)$"  # what programs write for no time
 _DIGITS_OF_A_DAY = r"^(19|20)\d\d[01]\d[0-3]\d"
 
@@ -52,7 +50,7 @@ def read_times(
         try:
             epochs = written[name].epochs(zone, order, found.get(lead))
         except written_times.AmbiguousDate as unclear:
-            raise _ambiguous(table, unclear) from None
+            raise unclear.refusal(f"{table.source.label}, line {table.lines[unclear.row]}") from None
         if counting == "spreadsheet" or (counting == "epoch" and has_serials(name)):
             counted = written_times.spreadsheet_epochs(numbers[name], zone, found.get(lead))
         elif counting == "epoch":
@@ -107,11 +105,3 @@ def _counting(table: Table, numbers: pl.Series, unit: str | None, origin: dateti
     if counting in written_times.PER_SECOND and origin is None:
         table.facts.remarks.append(f"{RELATIVE_TIMES} Give origin in --map FILE to date them.")
     return counting
-
-
-def _ambiguous(table: Table, unclear: written_times.AmbiguousDate) -> WaitlensError:
-    return WaitlensError(
-        f"{table.source.label}, line {table.lines[unclear.row]}: the date {unclear.text[:_QUOTED_LENGTH]} is "
-        "ambiguous, and the others do not show whether the day or the month comes first. "
-        "Give --date-order dmy or --date-order mdy."
-    )

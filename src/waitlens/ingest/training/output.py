@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterable
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
@@ -36,10 +37,12 @@ def _claims(source: Source) -> bool:
 def _shows_training(source: Source) -> bool:
     if "\0" in source.head or source.name.endswith((".md", ".py", ".sh", ".ipynb", ".json", ".html")):
         return False
-    lines = ((number, None, text) for number, text in enumerate(source.head.split("\n")))
-    return bool(
-        _FRAMEWORK.search(source.head) or first_step(lines, source.options.zone, source.options.step_patterns)
-    )
+    return bool(_FRAMEWORK.search(source.head) or _first_step(source, enumerate(source.head.split("\n"))))
+
+
+def _first_step(source: Source, lines: Iterable[tuple[int, str]]) -> FirstStep | None:
+    unstamped = ((number, None, text) for number, text in lines)
+    return first_step(unstamped, source.options.zone, source.options.step_patterns)
 
 
 def _job_id(source: Source) -> str | None:
@@ -54,15 +57,14 @@ def _job_id(source: Source) -> str | None:
 
 
 def _read(source: Source, facts: Facts) -> None:
-    lines = ((number, None, text) for number, text in source.lines())
-    step, job = first_step(lines, source.options.zone, source.options.step_patterns), _job_id(source)
-    facts.skipped = sum(block.count("\n") + (not block.endswith("\n")) for _, block in source.blocks())
+    step, job = _first_step(source, source.lines()), _job_id(source)
+    facts.skipped = source.count_lines()
     if not (job and step) or (at := step.done_by or step.at) is None:
         facts.remarks.append(_why_not(job, step))
         return
     facts.add(Event(line=step.line, happened_at=at, kind="first_step", job_id=job))
     if step.done_by:
-        began_at = first_time(((number, None, text) for number, text in source.lines()), source.options.zone)
+        began_at = first_time(source.lines(), source.options.zone)
         facts.add(
             Span(
                 line=step.line,
@@ -78,7 +80,7 @@ def _read(source: Source, facts: Facts) -> None:
         )
     if re.fullmatch(r"20\d\d", job) and not _DEFAULT_NAME.fullmatch(source.name):
         facts.remarks.append(f"It is taken to be of job {job}. If that is a year, name it slurm-JOBID.out.")
-    facts.used, facts.skipped = 1, facts.skipped - 1
+    facts.use_skipped()
     facts.provides.add("startup")
     facts.saw(at)
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import chain, islice
 
-from waitlens.model.errors import UsageError
-from waitlens.model.units import iso_time
+from waitlens.model.units import clock_seconds, iso_time
 
 Line = tuple[int, int | None, str]  # its number, the time that something else stamped on it, its text
 
@@ -38,7 +37,7 @@ _NOT_TRAINING = re.compile(
 )
 _BAR = re.compile(
     r"(?:(?P<epoch>\bEpoch \d+(?:/\d+)?:)|^(?:\d+:)?) *\d+%\|[^|]*\| *"
-    r"(?P<step>[1-9]\d*)/\d+ \[(?P<elapsed>\d+(?::\d+)+)<"
+    r"(?P<step>[1-9]\d*)/\d+ \[(?P<elapsed>\d{1,9}(?::\d{1,9})+)<"
 )
 _LOOP_ENTERED = re.compile(r"\*\*\* Running training \*\*\*|\[before the start of training step\]")
 _TIME = re.compile(
@@ -65,7 +64,7 @@ class _Step:
 
 def first_step(lines: Iterable[Line], zone: tzinfo, patterns: Sequence[str] = ()) -> FirstStep | None:
     """None if no line shows a step. `zone` is that of times in the text; `patterns` are the site's."""
-    steps = _steps(lines, zone, _compile(patterns))
+    steps = _steps(lines, zone, list(map(re.compile, patterns)))
     first = next(steps, None)
     if first is None:
         return None
@@ -86,17 +85,8 @@ def first_step(lines: Iterable[Line], zone: tzinfo, patterns: Sequence[str] = ()
     return FirstStep(logged.line, None, why, logged.at if (gap or 0) <= _LOOSEST_BOUND_SECONDS else None)
 
 
-def first_time(lines: Iterable[Line], zone: tzinfo) -> int | None:
-    return next(filter(None, (_written_time(text, zone) for _, _, text in lines)), None)
-
-
-def _compile(patterns: Sequence[str]) -> list[re.Pattern[str]]:
-    try:
-        return [re.compile(pattern) for pattern in patterns]
-    except re.error as error:
-        raise UsageError(
-            f"The step pattern {error.pattern!r} is not a regular expression ({error.msg}). Mend it."
-        ) from error
+def first_time(lines: Iterable[tuple[int, str]], zone: tzinfo) -> int | None:
+    return next(filter(None, (_written_time(text, zone) for _, text in lines)), None)
 
 
 def _steps(lines: Iterable[Line], zone: tzinfo, own: list[re.Pattern[str]]) -> Iterator[_Step]:
@@ -113,7 +103,11 @@ def _steps(lines: Iterable[Line], zone: tzinfo, own: list[re.Pattern[str]]) -> I
             elif _LOOP_ENTERED.search(text):
                 in_loop, entered_at = True, at
             elif (bar := _BAR.search(text)) and (in_loop or bar["epoch"]):
-                yield _Step(number, int(bar["step"]), _or_after(at, entered_at, _seconds(bar["elapsed"])))
+                yield _Step(
+                    number,
+                    int(bar["step"]),
+                    _or_after(at, entered_at, clock_seconds(bar["elapsed"].split(":"))),
+                )
             elif step := _logged_step(text):
                 count = int(step["step"]) if step.get("step") else None
                 if step.get("epoch") and float(step["epoch"]) < _FIRST_OF_EPOCH:
@@ -132,10 +126,6 @@ def _logged_step(text: str) -> dict[str, str] | None:
 def _or_after(at: int | None, entered_at: int | None, took: float | None) -> int | None:
     """A step without a time of its own ended `took` seconds after the training loop was entered."""
     return at if at is not None or entered_at is None or took is None else entered_at + round(took)
-
-
-def _seconds(elapsed: str) -> int:
-    return sum(int(part) * 60**power for power, part in enumerate(reversed(elapsed.split(":"))))
 
 
 def _written_time(text: str, zone: tzinfo) -> int | None:

@@ -15,6 +15,7 @@ from waitlens.ingest.kubernetes.assembly.preemptions import preemptions, waits_f
 from waitlens.ingest.kubernetes.kinds import KAI_QUEUE, UNKNOWN_KIND
 from waitlens.ingest.reader import Archive
 from waitlens.model.records import Attempt, Event, Record
+from waitlens.model.units import FOREVER
 from waitlens.model.wording import count, listing
 
 _QUEUE_KINDS = ("ClusterQueue", "Queue", KAI_QUEUE)
@@ -26,7 +27,7 @@ def assemble(archive: Archive, facts: Facts) -> None:
     devices = Devices(cluster)
     attempts = Attempts(cluster, devices, episodes, facts)
     passes = [(episode, attempts.of(episode)) for episode in episodes]
-    began = min((episode.began for episode in episodes), default=2**62)
+    began = min((episode.began for episode in episodes), default=FOREVER)
     uses_volcano = any(episode.job.volcano_queue for episode in episodes) or cluster.is_listed("Queue")
     is_read = bool(episodes) or cluster.is_listed("Node") or uses_volcano or cluster.is_listed("ClusterQueue")
     records: Iterator[Record] = chain(

@@ -30,7 +30,7 @@ class Attempts:
         self._cluster, self._devices, self._facts = cluster, devices, facts
         jobs = list({episode.job.uid: episode.job for episode in episodes}.values())
         self.requests, self.limits = Requests(cluster, devices, jobs), Limits(cluster)
-        self._others = Others(cluster, episodes)
+        self._others = Others(cluster, jobs, episodes)
         self._has_autoscaler = bool(cluster.newest("NodePool")) or any(
             is_an_autoscalers(notice.message) for notice in cluster.notices
         )

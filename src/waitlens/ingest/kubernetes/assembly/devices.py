@@ -58,7 +58,7 @@ class Devices:
             name
             for node in cluster.newest("Node")
             for name in (*node.spec["size"], *self._published.get(node.name, ()))
-            if node.spec["size"].get("gpus") and (is_accelerator(name) or _ACCELERATOR_DRIVER.search(name))
+            if node.spec["size"].get("gpus") and _is_device(name)
         }
         self._claims_of: dict[str | None, list[Config]] = defaultdict(list)  # by pod
         for claim in cluster.newest("ResourceClaim"):
@@ -129,8 +129,7 @@ class Devices:
 
     def _is_whole(self, name: str) -> bool:
         """Of what a DRA driver publishes."""
-        is_one = is_accelerator(name) or _ACCELERATOR_DRIVER.search(name)
-        return bool(is_one) and name in self._dynamic and name not in self._beside
+        return _is_device(name) and name in self._dynamic and name not in self._beside
 
     def _share(self, name: str, number: float, host: Spec) -> float | None:
         """How many devices this much of a resource comes to. None: it is a share, of a size that nothing tells."""
@@ -143,7 +142,7 @@ class Devices:
         if _SHARE.fullmatch(name):
             offered = host.get("size", {}).get(name)
             return number * host["devices"] / offered if offered and host.get("devices") else None
-        return number if is_accelerator(name) or _ACCELERATOR_DRIVER.search(name) else 0
+        return number if _is_device(name) else 0
 
     def _host(self, shape: Shape, pod: Pod | None) -> Spec:
         """The node that it was on, or else one that it could be on. Whole GPUs are the likelier."""
@@ -213,6 +212,11 @@ class Devices:
                 driver = known.get("driver") or ("gpu.nvidia.com" if is_mig else name)
                 is_vague = driver is None or (is_mig and not profile)
                 yield None if is_vague else self._named(driver, profile and f"mig-{profile}"), number
+
+
+def _is_device(name: str) -> bool:
+    """A whole accelerator, by its resource or by its DRA driver."""
+    return is_accelerator(name) or bool(_ACCELERATOR_DRIVER.search(name))
 
 
 def _cut_up(gpus: int, name: str | None, extras: dict[str, float], host: Spec) -> int:

@@ -10,8 +10,7 @@ from waitlens.ingest.kubernetes.assembly.episodes import Episode
 from waitlens.ingest.kubernetes.assembly.holds import span
 from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS
 from waitlens.model.records import Attempt, Span
-
-_NEVER = 2**62
+from waitlens.model.units import FOREVER
 
 
 def enqueued_at(cluster: Cluster, episode: Episode, gpus: int) -> int | None:
@@ -77,7 +76,7 @@ class _Level:
         for began, ended, gpus in uses:
             if began is not None and gpus:
                 steps[began] += gpus
-                steps[ended or _NEVER] -= gpus
+                steps[ended or FOREVER] -= gpus
         self._times = sorted(steps)
         self._levels = [0, *accumulate(steps[time] for time in self._times)]
 

@@ -8,6 +8,7 @@ from waitlens.ingest.kubernetes.assembly.episodes import Episode
 from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS
 from waitlens.ingest.kubernetes.objects import Object, Pod, earliest
 from waitlens.model.records import Span
+from waitlens.model.units import FOREVER
 
 _DELAYED = ("PodsReadyTimeout", "AdmissionCheck")
 _OVER_QUOTA = re.compile(r"(?P<how>exceeded|failed) quota: (?P<name>[\w.-]+)")
@@ -131,7 +132,9 @@ def refused_pods(cluster: Cluster, episode: Episode) -> Iterator[Span]:
     """The time between the go-ahead and the last pod's creation."""
     job, until = episode.job, episode.pods_made
     refusals = [
-        one for one in job.said("FailedCreate") if one.last >= episode.began and one.first < (until or 2**62)
+        one
+        for one in job.said("FailedCreate")
+        if one.last >= episode.began and one.first < (until or FOREVER)
     ]
     if not refusals:
         if episode.after and episode.after.kind == "retry" and job.roles:

@@ -16,6 +16,7 @@ from waitlens.ingest.kubernetes.objects import (
     Role,
     Workload,
     earliest,
+    made_up_uid,
 )
 from waitlens.ingest.kubernetes.reading.pods import LEADER_SET, POD_GROUP_LABEL, application
 
@@ -186,7 +187,7 @@ class _Grouping:
         if owner is None or index is None:
             return None
         name, kind = f"{owner}-{index}", "LeaderWorkerSet"
-        uid = f"{kind}/{pod.namespace}/{name}"
+        uid = made_up_uid(kind, pod.namespace, name)
         job = self.jobs.setdefault(uid, Job(kind=kind, namespace=pod.namespace, name=name, uid=uid))
         job.part_of = f"{pod.namespace}/{owner}"
         self._named["Workload", pod.namespace, pod.labels.get(POD_GROUP_LABEL)] = job
@@ -239,7 +240,7 @@ class _Grouping:
             known = [(since, uid) for uid, since in uids.items()]
             older = [one for one in known if one[0] <= (near.created or 0)]
             return ref.kind, ref.name, (max(older) if older else min(known))[1]
-        return ref.kind, ref.name, ref.uid or f"{ref.kind}/{near.namespace}/{ref.name}"
+        return ref.kind, ref.name, ref.uid or made_up_uid(ref.kind, near.namespace, ref.name)
 
 
 def _is_of_a_step(pod: Pod, job: Job, steps: list[str]) -> bool:

@@ -11,8 +11,8 @@ from waitlens.ingest.kubernetes.assembly.holds import span
 from waitlens.ingest.kubernetes.assembly.jobs import PROMPT_SECONDS, Job
 from waitlens.ingest.kubernetes.objects import Pod, Shape, Workload, earliest
 from waitlens.model.records import Attempt, Span
+from waitlens.model.units import FOREVER
 
-_NEVER = 2**62
 _KNOWN_SCHEDULERS = (
     *(None, "volcano", "kai-scheduler", "runai-scheduler", "yunikorn", "hami-scheduler"),
     *("scheduler-plugins-scheduler", "gke.io/optimize-utilization-scheduler"),
@@ -21,9 +21,8 @@ Period = tuple[int, int, str]  # from, until, and the job's id
 
 
 class Others:
-    def __init__(self, cluster: Cluster, episodes: Sequence[Episode]) -> None:
+    def __init__(self, cluster: Cluster, jobs: Sequence[Job], episodes: Sequence[Episode]) -> None:
         self._cluster = cluster
-        jobs = list({episode.job.uid: episode.job for episode in episodes}.values())
         self._keepers: dict[str | None, list[Period]] = defaultdict(list)  # by ClusterQueue
         self._freed: dict[str | None, list[int]] = defaultdict(list)
         self._unready = sorted(period for episode in episodes for period in _unready(episode))
@@ -48,7 +47,7 @@ class Others:
         }
 
     def name_blockers(self, claim: Span, attempt: Attempt) -> None:
-        began, ended = claim.began_at, claim.ended_at or _NEVER
+        began, ended = claim.began_at, claim.ended_at or FOREVER
         if claim.why == "others_not_ready":
             first = bisect_left(self._unready, (began - self._longest_unready,))
             periods = self._unready[first : bisect_left(self._unready, (ended,))]

@@ -9,6 +9,7 @@ from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
 from waitlens.ingest.kubernetes.assembly.episodes import Episode
 from waitlens.ingest.kubernetes.objects import Notice, Object, Pod, earliest
 from waitlens.model.records import Span
+from waitlens.model.units import clock_seconds
 
 _USUAL_SECONDS = 5  # to make a sandbox and start a container
 
@@ -95,8 +96,7 @@ def _pulls(notices: list[Notice], ended: int) -> Iterator[_Phase]:
             until = earliest(*(one.first for one in done if one.first >= notice.first), ended) or ended
             yield _Phase(notice.first, until, "image", notice.message, notice)
         elif notice.reason == "Pulled" and (took := _PULL_TIME.search(notice.message)):
-            hours, minutes, seconds = (float(part or 0) for part in took.groups())
-            began = notice.first - round(hours * 3600 + minutes * 60 + seconds)
+            began = notice.first - round(clock_seconds(took.groups("")))
             if not any(one.reason == "Pulling" for one in notices):  # it expires first
                 yield _Phase(began, notice.first, "image", notice.message, notice)
         elif notice.reason == "SuccessfulAttachVolume":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster
-from waitlens.ingest.kubernetes.objects import Notice, Owner, Pod, Ref, earliest
+from waitlens.ingest.kubernetes.objects import Notice, Owner, Pod, Ref, earliest, made_up_uid
 
 
 def recalled_pods(cluster: Cluster) -> Iterator[Pod]:
@@ -34,7 +34,7 @@ def _recall(cluster: Cluster, owner: Owner, creation: Notice, name: str, deleted
     told = [first[reason].first for reason in ("Preempted", "Killing") if reason in first]
     pod = Pod(
         kind="Pod",
-        uid=(notices[0].parent and notices[0].parent.uid) or f"Pod/{owner.namespace}/{name}",
+        uid=(notices[0].parent and notices[0].parent.uid) or made_up_uid("Pod", owner.namespace, name),
         name=name,
         namespace=owner.namespace,
         created=creation.first,

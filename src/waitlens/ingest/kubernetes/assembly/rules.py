@@ -1,6 +1,5 @@
 """Stopped queues as outages, and the schedulers' behaviour as settings."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from operator import attrgetter, itemgetter
@@ -10,7 +9,7 @@ from waitlens.ingest.kubernetes import clauses
 from waitlens.ingest.kubernetes.assembly.cluster import Cluster, cite
 from waitlens.ingest.kubernetes.kinds import KAI_QUEUE, UNKNOWN_KIND
 from waitlens.ingest.kubernetes.objects import Config
-from waitlens.ingest.versions import versions
+from waitlens.ingest.versions import settings_of, versions
 from waitlens.model.records import Event, Outage, Setting
 
 _PASS_SECONDS = 10  # kube-scheduler's longest back-off for a pod that may fit again
@@ -37,15 +36,15 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     common = {"pass_seconds": _PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     common["keeps_line"] = False  # each of these schedulers goes on to the next pod or gang
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
-    yield from _settings("cluster", "", common | own)
+    yield from settings_of("cluster", "", common | own)
     sightings = [
-        (at, list(_settings("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden
+        (at, list(settings_of("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden
     ]
     yield from versions(sightings, attrgetter("key"))
     if cluster.unread:
-        yield from _settings("cluster", "", {"unread": max(cluster.unread, key=itemgetter(0))[1]})
+        yield from settings_of("cluster", "", {"unread": max(cluster.unread, key=itemgetter(0))[1]})
     for name, key, value in _unmodelled(cluster, uses_volcano):
-        yield from _settings("unmodelled", name, {key: value or None})
+        yield from settings_of("unmodelled", name, {key: value or None})
 
 
 def stopped_queues(cluster: Cluster) -> Iterator[Outage]:
@@ -102,7 +101,7 @@ def _kueue_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
     for quota in spec["quotas"]:
         if flavor := cluster.spec("ResourceFlavor", quota["flavor"]):
             values[f"flavor.{quota['flavor']}"] = clauses.of_labels(flavor["labels"])
-    return _settings("queue", config.name, values)
+    return settings_of("queue", config.name, values)
 
 
 def _volcano_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
@@ -117,15 +116,15 @@ def _volcano_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
         "reclaim": "any" if "reclaim" in actions else "never",
         "preempt_within": "lower" if "preempt" in actions else "never",
     }
-    return _settings("queue", config.name, values)
+    return settings_of("queue", config.name, values)
 
 
 def _kai_settings(_: Cluster, config: Config) -> Iterator[Setting]:
-    return _settings("queue", config.name, {"gang": True, "parent": config.spec["parent"]})
+    return settings_of("queue", config.name, {"gang": True, "parent": config.spec["parent"]})
 
 
 def _class_settings(_: Cluster, config: Config) -> Iterator[Setting]:
-    return _settings("qos", config.name, {"priority": config.spec["value"]})
+    return settings_of("qos", config.name, {"priority": config.spec["value"]})
 
 
 def _volcano_behaviour(cluster: Cluster) -> dict[str, object]:
@@ -166,9 +165,3 @@ def _unmodelled(cluster: Cluster, uses_volcano: bool) -> Iterator[tuple[str, str
             label = f"{kind} {config.namespace}{'/' if config.namespace else ''}{config.name}"
             name = "" if kind == "NodePool" else config.namespace or config.name
             yield from ((name, f"{label}: {key}", value) for key, value in look(config.spec).items())
-
-
-def _settings(scope: str, name: str, values: Mapping[str, object]) -> Iterator[Setting]:
-    for key, value in values.items():
-        if value is not None:
-            yield Setting(scope=scope, name=name, key=key, value=json.dumps(value))

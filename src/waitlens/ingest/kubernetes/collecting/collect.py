@@ -7,7 +7,7 @@ from waitlens.ingest.commands import Collection, Outcome, Wanted
 from waitlens.ingest.kubernetes.collecting.logs import Logs
 from waitlens.ingest.kubernetes.collecting.scrub import copy_scrubbed
 from waitlens.ingest.kubernetes.collecting.watch import watch
-from waitlens.ingest.kubernetes.kinds import CONFIG_MAPS, KINDS, Kind
+from waitlens.ingest.kubernetes.kinds import CONFIG_MAPS, KINDS, Kind, is_forbidden
 from waitlens.ingest.kubernetes.objects import Pod
 from waitlens.ingest.kubernetes.reading.exports import objects_in
 from waitlens.model.wording import listing
@@ -102,4 +102,4 @@ def _note(run: Collection, resource: str, outcome: Outcome) -> bool:
 
 
 def _is_forbidden(outcome: Outcome) -> bool:
-    return not outcome.ok and "forbidden" in outcome.stderr.lower()
+    return not outcome.ok and is_forbidden(outcome.stderr)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from waitlens.ingest.commands import Collection
+from waitlens.ingest.kubernetes.kinds import is_forbidden
 from waitlens.ingest.kubernetes.objects import Object, Pod
 from waitlens.ingest.kubernetes.reading.slim import slim
 from waitlens.ingest.kubernetes.reading.values import MALFORMED, Json
@@ -82,7 +83,7 @@ class Logs:
             return
         argv = ["kubectl", "logs", pod, "-n", namespace, "--timestamps", f"--limit-bytes={_LOG_BYTES}"]
         outcome = self._run.save(f"{namespace}_{pod}.log", [*argv, *self._options])
-        if outcome.hung or (not outcome.ok and "forbidden" in outcome.stderr.lower()):
+        if outcome.hung or (not outcome.ok and is_forbidden(outcome.stderr)):
             self._is_refused = True
             self._run.warnings.append(f"{outcome.error} Without pod logs, start-up times are unknown.")
 

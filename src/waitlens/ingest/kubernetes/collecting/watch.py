@@ -18,7 +18,7 @@ from typing import IO, Any, TextIO, cast
 from waitlens.ingest.commands import Collection, started
 from waitlens.ingest.kubernetes.collecting.logs import Logs
 from waitlens.ingest.kubernetes.collecting.scrub import scrubbed
-from waitlens.ingest.kubernetes.kinds import Kind
+from waitlens.ingest.kubernetes.kinds import Kind, is_forbidden
 from waitlens.ingest.kubernetes.reading.exports import STAMP_KEY, unpaged
 from waitlens.model import ceilings
 from waitlens.model.wording import listing
@@ -81,7 +81,7 @@ class _Watches:
             if self._stopping.is_set():
                 return
             # A server that has just restarted forbids everything until it has read its roles.
-            refusals = refusals + 1 if "forbidden" in error.lower() else 0
+            refusals = refusals + 1 if is_forbidden(error) else 0
             if refusals and (number == 1 or refusals > MOST_REFUSALS):
                 self._run.warnings.append(f"This account may list {kind.resource}, but not watch them.")
                 return

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from waitlens.ingest.kubernetes.kinds import UNKNOWN_KIND, kind_of
-from waitlens.ingest.kubernetes.objects import Change, Config, Notice, Object, Pod, Ref
+from waitlens.ingest.kubernetes.objects import Change, Config, Notice, Object, Pod, Ref, made_up_uid
 from waitlens.ingest.kubernetes.reading import configs, events, owners, pods
 from waitlens.ingest.kubernetes.reading.values import Json, Unreadable, dig, moment, text, whole
 
@@ -71,7 +71,7 @@ def _common(raw: Json, stamp: int | None, watched: bool) -> dict[str, Any]:
     at = stamp if exact and stamp else max(created or 0, deleted or 0, _last_written(raw))
     return {
         "kind": kind,
-        "uid": text(meta.get("uid")) or f"{kind}/{namespace}/{name}",
+        "uid": text(meta.get("uid")) or made_up_uid(kind, namespace, name),
         "name": name,
         "namespace": namespace,
         "created": created,

@@ -12,9 +12,10 @@ from waitlens.ingest.commands import Collection, Known, Wanted
 from waitlens.ingest.slurm.collect import periods
 from waitlens.ingest.slurm.collect.client import Client
 from waitlens.ingest.slurm.collect.configs import Configs
-from waitlens.ingest.slurm.collect.periods import DAY, Period
+from waitlens.ingest.slurm.collect.periods import Period
 from waitlens.ingest.slurm.site.exports import site_commands
 from waitlens.model.errors import UsageError, WaitlensError
+from waitlens.model.units import DAY
 from waitlens.model.wording import duration
 from waitlens.model.zones import zone_named
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from waitlens.ingest.slurm import durations
 from waitlens.ingest.slurm.collect.client import Client
 from waitlens.ingest.slurm.collect.numbers import number_of
-from waitlens.ingest.slurm.collect.periods import DAY
+from waitlens.model.units import DAY, HOUR
 
-_PURGE_UNITS = {"hour": 3600, "day": DAY, "month": 30 * DAY}
+_PURGE_UNITS = {"hour": HOUR, "day": DAY, "month": 30 * DAY}
 _USUAL_MEMORY = 300
 
 

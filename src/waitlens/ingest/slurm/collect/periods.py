@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from waitlens.model.units import DAY
+
 Period = tuple[int, int]
 
-DAY = 86_400
 FIRST_PERIOD = 7 * DAY
 _OVERLAP = 600  # accounting lags behind the controller
 _MEND_WITHIN = 30 * DAY  # older holes are taken to be deliberate

@@ -55,7 +55,7 @@ def _fields(text: str) -> Fields | None:
 
 def _head(source: Source) -> list[Fields]:
     """The first statements, or none if the text is not written like a configuration."""
-    lines = (line[:2000] for line in source.head.split("\n", 600)[:600])
+    lines = (line[:2000] for line in source.first_lines(600))
     found: list[Fields] = []
     strange = 0
     for _, _, fields in _statements(enumerate(lines)):
@@ -68,7 +68,7 @@ def _head(source: Source) -> list[Fields]:
 
 
 def _read_statements(source: Source, facts: Facts) -> Iterator[tuple[int, Fields]]:
-    """Counts every line as skipped; `_use` or `_refuse` then moves a statement out of that count."""
+    """Counts every line as skipped; the caller moves those that it uses or refuses."""
     for line, length, fields in _statements(source.lines()):
         facts.skipped += length
         if fields is None:
@@ -77,14 +77,8 @@ def _read_statements(source: Source, facts: Facts) -> Iterator[tuple[int, Fields
             yield line, fields
 
 
-def _use(facts: Facts) -> None:
-    facts.skipped -= 1
-    facts.used += 1
-
-
 def _refuse(facts: Facts, line: int, why: object) -> None:
-    facts.skipped -= 1
-    facts.reject(line, f"{why}. Mend the line, or load the output of scontrol show instead")
+    facts.reject_skipped(line, f"{why}. Mend the line, or load the output of scontrol show instead")
 
 
 def _kept(fields: Fields) -> Fields:
@@ -113,7 +107,7 @@ def _read_conf(source: Source, facts: Facts, via: int | None = None, within: tup
             _refuse(facts, via or line, f"in {source.name}, line {line}: {error}" if via else error)
             continue
         if kept:
-            _use(facts)
+            facts.use_skipped()
             statements.append((via or line, kept))
             facts.cluster = kept.get("clustername", "").lower() or facts.cluster
     note(facts, "conf", source.name, via, statements=statements, included=via is not None)
@@ -151,7 +145,7 @@ def _read_gres(source: Source, facts: Facts) -> None:
         except ValueError as error:
             _refuse(facts, line, error)
             continue
-        _use(facts)
+        facts.use_skipped()
         for node in nodes:
             gpus.setdefault(node, []).append(f"gpu:{fields.get('type', '')}:{count}")
             listing.add(node, line, {"gres": ",".join(gpus[node]), "cores": fields.get("cores", "")})
@@ -171,7 +165,7 @@ def _read_topology(source: Source, facts: Facts) -> None:
             # `scontrol show topology` lists the nodes of the upper switches too.
             if fields.get(f"{kind}name") and not plain(fields.get("switches", "")):
                 leaves.append((line, kind, fields[f"{kind}name"], hostlist.expand(fields.get("nodes", ""))))
-            _use(facts)
+            facts.use_skipped()
         except ValueError as error:
             _refuse(facts, line, error)
     listing = Listing("racks", "topology.conf")

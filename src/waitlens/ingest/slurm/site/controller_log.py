@@ -12,7 +12,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.notes import note
 from waitlens.ingest.slurm.site import log_jobs, log_site
-from waitlens.ingest.slurm.site.log_lines import Line, count_used, dated_lines, is_log
+from waitlens.ingest.slurm.site.log_lines import Line, dated_lines, is_log
 from waitlens.ingest.source import Source
 from waitlens.model.records import Event
 
@@ -43,10 +43,9 @@ def _read(source: Source, facts: Facts) -> None:
                 continue
             try:
                 found[1](Line(number, at), **found[0].groupdict())
-                count_used(facts)
+                facts.use_skipped()
             except ValueError as error:
-                facts.skipped -= 1
-                facts.reject(number, f"{error}. Copy the log again")
+                facts.reject_skipped(number, f"{error}. Copy the log again")
         jobs.finish(before=at)
     jobs.finish(before=inf)
     if jobs.booted:
@@ -70,7 +69,7 @@ def _add_boots(source: Source, booted: pl.DataFrame, facts: Facts) -> None:
 
 
 def _add_submissions(frame: pl.DataFrame, facts: Facts) -> None:
-    count_used(facts, frame.height)
+    facts.use_skipped(frame.height)
     frame = frame.select("line", "job_id", happened_at="at", value=pl.col("priority").cast(pl.Float64))
     facts.add_frame(Event, frame.with_columns(kind=pl.lit("submitted")))
     for line, job, at, _ in frame.filter(pl.col("value") == 0).iter_rows():

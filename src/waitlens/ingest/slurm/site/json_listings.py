@@ -13,6 +13,7 @@ from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.notes import Fields, words
 from waitlens.ingest.slurm.site import sacctmgr, scontrol
+from waitlens.ingest.slurm.tres import NO_VALUE
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
@@ -124,7 +125,6 @@ _QOS_FLAGS = {
     "PARTITION_MAXIMUM_NODE": "PartitionMaxNodes",
     "DENY_LIMIT": "DenyOnLimit",
 }
-_NO_VALUE = 0xFFFFFFFE  # and anything above it
 _PARENTS_SHARE = str(0x7FFFFFFF)
 
 
@@ -139,7 +139,7 @@ def _text(value: object) -> str:
         return _text(value.get("number")) if value.get("set") and not value.get("infinite") else ""
     if isinstance(value, float):
         return f"{value:f}"
-    return "" if value is None or (isinstance(value, int) and value >= _NO_VALUE) else str(value)
+    return "" if value is None or (isinstance(value, int) and value >= NO_VALUE) else str(value)
 
 
 def _fields(entry: dict[str, Any], paths: Mapping[str, str]) -> Fields:

@@ -4,16 +4,16 @@ import re
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.slurm import hostlist, tres
-from waitlens.ingest.slurm.notes import note, words
+from waitlens.ingest.slurm.notes import note
 from waitlens.ingest.slurm.site import parameters
 from waitlens.ingest.slurm.site.log_lines import Line, LineRule
 from waitlens.ingest.slurm.site.node_states import outage_state
-from waitlens.ingest.slurm.site.times import moment
+from waitlens.ingest.slurm.site.scontrol import reservation_in
 from waitlens.ingest.source import Source
 
 # The log's names that are not those of slurm.conf.
 _PARTITION_KEYS = {"share": "oversubscribe"}
-_INFINITE = "4294967295"
+_INFINITE = str(tres.NO_VALUE + 1)
 
 
 class SiteLines:
@@ -84,17 +84,8 @@ class SiteLines:
 
     def _reserved(self, line: Line, verb: str, name: str, rest: str) -> None:
         fields = dict(re.findall(r"(\w+)=(\S*)", rest))
-        began_at = moment(fields.get("start", ""), self._source)
-        if began_at is None:
-            raise ValueError("the reservation has no start time")
-        said = {
-            "began_at": began_at,
-            "ended_at": moment(fields.get("end", ""), self._source),
-            "nodes": hostlist.expand(fields.get("nodes", "")),
-            "cpus": tres.parse(fields.get("tres", "")).cpus,
-            "tenants": words(fields.get("accounts", "")),
-            "owners": words(fields.get("users", "")),
-        }
+        times = {f"{edge}time": fields.get(edge, "") for edge in ("start", "end")}
+        said = reservation_in({"nodes": ""} | fields | times, self._source)
         self._note(line, "reservation", name, origin="log", verb=verb, **said)
 
     def _unreserved(self, line: Line, name: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.site.log_lines import count_used, dated_lines, is_log
+from waitlens.ingest.slurm.site.log_lines import dated_lines, is_log
 from waitlens.ingest.source import Source
 from waitlens.model.records import Event
 
@@ -32,7 +32,7 @@ def _read(source: Source, facts: Facts) -> None:
         for line, at, host, text in frame.iter_rows():
             if not (script := _SCRIPT.search(text)):
                 continue
-            count_used(facts)
+            facts.use_skipped()
             where = host.partition(".")[0] if host else node
             nameless |= where is None
             kind = _KINDS[script[1]]

@@ -18,17 +18,25 @@ from waitlens.ingest.source import Source
 # Hands each row, with its line, to a function that may raise ValueError. Returns the columns.
 Rows = Callable[[Callable[[int | None, Fields], bool]], Collection[str]]
 
-LIMITS = frozenset(
-    {"grptres", "grpjobs", "maxtres", "maxtrespernode", "maxwall", "maxjobs"}
-    | {"maxtrespu", "maxjobspu", "maxtrespa", "maxjobspa"}
-    | {"grptresmins", "grptresrunmins", "grpwall", "maxtresmins", "maxtresrunminspu", "maxtresrunminspa"}
-)
+# What shares each limit's amount, and what is set against it.
+LIMITS = {
+    **dict.fromkeys(("grptres", "grpjobs"), ("group", "level")),
+    **dict.fromkeys(("maxtrespa", "maxjobspa"), ("tenant", "level")),
+    **dict.fromkeys(("maxtrespu", "maxjobspu", "maxjobs"), ("owner", "level")),
+    **dict.fromkeys(("maxtres", "maxwall"), ("job", "level")),
+    "maxtrespernode": ("node", "level"),
+    "grptresrunmins": ("group", "remaining"),
+    "maxtresrunminspa": ("tenant", "remaining"),
+    "maxtresrunminspu": ("owner", "remaining"),
+    "maxtresmins": ("job", "remaining"),
+    **dict.fromkeys(("grptresmins", "grpwall"), ("group", "spent")),
+}
 # Caps on submission are left out: they refuse a job, and never make one wait.
 UNMODELLED = (
     *("GrpJobsAccrue", "MaxJobsAccrue", "MaxJobsAccruePU", "MaxJobsAccruePA"),  # only as Attempt.ages
     *("MinTRES", "MinPrioThres", "UsageThres", "UsageFactor", "LimitFactor"),
 )
-_RULES = LIMITS | {name.lower() for name in UNMODELLED} | {"priority"}
+_RULES = frozenset({*LIMITS, *map(str.lower, UNMODELLED), "priority"})
 _QOS = _RULES | {"gracetime", "preempt", "preemptmode", "preemptexempttime", "flags"}
 _ASSOCIATION = _RULES | {"id", "parentname", "share", "qos"}
 

@@ -110,23 +110,27 @@ def read_partitions(entries: Entries, source: Source, facts: Facts) -> None:
     states.save(facts)
 
 
+def reservation_in(fields: Fields, source: Source) -> dict[str, object]:
+    """For a note. Raises ValueError or KeyError."""
+    began_at = moment(fields["starttime"], source)
+    if began_at is None:
+        raise ValueError("the reservation has no start time")
+    return {
+        "began_at": began_at,
+        "ended_at": moment(fields["endtime"], source),
+        "nodes": hostlist.expand(fields["nodes"]),
+        "cpus": tres.parse(fields.get("tres", "")).cpus,
+        "tenants": words(plain(fields.get("accounts", ""))),
+        "owners": words(plain(fields.get("users", ""))),
+    }
+
+
 def read_reservations(entries: Entries, source: Source, facts: Facts) -> None:
     names = []
 
     def use(line: int | None, fields: Fields) -> None:
         names.append(fields["reservationname"])
-        began_at = moment(fields["starttime"], source)
-        if began_at is None:
-            raise ValueError("the reservation has no StartTime")
-        said = {
-            "began_at": began_at,
-            "ended_at": moment(fields["endtime"], source),
-            "nodes": hostlist.expand(fields["nodes"]),
-            "cpus": tres.parse(fields.get("tres", "")).cpus,
-            "flags": words(fields.get("flags", "")),
-            "tenants": words(plain(fields.get("accounts", ""))),
-            "owners": words(plain(fields.get("users", ""))),
-        }
+        said = reservation_in(fields, source) | {"flags": words(fields.get("flags", ""))}
         note(facts, "reservation", fields["reservationname"], line, origin="scontrol", **said)
 
     entries(source, facts, use)
@@ -144,7 +148,7 @@ def _read_licenses(source: Source, facts: Facts) -> None:
 
     _each_block(source, facts, "LicenseName", use)
     if _NO_LICENSES in source.head:
-        facts.skipped, facts.used = facts.skipped - 1, facts.used + 1
+        facts.use_skipped()
     listing.save(facts)
 
 

@@ -38,7 +38,7 @@ def _table(source: Source) -> table.Table | None:
 
 
 def _is_sinfo(source: Source) -> bool:
-    rows = [line[:2000] for line in source.head.split("\n", 5)[:5] if line.strip()]
+    rows = [line[:2000] for line in source.first_lines(5) if line.strip()]
     return bool(_table(source) or (rows and all(map(_BARE_ROW.fullmatch, rows))))
 
 
@@ -100,7 +100,7 @@ def _whole_gres(text: str) -> str:
 
 def _read_sdiag(source: Source, facts: Facts) -> None:
     """Its counters describe the controller's load since midnight, and explain no single wait."""
-    facts.used, facts.skipped = 1, sum(1 for _ in source.lines()) - 1
+    facts.used, facts.skipped = 1, source.count_lines() - 1
     if taken := _SDIAG.search(source.head):
         facts.saw(int(taken[2]))
 

@@ -40,6 +40,7 @@ COLUMNS = {
     "priority": "Priority",
     "shares": "Share",
 }
+TITLES = {title.lower(): title for title in COLUMNS.values()}
 _KINDS = {"QOS": "qos", "Associations": "assoc"}
 _ASSIGNMENT = re.compile(r"`?(\w+)`? ?= ?(?:'([^']*)'|(-?\d+|NULL)\b)")
 # A list of resources is set once for each row that changes: grp_tres = if (id_assoc=9, '1001=6', grp_tres)

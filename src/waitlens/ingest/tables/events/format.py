@@ -5,7 +5,7 @@ from typing import Any, get_args, get_type_hints
 
 from waitlens.model import placement
 from waitlens.model.causes import SEGMENT_OF, WAIT_CAUSES
-from waitlens.model.vocabulary import COVERAGE
+from waitlens.model.vocabulary import COVERAGE, END_STATES
 
 Happening = dict[str, Any]
 
@@ -45,7 +45,7 @@ RULE = (
 )
 RESERVATION = "tenants owners maintenance automatic flexible"
 
-_PREPARATIONS = tuple(cause for cause, segment in SEGMENT_OF.items() if segment == "preparation")
+PREPARATIONS = tuple(cause for cause, segment in SEGMENT_OF.items() if segment == "preparation")
 
 
 @dataclass(frozen=True)
@@ -90,15 +90,15 @@ JOB_KINDS = {
     "unblocked": _of_job(),
     "bound": _of_job(SIZE, required="node"),
     "allocated": _of_job(f"node_names {SIZE} gpu_model flavors backfilled"),
-    "preparing": _of_job("until", required="cause", cause=_PREPARATIONS),
-    "prepared": _of_job(required="cause", cause=_PREPARATIONS),
+    "preparing": _of_job("until", required="cause", cause=PREPARATIONS),
+    "prepared": _of_job(required="cause", cause=PREPARATIONS),
     "process_started": _of_job(),
     "first_step": _of_job(),
     "checkpoint": _of_job(),
     "suspended": _of_job(),
     "resumed": _of_job(),
     "preempted": _of_job("other_job"),
-    "ended": _of_job("reason other_job", state=("completed", "failed", "timeout", "preempted", "cancelled")),
+    "ended": _of_job("reason other_job", state=END_STATES),
     "released": _of_job("node"),
     "requeued": _of_job(f"{REQUEST} begin_at"),
     "cancelled": _of_job(),

@@ -17,7 +17,7 @@ from waitlens.ingest.tables import vocabulary
 from waitlens.ingest.tables.columns import key_of
 from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, Happening, kind_name
 from waitlens.ingest.tables.events.translation import is_foreign
-from waitlens.ingest.tables.handover import JOB_NOTE, add_site_event, cover_from, doubt_reasons
+from waitlens.ingest.tables.handover import JOB_NOTE, add_site_event, doubt_reasons
 from waitlens.ingest.tables.map_file import UserMap, load_map
 from waitlens.model.records import Note
 
@@ -42,11 +42,7 @@ def _object(text: str) -> dict[str, Any]:
 
 def _claims_lines(source: Source) -> bool:
     """A log with other keys or kinds of event is a table, in a platform's own words."""
-    events = [
-        fields
-        for fields in map(_object, (source.head, *source.head.split("\n", 200)[:200]))
-        if "event" in fields
-    ]
+    events = [fields for fields in map(_object, (source.head, *source.first_lines(200))) if "event" in fields]
     kinds = {kind_name(fields["event"]) for fields in events}
     return any(
         (kind := KINDS.get(kind_name(fields["event"])))
@@ -131,7 +127,7 @@ def _note_period(event: Happening, facts: Facts) -> None:
     kind = event["event"]
     if kind in JOB_KINDS or kind in ("export", "node_down", "node_up"):  # a rule may be dated ahead
         facts.saw(event["time"])
-        cover_from(facts, event.get("since") or event["time"])
+        facts.cover_from(event.get("since") or event["time"])
     if kind == "export":
         facts.saw_clock(event["time"])
         facts.cluster = event.get("cluster", facts.cluster)

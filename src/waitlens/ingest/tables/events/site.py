@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from waitlens.ingest.tables.events.format import NODE, RESERVATION, RULE, Happening
 from waitlens.ingest.tables.events.passes import as_recorded, origin
-from waitlens.ingest.versions import says_the_same
+from waitlens.ingest.versions import says_the_same, setting_identity
 from waitlens.model.records import Dated, Event, Limit, Node, Outage, Record, Reservation, Setting
 
 D = TypeVar("D", bound=Dated)
@@ -21,9 +21,7 @@ def site_records(events: list[Happening]) -> Iterator[Record]:
 
     yield from _nodes(of("node", "node_removed"))
     yield from _versions(of("rule", "rule_removed"), "rule", _limit, _limit_identity)
-    yield from _versions(
-        of("setting"), "key", _setting, lambda setting: (setting.scope, setting.name, setting.key)
-    )
+    yield from _versions(of("setting"), "key", _setting, setting_identity)
     yield from _outages(of("node_down", "node_up", "queue_stopped", "queue_started"))
     yield from _reservations(of("reservation", "reservation_removed"))
     yield from (

@@ -9,8 +9,9 @@ import polars as pl
 
 from waitlens.ingest.facts import Doubt, Facts
 from waitlens.ingest.tables import vocabulary
-from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, kind_name
+from waitlens.ingest.tables.events.format import JOB_KINDS, KINDS, PREPARATIONS, kind_name
 from waitlens.ingest.tables.map_file import UserMap
+from waitlens.model.vocabulary import END_STATES
 from waitlens.model.wording import listing
 
 Meanings = dict[str, str | None]  # by word
@@ -18,8 +19,6 @@ Meanings = dict[str, str | None]  # by word
 _CHANGE = re.compile(
     r"(?i)^(?:.*?(?:from |[:：从由]))?\s*(\S.*?)\s*(?:-+>|=>|→| to |[调改变]整?[为到至]|提升[为到至])\s*(\S.*?)\s*$"
 )
-_PREPARATIONS = ("image", "data", "permission", "environment")
-_ENDS = ("completed", "failed", "timeout", "preempted", "cancelled")
 _FEW_DETAILS = 200
 _NARROWER_HERE = {"bound", "blocked", "preparing"}  # kinds that need fields which a platform's log lacks
 _NEARLY_ALL = 0.9
@@ -115,7 +114,7 @@ def _shown_by(details: list[str | None]) -> str | None:
     tests: dict[str, Callable[[str], object]] = {
         "priority_changed": changes_priority,
         "skipped": vocabulary.cause_of,
-        "ended": lambda detail: vocabulary.state_of(detail) in _ENDS,
+        "ended": lambda detail: vocabulary.state_of(detail) in END_STATES,
     }
     shown = (
         meaning
@@ -164,7 +163,7 @@ def translated(row: dict[str, Any], meaning: str, user: UserMap) -> Iterator[dic
     word, text, nodes = row["event"], row.get("detail") or row.get("reason"), row.pop("nodes_named") or []
     event = {name: value for name, value in row.items() if value is not None} | {"event": meaning}
     stage = meaning.removesuffix("_ready")
-    if stage in _PREPARATIONS:
+    if stage in PREPARATIONS:
         event |= {"event": "preparing" if stage == meaning else "prepared", "cause": stage}
     elif meaning in ("node_down", "skipped") and text:
         event = {"reason": text} | event | {"detail": row.get("detail") if row.get("reason") else None}
@@ -174,7 +173,7 @@ def translated(row: dict[str, Any], meaning: str, user: UserMap) -> Iterator[dic
         stated = (
             user["states"].get(each.lower()) or vocabulary.state_of(each) for each in (text, word) if each
         )
-        event.setdefault("state", next((state for state in stated if state in _ENDS), None))
+        event.setdefault("state", next((state for state in stated if state in END_STATES), None))
     elif meaning == "priority_changed" and "priority" not in event:
         event |= _priorities(text or "", user["priorities"])
     if meaning == "skipped" and not text:

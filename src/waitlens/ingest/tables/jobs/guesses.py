@@ -9,7 +9,7 @@ from itertools import pairwise
 import polars as pl
 
 from waitlens.ingest import written_times
-from waitlens.ingest.tables.columns import Column, holds_ids, holds_times, holds_words
+from waitlens.ingest.tables.columns import SEPARATORS, Column, holds_ids, holds_times, holds_words
 from waitlens.ingest.tables.mapping import Mapping, unused
 from waitlens.ingest.tables.names import mentions
 from waitlens.model.units import HOUR
@@ -48,7 +48,7 @@ def _id(_mapping: Mapping, free: list[Column]) -> Mapping:
 def _nodes(mapping: Mapping, free: list[Column]) -> Mapping:
     """The column that counts each job's hosts."""
     hosts = mapping["node_names"].cells if "node_names" in mapping else ()
-    counts = {row: str(len(re.split("[;,|、]", cell))) for row, cell in enumerate(hosts) if cell}
+    counts = {row: str(len(re.split(f"[{SEPARATORS}]", cell))) for row, cell in enumerate(hosts) if cell}
     if len(set(counts.values())) < 3:
         return {}
     return _first("nodes", (each for each in free if all(each.cells[row] == counts[row] for row in counts)))

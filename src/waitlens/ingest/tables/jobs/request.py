@@ -5,10 +5,8 @@ import re
 import polars as pl
 
 from waitlens.ingest.distinct import derived, each_distinct
-from waitlens.ingest.facts import Doubt
 from waitlens.ingest.slurm import hostlist
-from waitlens.ingest.tables.columns import phrase_of
-from waitlens.ingest.tables.mapping import unused
+from waitlens.ingest.tables.columns import SEPARATORS, phrase_of
 from waitlens.ingest.tables.quantities import SHARES
 from waitlens.ingest.tables.shapes import MODEL, USUAL_NODE, Shape, shape_of
 from waitlens.ingest.tables.table import Table, without
@@ -79,10 +77,7 @@ def node_lists(table: Table, name: str) -> pl.Series:
     def expanded(text: str) -> list[str] | None:
         if text.startswith("["):  # a list as Python or JSON prints it
             text = text.strip("[]").replace("'", "").replace('"', "")
-        return (
-            list(dict.fromkeys(hostlist.expand(text.translate(str.maketrans(";|、，；\n", ",,,,,,")))))
-            or None
-        )
+        return list(dict.fromkeys(hostlist.expand(re.sub(f"[{SEPARATORS}\n]", ",", text)))) or None
 
     hostlist.spend_on_repeats(table.text(name).rename("list").value_counts().iter_rows())
     return each_distinct(table.text(name), expanded, pl.List(pl.String))
@@ -142,8 +137,5 @@ def _means_none(table: Table, gpus: pl.Series) -> pl.Series:
         is_empty &= ~unread
     if not gpus.count():
         said = "No column gives the jobs' GPUs, so they are unknown, unless the cluster's nodes have none."
-        if any(column.title for column in unused(table.header.columns, table.mapping)):
-            table.facts.doubts.append(Doubt(said, "jobs", {"gpus": None, "resources_per_node": None}))
-        else:
-            table.facts.remarks.append(said)
+        table.lacks(said, "jobs", "gpus", "resources_per_node")
     return is_empty

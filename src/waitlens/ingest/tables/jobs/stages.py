@@ -5,6 +5,7 @@ import polars as pl
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.tables.table import Table
 from waitlens.model.records import Event, Span
+from waitlens.model.units import FOREVER
 
 _PREPARATIONS = ("image", "data")
 COLUMNS = (
@@ -63,8 +64,7 @@ def with_gates(jobs: pl.DataFrame) -> pl.DataFrame:
     """Without a time of eligibility, a job waited for its parents if they are all here and it started after them."""
     if not jobs["depends_on"].count():
         return jobs
-    never = 2**62
-    ends = jobs.select("submitted_at", parent="job_id", parent_end=pl.col("ended_at").fill_null(never))
+    ends = jobs.select("submitted_at", parent="job_id", parent_end=pl.col("ended_at").fill_null(FOREVER))
     freed = (
         jobs.select("line", parent="depends_on")
         .explode("parent")
@@ -85,7 +85,7 @@ def with_gates(jobs: pl.DataFrame) -> pl.DataFrame:
     return (
         jobs.join(freed, "line", "left", maintain_order="left")
         .with_columns(
-            eligible_at=pl.when(waited & (freed_at < never)).then(freed_at).otherwise("eligible_at"),
+            eligible_at=pl.when(waited & (freed_at < FOREVER)).then(freed_at).otherwise("eligible_at"),
             gate_cause=pl.when(is_gated).then(pl.lit("dependency")),
         )
         .drop("freed_at")

@@ -10,7 +10,7 @@ import polars as pl
 from waitlens.ingest.distinct import each_distinct
 from waitlens.ingest.facts import Doubt
 from waitlens.ingest.tables import vocabulary
-from waitlens.ingest.tables.columns import key_of
+from waitlens.ingest.tables.columns import SEPARATORS, key_of
 from waitlens.ingest.tables.handover import add_attempts, add_pool, doubt_reasons
 from waitlens.ingest.tables.jobs import stages
 from waitlens.ingest.tables.jobs.priorities import read_priorities
@@ -23,6 +23,7 @@ from waitlens.ingest.tables.table import Table, without
 from waitlens.ingest.tables.time_columns import read_times
 from waitlens.ingest.tables.usage.table import percents
 from waitlens.model.records import Sample
+from waitlens.model.vocabulary import OPEN_STATES
 from waitlens.model.wording import count, listing
 
 _LABELS = ("name", "tenant", "owner", "project", "job_type", "queue", "qos", "reason", "approver")
@@ -31,7 +32,6 @@ _NEEDED = (
     {"started_at", "wait_seconds", "run_seconds"},
     {"job_id", "name", "gpus", "cpus", "nodes", "resources"},
 )
-_UNFINISHED = ["pending", "running", "suspended"]
 _NO_LIMIT = 2**31 - 1  # from here on, how programs write "unlimited"
 
 
@@ -158,7 +158,7 @@ def _policy_inputs(table: Table) -> dict[str, pl.Series]:
     for name, read, what in (("value", value, "a number"), ("interruptible", flags, "yes or no")):
         table.unreadable(name, read.is_null() & table.text(name).is_not_null(), what, essential=False)
     parents = table.label("depends_on").str.replace_all(r"\bafter\w*:|\(\w+\)|:", " ")
-    parents = parents.str.extract_all(r"""[^,;|、，；\s\[\]'"]+(\[\d+\])?""")
+    parents = parents.str.extract_all(rf"""[^{SEPARATORS}\s\[\]'"]+(\[\d+\])?""")
     return {
         "value": value,
         "interruptible": flags,
@@ -196,15 +196,13 @@ def _refuse_impossible(table: Table, columns: dict[str, pl.Series]) -> None:
     rounded = columns["job_id"].str.contains(r"^\d[.,]\d{1,5}E\+\d+$")
     table.refuse(rounded, "A spreadsheet has rounded its id. Export again, with the id column as text.")
     table.refuse(started < submitted, "It starts before it was submitted. Check the zones of both columns.")
-    table.refuse(
-        ended < started.fill_null(submitted), "It ends before it began. Check the zones of both columns."
-    )
+    table.refuse_backwards(started.fill_null(submitted), ended)
 
 
 def _with_outcome(jobs: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     """Make the state and the times agree. The times win, except over a waiting job's forecast start."""
     state, started, ended, run = map(pl.col, ("state", "started_at", "ended_at", "run_seconds"))
-    unfinished = state.is_in(_UNFINISHED).fill_null(False)
+    unfinished = state.is_in(OPEN_STATES).fill_null(False)
     finished = state.is_not_null() & ~unfinished
     is_forecast = state.eq_missing("pending") & ended.is_null()
     jobs = jobs.with_columns(started_at=pl.when(~is_forecast).then(started))

@@ -13,7 +13,6 @@ from typing import Any
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
-from waitlens.ingest.tables.handover import cover_from
 from waitlens.ingest.tables.pbs.lives import NOTE, Entry, records_of
 from waitlens.ingest.tables.pbs.request import request_of
 from waitlens.model.records import Note
@@ -32,14 +31,14 @@ _ZONE_STEP, _WRITING, _FARTHEST_ZONE = 900, 120, 14 * 3600
 
 
 def _claims(source: Source) -> bool:
-    return any(map(_RECORD.match, source.head.split("\n", 5)[:5]))
+    return any(map(_RECORD.match, source.first_lines(5)))
 
 
 def _read(source: Source, facts: Facts) -> None:
     open_jobs: dict[str, list[Entry]] = defaultdict(list)
     for entry in _timed(source, _entries(source, facts)):
         facts.saw(entry["at"])
-        cover_from(facts, entry.get("job", {}).get("submitted_at", entry["at"]))
+        facts.cover_from(entry.get("job", {}).get("submitted_at", entry["at"]))
         facts.provides.add("jobs")
         entries = open_jobs[entry["id"]]
         entries.append(entry)

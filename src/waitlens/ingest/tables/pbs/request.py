@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from waitlens.ingest.tables.quantities import MEGABYTES, with_units
+from waitlens.model.units import clock_seconds
 
 Member = tuple[str, int, int, int]  # its node, GPUs, CPUs and megabytes
 
@@ -45,7 +46,6 @@ def _asked(listed: tuple[tuple[str, str], ...]) -> tuple[dict[str, Any], list[di
     nodes = sum(chunk["count"] for chunk in chunks)
     cpus = max(sums["cpus"], whole.get("cpus", 0))
     per_cpu = round(with_units(asked.get("pmem", ""), MEGABYTES) or 0)
-    clock = reversed(re.findall(r"(?:^|:)(\d+)", asked.get("walltime", "")))
     hosts = [re.search(r"^(?!\d+(?::|$))([\w.-]+)(?::|$)|\b(?:host|vnode)=([\w.-]+)", spec) for spec in specs]
     is_unequal = len({tuple(chunk[name] for name in _SIZES) for chunk in chunks}) > 1
     return {
@@ -57,8 +57,7 @@ def _asked(listed: tuple[tuple[str, str], ...]) -> tuple[dict[str, Any], list[di
         "requires": ["|".join(f"node={host[1] or host[2]}" for host in hosts if host)]
         if hosts and all(hosts)
         else None,
-        "time_limit": sum(int(n) * size for n, size in zip(clock, (1, 60, 3600, 86_400), strict=False))
-        or None,
+        "time_limit": int(clock_seconds(re.findall(r"(?:^|:)(\d+)", asked.get("walltime", "")))) or None,
         "exclusive": "excl" in asked.get("place", ""),
         "members_share_nodes": "select" in asked and "scatter" not in asked.get("place", ""),
     }, chunks

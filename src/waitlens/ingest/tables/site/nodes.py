@@ -9,9 +9,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from waitlens.ingest.facts import Doubt
-from waitlens.ingest.tables.columns import Column, holds_words, key_of
-from waitlens.ingest.tables.handover import add_site_event, cover_from
+from waitlens.ingest.tables.columns import SEPARATORS, Column, holds_words, key_of
+from waitlens.ingest.tables.handover import add_site_event
 from waitlens.ingest.tables.jobs.request import gpu_models, node_lists, shapes_in
 from waitlens.ingest.tables.map_file import UserMap
 from waitlens.ingest.tables.mapping import Mapping, unused
@@ -68,7 +67,9 @@ def read_nodes(table: Table, _user: UserMap) -> None:
         "gpu_model": gpu_models(table),
         "rack": table.label("rack"),
         "group": table.label("group"),
-        "queues": table.label("queues").str.extract_all(r"""[^,;|、，；\s\[\]'"][^,;|、，；\[\]'"]*"""),
+        "queues": table.label("queues").str.extract_all(
+            rf"""[^{SEPARATORS}\s\[\]'"][^{SEPARATORS}\[\]'"]*"""
+        ),
         **{name: table.words(name) for name in ("features", "taints")},
     }
     if "gpus" in table.mapping:
@@ -88,11 +89,7 @@ def read_nodes(table: Table, _user: UserMap) -> None:
     table.facts.used += rows.height
     table.describe("nodes")
     if "gpus" not in table.mapping:
-        said = "No column counts GPUs, so these nodes have none."
-        if unused(table.header.columns, table.mapping):
-            table.facts.doubts.append(Doubt(said, "nodes", {"gpus": None}))
-        else:
-            table.facts.remarks.append(said)
+        table.lacks("No column counts GPUs, so these nodes have none.", "nodes", "gpus")
     if rows.height:
         table.facts.provides.add("nodes")
 
@@ -115,13 +112,13 @@ def read_outages(table: Table, user: UserMap) -> None:
     is_unread = nodes.is_null() & (table.text("node").is_not_null() | table.text("queue").is_null())
     table.refuse(is_unread, "It names no node or queue that can be read. Mend it, or remove the row.")
     table.refuse(began.is_null() | table.lost("ended_at"), "It lacks a time. Fill it in, or remove the row.")
-    table.refuse(until < began, "It ends before it began. Check the zones of both columns.")
+    table.refuse_backwards(began, until)
     labels = {name: table.label(name) for name in ("queue", "reason", "actor")}
     rows = table.sound_rows(pl.DataFrame({"time": began, "until": until, "node": nodes, **labels}))
     for row in rows.explode("node").iter_rows(named=True):
         what = {"event": "node_down", "queue": None} if row["node"] else {"event": "queue_stopped"}
         add_site_event(table.facts, row.pop("line"), row | what)
-        cover_from(table.facts, row["time"])
+        table.facts.cover_from(row["time"])
         table.facts.provides.add("outages")
     table.facts.used += rows.height
     table.describe("outages")

@@ -12,6 +12,7 @@ import polars as pl
 
 from waitlens.ingest.distinct import each_distinct
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import without_comments
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.ingest.tables.usage.runs import Runs
@@ -131,15 +132,7 @@ def _from_text(source: Source, facts: Facts, runs: Runs) -> Iterator[pl.DataFram
 
     other, kind = {"series": _OTHER_METRIC, "scale": 0}, pl.Struct({"series": pl.Int64, "scale": pl.Int64})
     for first, block in source.blocks():
-        lines = (
-            pl.Series([block.removesuffix("\n")])
-            .str.split("\n")
-            .explode()
-            .to_frame("text")
-            .with_row_index("line", first)
-        )
-        rows = lines.filter(~pl.col("text").str.contains(r"^\s*(#|$)"))
-        facts.skipped += lines.height - rows.height
+        rows = without_comments(first, block, "#", facts)
         rows = rows.select("line", pl.col("text").str.extract_groups(_LINE)).unnest("text")
         for line in rows.filter(pl.col("name").is_null())["line"]:
             facts.reject(

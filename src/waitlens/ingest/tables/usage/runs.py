@@ -6,7 +6,6 @@ Each hour of each series is merged by itself, so the result does not depend on h
 import polars as pl
 
 from waitlens.ingest.facts import Facts
-from waitlens.ingest.tables.handover import cover_from
 from waitlens.model.records import IDLE_BELOW, SHORTEST_IDLE, Sample
 from waitlens.model.units import HOUR
 
@@ -68,7 +67,7 @@ class Runs:
             samples = _samples(done)
             self._facts.add_frame(Sample, samples.hstack(names[samples["series"]]).drop("series"))
             first, last = done.select(first=_at.min(), last=_at.max()).row(0)
-            cover_from(self._facts, first)
+            self._facts.cover_from(first)
             self._facts.saw(last)
 
 

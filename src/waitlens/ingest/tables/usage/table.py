@@ -62,9 +62,7 @@ def read_usage(source: Source, header: Header, mapping: Mapping, facts: Facts, u
         is_span = {"began_at", "ended_at"} <= times.keys()
         if is_span:
             ends = times["ended_at"].fill_null(source.options.as_of or times["began_at"])
-            table.refuse(
-                ends < times["began_at"], "It ends before it began. Check the zones of both columns."
-            )
+            table.refuse_backwards(times["began_at"], ends)
             columns |= {"began_at": times["began_at"], "ended_at": ends}
         elif names:
             columns["at"] = times[names[0]]

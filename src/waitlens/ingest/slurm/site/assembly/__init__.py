@@ -20,7 +20,7 @@ from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import LATEST, SAME_EXPORT_SECONDS, History
 from waitlens.ingest.slurm.site.assembly.holds import holds
 from waitlens.ingest.slurm.site.assembly.sites import Sites
-from waitlens.ingest.versions import versions
+from waitlens.ingest.versions import setting_identity, versions
 from waitlens.model.records import Limit, Node, Record, Setting
 from waitlens.model.wording import listing
 
@@ -110,7 +110,7 @@ def _settings(history: History, rules: Rules) -> list[Setting]:
 
     general = ((time, at(time)) for time in rules.moments("config", "racks", "partitions", "qos"))
     shares = ((time, shares_at(time)) for time in history.changes("assoc"))
-    return versions(general, settings.identity) + versions(shares, settings.identity)
+    return versions(general, setting_identity) + versions(shares, setting_identity)
 
 
 def _with_ageing(archive: Archive, config: Config, found: list[Setting]) -> list[Setting]:

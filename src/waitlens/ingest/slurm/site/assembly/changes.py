@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from waitlens.ingest.slurm import durations, hostlist, tres
-from waitlens.ingest.slurm.notes import Fields, words
+from waitlens.ingest.slurm.notes import Fields, is_of, words
 from waitlens.ingest.slurm.site.assembly.accounts import without_inherited
 from waitlens.ingest.slurm.site.assembly.history import LATEST, Entry, History, Table
-from waitlens.ingest.slurm.site.transactions import COLUMNS
+from waitlens.ingest.slurm.site.transactions import TITLES
 from waitlens.model.records import Event, Note
 
-_NEVER_SET = dict.fromkeys((title.lower() for title in COLUMNS.values() if title != "Share"), "")
-_TITLES = {title.lower(): title for title in COLUMNS.values()}
+_NEVER_SET = {field: "" for field in TITLES if field != "share"}
 _NO_LIMITS = {
     "priority",
     "share",
@@ -43,14 +42,14 @@ def _transactions(notes: Iterable[Note], cluster: str | None) -> list[tuple[Note
     found = {}
     for note in notes:
         body = json.loads(note.body)
-        if body.pop("cluster") in (None, "", cluster) or not cluster:
+        if is_of(body.pop("cluster"), cluster):
             found[note.key, json.dumps(body)] = note, body
     return list(found.values())
 
 
 def _as_ordered(fields: Fields, user: str) -> str:
     """As sacctmgr would take it, to which -1 is no limit."""
-    said = [f"{_TITLES[field]}={value or -1}" for field, value in fields.items()]
+    said = [f"{TITLES[field]}={value or -1}" for field, value in fields.items()]
     return " ".join([f"User={user}", *said] if user else said)
 
 

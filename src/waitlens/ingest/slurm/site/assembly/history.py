@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 
-from waitlens.ingest.slurm.notes import Fields
+from waitlens.ingest.slurm.notes import Fields, is_of
 from waitlens.model.records import Note
 
 LATEST = 2**62  # a time after every listing
@@ -72,7 +72,7 @@ class History:
     def add_listings(self, notes: Iterable[Note], cluster: str | None) -> None:
         for note in notes:
             body = json.loads(note.body)
-            if cluster is None or body["cluster"] in (None, cluster):
+            if is_of(body["cluster"], cluster):
                 rows = body["rows"].items()
                 table = {name: Entry(fields, note.source_id, body["lines"][name]) for name, fields in rows}
                 self.add(note.kind, note.key, note.observed_at or 0, table)

@@ -12,31 +12,19 @@ from waitlens.ingest.slurm.site.assembly.accounts import INHERITED, SHARED, Acco
 from waitlens.ingest.slurm.site.assembly.config import Config
 from waitlens.ingest.slurm.site.assembly.history import Entry, Table
 from waitlens.ingest.slurm.site.parameters import number
-from waitlens.ingest.slurm.site.sacctmgr import association_key
+from waitlens.ingest.slurm.site.sacctmgr import LIMITS, association_key
 from waitlens.ingest.slurm.tres import BILLING, resource_of
 from waitlens.model import ceilings
 from waitlens.model.records import Limit
+from waitlens.model.units import DAY
 
 # For each limit, the first of these levels that sets it wins, even if a later one is smaller.
 _OVERRIDING_QOS, _PARTITION_QOS, _JOB_QOS, _EXEMPTION, _USER, _ACCOUNT = range(6)
-# What shares each limit's amount, and what is set against it.
-_FIELDS = {
-    **dict.fromkeys(("grptres", "grpjobs"), ("group", "level")),
-    **dict.fromkeys(("maxtrespa", "maxjobspa"), ("tenant", "level")),
-    **dict.fromkeys(("maxtrespu", "maxjobspu", "maxjobs"), ("owner", "level")),
-    **dict.fromkeys(("maxtres", "maxwall"), ("job", "level")),
-    "maxtrespernode": ("node", "level"),
-    "grptresrunmins": ("group", "remaining"),
-    "maxtresrunminspa": ("tenant", "remaining"),
-    "maxtresrunminspu": ("owner", "remaining"),
-    "maxtresmins": ("job", "remaining"),
-    **dict.fromkeys(("grptresmins", "grpwall"), ("group", "spent")),
-}
-TRES_FIELDS = tuple(field for field in _FIELDS if "tres" in field)
-_INHERITED = tuple(field for field in INHERITED if field in _FIELDS)
+TRES_FIELDS = tuple(field for field in LIMITS if "tres" in field)
+_INHERITED = tuple(field for field in INHERITED if field in LIMITS)
 # A QOS flag lifts the partition's bound, which leaves only Slurm's own.
 _LIFTED = {
-    "partitiontimelimit": ("seconds", 365 * 86_400),
+    "partitiontimelimit": ("seconds", 365 * DAY),
     "partitionmaxnodes": ("nodes", ceilings.NODES.most),
 }
 
@@ -98,9 +86,9 @@ def percentages(qos: Entry) -> list[str]:
     return qos.having(TRES_FIELDS) if relative else []
 
 
-def _of_entry(entry: Entry, fields: tuple[str, ...] = tuple(_FIELDS), **scope: Any) -> Iterator[Limit]:
+def _of_entry(entry: Entry, fields: tuple[str, ...] = tuple(LIMITS), **scope: Any) -> Iterator[Limit]:
     for field in entry.having(fields):
-        per, measure = _FIELDS[field]
+        per, measure = LIMITS[field]
         for resource, model, amount in _amounts(field, entry.get(field)):
             if amount is None:
                 continue
@@ -164,7 +152,7 @@ def _of_qos(qos: Table, partitions: Table, associations: Table) -> Iterator[Limi
     }
     caps_jobs = any(entry.get("maxjobs") for entry in associations.values())
     for name, entry in qos.items():
-        fields = tuple(field for field in _FIELDS if field not in percentages(entry))
+        fields = tuple(field for field in LIMITS if field not in percentages(entry))
         scopes: list[dict[str, Any]] = []
         if queues := attached.get(name):
             scopes.append({"kind": "partition QOS", "queues": queues, "precedence": _PARTITION_QOS})
@@ -191,7 +179,7 @@ def _of_associations(accounts: Accounts, all_queues: Callable[[], Collection[str
             yield from _of_entry(
                 entry, SHARED, name=account, kind="account", tenants=tenants, precedence=_USER
             )
-        elif entry.having(_FIELDS):
+        elif entry.having(LIMITS):
             # In a partition for which a user has an association, the plain one plays no part.
             queues = [partition] if partition else None
             if not partition and (account, user) in apart:

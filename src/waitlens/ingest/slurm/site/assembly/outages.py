@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from waitlens.ingest.slurm.notes import is_of
 from waitlens.model.records import Note, Outage
 
 KINDS = ("node_event", "state_set", "states")
@@ -40,7 +41,7 @@ def outages(notes: Iterable[Note], cluster: str | None) -> Iterator[Outage]:
                 about.outages.append(_outage(note, body["of"], note.key, body, body["at"]))
             else:
                 (about.responding if body.get("ends_only") else about.up).append(body["at"])
-        elif not cluster or body["cluster"] in (None, "", cluster):
+        elif is_of(body["cluster"], cluster):
             accounted = evidence["node", note.key].accounted
             if body["ended_at"] or body["began_at"] not in accounted:
                 accounted[body["began_at"]] = _outage(note, "node", note.key, body, body["began_at"])

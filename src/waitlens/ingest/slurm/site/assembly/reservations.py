@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from waitlens.ingest.reader import Archive
+from waitlens.ingest.slurm.notes import is_of
 from waitlens.ingest.slurm.site.assembly.accounts import Accounts
 from waitlens.ingest.slurm.site.assembly.jobs.known import known as known_jobs
 from waitlens.ingest.slurm.site.assembly.nodes import Machine
@@ -49,7 +50,7 @@ def reservations(
                         _delete([known], _gone_by(known, starts, time))
         elif body.get("verb") == "Deleted":
             _delete(by_name[note.key].values(), time)
-        elif not cluster or body.get("cluster") in (None, "", cluster):
+        elif is_of(body.get("cluster"), cluster):
             if "associations" in body:
                 body |= _users(body["associations"], by_id, accounts)
             _sight(by_name[note.key], note, body, time)

@@ -1,7 +1,6 @@
 """Slurm's scheduling rules as the settings of docs/architecture.md."""
 
-import json
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from waitlens.ingest.slurm import durations, tres
 from waitlens.ingest.slurm.notes import words
@@ -12,26 +11,13 @@ from waitlens.ingest.slurm.site.assembly.history import Entry, Table
 from waitlens.ingest.slurm.site.assembly.limits import TRES_FIELDS
 from waitlens.ingest.slurm.site.parameters import number
 from waitlens.ingest.slurm.tres import BILLING, resource_of
-from waitlens.ingest.slurm.tuning import WEIGHTS
+from waitlens.ingest.slurm.tuning import SCHEDULER_DEFAULTS, WEIGHTS
+from waitlens.ingest.versions import settings_of
 from waitlens.model.placement import Rule
 from waitlens.model.records import Setting
 
 Values = dict[str, object]
 
-_SCHEDULER_DEFAULTS = {
-    "sched_interval": 60,
-    "default_queue_depth": 100,
-    "bf_interval": 30,
-    "bf_max_job_test": 500,
-    "bf_window": 1440,
-    "bf_resolution": 60,
-    "batch_sched_delay": 3,
-    "bf_job_part_count_reserve": 0,
-    "requeue_delay": 0,
-    "bf_max_job_user": 0,
-    "bf_max_job_part": 0,
-    "max_switch_wait": 300,
-}
 _PREEMPTION = {"preempt/qos": "qos", "preempt/partition_prio": "tier"}
 _MODELLED_FLAGS = {
     "overpartqos",
@@ -53,8 +39,8 @@ _MODELLED_SELECTION = {
 _NEUTRAL = {"", "0", "0 sec", "0 min", "no", "all", "unlimited", "infinite", "1.000000", "global"}
 _NEUTRAL |= {"topology/none", "topology/default", "topology/flat"}
 _NEUTRAL |= {"mcs/none", "site_factor/none", "burst_buffer/none"}
-_TITLES = {title.lower(): title for title in transactions.COLUMNS.values()}
 _LIMIT_FIELDS = (*map(str.lower, sacctmgr.UNMODELLED), *TRES_FIELDS)
+_YES = ("yes", "true", "1")
 _USUAL_SHARERS = 4  # of OverSubscribe=FORCE
 _CREDENTIAL_SECONDS = 120
 
@@ -102,17 +88,8 @@ def switch_wait(config: Config) -> int:
     return _scheduler(config)["max_switch_wait"]
 
 
-def identity(setting: Setting) -> Hashable:
-    return setting.scope, setting.name, setting.key
-
-
 def _records(entry: Entry, scope: str, name: str, values: Mapping[str, object]) -> Iterator[Setting]:
-    for key, value in values.items():
-        if value is not None:
-            text = json.dumps(value)
-            yield Setting(
-                source_id=entry.source_id, line=entry.line, scope=scope, name=name, key=key, value=text
-            )
+    return settings_of(scope, name, values, entry.source_id, entry.line)
 
 
 def _of_cluster(config: Config) -> Iterator[tuple[str, Values]]:
@@ -132,7 +109,7 @@ def _of_cluster(config: Config) -> Iterator[tuple[str, Values]]:
         yield parameter, {key: durations.seconds(config.get(parameter)) or 0}
     yield (
         "PriorityFavorSmall",
-        {"favor_small": config.get("PriorityFavorSmall").lower() in ("yes", "true", "1")},
+        {"favor_small": config.get("PriorityFavorSmall").lower() in _YES},
     )
     yield "PreemptType", {"preemption": _PREEMPTION.get(config.get("PreemptType").lower(), "none")}
     yield "PreemptMode", {"preempt_mode": _preempt_mode(config.get("PreemptMode")) or "off", "grace": 0}
@@ -154,7 +131,7 @@ def _scheduler(config: Config) -> dict[str, int]:
     given = config.options("SchedulerParameters")
     return {
         name: int(given[name]) if given.get(name, "").removeprefix("-").isdecimal() else default
-        for name, default in _SCHEDULER_DEFAULTS.items()
+        for name, default in SCHEDULER_DEFAULTS.items()
     }
 
 
@@ -188,7 +165,7 @@ def _of_fabrics(config: Config, racks: Table) -> Iterator[Setting]:
 
 def _unmodelled_of_cluster(config: Config, racks: Table) -> Iterator[Setting]:
     options = config.options("SchedulerParameters")
-    modelled = set(_SCHEDULER_DEFAULTS) - {"bf_job_part_count_reserve"}
+    modelled = set(SCHEDULER_DEFAULTS) - {"bf_job_part_count_reserve"}
     if options.get("bf_job_part_count_reserve") in ("0", "1"):
         modelled.add("bf_job_part_count_reserve")
     others = [name for name in parameters.weights(config.get("PriorityWeightTRES")) if name != "gres/gpu"]
@@ -233,7 +210,7 @@ def _of_partition(entry: Entry, config: Config) -> Values:
         "priority": rank("priorityjobfactor"),
         "strict": False,
         "exclusive": is_exclusive(entry, config),
-        "exclusive_owner": entry.get("exclusiveuser").lower() in ("yes", "true", "1") or None,
+        "exclusive_owner": entry.get("exclusiveuser").lower() in _YES or None,
         "oversubscribe": (int(sharers) if sharers.isdecimal() else _USUAL_SHARERS)
         if sharing == "force"
         else None,
@@ -286,7 +263,7 @@ def _other_limits(entry: Entry, partitions: Table) -> Values:
             for name, amount in tres.pairs(entry.get(field)).items()
             if not (resource_of(name) or (name == BILLING and partitions))
         ]:
-            values[_TITLES[field]] = ",".join(other)
+            values[transactions.TITLES[field]] = ",".join(other)
     return values
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from waitlens.ingest.reader import Archive
 from waitlens.ingest.slurm.site.assembly.jobs.known import KEY, known
 from waitlens.model.records import Reservation
+from waitlens.model.units import FOREVER
 
 _SAME_MOMENT = 3  # seconds
 _MOST_PARENTS = 100  # the last to end decide
@@ -120,13 +121,13 @@ def _singletons(jobs: pl.DataFrame) -> pl.DataFrame:
     for job in namesakes.sort("submitted_at", number, "job_id").iter_rows(named=True):
         earlier = open_jobs[job["owner"], job["name"]]
         if job["gate_why"] == "singleton":
-            left = [each for each in earlier if (each["ended_at"] or 2**62) > job["submitted_at"]]
-            left.sort(key=lambda each: each["ended_at"] or 2**62)
+            left = [each for each in earlier if (each["ended_at"] or FOREVER) > job["submitted_at"]]
+            left.sort(key=lambda each: each["ended_at"] or FOREVER)
             parents = list(dict.fromkeys(each["job_id"] for each in left if each["job_id"] != job["job_id"]))
             found += [(job["job_id"], job["submitted_at"], parents[-_MOST_PARENTS:])] if parents else []
             # If it was cancelled while it waited, those before it may still run.
             earlier[:] = [
-                each for each in left if job["ended_at"] and (each["ended_at"] or 2**62) > job["ended_at"]
+                each for each in left if job["ended_at"] and (each["ended_at"] or FOREVER) > job["ended_at"]
             ][-_MOST_PARENTS:]
         earlier.append(job)
     schema = pl.Schema({"job_id": str, "submitted_at": int, "depends_on": list[str]})
