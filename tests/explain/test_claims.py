@@ -70,6 +70,14 @@ def test_an_inferred_weight_is_never_taken_for_a_configured_one(lens, conf, says
     assert ("weight.age" in tuned) == (AGE not in says)
 
 
+def test_a_default_that_no_source_confirms_is_called_an_assumption(recording):
+    rules = recording("kueue-planted").json("review", "--no-replay")["rules"]
+    says = [each["says"] for each in rules["scheduling"]]
+    assert "Assumed, as the scheduler's default: Jobs are spread over the nodes." in says
+    assert "A job that does not fit holds nobody back." in says and "There is no backfill." not in says
+    assert "No job passes an earlier one." in says
+
+
 def test_a_rule_that_held_for_a_part_of_the_period_has_its_dates(tmp_path):
     log = EventLog()
     log.add("setting", key="weight.age", to=100)
@@ -156,6 +164,7 @@ def test_a_quiet_cluster_has_no_tenth_that_waited(tmp_path):
     )
     assert "nine in ten of the started jobs waited at most 0s. In the period before, nine in ten" in told
     assert "Replays, which might, were left out." in told
+    assert "in order of their total wait, except sizes and priorities." in told
     assert "Each of these jobs started." in told
     assert "| In all |" in told and "Whole cluster" not in told
     assert "Of the cut-offs tried for a short queue, 10m to 3d" in told

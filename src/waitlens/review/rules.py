@@ -28,7 +28,8 @@ class Rule(RuleDelay):
 class Rules(Data):
     in_force: list[Rule]
     scheduling: list[Version]
-    inferred: list[str]  # the keys among those that no source sets
+    inferred: list[str]  # the keys among those that were worked out from the jobs
+    assumed: list[str]  # and those that are only the scheduler's defaults
     missing: list[str]
 
 
@@ -62,5 +63,9 @@ def rules(scope: Scope) -> Rules:
     ]
     in_force.sort(key=lambda rule: (-rule.job_hours, rule.name))
     return Rules(
-        in_force, versions(site.rules), site.inferred, scope.missing("limits", "reservations", "settings")
+        in_force,
+        versions(site.rules),
+        site.inferred,
+        site.setting("assumed") or [],
+        scope.missing("limits", "reservations", "settings"),
     )

@@ -40,6 +40,7 @@ _SETTINGS: dict[tuple[str, object], str] = {
     ("preemption", "tier"): N_("A job may preempt those in queues of a lower tier."),
     ("preemption", "priority"): N_("A job may preempt those of lower priority."),
     ("head_blocks", True): N_("The first job that does not fit holds back those behind it."),
+    ("keeps_line", False): N_("A job that does not fit holds nobody back."),
     ("placement", "pack"): N_("Jobs are packed onto few nodes."),
     ("placement", "spread"): N_("Jobs are spread over the nodes."),
     ("gang", True): N_("A job's members are placed all at once."),
@@ -109,8 +110,12 @@ def scheduling(rules: Rules) -> list[Scheduling]:
     for weights in _priority(settings, rules.inferred):
         named["cluster", weights] = []
     everywhere = {_setting(each) for each, _version in settings if each.scope == "cluster"}
+    if any((each.key, each.value) == ("keeps_line", "false") for each, _version in settings):
+        settings = [pair for pair in settings if pair[0].key != "backfill"]  # there is no line to pass
     for setting, version in settings:
         if (text := _setting(setting)) and not (setting.name and text in everywhere):
+            if setting.scope == "cluster" and setting.key in rules.assumed:
+                text = _("Assumed, as the scheduler's default: {rule}").format(rule=text)
             named[setting.scope, _dated(text, version.since, version.until)] += filter(None, [setting.name])
     return [Scheduling(scope, names, text) for (scope, text), names in named.items()]
 

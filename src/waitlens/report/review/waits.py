@@ -49,7 +49,10 @@ def by_group(review: Review) -> Iterator[Block]:
         )
         earlier = sentences(earlier, partly if previous.covered_share < ALL_BUT_COVERED else None)
     yield Heading(_("Waits by group"))
-    yield Paragraph(sentences(_("Named groups are in order of their total wait."), earlier), "muted")
+    yield Paragraph(
+        sentences(_("Groups are in order of their total wait, except sizes and priorities."), earlier),
+        "muted",
+    )
     whole = _("In all") if review.period.tenant or review.period.queue else _("Whole cluster")
     yield group_table(
         whole, [Group(**vars(review.totals), name=_("All jobs"), previous=previous)], review.unit

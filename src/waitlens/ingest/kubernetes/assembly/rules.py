@@ -36,6 +36,8 @@ def settings(cluster: Cluster, began: int, uses_volcano: bool) -> Iterator[Setti
     common = {"pass_seconds": _PASS_SECONDS, "head_blocks": False, "backfill": "none", "placement": "spread"}
     common["keeps_line"] = False  # each of these schedulers goes on to the next pod or gang
     own = _volcano_behaviour(cluster) if uses_volcano else {"gang": False, "preemption": "priority"}
+    # No object of the cluster says how kube-scheduler is configured.
+    common["assumed"] = ["placement", *(() if uses_volcano and volcano_config(cluster) else own)]
     yield from settings_of("cluster", "", common | own)
     sightings = [
         (at, list(settings_of("cluster", "", {"jobs_hidden": hidden}))) for at, hidden in cluster.jobs_hidden
