@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from waitlens.model.units import iso_time
+from waitlens.model.units import DAY, iso_time
 
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _STEP = 900  # clocks only ever change on a quarter of an hour
@@ -30,13 +30,19 @@ def readings(texts: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
 
 def instants(wall: pl.Series, zone: tzinfo) -> tuple[pl.Series, pl.Series]:
     """The same for seconds that are counted on the wall clock of `zone`."""
-    steps = wall // _STEP
-    offsets = {step: _offsets(step * _STEP, zone) for step in steps.drop_nulls().unique()}
-    early, late = (
-        wall - steps.replace_strict({s: o[fold] for s, o in offsets.items()}, default=None).cast(pl.Int64)
-        for fold in (0, 1)
-    )
-    return early, late
+    days = (wall // DAY * DAY).drop_nulls().unique().sort()
+    steps = [step for day in days for step in _steps(day, zone)]
+    if not steps:
+        return wall, wall
+    places = pl.Series(steps).search_sorted(wall.fill_null(steps[0]), "right") - 1
+    early, late = zip(*(_offsets(step, zone) for step in steps), strict=True)
+    return wall - pl.Series(early).gather(places), wall - pl.Series(late).gather(places)
+
+
+def _steps(day: int, zone: tzinfo) -> range:
+    """The parts of a day within which the clocks do not change."""
+    is_calm = len({*_offsets(day, zone), *_offsets(day + DAY, zone)}) == 1
+    return range(day, day + DAY, DAY if is_calm else _STEP)
 
 
 def _bounded(seconds: pl.Series) -> pl.Series:

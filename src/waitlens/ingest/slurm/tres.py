@@ -1,8 +1,9 @@
 """Amounts of resources: TRES (`cpu=8,mem=96G,gres/gpu=2`) and GRES (`gpu:a100:4(S:0-1)`)."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 LICENSE_PREFIX, BILLING = "license:", "billing"
 FIXED_IDS = {"1": "cpu", "2": "mem", "3": "energy", "4": "node", "5": BILLING}  # in every site's database
@@ -18,18 +19,15 @@ _LICENSE = re.compile(r"([^:=*\s]+)(?:[:=*](.+))?")
 _PLACEMENT = re.compile(r"\([^()]*\)")
 
 
-@dataclass(frozen=True, slots=True)
-class Tres:
+class Tres(NamedTuple):
     """None means that the text does not name the resource."""
 
     cpus: int | None = None
     memory_mb: int | None = None
     nodes: int | None = None
     gpus: int | None = None
-    gpu_models: dict[str, int] = field(default_factory=dict)  # the part of `gpus` that has a type
-    others: dict[str, int] = field(
-        default_factory=dict
-    )  # other GRES and licences, as model/resources.py names them
+    gpu_models: Mapping[str, int] = {}  # the part of `gpus` that has a type
+    others: Mapping[str, int] = {}  # other GRES and licences, as model/resources.py names them
 
     @property
     def gpu_model(self) -> str | None:
@@ -51,10 +49,11 @@ class Tres:
             self.nodes or other.nodes,
             other.gpus if self.gpus is None else self.gpus,
             self.gpu_models or other.gpu_models,
-            other.others | self.others,
+            {**other.others, **self.others},
         )
 
 
+@lru_cache(maxsize=2**12)
 def parse(text: str) -> Tres:
     """A TRES string. Typed GPUs repeat the untyped count and are not added to it. Raises ValueError."""
     named = pairs(text)

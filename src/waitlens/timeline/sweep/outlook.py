@@ -27,7 +27,6 @@ class Outlook:
         held = held.with_columns(pl.col("due_at").fill_null(FOREVER - 1))
         self._fleet, self._at, self._passed, size = fleet, LONG_AGO, 0, len(fleet.nodes)
         self._times, self._nodes, self._gpus = (rows[name].to_list() for name in ("at", "node", "gpus"))
-        self._gpus_due = _last_due(rows, held.filter(pl.col(changes.taken[GPUS]) > 0))
         self._row: dict[int, int] = {}  # of those columns, by node
 
         self._began, self._ended, self._due = (
@@ -38,6 +37,8 @@ class Outlook:
         self._first = held["node"].search_sorted(pl.int_range(size + 1, eager=True)).to_list()
         self._next, self._running = self._first[:], [list[int]() for _ in range(size)]
         self._plans: list[tuple[int, _Plan]] = [(-1, ([], []))] * size  # each with the row that it is for
+        # By node, of the holder of GPUs that was due last in its latest plan: when it is due, and when it ends.
+        self._longest = [(LONG_AGO, LONG_AGO)] * size
         self._enough: dict[Members, list[int]] = {}  # the nodes that last sufficed, and mostly still do
         self._indexes, self._slots = cache(lambda nodes: list(indexes(nodes))), cache(slots)
 
@@ -71,17 +72,13 @@ class Outlook:
     def fits_by(self, gang: Gang, horizon: int) -> bool:
         if len(gang) > 1:
             return fit(gang, [self._free_by(node, horizon) for node in range(len(self._plans))]) is not None
-        [members], found, row, due, sizes = (
-            gang,
-            dict[int, None](),
-            self._row,
-            self._gpus_due,
-            self._fleet.capacity,
-        )
-        missing, gpus = members.number, members.shape[GPUS]
+        [members], found, at = gang, dict[int, None](), self._at
+        missing, gpus, sizes, longest = members.number, members.shape[GPUS], self._fleet.capacity, self._longest
         for node in chain(self._enough.get(members, ()), self._indexes(members.nodes)):
-            may_have_gpus = due[row[node]] < horizon or gpus < max(sizes[node][GPUS], 1)
-            if may_have_gpus and node not in found and (places := self.places_by(members, node, horizon)):
+            due, ended = longest[node]
+            if due >= horizon and ended > at and gpus >= sizes[node][GPUS] > 0:
+                continue
+            if node not in found and (places := self.places_by(members, node, horizon)):
                 missing, found[node] = missing - places, None
                 if missing <= 0:
                     self._enough[members] = list(found)
@@ -103,28 +100,10 @@ class Outlook:
         running.sort(key=self._due.__getitem__)
         self._next[node], self._running[node] = begun, running
         free, staying = [fleet.capacity[node]], fleet.layout.nothing
+        if holder := [row for row in running if self._taken[GPUS][row]][-1:]:
+            self._longest[node] = self._due[holder[0]], ended[holder[0]]
         for row in reversed(running):
             staying = tuple(map(add, staying, [column[row] for column in self._taken]))
             free.append(fleet.left(node, staying))
         is_there = in_force(fleet.nodes[node], at)
         return (list(map(self._due.__getitem__, running)), free[::-1]) if is_there else ([], [None])
-
-
-def _last_due(rows: pl.DataFrame, held: pl.DataFrame) -> list[int]:
-    """For each change: when the last of these holdings that its node has then is due."""
-    rows = rows.with_row_index().sort("node", "at")
-    # The nodes' times are laid end to end on one axis, so that a holding is a range of rows.
-    origin, last = rows.select(origin=pl.min("at"), last=pl.max("at") + 1).row(0)
-
-    def on_axis(table: pl.DataFrame, time: str) -> pl.Series:
-        return table.select(
-            pl.col("node") * (last - origin + 1) + pl.col(time).clip(origin, last) - origin
-        ).to_series()
-
-    first, beyond = (
-        on_axis(rows, "at").search_sorted(on_axis(held, time)) for time in ("began_at", "ended_at")
-    )
-    spread = held.select("due_at", place=pl.int_ranges(first, beyond)).filter(first < beyond).explode("place")
-    latest = spread.group_by("place").max()
-    dues = pl.repeat(LONG_AGO, rows.height, dtype=pl.Int64, eager=True)
-    return dues.scatter(rows["index"].gather(latest["place"]), latest["due_at"]).to_list()

@@ -7,7 +7,6 @@ where the job was exclusive, or got more nodes than its least. The assembler add
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from math import ceil
 from typing import NamedTuple, TypeVar
@@ -25,6 +24,7 @@ GIVEN = (
 )
 # Slurm books `--gpus=16` as one node until it places the job, and refuses what no nodes could ever hold.
 _USUAL_MOST_GPUS = 8
+_NOTHING = Tres()
 _ROUNDING = 1.01  # of memory that is printed as 1.50T
 
 
@@ -59,7 +59,9 @@ class _Row:
 
     def __init__(self, cells: dict[str, str | None]) -> None:
         self._cells = cells
-        self.options = by_name(cells["size_options"] or "")
+        self.options = by_name(typed) if (typed := cells["size_options"]) else {}
+        least, _, most = self.options.get("nodes", "").partition("-")
+        self.node_range = whole_number(least), whole_number(most.partition(":")[0] or least)
         self.unreadable: dict[str, str] = {}
 
     def read(self, column: str, parse: Callable[[str], T]) -> T | None:
@@ -69,30 +71,27 @@ class _Row:
             self.unreadable[column] = str(error)
             return None
 
-    @property
-    def node_range(self) -> tuple[int | None, int | None]:
-        least, _, most = self.options.get("nodes", "").partition("-")
-        return whole_number(least), whole_number(most.partition(":")[0] or least)
-
     def typed(self, nodes: int, gres_column: str) -> Tres:
         """The devices and licences that its options come to on so many nodes. TRES lack those not accounted for."""
         options = self.options
+        if not (options or self._cells[gres_column] or self._cells["licenses"]):
+            return _NOTHING
         tasks = whole_number(options.get("ntasks")) or nodes * (
             whole_number(options.get("ntasks-per-node")) or 1
         )
-        found = (self.read(gres_column, tres.gres) or Tres()).times(nodes)
+        found = (self.read(gres_column, tres.gres) or _NOTHING).times(nodes)
         for name, times in (("gres", nodes), ("gpus-per-node", nodes), ("gpus-per-task", tasks), ("gpus", 1)):
             if name in options:
                 found = _typed_gres(options[name], name != "gres").times(times).over(found)
         licenses = self.read("licenses", tres.licenses) or _typed_licenses(options.get("licenses", ""))
-        return replace(found, others=found.others | licenses)
+        return found._replace(others={**found.others, **licenses})
 
 
 def _typed_gres(text: str, only_gpus: bool) -> Tres:
     try:
         return tres.gres(re.sub(r"(^|,)(?!gres|gpu\b|cpu=)", r"\1gpu:", text) if only_gpus else text)
     except ValueError:
-        return Tres()
+        return _NOTHING
 
 
 def _typed_licenses(text: str) -> dict[str, int]:
@@ -109,12 +108,12 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
     shown_nodes, shown_cpus = row.read("nnodes", _count), row.read("ncpus", _count)
     got = hosts or (allocated and allocated.nodes) or shown_nodes
     asked = _asked(row, requested, got, shown_cpus)
-    held = Tres()
+    held = _NOTHING
     if started:
         got = got or asked.nodes
-        held = (allocated or Tres()).over(row.typed(got or 1, "allocgres"))
+        held = (allocated or _NOTHING).over(row.typed(got or 1, "allocgres"))
         gpus = 0 if held.gpus is None and allocated else held.gpus
-        held = replace(held, nodes=got, cpus=held.cpus or shown_cpus, gpus=gpus)
+        held = held._replace(nodes=got, cpus=held.cpus or shown_cpus, gpus=gpus)
 
     sharing = row.options.get("exclusive")
     on_its_least = not started or (held.nodes or 1) <= (asked.nodes or 1)
@@ -127,8 +126,8 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
     else:
         needed, flexible = _on_fewer_nodes(row, asked, held, exclusive)
     as_typed = _as_typed(row, asked, needed if on_its_least else asked)
-    resources = packed(needed.others | _by_model(asked))
-    held_resources = packed(held.others | _by_model(held)) if started else None
+    resources = packed({**needed.others, **_by_model(asked)})
+    held_resources = packed({**held.others, **_by_model(held)}) if started else None
     is_scattered = flexible and "gpus" in row.options and not row.options.keys() & {"nodes", "ntasks"}
     typed_gpus = row.typed(asked.nodes or 1, "reqgres").gpus
     listed = [each for each in (requested, allocated) if each]
@@ -158,13 +157,12 @@ def size(started: bool, hosts: int | None, **cells: str | None) -> Size:
 
 
 def _asked(row: _Row, requested: Tres | None, got: int | None, shown_cpus: int | None) -> Tres:
-    listed = requested or Tres()
+    listed = requested or _NOTHING
     nodes = listed.nodes or row.read("reqnodes", _count) or row.node_range[0] or got
     cpus = listed.cpus or row.read("reqcpus", _count) or shown_cpus
     memory, per = row.read("reqmem", _memory) or (0, "")
     asked = listed.over(row.typed(nodes or 1, "reqgres"))
-    return replace(
-        asked,
+    return asked._replace(
         nodes=nodes,
         cpus=cpus,
         memory_mb=listed.memory_mb or memory * ({"n": nodes, "c": cpus}.get(per, 1) or 0) or None,
@@ -197,7 +195,7 @@ def _on_fewer_nodes(row: _Row, asked: Tres, held: Tres, exclusive: bool) -> tupl
     else:
         nodes = got
     if exclusive:
-        return replace(asked.over(held), nodes=nodes), is_total
+        return asked.over(held)._replace(nodes=nodes), is_total
 
     def share(wanted: int | None, given: int | None) -> int | None:
         if wanted is None or given is None:
@@ -206,7 +204,7 @@ def _on_fewer_nodes(row: _Row, asked: Tres, held: Tres, exclusive: bool) -> tupl
 
     others = {name: share(asked.others.get(name), amount) or 0 for name, amount in held.others.items()}
     amounts = share(asked.cpus, held.cpus), share(asked.memory_mb, held.memory_mb)
-    return Tres(*amounts, nodes, share(asked.gpus, held.gpus), others=asked.others | others), is_total
+    return Tres(*amounts, nodes, share(asked.gpus, held.gpus), others={**asked.others, **others}), is_total
 
 
 def _as_typed(row: _Row, asked: Tres, needed: Tres) -> dict[str, int]:
@@ -241,11 +239,13 @@ def _by_model(amounts: Tres) -> dict[str, int]:
     return {MODEL_PREFIX + model: count for model, count in amounts.gpu_models.items()} if is_mixed else {}
 
 
+@lru_cache(maxsize=2**10)
 def _count(text: str) -> int | None:
     """A pending job may give a range, whose least is what it needs."""
     return tres.count(text.partition("-")[0]) or None
 
 
+@lru_cache(maxsize=2**10)
 def _memory(text: str) -> tuple[int, str]:
     """Before 21.08, `4Gn` and `4Gc` meant per node and per CPU, and `0?` nothing."""
     return tres.megabytes(re.sub("[nc?]$", "", text)), text[-1]

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
 from itertools import pairwise
 
 import polars as pl
@@ -16,6 +15,7 @@ from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
 from waitlens.ingest.source import Source
 
 _NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
+_LIVE = ["pending", "running", "suspended"]
 _SAME_MOMENT = 2  # seconds by which Eligible may trail Submit with nothing in its way
 _DATE_LINE = re.compile(r"^ *(\w{3} \w{3} +\d+ [\d:]{8} \d{4}) *$", re.MULTILINE)
 
@@ -25,12 +25,11 @@ submit, eligible, start, end = map(pl.col, TIMES)
 def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     """Also gives `never_eligible`, and `backwards` where the job seems to start or end before it began."""
     rows = rows.with_columns(
-        elapsed=_seconds(rows["elapsed"]).fill_null(rows["elapsedraw"].cast(pl.Int64, strict=False)),
         timelimit=_seconds(rows["timelimit"]).fill_null(
             rows["timelimitraw"].cast(pl.Int64, strict=False) * 60
         ),
         suspended=_seconds(rows["suspended"]),
-        planned=_seconds(rows["planned"]),
+        planned=_seconds_where(rows, "planned", pl.col("state") == "pending"),
         never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
         seen=clock.readings(rows["seen"], source.options.zone)[0],
         has_start=start.is_not_null(),
@@ -38,7 +37,8 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     )
     for name in TIMES:
         rows = _read(rows, name, source)
-    rows = _fill_in(rows)
+    elapsed = _seconds_where(rows, "elapsed", ~_is_plainly_over().fill_null(False))
+    rows = _fill_in(rows.with_columns(elapsed=elapsed.fill_null(rows["elapsedraw"].cast(pl.Int64, strict=False))))
     if any((rows[name] != rows[f"{name}_late"]).any() for name in TIMES):
         rows = _choose_readings(rows)
     return _in_order(rows.drop(f"{name}_late" for name in TIMES))
@@ -46,10 +46,18 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
 
 def _seconds(texts: pl.Series) -> pl.Series:
     """Null for no limit, and for a value that is no duration: none of these decides a wait."""
-    return each_distinct(texts, _duration, int)
+    return each_distinct(texts, durations.seconds, int)
 
 
-_duration = lru_cache(maxsize=2**18)(durations.seconds)
+def _seconds_where(rows: pl.DataFrame, name: str, is_needed: pl.Expr) -> pl.Series:
+    """For a column in which nearly every value differs."""
+    return _seconds(rows.select(pl.when(is_needed).then(name)).to_series())
+
+
+def _is_plainly_over() -> pl.Expr:
+    """Its start and end say all that Elapsed could."""
+    has_one_reading = (start == pl.col("start_late")) & (end == pl.col("end_late"))
+    return has_one_reading & (start <= end) & ~pl.col("state").is_in(_LIVE)
 
 
 def _read(rows: pl.DataFrame, name: str, source: Source) -> pl.DataFrame:
@@ -75,7 +83,7 @@ def _lasted() -> pl.Expr:
 
 def _fill_in(rows: pl.DataFrame) -> pl.DataFrame:
     """An export may leave out Start or End and have Elapsed."""
-    is_over = ~pl.col("state").is_in(["pending", "running", "suspended"])
+    is_over = ~pl.col("state").is_in(_LIVE)
     for late in ("", "_late"):
         began, ended = pl.col(f"start{late}"), pl.col(f"end{late}")
         rows = rows.with_columns(
@@ -113,7 +121,7 @@ def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
         | (pl.col("nodelist") == NO_NODES)
         | ((state == "cancelled") & (start == end) & no_sign_of_nodes)
     ).fill_null(False)
-    is_live = state.is_in(["pending", "running", "suspended"]).fill_null(False)
+    is_live = state.is_in(_LIVE).fill_null(False)
     rows = rows.with_columns(
         pl.when(~never_ran).then(start),
         pl.when(~is_live).then(end),
