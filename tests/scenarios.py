@@ -8,6 +8,7 @@ Every run is watched by `Invariants`, so a policy that overfills a node or a quo
 
 from collections import defaultdict
 from dataclasses import dataclass
+from math import ceil
 from unittest.mock import patch
 
 from waitlens.cluster.nodes import Fleet
@@ -39,7 +40,7 @@ def job(job_id, at=0, run=100, gpus=1, limit=None, **more):
     asked = {name: more.pop(name) for name in Request._fields if name in more}
     queues = (more["queue"],) if more.get("queue") else ()
     request = Request(**{"queues": queues, "gpus": gpus} | asked)
-    return Submission(0, job_id, at, run, request, time_limit=limit or run, **more)
+    return Submission(0, job_id, at, run, request, time_limit=ceil(limit or run), **more)
 
 
 def quota(name, gpus, of="tenants", **more):

@@ -18,9 +18,6 @@ from waitlens.cluster.resources import WHOLE_NODE, plus
 from waitlens.model.placement import Rule, packed
 from waitlens.model.records import Node, Outage, Reservation
 from waitlens.replay.job import Job
-from waitlens.replay.plans.nodes import NodePlanner
-from waitlens.replay.plans.planner import Planner
-from waitlens.replay.policies.order import RecordedOrder
 from waitlens.replay.policy_file import KEYS
 from waitlens.replay.room import Room
 from waitlens.replay.shapes import Shapes
@@ -90,9 +87,9 @@ def test_the_indexed_fit_agrees_with_the_plain_one(machines, is_basic, steps):
         gang, placings = gang_of(request, fleet, "nodes"), placings_of(request, fleet)
         up = [left if usable >> node & 1 else None for node, left in enumerate(free)]
         plain = fit_under(placings, within(gang, ~company.barred(sharer(asking))), up, company)
-        asking.placement = room.place(asking, usable & nodes_of(gang))
+        asking.placement = room.place(asking, usable & nodes_of(gang)) or []
         assert room.free == free
-        assert (asking.placement is None) == (plain is None)
+        assert bool(asking.placement) == bool(plain)
         assert bool(asking.shape.nodes) == (fit_under(placings, gang, fleet.capacity, None) is not None)
         if asking.placement:
             room.shift(asking, -1)
@@ -226,14 +223,10 @@ def test_bookings_that_are_put_off_or_ruled_out_change_no_start(seed):
     rules = {"backfill": "conservative", "backfill_resolution": 60, "backfill_window": 600 * (1 + seed % 4)}
     site = {"limits": [quota("eval", 20)]} if seed % 3 == 0 else {}
     quick = replay(nodes(6, cpus=24), crowd(seed), rules, **site).spells
-
-    def book_afresh(planner, *asked, book=NodePlanner.book):
-        booked = book(planner, *asked)
-        for ruled_out in (planner.hopeless, planner._no_room, planner._too_many):
-            ruled_out.clear()
-        return booked
-
-    with patch.object(NodePlanner, "rivals", Planner.rivals), patch.object(NodePlanner, "book", book_afresh):
+    # With these hooks, every job ahead books before any start, and none is taken to be hopeless.
+    with patch.multiple(
+        Invariants, prefer=lambda self, job, tiers: tiers, usable=lambda self, job, nodes: nodes
+    ):
         assert replay(nodes(6, cpus=24), crowd(seed), rules, **site).spells == quick
 
 
@@ -241,5 +234,5 @@ def test_bookings_that_are_put_off_or_ruled_out_change_no_start(seed):
 def test_ranking_only_the_newest_and_the_oldest_again_changes_no_start(seed):
     rules = {"priorities": "recorded", "weight.age": 1, "max_age": 700, "priority_period": 45}
     quick = replay(nodes(6, cpus=24), crowd(seed), rules).spells
-    with patch.object(RecordedOrder, "revise", lambda self, job, standing: standing, create=True):
+    with patch.object(Invariants, "revise", lambda self, job, standing: standing):
         assert replay(nodes(6, cpus=24), crowd(seed), rules).spells == quick

@@ -10,6 +10,7 @@ from support import Lens
 
 from waitlens.pipeline.opening import open_store
 from waitlens.timeline import attribute
+from waitlens.timeline.site import load_site
 from waitlens.timeline.stretches import stretches
 from waitlens.timeline.sweep import stretch_builder
 from waitlens.timeline.sweep.refuting import Refuter
@@ -165,7 +166,7 @@ def test_one_jobs_stretches_agree_with_the_views(loaded):
     store = open_store(lens.db)
     told = {}
     for job_no, job_id in store.rows("select job_no, job_id from internal.jobs"):
-        for stretch in stretches(store, job_no):
+        for stretch in stretches(load_site(store), job_no):
             key = job_id, stretch.segment, stretch.cause
             told[key] = told.get(key, 0) + stretch.seconds
     store.db.close()

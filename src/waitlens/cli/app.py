@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from waitlens import compiled
 from waitlens.cli.language import with_language
 
 COMMANDS = (
@@ -46,5 +47,5 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"waitlens {version('waitlens')}")
+        print(f"waitlens {version('waitlens')}{' (compiled)' if compiled.is_in_use() else ''}")
         raise typer.Exit

@@ -75,20 +75,20 @@ def command(
     from waitlens.diagnosis.diagnose import diagnose
     from waitlens.diagnosis.lookup import find_job
     from waitlens.explain.diagnosis.beside import beside
-    from waitlens.explain.diagnosis.document import document
     from waitlens.explain.language import _
     from waitlens.pipeline.settings_file import load_settings
     from waitlens.report.blocks_terminal import print_report
     from waitlens.report.diagnosis.outline import brief_report, full_report
     from waitlens.report.terminal import print_json, progress
-    from waitlens.store.redacted import redacted
 
     settings = load_settings(settings_file)
     store = context.with_resource(store_for(job, db, cluster, settings_file, not no_refresh))
-    if not html:  # the queries are small, and sharing them out or packing their rows costs more than it gains
-        store.db.execute("set threads = 1; set disabled_optimizers = 'compressed_materialization'")
+    if not html:
+        store.expect_small_queries()
     match, other = find_job(store, job), find_job(store, against) if against else None
     if redact:
+        from waitlens.store.redacted import redacted
+
         store = redacted(store)
     diagnosis, replays = diagnose(store, match, settings, other), what_if or bool(html or markdown)
     with progress(_("Replaying its wait")) if replays else nullcontext():
@@ -97,6 +97,8 @@ def command(
     if html or markdown:  # first, since a closed pipe ends the program
         save_pages(full_report(diagnosis, added), html, markdown, store)
     if as_json:
+        from waitlens.explain.diagnosis.document import document
+
         print_json(document(diagnosis, added))
     else:
         print_report(brief_report(diagnosis, added))

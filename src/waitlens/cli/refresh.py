@@ -34,11 +34,12 @@ def store_for(
             if not refresh:
                 raise
             store = _first(job, db, cluster, settings, stack, no_store)
+            source = origin(store)
         else:
             source = origin(store)
             if source and refresh and not is_settled(store, job):
                 store = _refreshed(store, source, job, settings, stack)
-        if origin(store) and (seen_at := open_as_of(store, job)) and seen_at < began:
+        if source and (seen_at := open_as_of(store, job)) and seen_at < began:
             note(
                 _("The job was last seen at {time}, {age} ago.").format(
                     time=f"{datetime.fromtimestamp(seen_at, store.zone):%Y-%m-%d %H:%M:%S}",

@@ -8,7 +8,9 @@ from waitlens.model.resources import MODEL_PREFIX
 Amounts = tuple[int, ...]
 
 # Every cluster has these three first. Fast paths may rely on that, and nothing else should.
-GPUS, CPUS, MEMORY = range(3)
+GPUS: Final = 0
+CPUS: Final = 1
+MEMORY: Final = 2
 BASIC: Final = ("gpus", "cpus", "memory_mb")
 # A node has UNBOUNDED of this and each member takes 1, so a job that asks for all of it needs an empty node.
 WHOLE_NODE: Final = "whole node"

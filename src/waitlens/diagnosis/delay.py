@@ -10,7 +10,8 @@ from waitlens.diagnosis.job import Life
 from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS, WITH_ROOM
 from waitlens.model.records import Outage, Reservation
 from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit, Stretch
-from waitlens.store.reads.job import Event, Job, Size, sizes
+from waitlens.store.blockers import Question
+from waitlens.store.reads.job import Event, Job
 from waitlens.store.reads.waiting import WaitingAttempt, attempt_at
 from waitlens.timeline.blockers import blockers
 from waitlens.timeline.edits import as_asked
@@ -188,7 +189,7 @@ class Delay:
 
     @property
     def rule_hit(self) -> RuleHit | None:
-        return next((hit for hit in self.rule_hits if hit.rule == self.rule), None)
+        return next((hit for hit in self.rule_hits if hit.rule == self.rule), None) if self.rule else None
 
     @property
     def asks_too_much(self) -> bool:
@@ -246,16 +247,22 @@ class Delay:
 
     # Who was in its way
 
+    @property
+    def questions(self) -> tuple[Question, Question]:
+        """Who was in the way throughout, and at its instant."""
+        began, ended = self.stretches[0].began_at, self.stretches[-1].ended_at
+        return Question(self.cause, began, ended), Question(self.cause, self.instant, self.instant + 1)
+
     @cached_property
     def blockers(self) -> Blockers:
-        return self._blockers(self.stretches[0].began_at, self.stretches[-1].ended_at)
+        return blockers(self.life.site, self.life.job_no, self.questions[0])
 
     @cached_property
     def blockers_then(self) -> Blockers:
         """Those in the way at that instant, so that a sentence's names agree with its figures."""
         at, every = self.instant, self.blockers
         if every.count > len(every.heaviest):
-            return self._blockers(at, at + 1)
+            return blockers(self.life.site, self.life.job_no, self.questions[1])
         then = [job for job in every.heaviest if job.since <= at and (job.until is None or at < job.until)]
         return Blockers(then, len(then)) if then else every
 
@@ -268,12 +275,6 @@ class Delay:
     def knows_every_blocker(self) -> bool:
         return 0 < self.blockers.count == len(self.blockers.heaviest)
 
-    @cached_property
-    def sizes(self) -> dict[int, Size]:
-        """Of the blockers that are named."""
-        named = {job.job_no for job in (*self.blockers.heaviest, *self.blockers_then.heaviest)}
-        return sizes(self.life.store, sorted(named))
-
     @property
     def newcomers(self) -> list[Blocker]:
         """The blockers that took their resources while the job was already in line."""
@@ -283,7 +284,7 @@ class Delay:
     @property
     def whole_node_takers(self) -> Blockers:
         """The blockers that hold more GPUs than they asked for, since they share no node."""
-        takers = [job for job in self.in_the_way.heaviest if self.sizes[job.job_no].took_whole_nodes]
+        takers = [job for job in self.in_the_way.heaviest if job.took_whole_nodes]
         return Blockers(takers, len(takers))
 
     @property
@@ -307,9 +308,6 @@ class Delay:
         return next(
             (job for job in ended if job.state != "completed"), ended[0] if ended and is_stuck else None
         )
-
-    def _blockers(self, began: int, ended: int) -> Blockers:
-        return blockers(self.life.store, self.life.job_no, self.cause, during=(began, ended))
 
 
 def longest_delay(life: Life, among: Iterable[Stretch], min_seconds: int) -> Delay | None:

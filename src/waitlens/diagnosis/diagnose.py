@@ -10,10 +10,12 @@ from waitlens.diagnosis.delay import Delay, longest_delay
 from waitlens.diagnosis.job import Life
 from waitlens.diagnosis.lookup import Match, find_job
 from waitlens.diagnosis.reference import Reference, reference
+from waitlens.model.causes import CAUSES
 from waitlens.model.settings import Settings
 from waitlens.model.stretch import Stretch
 from waitlens.store.open import Store
 from waitlens.store.reads.around import Overtaker
+from waitlens.timeline.blockers import at_the_end, look_up
 from waitlens.timeline.confirming import Confirmation, confirmation
 from waitlens.timeline.line import Place
 from waitlens.timeline.site import load_site
@@ -71,7 +73,20 @@ class Diagnosis:
 
     @cached_property
     def first_block(self) -> Stretch | None:
-        return evidence.first_block(self.life, self.delay, self.settings.min_cause_seconds)
+        return evidence.proven(self._first_delay) if self._first_delay else None
+
+    @cached_property
+    def _first_delay(self) -> Delay | None:
+        return evidence.first_delay(self.life, self.delay, self.settings.min_cause_seconds)
+
+    def look_up_blockers(self) -> None:
+        """Those that a report is likely to ask for."""
+        site, delays = self.life.site, filter(None, (self.delay, self.now, self._first_delay))
+        questions = [question for delay in delays for question in delay.questions]
+        if self.delay and not self.delay.is_ongoing:
+            waits = [each for each in self.life.stretches if CAUSES[each.cause or "unknown"].lacks_room]
+            questions += [at_the_end(site, last) for last in (self.delay.stretches[-1], *waits[-1:])]
+        look_up(site, self.life.job_no, questions)
 
     @cached_property
     def chain(self) -> list[Delay]:
@@ -97,7 +112,7 @@ class Diagnosis:
 
     @cached_property
     def file_names(self) -> dict[str, str]:
-        return evidence.short_names(self.life.store)
+        return evidence.short_names(self.life.site)
 
     @property
     def namesakes(self) -> list[Life]:
@@ -109,7 +124,9 @@ def diagnose(
 ) -> Diagnosis:
     match = _matched(store, job)
     life = Life(load_site(store), match.job_no)
-    return Diagnosis(life, settings, match, life.of(_matched(store, against).job_no) if against else None)
+    found = Diagnosis(life, settings, match, life.of(_matched(store, against).job_no) if against else None)
+    found.look_up_blockers()
+    return found
 
 
 def _matched(store: Store, job: str | Match) -> Match:

@@ -1,6 +1,7 @@
 """The lines that prove a delay, and the limits of what the sources can tell."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
@@ -9,8 +10,7 @@ from waitlens.diagnosis.delay import Delay, seconds_by
 from waitlens.diagnosis.job import Life
 from waitlens.model.records import Outage, Reservation
 from waitlens.model.stretch import Blocker, RuleHit, Stretch
-from waitlens.store.open import Store
-from waitlens.store.reads.site import source_paths
+from waitlens.timeline.site import Site
 from waitlens.timeline.suspects import SETTLED_BY, missing_sources
 
 
@@ -29,39 +29,38 @@ class Caveats(NamedTuple):
 
 def proofs(delay: Delay) -> list[Proof]:
     """The most telling first. A job's own row proves only what it records, never what is derived."""
-    paths, focus = source_paths(delay.life.store), delay.focus
+    paths, focus = delay.life.site.source_paths, delay.focus
     found = [(focus.source, focus.line, focus)] if focus.evidence == "recorded" else []
-    rules = [delay.reservation] if delay.cause == "reservation" else []
+    rules: Sequence[Reservation | Outage | None] = []
+    if delay.cause in ("reservation", "node_unavailable"):
+        rules = [delay.reservation] if delay.cause == "reservation" else delay.outages[:1]
     facts: list[tuple[str | None, int | None, Stretch | RuleHit | Reservation | Outage | Blocker]] = [
         *found,
         *((hit.source, hit.line, hit) for hit in [delay.rule_hit] if hit),
         *((paths.get(one.source_id), one.line, one) for one in rules if one),
-        *(
-            (paths.get(one.source_id), one.line, one)
-            for one in delay.outages[:1]
-            if delay.cause == "node_unavailable"
-        ),
         *((job.source, job.line, job) for job in delay.blockers_then.heaviest[:1]),
     ]
     return [Proof(source, line, fact) for source, line, fact in facts if source]
 
 
-def first_block(life: Life, delay: Delay | None, min_seconds: int) -> Stretch | None:
-    """The first stretch of a known cause that amounts to something, with the line that proves it."""
+def first_delay(life: Life, delay: Delay | None, min_seconds: int) -> Delay | None:
+    """Of the first stretch of a known cause that amounts to something."""
     totals = seconds_by(life.stretches, "cause")
     for stretch in life.stretches:
         if stretch.cause and stretch.cause != "unknown" and totals[stretch.cause] >= min_seconds:
-            same = delay if delay and delay.focus is stretch else Delay(life, stretch.cause, [stretch])
-            proof = next(iter(proofs(same)), None)
-            return replace(
-                stretch, source=proof.source if proof else None, line=proof.line if proof else None
-            )
+            return delay if delay and delay.focus is stretch else Delay(life, stretch.cause, [stretch])
     return None
 
 
-def short_names(store: Store) -> dict[str, str]:
+def proven(delay: Delay) -> Stretch:
+    """Its focus, with the line that proves it."""
+    proof = next(iter(proofs(delay)), None)
+    return replace(delay.focus, source=proof.source if proof else None, line=proof.line if proof else None)
+
+
+def short_names(site: Site) -> dict[str, str]:
     """For each source's path, the shortest ending that no other source has."""
-    paths = {path: PurePath(path).parts for path in source_paths(store).values()}
+    paths = {path: PurePath(path).parts for path in site.source_paths.values()}
     names, length = dict[str, str](), 1
     while paths:
         endings = Counter(parts[-length:] for parts in paths.values())

@@ -67,7 +67,7 @@ class Life:
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        return stretches(self.store, self.job_no)
+        return stretches(self.site, self.job_no)
 
     @property
     def name(self) -> JobName:

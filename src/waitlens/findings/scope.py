@@ -1,5 +1,6 @@
 """What a review, a comparison or a detector looks at: some jobs of one cluster, and what is known of their time."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from waitlens.model.errors import WaitlensError
 from waitlens.model.period import Period
 from waitlens.model.records import Dated, Node
 from waitlens.model.settings import Settings
-from waitlens.model.units import DAY
+from waitlens.model.units import DAY, HOUR
 from waitlens.store.open import Store
 from waitlens.store.reads.selection import CauseTime, Extent, OneJob, Overall, Selection
 from waitlens.timeline.site import TIMELESS, Site, load_site
@@ -51,7 +52,15 @@ class Scope(Selection):
     @cached_property
     def causes(self) -> list[CauseTime]:
         """The longest first."""
-        return self.all(CauseTime)
+        if self.job_no is None or not self.job:
+            return self.all(CauseTime)
+        totals = Counter[tuple[str, str]]()
+        for each in self.site.caused(self.job_no):  # which a diagnosis has read already
+            totals[each.cause, each.segment] += each.ended_at - each.began_at
+        return [
+            CauseTime(segment, cause, seconds, 1, seconds / HOUR, seconds * self.job.size / HOUR)
+            for (cause, segment), seconds in sorted(totals.items(), key=lambda total: (-total[1], total[0]))
+        ]
 
     @cached_property
     def grid(self) -> "Grid":
@@ -151,7 +160,7 @@ def whole_store(store: Store, settings: Settings) -> Scope:
 
 def of_job(store: Store, job_no: int, settings: Settings) -> Scope:
     """A job without GPUs is measured in CPUs, even on a cluster whose reports count GPUs."""
-    job = Selection(store, job_no=job_no).one(OneJob)
+    job = Selection(store).one(OneJob, job_no=job_no)
     life = whole_store(store, settings).during(Period(job.submitted_at, (job.until or store.as_of) + 1))
     return replace(life, job_no=job_no, job=job, size="gpus" if job.gpus else "cpus")
 

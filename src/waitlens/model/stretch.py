@@ -44,6 +44,10 @@ class Blocker:
     nodes: list[str] = field(default_factory=list)
     source: str | None = None  # its own row, which is the proof that it was there
     line: int | None = None
+    cpus: float | None = None
+    gpu_share: float | None = None
+    accelerator: str | None = None
+    took_whole_nodes: bool = False  # and with them more GPUs than it asked for
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 from operator import attrgetter
 from random import Random
-from typing import Any, Final, TypeVar
+from typing import Any, Final, Protocol, TypeVar
 
 from waitlens.cluster.resources import MILLI
 from waitlens.replay.hooks import Hooks
@@ -24,13 +24,15 @@ _PATIENCE: Final = 400 * 86_400  # a run in which nothing arrives or runs for th
 _REPORT_EVERY: Final = 2_000  # arrivals
 
 
-class Setup:
+class Setup(Protocol):
     """What any number of runs share."""
 
     world: World
     rules: Rules
     shapes: Shapes
-    policies: "Sequence[Callable[[Engine], Hooks]]"
+
+    @property
+    def policies(self) -> "Sequence[Callable[[Engine], Hooks]]": ...
 
 
 class Engine(Passes):
@@ -165,7 +167,7 @@ class Engine(Passes):
             self.hold(job, NEVER_RELEASED)
             job.holds -= self._is_hopeless(job)
             job.spec, job.shape = spec, self.shapes[spec.request]
-            job.placings, job.estimate = job.shape.placings, spec.time_limit or UNLIMITED
+            job.placings, job.estimate = job.shape.placings, float(spec.time_limit or UNLIMITED)
             job.holds += self._is_hopeless(job)
             for hook in self.hooks("on_edit"):
                 hook(job)

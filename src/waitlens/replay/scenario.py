@@ -1,6 +1,5 @@
 """A world and its rules, made ready for any number of runs."""
 
-from waitlens.replay.engine import Setup
 from waitlens.replay.keys import Rules
 from waitlens.replay.policies import POLICIES
 from waitlens.replay.policy import Policy
@@ -9,7 +8,7 @@ from waitlens.replay.shapes import Shapes
 from waitlens.replay.world import World
 
 
-class Scenario(Setup):
+class Scenario:
     """Policies are asked in the order of registration, so each sees what earlier ones made of the world."""
 
     policies: list[type[Policy]]

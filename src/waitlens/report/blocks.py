@@ -1,31 +1,27 @@
 """A report as a list of blocks, so that the terminal, Markdown and HTML say the same."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from waitlens.explain.language import with_remark
+from waitlens.model.data import Data
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Data):
     text: str
     level: int = 2
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Data):
     text: str
     tone: str = "plain"  # plain, lead, muted, note, warning or command
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Data):
     items: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Commands:
+class Commands(Data):
     """What each is for, and its shell commands."""
 
     items: Sequence[tuple[str, Sequence[str]]]
@@ -35,8 +31,7 @@ class Code(str):
     """A fact that is typed into a shell."""
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Data):
     """Short labelled statements. A label that repeats is shown once, and a fact without one belongs to the last."""
 
     items: Sequence[tuple[str, str]]
@@ -51,22 +46,19 @@ class Facts:
         return shown
 
 
-@dataclass(frozen=True)
-class Pasted:
+class Pasted(Data):
     """Lines to copy as they are. Only HTML shows them."""
 
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(Data):
     """Key numbers: each a label, a value and a remark."""
 
     items: Sequence[tuple[str, str, str]]
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Data):
     title: str
     summary: str
     decision: str
@@ -74,29 +66,25 @@ class Decision:
     footnote: str
 
 
-@dataclass(frozen=True)
-class Decisions:
+class Decisions(Data):
     items: Sequence[Decision]
 
 
-@dataclass(frozen=True)
-class Wide:
+class Wide(Data):
     """A cell that takes the room of several."""
 
     text: str
     span: int
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(Data):
     """A cell that also shows its share as a bar."""
 
     text: str
     share: float
 
 
-@dataclass(frozen=True)
-class Beside:
+class Beside(Data):
     """A cell with a remark under it, such as its earlier value."""
 
     text: str
@@ -111,8 +99,7 @@ def numeric(*titles: str) -> list[str]:
     return [f">{title}" for title in titles]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Data):
     """Rows past `shown` are folded away."""
 
     columns: Sequence[str]
@@ -133,18 +120,16 @@ class Table:
         return [[text for cell in row for text in _texts(cell)] for row in self.rows[: self.shown]]
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(Data):
     """Only HTML draws it, with a table of its values behind it. Neighbouring plots that are `half` share a row."""
 
     title: str
-    figure: dict[str, Any] = field(repr=False)
+    figure: dict[str, Any]
     half: bool = False
     table: Table | None = None  # by default, the points of its traces
 
 
-@dataclass(frozen=True)
-class Bars:
+class Bars(Data):
     """Lengths to compare, in a column for each title. A row has a label, a colour, and a bar for each column."""
 
     titles: Sequence[str]
@@ -161,8 +146,7 @@ class Bars:
 Block = Heading | Paragraph | Bullets | Commands | Facts | Pasted | Figures | Decisions | Table | Bars | Plot
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Data):
     title: str
     subtitle: str
     blocks: Sequence[Block]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -28,6 +28,7 @@ CONFIG: dict[str, Any] = {
     "threads": THREADS,
     "async_threads": 1,  # four for each core by default, to read from networks
 }
+_MANY_JOBS = 300_000
 
 
 class NoStoreError(WaitlensError):
@@ -44,6 +45,12 @@ class Store:
     zone: tzinfo
     as_of: int  # when its newest source was taken
 
+    def expect_small_queries(self) -> None:
+        """As about one job. Sharing them out, packing their rows or filtering their joins costs more than it gains."""
+        [(jobs,)] = self.rows("select count(*) from internal.jobs")
+        needless = "compressed_materialization" + (", join_filter_pushdown" if jobs < _MANY_JOBS else "")
+        self.db.execute(f"set threads = 1; set disabled_optimizers = '{needless}'")
+
     def rows(self, sql: str, **parameters: object) -> list[tuple[Any, ...]]:
         """Run a query with $named parameters. $cluster is always available."""
         if "$cluster" in sql:
@@ -52,21 +59,12 @@ class Store:
 
     def read(self, kind: type[Row], relation: str, **parameters: object) -> list[Row]:
         """One `kind`, a NamedTuple, for each row. Its fields name the columns."""
-        columns = ", ".join(f'"{name}"' for name in kind._fields)
-        return list(map(kind._make, self.rows(f"select {columns} from {relation}", **parameters)))
+        return list(map(kind._make, self.rows(f"select {columns_of(kind)} from {relation}", **parameters)))
 
     def distinct(self, kind: type[Row], relation: str, **parameters: object) -> dict[int, Row]:
-        """Each different `kind` under its `key_of`: a million attempts have few requests. Lists become tuples."""
-        columns = ", ".join(f'"{name}"' for name in kind._fields)
-        rows = self.rows(f"select distinct {key_of(kind)}, {columns} from {relation}", **parameters)
-        defaults = [kind._field_defaults.get(name) for name in kind._fields]
-        return {
-            key: kind._make(
-                default if value is None else tuple(value) if isinstance(value, list) else value
-                for value, default in zip(values, defaults, strict=True)
-            )
-            for key, *values in rows
-        }
+        """Each different `kind` under its `key_of`: a million attempts have few requests."""
+        rows = self.rows(f"select distinct {key_of(kind)}, {columns_of(kind)} from {relation}", **parameters)
+        return {key: made(kind, values) for key, *values in rows}
 
     def dicts(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
         rows = self.rows(sql, **parameters)
@@ -74,9 +72,24 @@ class Store:
         return [dict(zip(names, row, strict=True)) for row in rows]
 
 
+def columns_of(kind: type[Row]) -> str:
+    return ", ".join(f'"{name}"' for name in kind._fields)
+
+
 def key_of(kind: type[Row]) -> str:
     """SQL for the number under which `Store.distinct` has a row's `kind`."""
-    return "hash(" + ", ".join(f'"{name}"' for name in kind._fields) + ")"
+    return f"hash({columns_of(kind)})"
+
+
+def made(kind: type[Row], values: Sequence[Any]) -> Row:
+    """One that can be a key: lists become tuples, and nulls defaults."""
+    defaults = map(kind._field_defaults.get, kind._fields)
+    return kind._make(
+        [
+            default if value is None else tuple(value) if isinstance(value, list) else value
+            for value, default in zip(values, defaults, strict=True)
+        ]
+    )
 
 
 def only(stores: list[Store]) -> Store:

@@ -1,30 +1,38 @@
 """The jobs that stood in one job's way. store/sql/blockers says who counts for each cause."""
 
+from collections.abc import Iterable
+
 from waitlens.model.causes import CAUSES
 from waitlens.model.stretch import Blocker, Blockers, Stretch
-from waitlens.store.open import Store
-from waitlens.store.reads.site import source_paths
+from waitlens.store.blockers import Question
 from waitlens.store.reads.stretches import Holder, InTheWay, holders, in_the_way
 from waitlens.timeline.moment import nodes_of_job
-from waitlens.timeline.site import load_site
+from waitlens.timeline.site import Site
 from waitlens.timeline.turns import CLOCK_SLACK, Turn
 
-MOST_NAMED = 20
 _MOST_AT_ONCE = 5_000
 
 
-def blockers(
-    store: Store, job_no: int, cause: str, most: int = MOST_NAMED, during: tuple[int, int] | None = None
-) -> Blockers:
-    """The heaviest by GPU-seconds held during the stretches of this cause, or their part in `during`."""
-    found = (
-        in_the_way(store, job_no, cause, load_site(store).node_knowledge, during, most)
-        if cause in CAUSES
-        else []
-    )
-    if not found:
-        return Blockers([], 0)
-    described, paths = holders(store, [row.attempt_no for row in found]), source_paths(store)
+def look_up(site: Site, job_no: int, questions: Iterable[Question]) -> None:
+    """All at once, which costs little more than one."""
+    new = [question for question in dict.fromkeys(questions) if (job_no, question) not in site.in_the_way]
+    rows = in_the_way(site.store, job_no, new, site.node_knowledge) if new else []
+    described = holders(site.store, {row.attempt_no for row in rows}) if rows else {}
+    for number, question in enumerate(new):
+        site.in_the_way[job_no, question] = [
+            (row, described[row.attempt_no]) for row in rows if row.question == number
+        ]
+
+
+def at_the_end(site: Site, stretch: Stretch) -> Question:
+    since = max(stretch.began_at, stretch.ended_at - site.patience)
+    return Question(stretch.cause or "unknown", since, stretch.ended_at, _MOST_AT_ONCE)
+
+
+def blockers(site: Site, job_no: int, question: Question) -> Blockers:
+    """The heaviest by the GPU-seconds that they held."""
+    look_up(site, job_no, [question])
+    found, cause = site.in_the_way[job_no, question], question.cause or "unknown"
     heaviest = [
         Blocker(
             *(job.job_no, job.job_id, job.tenant, job.owner, job.priority),
@@ -37,28 +45,31 @@ def blockers(
             if job.started_at is None or job.time_limit is None or (job.ended_at and not until)
             else job.started_at + job.time_limit,
             nodes=job.node_names or [],
-            source=paths.get(job.source_id or 0),
+            source=site.source_paths.get(job.source_id or 0),
             line=job.line,
+            cpus=job.cpus,
+            gpu_share=job.gpu_share,
+            accelerator=job.accelerator,
+            took_whole_nodes=job.took_whole_nodes,
         )
-        for row in found
-        for job in [described[row.attempt_no]]
-        for until in [_gone_at(job, row, cause, store.as_of)]
+        for row, job in found
+        for until in [_gone_at(job, row, cause, site.store.as_of)]
     ]
-    return Blockers(heaviest, found[0].among)
+    return Blockers(heaviest, found[0][0].among if found else 0)
 
 
-def last_to_leave(store: Store, job_no: int, stretch: Stretch, first: int, last: int) -> Turn | None:
-    """Of the jobs that were in the way at the stretch's end, the last to leave between those times.
+def last_to_leave(site: Site, job_no: int, stretch: Stretch) -> Turn | None:
+    """Of the jobs that were in the way at the stretch's end, the last to leave then.
 
     A job ahead that then started on other nodes than this one's was not in the way.
     """
-    cause, knowledge = stretch.cause or "unknown", load_site(store).node_knowledge
-    found = in_the_way(store, job_no, cause, knowledge, (first, stretch.ended_at), _MOST_AT_ONCE)
-    described = holders(store, [row.attempt_no for row in found]) if found else {}
+    store, question, cause = site.store, at_the_end(site, stretch), stretch.cause or "unknown"
+    look_up(site, job_no, [question])
+    first, last = question.since, stretch.ended_at + CLOCK_SLACK
     gone = [
         (at <= stretch.ended_at, at, -place, job)
-        for place, row in enumerate(found)
-        if (at := _gone_at(job := described[row.attempt_no], row, cause, store.as_of)) and first <= at <= last
+        for place, (row, job) in enumerate(site.in_the_way[job_no, question])
+        if (at := _gone_at(job, row, cause, store.as_of)) and first <= at <= last
     ]
     if not gone:
         return None

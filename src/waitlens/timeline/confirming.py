@@ -58,7 +58,7 @@ def _as_recorded(site: Site, attempt: WaitingAttempt, last: Stretch, goes_on: bo
         has_ended = last.ended_at < (attempt.ran_until or 0)
     if not has_ended:
         return None
-    turn = _blocker_left(site, attempt, last) if last.segment in WAIT_SEGMENTS else None
+    turn = last_to_leave(site, attempt.job_no, last) if last.segment in WAIT_SEGMENTS else None
     moved_on, at = _moved_on(site, attempt, last) or ("next", last.ended_at)
     return Confirmation(moved_on, at, turn)
 
@@ -69,7 +69,7 @@ def _as_derived(
     cause = CAUSES[last.cause or "unknown"]
     if last.cause == "priority" and attempt.started_at is not None:
         # The job ahead usually takes the nodes, so the wait goes on. What is predicted is that it goes first.
-        turn = _blocker_left(site, attempt, last) or _changed(site, attempt, last, _OF_ORDER)
+        turn = last_to_leave(site, attempt.job_no, last) or _changed(site, attempt, last, _OF_ORDER)
         return turn and Confirmation("started", attempt.started_at, turn)
     if cause.lacks_room:  # one lack of room turns into another as holders leave
         last = next((each for each in reversed(after) if _lacks_room(each)), last)
@@ -77,7 +77,7 @@ def _as_derived(
         return None
     if last.cause == "scheduler_latency":
         return Confirmation(*moved_on, None)
-    turn = _blocker_left(site, attempt, last) or _changed(
+    turn = last_to_leave(site, attempt.job_no, last) or _changed(
         site, attempt, last, _OF_LIMITS if last.segment == "admission" else _OF_ROOM
     )
     return turn and Confirmation(*moved_on, turn)
@@ -92,11 +92,6 @@ def _moved_on(site: Site, attempt: WaitingAttempt, last: Stretch) -> tuple[str, 
     steps = (("admitted", attempt.admitted_at), ("started", attempt.started_at))
     soon = ((step, at) for step, at in steps if at is not None and 0 <= at - last.ended_at <= site.patience)
     return next(soon, None)
-
-
-def _blocker_left(site: Site, attempt: WaitingAttempt, last: Stretch) -> Turn | None:
-    since = max(last.began_at, last.ended_at - site.patience)
-    return last_to_leave(site.store, attempt.job_no, last, since, last.ended_at + CLOCK_SLACK)
 
 
 def _changed(site: Site, attempt: WaitingAttempt, last: Stretch, kinds: tuple[TurnKind, ...]) -> Turn | None:

@@ -12,7 +12,6 @@ from waitlens.cluster.resources import CPUS, GPUS, MEMORY, replaced
 from waitlens.model.stretch import NODE_VERDICTS, Moment, RuleHit
 from waitlens.store.open import Store
 from waitlens.store.reads import usage, waiting
-from waitlens.store.reads.site import source_paths
 from waitlens.store.reads.waiting import WaitingAttempt
 from waitlens.timeline.candidates import CandidateFinder, Candidates
 from waitlens.timeline.edits import as_asked
@@ -122,7 +121,7 @@ def _hit(site: Site, check: Check) -> RuleHit:
         borrowing_limit=limit.borrowing_limit,
         lending_limit=limit.lending_limit,
         is_license=limit.is_license,
-        source=source_paths(site.store).get(limit.source_id),
+        source=site.source_paths.get(limit.source_id),
         line=limit.line,
     )
 

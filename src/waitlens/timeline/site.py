@@ -9,9 +9,11 @@ from waitlens.cluster.nodes import Fleet, in_force
 from waitlens.cluster.reservations import ReservedNodes
 from waitlens.model.records import Limit, Outage, Reservation, Setting
 from waitlens.model.vocabulary import OF_THE_SOURCES, OWN_RANKS, NodeKnowledge
+from waitlens.store.blockers import Question
 from waitlens.store.open import Store
 from waitlens.store.reads import site as stored
 from waitlens.store.reads import waiting
+from waitlens.store.reads.stretches import Caused, Holder, InTheWay, caused
 
 DEFAULT_PASS_SECONDS = 60
 _PATIENT_PASSES, _LEAST_PATIENCE = 3, 10
@@ -24,6 +26,8 @@ class Site:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.in_the_way: dict[tuple[int, Question], list[tuple[InTheWay, Holder]]] = {}  # kept by blockers.py
+        self._caused: dict[int, list[Caused]] = {}
         self._waits: dict[int, list[waiting.WaitingAttempt]] = {}
 
     def waits_of(self, job_no: int) -> list[waiting.WaitingAttempt]:
@@ -32,6 +36,12 @@ class Site:
             self._waits[job_no] = waiting.of_job(self.store, job_no)
         return self._waits[job_no]
 
+    def caused(self, job_no: int) -> list[Caused]:
+        """A job's stretches that have a cause."""
+        if job_no not in self._caused:
+            self._caused[job_no] = caused(self.store, job_no)
+        return self._caused[job_no]
+
     @cached_property
     def known(self) -> stored.Knowledge:
         return stored.knowledge(self.store)
@@ -39,6 +49,10 @@ class Site:
     @property
     def node_knowledge(self) -> NodeKnowledge:
         return self.known.knowledge
+
+    @cached_property
+    def source_paths(self) -> dict[int, str]:
+        return stored.source_paths(self.store)
 
     @cached_property
     def fleet(self) -> Fleet:

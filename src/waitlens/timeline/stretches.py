@@ -4,16 +4,15 @@ from itertools import groupby
 from operator import attrgetter
 
 from waitlens.model.stretch import Stretch
-from waitlens.store.open import Store
-from waitlens.store.reads.site import source_paths
-from waitlens.store.reads.stretches import AttemptTimes, Caused, attempt_times, caused
+from waitlens.store.reads.stretches import AttemptTimes, Caused, attempt_times
+from waitlens.timeline.site import Site
 
 
-def stretches(store: Store, job_no: int) -> list[Stretch]:
+def stretches(site: Site, job_no: int) -> list[Stretch]:
     """By attempt and time. Neighbours that differ only in their times are joined."""
-    paths = source_paths(store)
+    store, paths = site.store, site.source_paths
     by_attempt = {
-        number: list(rows) for number, rows in groupby(caused(store, job_no), attrgetter("attempt_no"))
+        number: list(rows) for number, rows in groupby(site.caused(job_no), attrgetter("attempt_no"))
     }
     life: list[Stretch] = []
     for attempt in attempt_times(store, job_no):

@@ -6,7 +6,6 @@ from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.explain.amounts import duration, listing
 from waitlens.explain.findings import documents
 from waitlens.explain.language import _, sentences
-from waitlens.explain.replay.document import forecast_document, what_if_document
 from waitlens.findings import for_job
 
 Told = dict[str, Any]  # as in the JSON document
@@ -23,10 +22,12 @@ def beside(diagnosis: Diagnosis, *, what_ifs: bool) -> Beside:
     store, job_no = diagnosis.life.store, diagnosis.life.job_no
     tried = ahead = None
     if what_ifs:
+        from waitlens.explain.replay.document import what_if_document
         from waitlens.replay.what_if import try_changes
 
         tried = what_if_document(try_changes(store, job_no))
     if diagnosis.life.job.state == "pending":
+        from waitlens.explain.replay.document import forecast_document
         from waitlens.replay.forecast import look_ahead
 
         ahead = forecast_document(look_ahead(store, job_no), store.zone)

@@ -130,7 +130,7 @@ def _blocker(delay: Delay, blocker: Blocker) -> Told:
             name: getattr(blocker, name)
             for name in ("tenant", "owner", "priority", "gpus", "seconds", "gpu_seconds")
         },
-        "cpus": None if blocker.gpus else delay.sizes[blocker.job_no].cpus,
+        "cpus": None if blocker.gpus else blocker.cpus,
         "began_at": blocker.since,
         "ended_at": blocker.until,
         "due_at": blocker.due_at,

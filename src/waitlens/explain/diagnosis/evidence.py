@@ -48,7 +48,7 @@ def proof(diagnosis: Diagnosis, delay: Delay, found: Proof) -> str:
     match found.fact:
         case Blocker() as job:
             held = _("job {job}").format(job=job.job_id)
-            says = series(held, blocker_size(delay, job), listing(job.nodes, 3), until(life, job))
+            says = series(held, blocker_size(job), listing(job.nodes, 3), until(life, job))
         case RuleHit() as hit:
             says = limit_name(hit)
         case Reservation() as one:

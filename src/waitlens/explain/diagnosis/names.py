@@ -84,11 +84,10 @@ def request(life: Life) -> str:
     )
 
 
-def blocker_size(delay: Delay, blocker: Blocker) -> str:
-    size = delay.sizes[blocker.job_no]
-    if gpus := blocker.gpus or size.gpu_share:
-        return amount(gpus, device_name(size.accelerator) if blocker.gpus else "gpus")
-    return amount(size.cpus, "cpus") if size.cpus else ""
+def blocker_size(blocker: Blocker) -> str:
+    if gpus := blocker.gpus or blocker.gpu_share:
+        return amount(gpus, device_name(blocker.accelerator) if blocker.gpus else "gpus")
+    return amount(blocker.cpus, "cpus") if blocker.cpus else ""
 
 
 def since(life: Life, at: int) -> str:

@@ -21,7 +21,9 @@ Remedy = Literal["strict", "backfill", "time_limits", "depth"]
 
 
 def partial_gang(scope: Scope, thresholds: Thresholds) -> Finding[PartialGang] | None:
-    if not lasted(scope, thresholds, *QUEUED_SEGMENTS) or (scope.job and scope.job.nodes == 1):
+    if not lasted(scope, thresholds, *QUEUED_SEGMENTS):
+        return None
+    if scope.job_no is not None and not any(each.early_binds for each in scope.site.waits_of(scope.job_no)):
         return None
     return Finding(gangs) if (gangs := scope.affected(PartialGang, **thresholds)) else None
 

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import ClassVar
 
 from waitlens.cluster.fit import NodeSet, indexes
+from waitlens.replay.engine import Engine
 from waitlens.replay.job import Eviction, Job, Placement
 from waitlens.replay.keys import Key
 from waitlens.replay.plans.nodes import NodePlanner
@@ -24,6 +25,7 @@ _MOST_PUT_OFF = 1_000  # bookings, since each start looks through them again
 class Backfill(Policy):
     """Bookings are made only when a job behind them could otherwise start, which gives the same starts."""
 
+    sim: Engine
     books_for_all: ClassVar[bool]  # or only for the first job of each set of nodes
 
     def begin(self) -> None:
@@ -275,5 +277,6 @@ class Conservative(Backfill):
     """Every waiting job books its earliest slot."""
 
     chosen_by = ("backfill", "conservative")
-    switch, keys = Easy.switch, Easy.keys
+    switch = Easy.switch
+    keys = Easy.keys
     books_for_all = True

@@ -33,7 +33,7 @@ class _Tenant:
 
     def settle_shares(self) -> None:
         """Makes the shares of all that is under it fractions among their siblings."""
-        whole = sum(self.owner_shares) + sum(each.shares for each in self.below) or 1
+        whole = sum(self.owner_shares, 0.0) + sum([each.shares for each in self.below], 0.0) or 1.0
         self.owner_shares = [shares / whole for shares in self.owner_shares]
         for each in self.below:
             each.shares /= whole
@@ -41,7 +41,7 @@ class _Tenant:
         self.size = len(self.owner_shares) + sum(each.size for each in self.below)
 
     def add_up(self, usage: list[float]) -> float:
-        self.used = sum(usage[self.owners]) + sum([each.add_up(usage) for each in self.below])
+        self.used = sum(usage[self.owners], 0.0) + sum([each.add_up(usage) for each in self.below], 0.0)
         return self.used
 
     def levels(self, shares: list[float], usage: list[float]) -> list[float]:

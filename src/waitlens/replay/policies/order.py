@@ -5,6 +5,7 @@ from operator import add
 
 from waitlens.cluster.priority import Ageing
 from waitlens.cluster.resources import CPUS, GPUS, MILLI, UNBOUNDED
+from waitlens.replay.engine import Engine
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
 from waitlens.replay.policy import Policy
@@ -33,6 +34,7 @@ class RecordedOrder(Policy):
     Each factor lies between 0 and 1. Age moves in steps, once a `priority_period`.
     """
 
+    sim: Engine
     chosen_by = ("order", "recorded")
     switch = remark("switch_weight")
     keys = (
@@ -90,13 +92,14 @@ class RecordedOrder(Policy):
         self._known_tiers: dict[tuple[str | None, ...], float] = {}
         # Where age alone moves scores, what every job gains alike is left out, so that few change in a period.
         self._is_alone = len(sim.hooks("score")) == 1 and not sim.hooks("revise")
-        self._rate = self._ageing.weight / self._ageing.max_age
+        self._max_age = float(rules["max_age"])
+        self._rate = self._ageing.weight / self._max_age
         if self._ageing.weight:
             sim.every(rules["priority_period"], self._age)
 
     def _age(self) -> None:
         sim, newest = self.sim, self._aged_to
-        self._aged_to, oldest = sim.now, sim.now - self._ageing.max_age
+        self._aged_to, oldest = sim.now, sim.now - self._max_age
         if not self._is_alone or self._edited or not self._all_age:
             sim.rescore()
         elif out_of_step := [job for job in sim.queue if not oldest <= job.eligible_at <= newest]:
@@ -158,7 +161,7 @@ class RecordedOrder(Policy):
         since = self._aged_to if job in self._edited or job.spec.ages is False else job.eligible_at
         if not self._is_alone:
             return self._fixed[job] + self._ageing.points(self._aged_to - since)
-        since = min(max(since, self._aged_to - self._ageing.max_age), self._aged_to)
+        since = min(max(since, self._aged_to - self._max_age), self._aged_to)
         return self._fixed[job] - self._rate * (since - self.sim.world.began)
 
     def scores(self, jobs: list[Job]) -> Iterable[float]:

@@ -142,9 +142,7 @@ def _in_the_way(delay: Delay | None) -> Lines:
     if delay is None:
         return
     for job in _named(delay)[:_BLOCKERS]:
-        about = series(
-            person(job.owner, job.tenant), names.blocker_size(delay, job), names.until(delay.life, job)
-        )
+        about = series(person(job.owner, job.tenant), names.blocker_size(job), names.until(delay.life, job))
         yield _("In the way"), labelled(job.job_id, about)
     if (more := delay.in_the_way.count - _BLOCKERS) > 0:
         yield _("In the way"), _("and {number} more").format(number=number(more))
@@ -159,7 +157,7 @@ def _blocker_table(delay: Delay | None) -> list[Table]:
             *(
                 job.job_id,
                 person(job.owner, job.tenant),
-                names.blocker_size(delay, job),
+                names.blocker_size(job),
                 duration(job.seconds),
             ),
             *(clock(life, job.since), names.until(life, job), listing(job.nodes, 3)),

@@ -10,8 +10,20 @@ from waitlens.store.reads.line import in_one_line
 
 _NEARBY = 7 * 86_400
 _LOST = " + ".join(f"coalesce(other.{segment}_seconds, 0)" for segment in SEGMENTS)
-_SAME_SHAPE = "other.gpus = job.gpus and other.nodes = job.nodes and (job.gpus > 0 or other.cpus = job.cpus)"
-_SAME_QUEUE = "other.queue is not distinct from job.queue"
+_SAME_SHAPE = "other.gpus = $gpus and other.nodes = $nodes and ($gpus > 0 or other.cpus = $cpus)"
+_SAME_QUEUE = "other.queue is not distinct from $queue"
+_COMPARED = (
+    "job_no",
+    "gpus",
+    "nodes",
+    "cpus",
+    "queue",
+    "name",
+    "gpu_model",
+    "owner",
+    "tenant",
+    "submitted_at",
+)
 # Groups that may have been slow together, widest first, with the test for belonging to them.
 _GROUPS = {
     "everyone": "true",
@@ -135,20 +147,22 @@ def overtakers(
 def most_alike(store: Store, job: Job, segment: str, little: int, avoided: Sequence[int]) -> int | None:
     """Of the jobs that ran and lost at most `little` seconds: first its twins of that fortnight, then any."""
     nearby = f"other.submitted_at between {job.submitted_at - _NEARBY:d} and {job.submitted_at + _NEARBY:d}"
+    own = {name: getattr(job, name) for name in _COMPARED}
     for among in (f"{nearby} and {_SAME_SHAPE} and {_SAME_QUEUE}", nearby, "true"):
         found = store.rows(
-            f"""select other.job_no from internal.jobs other, (from internal.jobs where job_no = {job.job_no:d}) job
-            where other.cluster = $cluster and other.job_no <> job.job_no and {among}
-                and other.started_at is not null and other.attempts = 1 and (other.gpus > 0) = (job.gpus > 0)
+            f"""select other.job_no from internal.jobs other
+            where other.cluster = $cluster and other.job_no <> $job_no and {among}
+                and other.started_at is not null and other.attempts = 1 and (other.gpus > 0) = ($gpus > 0)
                 and (other.cause is null or {_LOST} <= {little:d})
             order by other.{segment}_seconds is null,
-                not coalesce({_SAME_SHAPE}, false), abs(ln((other.gpus + 1) / (job.gpus + 1))), not {_SAME_QUEUE},
+                not coalesce({_SAME_SHAPE}, false), abs(ln((other.gpus + 1) / ($gpus + 1))), not {_SAME_QUEUE},
                 other.job_no in {[0, *map(int, avoided)]},
                 other.state not in ('completed', 'running'), other.cause is not null,
-                other.name is distinct from job.name, other.gpu_model is distinct from job.gpu_model,
-                other.owner is distinct from job.owner, other.tenant is distinct from job.tenant,
-                abs(other.submitted_at - job.submitted_at), other.job_key
-            limit 1"""
+                other.name is distinct from $name, other.gpu_model is distinct from $gpu_model,
+                other.owner is distinct from $owner, other.tenant is distinct from $tenant,
+                abs(other.submitted_at - $submitted_at), other.job_key
+            limit 1""",
+            **own,
         )
         if found:
             return int(found[0][0])

@@ -1,6 +1,5 @@
 """One job's own rows."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
@@ -101,16 +100,6 @@ class Holding(NamedTuple):
     released_at: int
 
 
-class Size(NamedTuple):
-    """Of another job."""
-
-    job_no: int
-    cpus: float | None
-    gpu_share: float | None
-    accelerator: str | None
-    took_whole_nodes: bool  # and with them more GPUs than it asked for
-
-
 def job(store: Store, job_no: int) -> Job:
     return store.read(Job, f"internal.jobs where job_no = {job_no:d}")[0]
 
@@ -129,19 +118,6 @@ def events(store: Store, job_no: int) -> list[Event]:
 
 def holdings(store: Store, job_no: int) -> list[Holding]:
     return store.read(Holding, f"internal.holdings where job_no = {job_no:d} order by attempt_no, node")
-
-
-def sizes(store: Store, job_nos: Sequence[int]) -> dict[int, Size]:
-    if not job_nos:
-        return {}
-    rows = store.read(
-        Size,
-        f"""(select *, coalesce(exclusive and held_gpus > coalesce((as_typed ->> 'gpus')::int, gpus), false)
-                as took_whole_nodes
-            from internal.attempts where job_no in ({", ".join(f"{number:d}" for number in job_nos)}))
-            order by attempt""",
-    )
-    return {row.job_no: row for row in rows}
 
 
 def platform(store: Store) -> str:

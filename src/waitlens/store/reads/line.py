@@ -76,7 +76,9 @@ def rivals(store: Store, attempt_no: int, times: Sequence[int], ages: bool) -> l
                 priority, if({ages}, priority_at, null) as priority_at, ages, edits, requires, holds, listed
             from waiting left join edits using (attempt_no) left join holds using (attempt_no)
             left join ({_listed(last)}) using (job_id, submitted_at)
-            anti join (select attempt_no from internal.cause_seconds where cause = 'infeasible') using (attempt_no)
+            anti join (
+                select attempt_no from internal.total_rows join internal.verdicts using (verdict_no)
+                where cause = 'infeasible') using (attempt_no)
             group by all)""",
     )
 

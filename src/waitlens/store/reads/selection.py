@@ -12,7 +12,7 @@ A query is a `Row` class, whose fields name the columns of its `SQL`. Beside its
 """
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, TypeVar
 
@@ -94,13 +94,15 @@ class OneJob(Row):
     submitted_at: int
     until: int | None
     gpus: int
+    size: float  # its GPUs, or without any its CPUs
     nodes: int
     state: str
     cause: str | None
     attempts: int
     accelerator: str | None
 
-    SQL = "select *, coalesce(ended_at, observed_at) as until from $their_jobs"
+    SQL = """select submitted_at, coalesce(ended_at, observed_at) as until, gpus, nodes, state, cause, attempts,
+        accelerator, if(gpus > 0, gpus, coalesce(cpus, 0)) as size from internal.jobs where job_no = $job_no"""
 
 
 class Overall(Row):
@@ -163,7 +165,7 @@ class Selection:
         return datetime.fromtimestamp(at, self.store.zone)
 
     def _made(self, kind: type[R], row: dict[str, Any]) -> R:
-        times, values = (datetime, datetime | None), {each: row[each.name] for each in fields(kind)}
+        times, values = (datetime, datetime | None), {each: row[each.name] for each in kind.data_fields()}
         return kind(
             *(
                 self.time(value) if value is not None and each.type in times else value

@@ -1,10 +1,11 @@
 """One job's stretches, and who stood in their way."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from waitlens.model.causes import CAUSES
 from waitlens.model.vocabulary import NodeKnowledge
-from waitlens.store.blockers import blockers_query, step_of
+from waitlens.store.blockers import Question, blockers_query, step_of
 from waitlens.store.open import Store
 from waitlens.store.reads.usage import holdings
 
@@ -37,6 +38,7 @@ class Caused(NamedTuple):
 
 
 class InTheWay(NamedTuple):
+    question: int
     attempt_no: int
     gpus: int | None
     seconds: int
@@ -59,6 +61,10 @@ class Holder(NamedTuple):
     seen_releasing_at: int | None
     requeued: bool | None
     time_limit: int | None
+    cpus: float | None
+    gpu_share: float | None
+    accelerator: str | None
+    took_whole_nodes: bool
     node_names: list[str] | None
     source_id: int | None
     line: int | None
@@ -73,38 +79,43 @@ def caused(store: Store, job_no: int) -> list[Caused]:
 
 
 def in_the_way(
-    store: Store, job_no: int, cause: str, knowledge: NodeKnowledge, during: tuple[int, int] | None, most: int
+    store: Store, job_no: int, questions: Sequence[Question], knowledge: NodeKnowledge
 ) -> list[InTheWay]:
-    """The heaviest by GPU-seconds held during the stretches of this cause, or their part in `during`."""
-    [(since, until, is_named)] = store.rows(
-        f"""select min(began_at), max(ended_at), bool_or(blockers is not null) from internal.stretches
-            where job_no = {job_no:d} and (test is not null or coalesce(cause = $cause, true))""",
-        cause=cause,
-    )
-    step = step_of(CAUSES[cause].blockers)
-    steps = {step, "named"} if is_named or step == "parents" else {step} - {"named"}
-    if since is None or not steps:
+    """For each question by its number, the heaviest by the GPU-seconds that they held."""
+    steps = {step_of(CAUSES[question.cause].blockers) for question in questions if question.cause} - {"named"}
+    is_named = f"select 1 from internal.stretches where job_no = {job_no:d} and blockers is not null limit 1"
+    if "parents" in steps or store.rows(is_named):
+        steps.add("named")
+    if not steps:
         return []
-    query = blockers_query(job_no, cause, sorted(steps), holdings(knowledge), during or (since, until))
+    most = [question.most for question in questions]
     return store.read(
         InTheWay,
-        f"""(select *, count(*) over () as among from ({query}))
-            order by gpu_seconds desc, cpu_seconds desc, held_from, job_no limit {most:d}""",
+        f"""(select question, among, unnest(heaviest[:{most}[question + 1]], recursive := true) from (
+            select question, count(*) as among, min_by(
+                struct_pack(attempt_no, gpus, seconds, gpu_seconds, held_from, held_until),
+                (-gpu_seconds, -cpu_seconds, held_from, job_no), {max(most):d}) as heaviest
+            from ({blockers_query(job_no, questions, sorted(steps), holdings(knowledge))}) group by question))""",
     )
 
 
-def holders(store: Store, attempt_nos: list[int]) -> dict[int, Holder]:
+def holders(store: Store, attempt_nos: set[int]) -> dict[int, Holder]:
     """With the nodes that each held, even if it never started."""
-    numbers = list(map(int, attempt_nos))
-    among = f"attempt_no between {min(numbers)} and {max(numbers)} and attempt_no in {numbers}"
+    numbers = sorted(map(int, attempt_nos))
+    among = f"attempt_no between {numbers[0]} and {numbers[-1]} and attempt_no in (select unnest($numbers))"
     rows = store.read(
         Holder,
-        f"""(select * exclude (node_names) from internal.attempts where {among}) left join (
-                select attempt_no, list_sort(list(distinct node)) as node_names from internal.holdings
+        f"""(select attempt_no, job_no, job_id, tenant, owner, priority, started_at, ended_at, released_at, requeued,
+                time_limit, source_id, line, cpus, gpu_share, accelerator,
+                (exclusive and held_gpus > coalesce((as_typed ->> 'gpus')::int, gpus)) is true as took_whole_nodes
+            from internal.attempts where {among}
+            ) left join (
+                select attempt_no, list_sort(list_distinct(list(node))) as node_names from internal.holdings
                 where {among} and node is not null group by attempt_no
             ) using (attempt_no) left join (
                 select attempt_no, max(happened_at) as seen_releasing_at from internal.events
-                where {among} and kind = 'releasing' group by attempt_no
+                where kind = 'releasing' group by attempt_no
             ) using (attempt_no)""",
+        numbers=numbers,
     )
     return {row.attempt_no: row for row in rows}

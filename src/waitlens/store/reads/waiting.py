@@ -8,7 +8,7 @@ from waitlens.cluster.limits import Claimant, Demand
 from waitlens.cluster.priority import Standing
 from waitlens.cluster.request import Request
 from waitlens.model.records import Span
-from waitlens.store.open import Store, key_of
+from waitlens.store.open import Store, columns_of, key_of, made
 
 
 class Edit(NamedTuple):
@@ -83,11 +83,21 @@ class WaitingAttempt:
         )
 
 
-_COLUMNS = ", ".join(field.name for field in fields(WaitingAttempt)[2:] if field.default != ())
+_COLUMNS = ", ".join(field.name for field in fields(WaitingAttempt)[2:] if field.default != ()).replace(
+    "names_parents", "depends_on is not null"
+)
 
 
 def of_job(store: Store, job_no: int) -> list[WaitingAttempt]:
-    return _read(store, f"job_no = {job_no:d}")
+    rows = store.rows(
+        f"select {columns_of(Request)}, {columns_of(Claimant)}, {_COLUMNS} from internal.requests "
+        f"where job_no = {job_no:d} order by attempt"
+    )
+    who, own = len(Request._fields), len(Request._fields) + len(Claimant._fields)
+    return _with_details(
+        store,
+        [WaitingAttempt(made(Request, row[:who]), made(Claimant, row[who:own]), *row[own:]) for row in rows],
+    )
 
 
 def edited(store: Store, where: str) -> list[WaitingAttempt]:
@@ -118,20 +128,20 @@ def with_causes(store: Store, low: int, high: int, settled: str) -> list[Waiting
 
 def _read(store: Store, where: str) -> list[WaitingAttempt]:
     """Oldest first."""
-    chosen = f"""(select *, depends_on is not null as names_parents from internal.requests)
-        where cluster = $cluster and {where}"""
+    chosen = f"internal.requests where cluster = $cluster and {where}"
     requests, claimants = store.distinct(Request, chosen), store.distinct(Claimant, chosen)
     rows = store.rows(
         f"select {key_of(Request)}, {key_of(Claimant)}, {_COLUMNS} from {chosen} "
         "order by submitted_at, length(job_id), job_id, uid"
     )
-    attempts = [WaitingAttempt(requests[request], claimants[who], *own) for request, who, *own in rows]
-    if attempts:
-        _attach_details(store, {attempt.attempt_no: attempt for attempt in attempts})
-    return attempts
+    return _with_details(
+        store, [WaitingAttempt(requests[request], claimants[who], *own) for request, who, *own in rows]
+    )
 
 
-def _attach_details(store: Store, attempts: dict[int, WaitingAttempt]) -> None:
+def _with_details(store: Store, found: list[WaitingAttempt]) -> list[WaitingAttempt]:
+    if not (attempts := {attempt.attempt_no: attempt for attempt in found}):
+        return found
     among = f"attempt_no between {min(attempts)} and {max(attempts)}"
     for span in store.dicts(
         f"""select attempt_no, began_at, ended_at, cause, coalesce(firm, true) as firm, rule, blockers, why, detail,
@@ -156,3 +166,4 @@ def _attach_details(store: Store, attempts: dict[int, WaitingAttempt]) -> None:
     ):
         if attempt := attempts.get(number):
             attempt.early_binds += (EarlyBind(*bind),)
+    return found

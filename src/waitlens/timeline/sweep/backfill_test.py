@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby
+from math import ceil
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -107,7 +108,9 @@ class BackfillTest:
         ]
         if not (candidates and rivals):
             return True
-        horizon = at + limit + (self._site.setting("backfill.resolution", at=at) or 0) if limit else FOREVER
+        horizon = (
+            at + limit + ceil(self._site.setting("backfill.resolution", at=at) or 0) if limit else FOREVER
+        )
         (nodes := outlook()).move_to(at)
         left = nodes.with_room(candidates.open)
         for gang in rivals:

@@ -1,6 +1,6 @@
 """Every change to what is free on a node in a period, prepared in columns for the sweep."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -75,18 +75,14 @@ class NodeChanges:
             pl.col("began_at").is_between("began", "ended", closed="left")
         )
 
-    def in_rows(self) -> tuple[pl.DataFrame, Callable[[int], Amounts | None]]:
-        """Each change's `at`, `node` and no less than its free `gpus`; and by row, what a job could take there."""
-        special = self._states.with_row_index().filter("is_special")
-        states = (free_now(state) for _, _, state in self._changes(special.drop("index")))
-        known, columns = (
-            dict(zip(special["index"], states, strict=True)),
-            [self._states[name].to_list() for name in self._free],
-        )
-        return (
-            self._states.select("at", "node", gpus=self._free[GPUS]),
-            lambda row: known[row] if row in known else tuple([column[row] for column in columns]),
-        )
+    def free_gpus(self) -> tuple[Iterator[tuple[int, ...]], dict[tuple[int, int], Amounts | None]]:
+        """Each change's time, node and no less than its free GPUs.
+
+        Also what is free, by node and time of change, where that is not simply what running jobs leave.
+        """
+        unusual = self._changes(self._states.filter("is_special"))
+        rows = in_rows(self._states.select("at", "node", self._free[GPUS]))
+        return rows, {(node, at): free_now(state) for at, node, state in unusual}
 
     def free_beside(self, held: pl.DataFrame, at: int) -> list[Amounts | None]:
         """By node, if only these rows of `held` were there."""
@@ -154,6 +150,12 @@ class NodeChanges:
                     self._fleet, node, taken, unreleased, gpus_out, unavailable > 0, not present
                 )
         return zip(states["at"].to_list(), states["node"].to_list(), new, strict=True)
+
+
+def in_rows(numbers: pl.DataFrame) -> Iterator[tuple[int, ...]]:
+    """As `iter_rows`, which is slower."""
+    slices = numbers.iter_slices(_ROWS_IN_CACHE)
+    return chain.from_iterable(zip(*(column.to_list() for column in rows), strict=True) for rows in slices)
 
 
 def _holdings(site: Site, began: int, ended: int, taken: list[str]) -> pl.DataFrame:

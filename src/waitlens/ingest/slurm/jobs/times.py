@@ -38,7 +38,9 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
     for name in TIMES:
         rows = _read(rows, name, source)
     elapsed = _seconds_where(rows, "elapsed", ~_is_plainly_over().fill_null(False))
-    rows = _fill_in(rows.with_columns(elapsed=elapsed.fill_null(rows["elapsedraw"].cast(pl.Int64, strict=False))))
+    rows = _fill_in(
+        rows.with_columns(elapsed=elapsed.fill_null(rows["elapsedraw"].cast(pl.Int64, strict=False)))
+    )
     if any((rows[name] != rows[f"{name}_late"]).any() for name in TIMES):
         rows = _choose_readings(rows)
     return _in_order(rows.drop(f"{name}_late" for name in TIMES))

@@ -9,8 +9,8 @@ ahead as (
     ), takers as (
         select s.spell, a.job_no, a.attempt_no, a.gpus, a.cpus, greatest(a.submitted_at, a.eligible_at) as ready_at, a.started_at
         from spells s join internal.pools p using (pool_no)
-        join (select * from internal.attempts where submitted_at <= {until} and started_at >= {since} and job_no <> {waiter}) a
-            on a.cluster = s.cluster and a.started_at between s.ended_at - 2 and s.started_at
+        join internal.attempts a on a.submitted_at <= {until} and a.started_at >= {since} and a.job_no <> {waiter}
+            and a.cluster = s.cluster and a.started_at between greatest(s.ended_at - 2, s.since) and s.started_at
         where s.spell in (select spell from first_in_line where was_passed) and list_has_any(p.nodes, a.node_names)
             and 2 * ready_at <= s.began_at + s.ended_at
         qualify a.started_at = min(a.started_at) over (partition by s.spell)

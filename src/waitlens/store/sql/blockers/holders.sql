@@ -7,7 +7,7 @@ holders as (
         from spells join internal.pools p using (pool_no) where cause in {holders} or cause in {leftovers}
     ) s
     join (select * from ({holdings}) where began_at < {until} and released_at > {since} and job_no <> {waiter}) h
-        on h.cluster = s.cluster and h.node = s.node
+        on h.cluster = s.cluster and h.node = s.node and h.began_at < s.ended_at and h.released_at > s.began_at
     join nearby a on a.attempt_no = h.attempt_no
     where case
         when s.mark is not null then list_contains(a.marks, s.mark)

@@ -1,13 +1,14 @@
--- The job's stretches between two times. A spell is those of one attempt that have the same blockers.
+-- The job's stretches that each question is about. A spell is those of one attempt that have the same blockers.
 waited as materialized (
-    select *, dense_rank() over (order by attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers) as spell
+    select *, dense_rank() over (
+        order by question, attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers
+    ) as spell
     from (
-        select * replace (
-            greatest(began_at, {since}) as began_at, least(ended_at, {until}) as ended_at,
-            case when segment <> 'admission' then pool_no end as pool_no
-        )
-        from internal.caused
-        where job_no = {waiter} and {causes} and began_at < {until} and ended_at > {since}
+        select question, since, cluster, attempt_no, cause, rule, why, in_the_way, domain, mark, blockers,
+               greatest(began_at, since) as began_at, least(ended_at, until) as ended_at,
+               case when segment <> 'admission' then pool_no end as pool_no
+        from internal.caused, (values {questions}) asked (question, about, since, until)
+        where job_no = {waiter} and coalesce(cause = about, true) and began_at < until and ended_at > since
     )
 ),
 spells as materialized (
@@ -15,7 +16,7 @@ spells as materialized (
            a.owner, a.gpus, a.resources, a.exclusive, a.depends_on, a.array_id, a.eligible_at, a.admitted_at, a.started_at,
            a.attempt
     from (
-        select spell, cluster, attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers,
+        select spell, question, since, cluster, attempt_no, cause, rule, why, pool_no, in_the_way, domain, mark, blockers,
                min(began_at) as began_at, max(ended_at) as ended_at
         from waited group by all
     ) s join internal.requests a on a.attempt_no = s.attempt_no and a.job_no = {waiter}
@@ -23,8 +24,7 @@ spells as materialized (
 -- The other attempts that were alive then. Each step after this gives some of them, with when they were in the way.
 nearby as not materialized (
     select cluster, job_no, attempt_no, job_id, alias, array_id, owner, gpus, cpus, gpu_share, gpu_model, held_gpu_model,
-           exclusive, marks, submitted_at, waited_until, started_at, ran_until, ended_at
-    from internal.attempts
-    where submitted_at <= {until} and coalesce(released_at, ran_until, waited_until) >= {since} - 3600
-        and job_no <> {waiter}
+           exclusive, marks, submitted_at, waited_until, started_at, ran_until, ended_at,
+           coalesce(released_at, ran_until, waited_until) + 3600 as remembered_until
+    from internal.attempts where submitted_at <= {until} and remembered_until >= {since} and job_no <> {waiter}
 )
