@@ -16,7 +16,7 @@ from pathlib import Path
 MODULES = tuple(
     f"waitlens.{package}.{name}"
     for package, names in {
-        "timeline.sweep": "backfill_test order outlook slices stretch_builder sweep tallies watches",
+        "timeline.sweep": "backfill_test history order outlook slices stretch_builder sweep tallies watches",
         "replay": "clock engine job passes room shapes",
         "replay.plans": "nodes planner pools",
         "replay.policies": "backfill fair_share order",

@@ -26,7 +26,7 @@ def program() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # collecting cycles during imports costs a fifth of a short command
+    gc.set_threshold(1_000_000)  # collecting cycles during imports costs a fifth of a short command
     atexit.register(gc.freeze)  # and as much again on the way out
     try:
         try:

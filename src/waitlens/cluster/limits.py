@@ -32,11 +32,12 @@ class Demand(NamedTuple):
     resources: str | None = None
 
     def of(self, resource: str) -> float:
-        if resource in self._fields[:-1]:
+        if resource in _OWN_FIELDS:
             return float(getattr(self, resource))
         return 1 if resource == "jobs" else unpacked(self.resources).get(resource, 0)
 
 
+_OWN_FIELDS = frozenset(Demand._fields[:-1])
 Charge = tuple[Meter, float]
 
 

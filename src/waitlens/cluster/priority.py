@@ -34,7 +34,7 @@ class Ageing(NamedTuple):
         ]
 
     def priority(self, job: Standing, at: int) -> float:
-        if edited := [value for time, value in job.edits if time <= at]:
+        if edited := job.edits and [value for time, value in job.edits if time <= at]:
             return edited[-1]
         if not job.ages:
             return job.priority
@@ -59,9 +59,10 @@ class Ageing(NamedTuple):
         until = next((time for time, _ in job.edits if time > at), FOREVER) if job.edits else FOREVER
         if not (self.weight and self.max_age):
             return -(self.priority(job, at) if job.edits else job.priority), until
-        rate, edited = self.weight / self.max_age, [time for time, _ in job.edits if time <= at]
+        rate, edited = self.weight / self.max_age, job.edits and [time for time, _ in job.edits if time <= at]
         if job.ages and not edited and at < job.since + self.max_age:
-            return rate * job.since - self.priority(job, job.since), min(until, job.since + self.max_age)
+            unaged = job.priority - self.points(job.seen_at - job.since) if job.seen_at else job.priority
+            return rate * job.since - unaged, min(until, job.since + self.max_age)
         # The first to pass one that never aged are those that came just after it.
         first_step = self.max_age // 4 + 1 if job.ages and not edited else min(_FIRST_STEP, self.max_age)
         since, age, next_age = edited[-1] if edited else job.since, 0, first_step

@@ -9,7 +9,7 @@ from waitlens.diagnosis.job import Life
 from waitlens.model.stretch import Stretch
 from waitlens.store.reads import around
 from waitlens.timeline import line
-from waitlens.timeline.history import union
+from waitlens.timeline.intervals import union
 
 _PLACES = 24
 _OVERTAKERS = 200

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
 from pathlib import Path
+from typing import cast
 
 from waitlens.files import privacy
 from waitlens.ingest.facts import Facts
@@ -28,6 +29,7 @@ from waitlens.timeline.attribute import attribute
 Progress = Callable[[float, str], None]  # the share done, and what is being done
 
 _READ, _SAVED, _MERGED, _ATTRIBUTED = 0.25, 0.35, 0.5, 0.97
+_SMALL_LOAD, _COMPACT_EVERY = 0.1, 16  # rows read for each job in the store; loads
 
 
 @dataclass
@@ -80,6 +82,7 @@ def load(
             _update(copy, batch, settings, report, progress)
         # If the owner has opened the store up since its last private input, that was meant.
         copy.readers = sources.readers(copy.db) | privacy.ANYONE & ~readers
+        copy.compacts = copy.was_migrated or _is_worth_compacting(copy, report)
         progress(_ATTRIBUTED, "Writing the store")
     if draft:
         report.map_file, said = maps.write(draft, db_path.parent)
@@ -135,6 +138,15 @@ def _update(copy: Draft, batch: Batch, settings: Settings, report: Loaded, progr
             f"Nothing says when the export was taken, so the wait of {count(after.waited_at_least, 'pending job')} "
             "is only a lower bound. Load it with --as-of TIME for the whole wait."
         )
+
+
+def _is_worth_compacting(copy: Draft, report: Loaded) -> bool:
+    """After a small load it would take longer than all the rest, so it waits for several."""
+    read, held = (
+        sum(cast(int, each[key]) for each in among)
+        for key, among in (("used", report.files), ("jobs", report.clusters))
+    )
+    return read > _SMALL_LOAD * held or sources.next_load(copy.db) % _COMPACT_EVERY == 0
 
 
 def _part_of(progress: Progress, began: float, ended: float) -> Progress:

@@ -45,6 +45,7 @@ class Draft:
     scratch: Path  # a private folder, removed with the draft
     was_migrated: bool  # all that is derived is still to be rebuilt
     readers: int = privacy.ANYONE  # the permission bits that it may keep
+    compacts: bool = True  # the gaps that deleted rows leave are closed, by writing their neighbours again
     scrubs: bool = False  # nothing that was deleted may linger in the file's free blocks
 
 
@@ -60,7 +61,9 @@ def draft(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[Dr
                 _copy(current, target, copy)
             with closing_at_once(_connect(copy, path)) as db:
                 yield (made := Draft(db, scratch, _prepare(db, path, is_new=not current)))
-                db.execute("checkpoint store")
+                db.execute(
+                    "checkpoint store" if made.compacts else "set max_vacuum_tasks = 0; checkpoint store"
+                )
                 if made.scrubs:
                     copy = scratch / "scrubbed.duckdb"
                     db.execute(f"attach {quoted(str(copy))} as scrubbed ({_OLD_CLIENTS})")

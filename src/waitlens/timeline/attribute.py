@@ -28,11 +28,13 @@ def attribute(
     # Behind the first of its kind and beyond backfill's reach, one more place in line makes no difference.
     timeline_rows.find_twins(store, first_few=deepest(site) + 2)
     finder, batches = CandidateFinder(site), _batches(store, first_day)
-    for done, (began, ended) in enumerate(batches, 1):
-        with _without_collection():
+    with _without_collection():
+        for done, (began, ended) in enumerate(batches):
+            if done:
+                gc.collect(0)  # all that the last period made is still young
             attribute_period(site, finder, began, ended)
-        if progress:
-            progress(done / len(batches))
+            if progress:
+                progress((done + 1) / len(batches))
     timeline_rows.add_up_jobs(store, first_day, min_cause_seconds)
 
 
@@ -56,4 +58,3 @@ def _without_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-        gc.collect(0)  # all that the period made is still young

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any
 
 from waitlens.model.records import Node
@@ -15,20 +16,25 @@ from waitlens.timeline.site import TIMELESS, Site
 from waitlens.timeline.sweep.saving import seconds_by_verdict
 from waitlens.timeline.terms import save_meters, save_queue_terms
 
+_OF_A_NODE = [field.name for field in fields(Node)]
+
 
 def redraw(store: Store, since: int) -> int:
     """Saves the cluster's nodes and terms. Returns `since`, or an earlier time from which the timeline is stale."""
     site, nodes = Site(store), known_nodes(store)
+    values_of = attrgetter(*_OF_A_NODE)
     old, new = json.loads(site.known.fingerprint), _fingerprint(site, nodes)
     save_queue_terms(site)
     save_meters(site)
     asked, by_owner = node_use.asked(store)
     known = {"knowledge": str(nodes.knowledge), "asked": asked, "has_exclusive_owners": by_owner}
     timeline_rows.replace(store, "node_knowledge", [known | {"fingerprint": json.dumps(new)}])
-    machines = [asdict(node) | {"inferred": False} for node in nodes.described]
-    timeline_rows.replace(
-        store, "machines", machines + [asdict(node) | {"inferred": True} for node in nodes.inferred]
-    )
+    machines = [
+        dict(zip(_OF_A_NODE, values_of(node), strict=True), inferred=is_inferred)
+        for is_inferred, those in ((False, nodes.described), (True, nodes.inferred))
+        for node in those
+    ]
+    timeline_rows.replace(store, "machines", machines)
 
     if old.get("timeless") != new["timeless"]:
         return LONG_AGO

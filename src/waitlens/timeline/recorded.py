@@ -8,7 +8,7 @@ from waitlens.model.causes import SEGMENT_OF, WAIT_SEGMENTS
 from waitlens.model.records import Outage, Span
 from waitlens.model.units import FOREVER
 from waitlens.store.reads.waiting import WaitingAttempt
-from waitlens.timeline.history import overlay
+from waitlens.timeline.intervals import overlay
 from waitlens.timeline.ladder import Verdict
 
 Tile = tuple[int, int, Verdict | None]

@@ -1,10 +1,9 @@
 """Whether backfill would have taken a job: it had room that no job ahead could use before it would have ended."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from math import ceil
 from operator import attrgetter
 from typing import NamedTuple
@@ -73,7 +72,8 @@ class BackfillTest:
             if doubtful:
                 while arriving and self._ranked[arriving[-1]].began <= at:
                     waiting.append(arriving.pop())
-                waiting = sorted([place for place in waiting if ends[place] > at])
+                waiting = [place for place in waiting if ends[place] > at]
+                waiting.sort()
                 line = [self._ranked[place] for place in waiting]
                 if whatever_rank:
                     line.sort(key=doubtful.__contains__)
@@ -82,18 +82,27 @@ class BackfillTest:
     def _along_the_line(
         self, outlook: Callable[[], Outlook], at: int, probes: dict[WaitSlice, Probe], line: list[WaitSlice]
     ) -> Iterator[tuple[Probe, bool]]:
-        depths, tried = self.depths(self._site, at), Counter[tuple[str | None, object]]()
         ahead: dict[FitWatch, WaitSlice] = {}
+        tried: list[WaitSlice] = []
         for part in line:
-            keys = [(field, field and getattr(part.attempt.who, field)) for field in depths] if depths else []
-            if (probe := probes.pop(part, None)) and self._has_room(outlook, probe, ahead.values()):
-                yield probe, all(tried[key] < depths[key[0]] for key in keys)
-            if not probes:
-                return
+            if part in probes:
+                if self._has_room(outlook, probe := probes.pop(part), ahead.values()):
+                    yield probe, self._reaches(part, tried, at)
+                if not probes:
+                    return
             if not (part.limits and part.limits.history.at(at)):
-                ahead.setdefault(part.watch, part)
-                for key in keys:
-                    tried[key] += 1
+                tried.append(part)
+                if part.watch not in ahead:
+                    ahead[part.watch] = part
+
+    def _reaches(self, part: WaitSlice, tried: list[WaitSlice], at: int) -> bool:
+        """Whether backfill gets as far as this job, having tried those."""
+        for field, most in self.depths(self._site, at).items():
+            own = field and getattr(part.attempt.who, field)
+            alike = (other for other in tried if not field or getattr(other.attempt.who, field) == own)
+            if len(tried) >= most and len(list(islice(alike, most))) == most:
+                return False
+        return True
 
     def _has_room(self, outlook: Callable[[], Outlook], probe: Probe, ahead: Iterable[WaitSlice]) -> bool:
         """Off every node that the scheduler may have kept for one of these jobs."""

@@ -11,9 +11,10 @@ from waitlens.cluster.limits import Check, LimitBlock, block_of
 from waitlens.cluster.meters import Budget, Meter, Stay
 from waitlens.store.reads import usage
 from waitlens.timeline.eras import Era
-from waitlens.timeline.history import History, Interval, union
+from waitlens.timeline.intervals import Interval, union
 from waitlens.timeline.meters import open_budgets
 from waitlens.timeline.site import Site
+from waitlens.timeline.sweep.history import History
 
 _NOWHERE = Stay()
 

@@ -4,8 +4,9 @@ from heapq import heappop, heappush
 from operator import attrgetter, itemgetter
 
 from waitlens.model.units import FOREVER
-from waitlens.timeline.history import History, Interval, union
+from waitlens.timeline.intervals import Interval, union
 from waitlens.timeline.ladder import FITS
+from waitlens.timeline.sweep.history import History
 from waitlens.timeline.sweep.slices import Contest, WaitSlice
 
 # A slice's place is its index among all slices, best first.

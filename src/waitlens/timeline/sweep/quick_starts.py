@@ -12,7 +12,7 @@ from waitlens.cluster.limits import is_shared
 from waitlens.model.records import Limit
 from waitlens.store.reads import periods
 from waitlens.timeline.eras import Era
-from waitlens.timeline.history import Interval
+from waitlens.timeline.intervals import Interval
 from waitlens.timeline.ladder import FITS_FIRST, Verdict, WaitFacts, judge
 from waitlens.timeline.recorded import gate_verdict
 from waitlens.timeline.site import Site

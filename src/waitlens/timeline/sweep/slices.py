@@ -13,7 +13,7 @@ from waitlens.store.reads.waiting import WaitingAttempt
 from waitlens.timeline.candidates import CandidateFinder, Candidates
 from waitlens.timeline.edits import as_asked
 from waitlens.timeline.eras import Era, Eras
-from waitlens.timeline.history import Interval
+from waitlens.timeline.intervals import Interval
 from waitlens.timeline.ladder import UNSEEN, Placed, Verdict, WaitFacts
 from waitlens.timeline.recorded import claim_at
 from waitlens.timeline.site import Site
@@ -45,7 +45,9 @@ class WaitSlice:
     def states(self, began: int, ended: int, with_nodes: bool = True) -> list[State]:
         """What the nodes and the limits said, at each change of either."""
         placed = self.watch.history.between(began, ended) if with_nodes else [(began, UNSEEN)]
-        blocked = self.limits.history.between(began, ended) if self.limits else [(began, None)]
+        if not self.limits:
+            return [(at, answer, None) for at, answer in placed]
+        blocked = self.limits.history.between(began, ended)
         answer, block = placed[0][1], blocked[0][1]
         if len(blocked) == 1:
             return [(at, answer, block) for at, answer in placed]
@@ -170,7 +172,7 @@ class Slicer:
         known = self._plain.get(asked.request)
         if known is None:
             known = self._plain[asked.request] = self._watch_of(self._finder.plain(asked.request))
-        return *known, None
+        return known[0], known[1], known[2], None
 
     def _watch_of(self, candidates: Candidates | None) -> tuple[FitWatch, NodeSet, int]:
         if candidates is None:

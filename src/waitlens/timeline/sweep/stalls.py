@@ -8,7 +8,8 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from operator import itemgetter
 
-from waitlens.timeline.history import History, Interval, union
+from waitlens.timeline.intervals import Interval, union
+from waitlens.timeline.sweep.history import History
 from waitlens.timeline.sweep.order import NOBODY, Heads, find_heads
 from waitlens.timeline.sweep.slices import Contest, WaitSlice
 

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from waitlens.cluster.limits import LimitBlock
 from waitlens.model.units import LONG_AGO
 from waitlens.store.reads.waiting import WaitingAttempt
-from waitlens.timeline.history import Interval, gaps, union
+from waitlens.timeline.intervals import Interval, gaps, union
 from waitlens.timeline.ladder import FITS, FITS_FIRST, FITS_TOO_LONG, Placed, Verdict, WaitFacts, judge
 from waitlens.timeline.sweep.limit_watches import LimitWatch
 from waitlens.timeline.sweep.slices import Contest, State, WaitSlice

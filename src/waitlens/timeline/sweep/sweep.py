@@ -9,7 +9,7 @@ from waitlens.cluster.fit import Members, NodeSet, nodes_of
 from waitlens.cluster.resources import Amounts
 from waitlens.model.units import FOREVER
 from waitlens.timeline.candidates import Candidates
-from waitlens.timeline.history import Interval, union
+from waitlens.timeline.intervals import Interval, union
 from waitlens.timeline.ladder import Room, placement
 from waitlens.timeline.node_state import NodeState
 from waitlens.timeline.room import Arrival, PlainRoom

@@ -8,7 +8,6 @@ from waitlens.cluster.fit import NodeSet, indexes, slots
 from waitlens.cluster.resources import BASIC, CPUS, GPUS, MEMORY, UNBOUNDED, Amounts
 from waitlens.model.units import FOREVER
 from waitlens.timeline.candidates import Candidates
-from waitlens.timeline.history import History
 from waitlens.timeline.ladder import UNSEEN, Placed
 from waitlens.timeline.node_state import (
     NodeState,
@@ -18,6 +17,7 @@ from waitlens.timeline.node_state import (
     free_once_up,
     free_when_empty,
 )
+from waitlens.timeline.sweep.history import History
 
 UNUSABLE = -1  # in place of a node's free GPUs, while it is down, absent or not yet released
 
