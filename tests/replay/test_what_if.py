@@ -89,6 +89,16 @@ def test_a_wait_through_too_many_arrivals_is_not_replayed_and_says_so(recording,
     assert "too many to replay for every change" in " ".join(out.split())
 
 
+def test_in_a_queue_too_deep_for_every_change_only_priority_is_tried(recording, monkeypatch):
+    monkeypatch.setattr("waitlens.replay.what_if._WORK_OF_ALL", 1)
+    lens = recording("slurm-busy")
+    told = lens.json("diagnose", "41263", "--what-if")["what_if"]
+    assert [each["change"] for each in told["helps"]] == ["priority"]
+    assert "changes were not tried, since replaying them would take too long" in " ".join(
+        lens.run("diagnose", "41263", "--what-if").split()
+    )
+
+
 def test_a_pending_job_probably_starts_by_its_blockers_time_limit(recording):
     answer = ask(forecast, recording("slurm-planted"), "5282")
     assert answer["summary"].startswith("Probably starts by 2026-12-25 06:21")

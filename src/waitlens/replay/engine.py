@@ -121,7 +121,7 @@ class Engine(Passes):
     def _step(self) -> None:
         """Everything of one instant: ends before arrivals, then one pass."""
         now, arrivals = self.now, self._arrivals
-        self.work += _WORK_OF_A_STEP + (len(self.queue) >> 3)
+        self.work += _WORK_OF_A_STEP + (len(self.queue) >> 10)
         self._ring()
         while arrivals and arrivals[-1][0] <= now:
             self._submit(*arrivals.pop())

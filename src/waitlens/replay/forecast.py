@@ -19,7 +19,7 @@ from waitlens.timeline.site import load_site
 
 # A diagnosis should take about a second.
 _MOST_JOBS: Final = 20_000
-_MOST_WORK: Final = 600_000
+_MOST_WORK: Final = 3_000_000
 _HOLDERS: Final = {
     "user_hold": remark("owner_holds"),
     "approval": remark("awaits_approval"),

@@ -19,6 +19,13 @@ from waitlens.replay.shapes import Shapes
 from waitlens.replay.world import Submission, World
 
 _RANK: Final = attrgetter("rank")
+_FRONT: Final = 512
+
+
+def ahead_of(jobs: list[Job], rank: tuple[float, ...]) -> int:
+    """How many of these, which are in order, rank higher. In a deep queue, most is decided near the front."""
+    is_near = len(jobs) > _FRONT and rank <= jobs[_FRONT].rank
+    return bisect_left(jobs, rank, 0, _FRONT if is_near else len(jobs), key=_RANK)
 
 
 class Passes(Clock, ABC):
@@ -34,7 +41,7 @@ class Passes(Clock, ABC):
     def __init__(self, world: World, rules: Rules, shapes: Shapes, phase: float) -> None:
         super().__init__(world.began, phase)
         self.rules, self.world, self.shapes = rules, world, shapes
-        self.work = 0  # done so far, in units of about a microsecond, and the same on any machine
+        self.work = 0  # done so far, in units of a fraction of a microsecond, and the same on any machine
         self.room = Room(shapes, by_owner=any(spec.request.exclusive_owner for spec in world.submissions))
         self.up: NodeSet = self.world.fleet.everything
         self.queue: list[Job] = []  # eligible and waiting, in order
@@ -85,15 +92,13 @@ class Passes(Clock, ABC):
             self._rank(job)
             queue = self.queue
             last = not queue or queue[-1].rank < job.rank
-            position = len(queue) if last else bisect_left(queue, job.rank, key=_RANK)
+            position = len(queue) if last else ahead_of(queue, job.rank)
             queue.insert(position, job)
             self._marks.insert(position, job.shape.mark)
 
     def _dequeue(self, job: Job) -> None:
         queue = self.queue
-        position = (
-            -1 if queue[-1] is job else 0 if queue[0] is job else bisect_left(queue, job.rank, key=_RANK)
-        )
+        position = -1 if queue[-1] is job else 0 if queue[0] is job else ahead_of(queue, job.rank)
         del queue[position], self._marks[position]
 
     def rerank(self) -> None:
@@ -180,6 +185,7 @@ class Passes(Clock, ABC):
         changed = self._stirred | self.unsettled if self.unsettled else self._stirred
         self._stirred = self._refused = 0
         for hook in self._before_pass:
+            self.work += len(self.queue) >> 3
             hook()
         if self._unranked:
             self._sort()
@@ -200,6 +206,7 @@ class Passes(Clock, ABC):
                 break
             job = queue[position]
             position += 1
+            self.work += 1
             if job.asks > job.allowance.left:
                 continue
             shape = job.shape

@@ -11,6 +11,7 @@ from math import inf
 from typing import Any, Final, Generic, NamedTuple, TypeVar
 
 from waitlens.model.errors import WaitlensError
+from waitlens.model.machine import THREADS
 from waitlens.replay.engine import Engine, Setup
 
 T = TypeVar("T")
@@ -20,7 +21,6 @@ Progress = Callable[[float], None]
 # the workers' copies of the workload would cost too much memory.
 _LEAST_SHARED: Final = 8_000
 _MOST_COPIED: Final = 400_000
-_MOST_WORKERS: Final = 8
 
 
 class OverBudgetError(WaitlensError):
@@ -69,7 +69,7 @@ class Runner:
 
 
 def _workers(runs: Sequence[Run[T]]) -> int:
-    return min(len(runs), _MOST_WORKERS, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
+    return min(len(runs), THREADS, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
 
 
 def _pays(runs: Sequence[Run[T]]) -> bool:

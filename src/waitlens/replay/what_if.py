@@ -23,7 +23,8 @@ _LATER_ARRIVALS: Final = 600  # seconds after its recorded start
 _LEAST_AFTERMATH: Final = 300  # seconds after its start in which to see whom a change delays
 _MOST_DELAYED: Final = 5
 _MOST_ARRIVALS: Final = 40_000
-_WORK_OF_A_BASELINE, _WORK_OF_THE_CHANGES = 12_000_000, 120_000_000
+_WORK_OF_A_BASELINE, _WORK_OF_ALL = 14_000_000, 28_000_000
+_DEARER: Final = 2  # than the baseline, which a change may make a run
 
 
 class Seen(NamedTuple):
@@ -35,25 +36,25 @@ class Seen(NamedTuple):
     stopped_at: float
 
 
+@no_collection()
 def try_changes(store: Store, job_no: int) -> WhatIf:
     wait = reads.job_wait(store, job_no)
     if wait.queued < _LEAST_SECONDS:
         return WhatIf(wait.waited, obstacle=remark("hardly_queued"))
     if (arrivals := reads.submitted(store, wait.submitted_at, wait.waited_until + 1).jobs) > _MOST_ARRIVALS:
         return WhatIf(wait.waited, obstacle=remark("too_many_arrivals", jobs=job_count(arrivals)))
-    with no_collection():
-        history = read_history(store, wait.submitted_at, wait.waited_until + _LATER_ARRIVALS)
+    history = read_history(store, wait.submitted_at, wait.waited_until + _LATER_ARRIVALS)
     no = history.workload.numbers[job_no]
     if blind := _blind_spot(history, no):
         return WhatIf(wait.waited, obstacle=blind)
 
-    case, baseline = _unchanged(history, no, wait)
+    case, baseline, work = _unchanged(history, no, wait)
     if baseline is None:
         return WhatIf(wait.waited, obstacle=remark("too_deep"))
     replayed = median(seen.wait for seen in baseline)
     if miss := _miss(case, replayed):
         return WhatIf(wait.waited, _rounded(replayed), miss)
-    tried, not_tried = _try_all(case, baseline)
+    tried, not_tried = _try_all(case, baseline, work)
     caveat = remark("still_pending") if wait.state == "pending" else None
     helps, no_help = _ranked(tried, replayed)
     if no in history.workload.guessed:  # the guess itself may be all that defeats a change
@@ -74,7 +75,7 @@ def _blind_spot(history: History, no: int) -> Remark | None:
     return None
 
 
-def _unchanged(history: History, no: int, wait: reads.JobWait) -> tuple[Case, list[Seen] | None]:
+def _unchanged(history: History, no: int, wait: reads.JobWait) -> tuple[Case, list[Seen] | None, float]:
     """Its owner does not give up here, so that each change shows when it would have started."""
     world, rules = history.world, history.anchored_rules
     job = world.submissions[no] = world.submissions[no]._replace(withdrawn_at=None)
@@ -84,7 +85,7 @@ def _unchanged(history: History, no: int, wait: reads.JobWait) -> tuple[Case, li
     runner, follow = Runner(_WORK_OF_A_BASELINE), partial(_watch, case, None)
     draws = range(5 if jobs <= 200 else 3 if jobs <= 1_000 else 1)
     seen = [each for draw in draws for each in runner.run([Run(scenario, draw, follow)]) if each]
-    return case, seen or None
+    return case, seen or None, _WORK_OF_A_BASELINE - runner.left
 
 
 def _miss(case: Case, replayed: float) -> Remark | None:
@@ -98,13 +99,18 @@ def _miss(case: Case, replayed: float) -> Remark | None:
     return remark("missed_wait", replayed=seconds(replayed), recorded=seconds(recorded))
 
 
-def _try_all(case: Case, baseline: list[Seen]) -> tuple[list[Remedy], list[NotTried]]:
+def _try_all(case: Case, baseline: list[Seen], work: float) -> tuple[list[Remedy], list[NotTried]]:
+    """Each costs about the baseline's `work`. In a queue too deep for all, its place in line is tried first."""
     planned, tried, not_tried = [], [], []
     for change in CHANGES:
         trials = [(change, trial) for trial in change.trials(case)]
         planned += trials
         if change.otherwise and not trials:
             not_tried.append(NotTried(change.name, remark(change.otherwise)))
+    by_need = sorted(range(len(planned)), key=lambda number: planned[number][0].name != "priority")
+    dropped = set(by_need[max(1, int(_WORK_OF_ALL // work) - 1) :])
+    not_tried += [NotTried(planned[number][0].name, remark("too_much_work")) for number in sorted(dropped)]
+    planned = [each for number, each in enumerate(planned) if number not in dropped]
     scenarios = (
         Scenario(trial.world, case.rules | (trial.changes or {}), case.shapes) for _, trial in planned
     )
@@ -113,7 +119,7 @@ def _try_all(case: Case, baseline: list[Seen]) -> tuple[list[Remedy], list[NotTr
         for scenario in scenarios
         for draw, seen in enumerate(baseline)
     ]
-    results = iter(Runner(_WORK_OF_THE_CHANGES).run(runs))
+    results = iter(Runner(max(_WORK_OF_ALL, _DEARER * work * len(planned))).run(runs))
     for change, trial in planned:
         if len(finished := [seen for _ in baseline if (seen := next(results))]) == len(baseline):
             tried.append(_compare(case, change, trial, baseline, finished))

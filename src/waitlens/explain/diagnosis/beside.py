@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from waitlens.diagnosis.diagnose import Diagnosis
 from waitlens.explain.amounts import duration, listing
 from waitlens.explain.findings import documents
-from waitlens.explain.language import _, sentences
+from waitlens.explain.language import _, ngettext, sentences
 from waitlens.findings import for_job
 
 Told = dict[str, Any]  # as in the JSON document
@@ -67,4 +67,11 @@ def fidelity(diagnosis: Diagnosis, tried: Told) -> str:
             else _("The record says {wait}, with no start.")
         ).format(wait=recorded),
         tried["caveat"],
+        ngettext(
+            "{number} change was not tried, since replaying it would take too long.",
+            "{number} changes were not tried, since replaying them would take too long.",
+            tried["too_dear"],
+        ).format(number=tried["too_dear"])
+        if tried["too_dear"]
+        else None,
     )

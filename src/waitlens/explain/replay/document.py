@@ -103,6 +103,7 @@ def what_if_document(found: WhatIf) -> Document:
         "helps": list(map(_remedy, found.helps)),
         "no_help": list(map(_remedy, found.no_help)),
         "not_tried": [{"change": each.change, "why": said(each.why)} for each in found.not_tried],
+        "too_dear": sum(each.why.code == "too_much_work" for each in found.not_tried),
     }
 
 

@@ -1,6 +1,5 @@
 """Backfill: a later job may start if that delays nobody who has a booking."""
 
-from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from math import inf
 from operator import attrgetter
@@ -10,13 +9,12 @@ from waitlens.cluster.fit import NodeSet, indexes
 from waitlens.replay.engine import Engine
 from waitlens.replay.job import Eviction, Job, Placement
 from waitlens.replay.keys import Key
+from waitlens.replay.passes import ahead_of
 from waitlens.replay.plans.nodes import NodePlanner
 from waitlens.replay.plans.planner import Planner
 from waitlens.replay.plans.pools import PoolPlanner
 from waitlens.replay.policy import Policy
 from waitlens.replay.shapes import islands
-
-_RANK = attrgetter("rank")
 
 _DEPTHS = ("owner", "queue", "tenant")
 _MOST_PUT_OFF = 1_000  # bookings, since each start looks through them again
@@ -76,6 +74,7 @@ class Backfill(Policy):
 
     def _list_arrivals(self, *, everyone: bool) -> None:
         if everyone:
+            self.sim.work += len(self.sim.queue) >> 1
             self._listed.clear()
             for each in self._planners:
                 each.waiting.clear()
@@ -118,6 +117,7 @@ class Backfill(Policy):
         """The jobs that a cycle passes over, and the rank of its last. Those that a limit holds are not counted."""
         untried, counts, tried = set(), Counter[tuple[str, object]](), 0
         for job in self.sim.queue:
+            self.sim.work += 2
             keys = [(field, getattr(job.spec, field)) for field in self._depths]
             if any(counts[key] >= self._depths[key[0]] for key in keys):
                 untried.add(job)
@@ -142,6 +142,7 @@ class Backfill(Policy):
 
     def _fill_in(self, planner: Planner, jobs: list[Job]) -> None:
         too_long = [inf] * len(self.sim.shapes.kinds)  # within a cycle, room only shrinks
+        self.sim.work += len(jobs) >> 5
         for job in jobs:
             if job.estimate >= too_long[job.shape.kind] or job.asks > job.allowance.left:
                 continue
@@ -166,7 +167,7 @@ class Backfill(Policy):
         if self._booked < len(jobs) and jobs[self._booked].rank < job.rank:
             if not (placement := sim.room.place(job, nodes & sim.usable(job))) or sim.refusal(job):
                 return True
-            ahead = bisect_left(jobs, job.rank, self._booked, key=_RANK)
+            ahead = ahead_of(jobs, job.rank)
             while self._loses(planner, job, placement, ahead):
                 nodes ^= nodes & planner.closed_to(job)
                 if nodes.bit_count() < job.shape.node_count:
@@ -232,19 +233,20 @@ class Backfill(Policy):
 def _up_to(jobs: list[Job], last: tuple[float, ...] | None) -> list[Job]:
     if last is None or not jobs or jobs[-1].rank <= last:
         return jobs[:]
-    return jobs[: bisect_right(jobs, last, key=_RANK)]
+    within = ahead_of(jobs, last)
+    return jobs[: within + (jobs[within].rank == last)]
 
 
 def _insert(jobs: list[Job], job: Job) -> None:
     if jobs and job.rank < jobs[-1].rank:
-        insort(jobs, job, key=_RANK)
+        jobs.insert(ahead_of(jobs, job.rank), job)
     else:
         jobs.append(job)
 
 
 def _remove(jobs: list[Job], job: Job) -> None:
     """Between a reranking and the next cycle they are out of order."""
-    at = bisect_left(jobs, job.rank, key=_RANK)
+    at = ahead_of(jobs, job.rank)
     del jobs[at if at < len(jobs) and jobs[at] is job else jobs.index(job)]
 
 

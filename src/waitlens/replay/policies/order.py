@@ -100,6 +100,7 @@ class RecordedOrder(Policy):
     def _age(self) -> None:
         sim, newest = self.sim, self._aged_to
         self._aged_to, oldest = sim.now, sim.now - self._max_age
+        sim.work += len(sim.queue) >> 4
         if not self._is_alone or self._edited or not self._all_age:
             sim.rescore()
         elif out_of_step := [job for job in sim.queue if not oldest <= job.eligible_at <= newest]:
