@@ -7,6 +7,7 @@ JOBS is a million by default, which takes about ten minutes and 3 GB of disk. Ex
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,8 +28,15 @@ IMPORTS = "import duckdb, typer, rich.console, rich.table"
 YESTERDAY = ENDED - DAY
 
 
+def is_job(row: str) -> bool:
+    return "." not in row.partition("|")[0]
+
+
 def write_exports(folder: Path, jobs: int) -> None:
     write_export(simulate(jobs // 10), folder / "tenth", until=YESTERDAY)
+    shutil.copytree(folder / "tenth", folder / "bare")  # as `sacct -X` gives it
+    with (folder / "tenth" / "sacct.txt").open() as rows:
+        (folder / "bare" / "sacct.txt").write_text("".join(filter(is_job, rows)))
     history = simulate(jobs)
     write_export(history, folder / "full", until=YESTERDAY)
     write_export(history, folder / "day", since=YESTERDAY)
@@ -43,23 +51,25 @@ def ask(db: Path, query: str) -> list:
     return [value for row in json.loads(answer) for value in row.values()]
 
 
-def peer_rate(folder: Path) -> float:
-    with (folder / "full" / "sacct.txt").open() as export:
+def peer_rate(folder: Path, size: str) -> float:
+    with (folder / size / "sacct.txt").open() as export:
         rows = list(islice(export, PEER_ROWS + 1))
     (folder / "peer.txt").write_text("".join(rows))
-    jobs = sum("." not in row.partition("|")[0] for row in rows[1:])
+    jobs = sum(map(is_job, rows[1:]))
     return jobs / cost(sys.executable, "-c", PEER, folder=folder).seconds
 
 
 def measure_loads(folder: Path, targets: Targets) -> None:
     seconds = {}
-    for size in ("tenth", "full"):
-        db, peer = folder / f"{size}.duckdb", peer_rate(folder)
+    for size in ("bare", "tenth", "full"):
+        db, peer = folder / f"{size}.duckdb", peer_rate(folder, size)
         load = ingest(folder / size, db, YESTERDAY)
         [jobs] = ask(db, "select count(*) from jobs")
         rate, seconds[size] = jobs / load.seconds, load.seconds
         figure = f"{load.seconds:.1f} s, {rate:,.0f} jobs/s, {rate / peer:.1f} times slurm2sql's {peer:,.0f}"
-        targets.report(f"Ingest {jobs:,} jobs", figure, "3 times", rate >= 3 * peer)
+        targets.report(
+            f"Ingest {jobs:,} jobs{' without steps' * (size == 'bare')}", figure, "3 times", rate >= 3 * peer
+        )
         targets.report("Its memory", f"{load.megabytes:,.0f} MB", "2 GB", load.megabytes <= 2048)
     growth = seconds["full"] / seconds["tenth"]
     targets.report("Ten times the jobs", f"{growth:.1f} times the time", "12 times", growth <= 12)
@@ -82,8 +92,11 @@ def measure_questions(folder: Path, targets: Targets) -> None:
 
 
 def measure_replays(folder: Path, targets: Targets) -> None:
-    """The whole command, which runs the recorded rules, with conservative backfill, and then the changed ones."""
-    db, peer = folder / "tenth.duckdb", peer_rate(folder)
+    """The whole command, which runs the recorded rules, with conservative backfill, and then the changed ones.
+
+    A replay has no use for steps, so the peer parses none.
+    """
+    db, peer = folder / "tenth.duckdb", peer_rate(folder, "bare")
     [jobs] = ask(db, "select count(*) from jobs")
     command = (*WAITLENS, "replay", "--no-calibrate", "--draws", 1, "--db", db, "--set", "backfill=easy")
     easy = cost(*command).seconds
