@@ -54,7 +54,7 @@ class Submission(NamedTuple):
     qos: str | None = None
     reservation: str | None = None
     array_limit: int | None = None
-    checkpoint_seconds: int | None = None
+    checkpoint_seconds: float | None = None
     interruptible: bool | None = None
     min_gpus: int | None = None
     nice: float | None = None

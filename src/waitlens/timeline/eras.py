@@ -41,11 +41,11 @@ class Era:
         return frozenset(name for name, is_strict in self._by_queue("strict").items() if is_strict)
 
     @cached_property
-    def _tiers(self) -> dict[str, int]:
+    def _tiers(self) -> dict[str, float]:
         tiers = self._by_queue("tier")
         return tiers if len(set(tiers.values())) > 1 else {}
 
-    def tier(self, attempt: WaitingAttempt) -> int:
+    def tier(self, attempt: WaitingAttempt) -> float:
         return (
             max((self._tiers.get(queue, 0) for queue in attempt.request.queues), default=0)
             if self._tiers
@@ -72,7 +72,7 @@ class Era:
     def _has_budgets(self) -> bool:
         return any(limit.measure == "spent" for limit in self.limits)
 
-    def _by_queue(self, key: str) -> dict[str, int]:
+    def _by_queue(self, key: str) -> dict[str, float]:
         names = {setting.name for setting in self.site.settings if setting.key == key}
         return {name: self.site.setting(key, "queue", name, self.began) or 0 for name in names}
 

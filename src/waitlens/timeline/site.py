@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
+from math import ceil
 from waitlens.cluster.nodes import Fleet, in_force
 from waitlens.cluster.reservations import ReservedNodes
 from waitlens.model.records import Limit, Outage, Reservation, Setting
@@ -112,6 +113,11 @@ class Site:
                 return value
         return None
 
+    def ever_set(self, *keys: str) -> list[Any]:
+        """The values that these keys have had, for anyone."""
+        known = (each for each in self.settings if each.key in keys and each.scope != "unmodelled")
+        return [value for each in known if (value := json.loads(each.value)) is not None]
+
     def covered(self, at: int) -> frozenset[str]:
         """The keys of vocabulary.COVERAGE that some source vouches for at that time."""
         return frozenset(
@@ -122,7 +128,7 @@ class Site:
 
     @cached_property
     def pass_seconds(self) -> int:
-        return int(self.setting("pass_seconds") or DEFAULT_PASS_SECONDS)
+        return ceil(self.setting("pass_seconds") or DEFAULT_PASS_SECONDS)
 
     @property
     def patience(self) -> int:

@@ -12,8 +12,7 @@ _GRACE_UNKNOWN = 120  # assumed where no settings were loaded
 
 def longest_grace(site: Site) -> int:
     """How far before a victim's end its preemptor's wait can be affected."""
-    graces = [float(setting.value) for setting in site.settings if setting.key == "grace"]
-    return int(max(graces, default=_GRACE_UNKNOWN)) + _KILL_WAIT
+    return int(max(site.ever_set("grace"), default=_GRACE_UNKNOWN)) + _KILL_WAIT
 
 
 def leaving_for(site: Site, began: int, ended: int) -> dict[int, tuple[int, int, Verdict]]:

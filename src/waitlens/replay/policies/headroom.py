@@ -57,7 +57,8 @@ class Headroom(Ceiling[float]):
 
     def group(self, job: Job) -> float:
         """The lowest level whose headroom it may not use."""
-        return self._groups[job.spec.qos]
+        qos = job.spec.qos  # before an edit, it may be one that no job ends up with
+        return self._groups[qos if qos in self._groups else None]
 
     def on_submit(self, job: Job) -> None:
         if self._follows and (level := self._levels.get(job.spec.qos, -inf)) in self._asked:

@@ -37,7 +37,7 @@ class Probe(NamedTuple):
 
 def deepest(site: Site) -> int:
     """The highest bound that was ever set on how many jobs backfill tries."""
-    return max((int(json.loads(each.value) or 0) for each in site.settings if each.key in _DEPTHS), default=0)
+    return int(max(site.ever_set(*_DEPTHS), default=0))
 
 
 class BackfillTest:
@@ -48,7 +48,7 @@ class BackfillTest:
 
     @staticmethod
     def depths(site: Site, at: int) -> dict[str | None, int]:
-        return {field: most for key, field in _DEPTHS.items() if (most := site.setting(key, at=at))}
+        return {field: ceil(most) for key, field in _DEPTHS.items() if (most := site.setting(key, at=at))}
 
     def harmless(self, probes: list[Probe], whatever_rank: bool = False) -> Iterator[tuple[Probe, bool]]:
         """Those whose job would have delayed nobody ahead, each with whether backfill gets as far as that job.

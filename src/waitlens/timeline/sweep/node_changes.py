@@ -200,6 +200,7 @@ def _outages(site: Site) -> pl.DataFrame:
     rows = [
         (index, outage.began_at, outage.ended_at, outage.gpus or 0)
         for outage in site.outages
+        if outage.gpus != 0
         for index in site.fleet.versions(outage.node or "")
     ]
     return _spells(rows, "gpus_out").with_columns(unavailable=(pl.col("gpus_out") == 0).cast(pl.Int64))

@@ -35,7 +35,7 @@ class WaitSlice:
     watch: FitWatch
     limits: LimitWatch | None
     contest: Contest | None  # None where the nodes are not known
-    tier: int
+    tier: float
     rank: float  # within a tier, lower goes first
     is_quick: bool = False  # it fitted from when it was eligible, and started within a pass
     first: tuple[Interval, ...] = ()  # when no job was ahead of it

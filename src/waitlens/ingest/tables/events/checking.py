@@ -30,10 +30,11 @@ from waitlens.ingest.tables.events.format import (
     Happening,
     Kind,
     kind_name,
+    type_of_setting,
 )
 from waitlens.ingest.written_times import counted_epoch
 from waitlens.model.expected import NO_FLAG, Must, Parsed
-from waitlens.model.units import iso_time
+from waitlens.model.units import iso_time, typed_duration
 
 _MISSPELT_RESOURCES = {
     "gpu": "gpus",
@@ -67,7 +68,18 @@ def checked(written: dict[str, Any], zone: tzinfo) -> tuple[Happening, dict[str,
         return event | ({"size_unknown": True} if lost.keys() & {"gpus", "nodes", "parts"} else {}), lost
     if "until" in event and event["until"] < event.get("starts_at", event.get("time", 0)):
         raise ValueError('"until" is before the event begins. Check its zone.')
+    if name == "setting" and event.get("scope") != "unmodelled" and (kind := type_of_setting(event["key"])):
+        event["to"] = _setting(event["key"], kind, event["to"])
     return event, {}
+
+
+def _setting(key: str, kind: str, given: Any) -> Any:
+    try:
+        value = _adapter_of_type(kind).validate_python(None if given == "none" else given)
+    except ValidationError as error:
+        fault = next(faults(error, None, quoting=False))
+        raise ValueError(f'"{".".join(filter(None, (key[:40], fault.name)))}" {fault.problem}') from None
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def json_schema() -> dict[str, Any]:
@@ -86,6 +98,11 @@ def json_schema() -> dict[str, Any]:
 @cache
 def _adapter(name: str) -> TypeAdapter[Happening]:
     return TypeAdapter(_event(name))
+
+
+@cache
+def _adapter_of_type(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_TYPES[kind])
 
 
 def _event(name: str) -> Any:
@@ -170,6 +187,7 @@ _define("text", _Text, Must("text"))
 _define("resource", _Text, AfterValidator(_resource))
 _define("count", int, Field(ge=0, lt=10**12), NO_FLAG, Must("a whole number, 0 or more"))
 _define("amount", _Amount, Must("a number, 0 or more"))
+_define("seconds", _Amount, Parsed(typed_duration), Must('seconds, or a duration such as "30m"'))
 _define("number", float, Field(gt=-1e12, lt=1e12), NO_FLAG, Must("a number"))
 _define("flag", bool, Must("true or false"))
 _define("names", list[_Text], Parsed(_listed), Must("a list of names"))

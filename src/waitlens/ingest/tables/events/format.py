@@ -31,6 +31,30 @@ _TYPES = {
 }
 TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()}  # any other field is text
 
+# The values of the settings that the analysis computes with. docs/architecture.md says what each means.
+_SETTING_TYPES = {
+    "count": "queue_depth backfill.depth backfill.per_owner backfill.per_queue backfill.per_tenant oversubscribe",
+    "seconds": (
+        "pass_seconds main_interval backfill.interval backfill.window backfill.resolution max_age half_life "
+        "priority_period grace preempt_exempt requeue_delay"
+    ),
+    "amount": "weight billing overcommit guarantee_gpus shares",
+    "number": "tier priority",
+    "flag": (
+        "head_blocks favor_small gang two_step proportion keeps_line budgets_look_ahead only_ended_jobs jobs_hidden "
+        "strict exclusive exclusive_owner no_reserve"
+    ),
+    "names": "preempts flavor inferred assumed",
+    "placement": "placement_rules",
+}
+
+
+def type_of_setting(key: str) -> str | None:
+    """`weight.age` has the type of `weight`."""
+    names = {key, key.partition(".")[0]}
+    return next((kind for kind, keys in _SETTING_TYPES.items() if not names.isdisjoint(keys.split())), None)
+
+
 SIZE = "gpus cpus memory_mb resources"
 REQUEST = (
     "name tenant owner project job_type queue other_queues qos priority alias array_id array_limit "

@@ -26,14 +26,14 @@ def as_recorded(event: Happening, names: Iterable[str]) -> dict[str, Any]:
     }
 
 
-def _placement(rules: list[dict[str, Any]]) -> str | None:
+def packed_placement(rules: list[dict[str, Any]]) -> str | None:
     stated = ({name: value for name, value in rule.items() if value is not None} for rule in rules)
     return placement.packed(placement.Rule(**{"name": rule["kind"]} | rule) for rule in stated)
 
 
 _PACKED: dict[str, Callable[[Any], str | None]] = {
     "resources": resources.packed,
-    "placement": _placement,
+    "placement": packed_placement,
     "parts": lambda parts: json.dumps(parts) if parts else None,
 }
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from waitlens.ingest.tables.events.format import NODE, RESERVATION, RULE, Happening
-from waitlens.ingest.tables.events.passes import as_recorded, origin
+from waitlens.ingest.tables.events.passes import as_recorded, origin, packed_placement
 from waitlens.ingest.versions import says_the_same, setting_identity
 from waitlens.model.records import Dated, Event, Limit, Node, Outage, Record, Reservation, Setting
 
@@ -106,11 +106,9 @@ def _limit_identity(limit: Limit) -> Hashable:
 
 
 def _setting(event: Happening) -> Setting:
-    return Setting(
-        scope=event.get("scope", "cluster"),
-        value=json.dumps(event["to"]),
-        **_given(event, "key name expires_at"),
-    )
+    scope, to = event.get("scope", "cluster"), event["to"]
+    rules = to and event["key"] == "placement_rules" and scope != "unmodelled" and packed_placement(to)
+    return Setting(scope=scope, value=rules or json.dumps(to), **_given(event, "key name expires_at"))
 
 
 def _change(event: Happening) -> Event:
