@@ -19,10 +19,10 @@ from measure import WAITLENS, Targets, cost
 from workload import simulate, write_export
 
 from waitlens.cluster.limits import is_shared
+from waitlens.model.collector import no_collection
 from waitlens.pipeline.opening import open_store
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import read_history
-from waitlens.replay.runner import no_collection
 from waitlens.replay.scenario import Scenario
 
 JOBS = 100_000

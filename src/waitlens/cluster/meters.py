@@ -18,6 +18,9 @@ class Stay(NamedTuple):
     due: float | None = None  # when its time limit runs out
 
 
+NOWHERE = Stay()
+
+
 @dataclass(eq=False, slots=True)
 class Meter:
     """The use of one limit by those who share its amount. A cohort's meter is the parent of its members'."""

@@ -21,7 +21,7 @@ from waitlens.cluster.resources import (
     replaced,
 )
 from waitlens.model.placement import NODE_LEVEL
-from waitlens.model.records import Dated, Node
+from waitlens.model.records import Dated, Node, Outage, Reservation
 from waitlens.model.resources import MODEL_PREFIX, unpacked
 
 
@@ -36,6 +36,10 @@ class Domains:
 def in_force(version: Dated, at: int) -> bool:
     began, ended = version.valid_from, version.valid_until
     return (began is None or began <= at) and (ended is None or at < ended)
+
+
+def is_under_way(spell: Outage | Reservation, at: float) -> bool:
+    return spell.began_at <= at and (spell.ended_at is None or at < spell.ended_at)
 
 
 class Fleet:

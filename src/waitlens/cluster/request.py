@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from waitlens.cluster.fit import Gang, Members
+from waitlens.cluster.limits import Demand
 from waitlens.cluster.nodes import Fleet
 from waitlens.cluster.placement import Placing
 from waitlens.cluster.resources import BASIC, CPUS, GPUS, UNBOUNDED, WHOLE_NODE, Amounts, replaced
@@ -35,6 +36,11 @@ class Request(NamedTuple):
     queue_placement: str | None = None  # the rules that hold for every job of its queue or cluster
     marks: tuple[str, ...] = ()
     size_unknown: bool | None = None
+
+    def demand(self, time_limit: int | None) -> Demand:
+        return Demand(
+            self.gpus, self.cpus or 0, self.memory_mb or 0, self.nodes, time_limit or 0, self.resources
+        )
 
 
 def gang_of(request: Request, fleet: Fleet, knowledge: NodeKnowledge, *, constrained: bool = True) -> Gang:

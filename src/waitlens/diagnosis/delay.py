@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from waitlens.cluster.nodes import is_under_way
 from waitlens.diagnosis.job import Life
 from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS, WITH_ROOM
 from waitlens.model.records import Outage, Reservation
@@ -234,7 +235,7 @@ class Delay:
         verdicts = self.moment.nodes_by_verdict if self.moment else {}
         own, at = set(self.nodes(*(each for each in verdicts if each not in _NOT_ITS_NODES))), self.instant
         outages = self.life.site.outages
-        return [one for one in outages if one.node in own and one.began_at <= at < (one.ended_at or at + 1)]
+        return [one for one in outages if one.node in own and is_under_way(one, at)]
 
     @property
     def flavor(self) -> str | None:

@@ -63,6 +63,8 @@ def cause(name: CauseName) -> Cause:
 
 CAUSES: Final[dict[str, Cause]] = {name: cause(name) for name in get_args(CauseName)}
 SEGMENT_OF: Final[dict[str, str]] = {name: entry.segment for name, entry in CAUSES.items() if entry.segment}
+HOLDS: Final = ("user_hold", "approval")  # each resets a job's eligibility
+STAMP_SECONDS: Final = 2  # schedulers stamp eligibility on their next look
 WAIT_CAUSES: Final = tuple(name for name in CAUSES if SEGMENT_OF.get(name, "matching") in WAIT_SEGMENTS)
 # What would have held a job in place of a limit, if the nodes had room for it or were being cleared for it.
 WITH_ROOM: Final = ("scheduler_latency", "priority", "preemption")

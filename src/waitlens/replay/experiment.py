@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from waitlens.model.collector import no_collection
 from waitlens.model.errors import WaitlensError
 from waitlens.model.period import Period
 from waitlens.replay.calibration import calibrate
@@ -17,7 +18,7 @@ from waitlens.replay.outcome import Outcome
 from waitlens.replay.policy_file import check_names, checked, idle_keys
 from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.results import JobResult, Replayed, Tried
-from waitlens.replay.runner import OverBudgetError, Progress, Run, Runner, affordable_draws, no_collection
+from waitlens.replay.runner import OverBudgetError, Progress, Run, Runner, affordable_draws
 from waitlens.replay.scenario import Scenario
 from waitlens.replay.statistics import Groups, group, over_draws, own_groups
 from waitlens.store.open import Store

@@ -4,6 +4,7 @@ from functools import partial
 from math import ceil, inf
 from typing import Final
 
+from waitlens.model.collector import no_collection
 from waitlens.model.units import MINUTE
 from waitlens.replay.engine import NEVER_RELEASED, Engine
 from waitlens.replay.history import read_history
@@ -11,7 +12,7 @@ from waitlens.replay.job import UNLIMITED, Job
 from waitlens.replay.policies.limits import Quota
 from waitlens.replay.remarks import Remark, job_count, remark, seconds
 from waitlens.replay.results import Forecast
-from waitlens.replay.runner import Run, Runner, no_collection
+from waitlens.replay.runner import Run, Runner
 from waitlens.replay.scenario import Scenario
 from waitlens.store.open import Store
 from waitlens.store.reads import replay as reads

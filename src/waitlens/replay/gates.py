@@ -5,11 +5,10 @@ from functools import cached_property
 from math import inf
 from typing import Final, NamedTuple
 
+from waitlens.model.causes import HOLDS, STAMP_SECONDS
 from waitlens.replay.world import Submission
 
-HOLDS: Final = ("user_hold", "approval")
-_STAMP_SECONDS: Final = 2  # schedulers stamp eligibility on their next look
-_NOTICE_SECONDS: Final = 60  # and may take a pass to notice that a parent ended
+_NOTICE_SECONDS: Final = 60  # a scheduler may take a pass to notice that a parent ended
 
 
 class Gate(NamedTuple):
@@ -37,7 +36,7 @@ class Gates:
         if gate.depends_on:
             parents, eligible_at = self._named_parents(spec, gate, eligible_at)
         elif gate.cause in (None, "dependency", "policy") and eligible_at < inf:
-            if eligible_at <= spec.submitted_at + _STAMP_SECONDS:
+            if eligible_at <= spec.submitted_at + STAMP_SECONDS:
                 eligible_at = 0
             elif parents := self._ended_just_then(spec, int(eligible_at)):
                 eligible_at = 0
@@ -50,7 +49,7 @@ class Gates:
         named = [no for name in gate.depends_on or () for no in self._named(name, spec)]
         # One that outlasted the wait only had to start, or was one of several of which any would do.
         let_go = gate.eligible_at or gate.started_at or inf
-        parents = tuple(no for no in named if (self._ends[no] or inf) <= let_go + _STAMP_SECONDS)
+        parents = tuple(no for no in named if (self._ends[no] or inf) <= let_go + STAMP_SECONDS)
         last_end = max((self._ends[no] or inf for no in parents), default=-inf)
         follows_them = gate.cause in (None, "dependency") and eligible_at <= last_end + _NOTICE_SECONDS
         return parents, 0 if follows_them else eligible_at
@@ -63,7 +62,7 @@ class Gates:
         return [no for no in jobs if no < child.no][-1:] or jobs[:1]
 
     def _ended_just_then(self, spec: Submission, eligible_at: int) -> tuple[int, ...]:
-        for end in range(eligible_at, eligible_at - _STAMP_SECONDS - 1, -1):
+        for end in range(eligible_at, eligible_at - STAMP_SECONDS - 1, -1):
             if earlier := [no for no in self._ending.get((spec.owner, end), ()) if no < spec.no]:
                 return tuple(earlier[:1] if spec.array_id else earlier)
         return ()

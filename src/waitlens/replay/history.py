@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from math import ceil
-from typing import Final
 
 from waitlens.cluster.limits import Ledger
 from waitlens.cluster.nodes import Fleet
@@ -21,10 +20,8 @@ from waitlens.store.open import Store
 from waitlens.store.reads import replay as reads
 from waitlens.store.reads import usage
 from waitlens.store.reads.site import records
+from waitlens.timeline.ladder import OF_NODES, UNSEEN_OBSTACLES
 from waitlens.timeline.site import Site, load_site
-
-_UNCOVERED: Final = {"limits": "no_limits", "reservations": "no_reservations", "outages": "no_outages"}
-_PICTURES: Final = {"inferred": "nodes_inferred", "pool": "pool_only"}
 
 
 @dataclass
@@ -80,10 +77,8 @@ def _use_listed_nodes(site: Site, world: World) -> None:
 
 def _missing_sources(site: Site, world: World, at: int) -> list[Remark]:
     known = {what for what, _, _ in site.coverage}
-    names = [name for what, name in _UNCOVERED.items() if what not in known and not getattr(site, what)]
-    names += (
-        [_PICTURES[world.node_knowledge]] if site.node_knowledge == world.node_knowledge != "nodes" else []
-    )
+    names = [name for what, name in UNSEEN_OBSTACLES.items() if what not in known and not getattr(site, what)]
+    names += OF_NODES.get(world.node_knowledge, ()) if site.node_knowledge == world.node_knowledge else ()
     names += ["jobs_hidden"] if site.setting("jobs_hidden", at=at) else []
     return [Remark(name) for name in names]
 

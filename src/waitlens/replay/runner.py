@@ -1,15 +1,14 @@
 """The one runner of replays: within a budget of work, and in parallel where that pays."""
 
-import gc
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from math import inf
 from typing import Any, Final, Generic, NamedTuple, TypeVar
 
+from waitlens.model.collector import no_collection
 from waitlens.model.errors import WaitlensError
 from waitlens.model.machine import THREADS
 from waitlens.replay.engine import Engine, Setup
@@ -39,18 +38,6 @@ _shared: Sequence[Run[Any]] = ()  # what forked workers inherit, since a scenari
 
 def affordable_draws(jobs: int) -> int:
     return next((draws for most, draws in ((2_000, 9), (10_000, 5), (30_000, 3)) if jobs <= most), 1)
-
-
-@contextmanager
-def no_collection() -> Iterator[None]:
-    """The collector would walk millions of submissions again and again, and find nothing to free."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 class Runner:

@@ -5,13 +5,14 @@ from math import inf
 from statistics import median
 from typing import Final, NamedTuple
 
+from waitlens.model.collector import no_collection
 from waitlens.replay.engine import Engine
 from waitlens.replay.history import History, read_history
 from waitlens.replay.policies.limits import Quota
 from waitlens.replay.remarks import Remark, job_count, remark, seconds
 from waitlens.replay.remedies import CHANGES, Case, Change, Trial
 from waitlens.replay.results import Delayed, NotTried, Remedy, WhatIf
-from waitlens.replay.runner import Run, Runner, no_collection
+from waitlens.replay.runner import Run, Runner
 from waitlens.replay.scenario import Scenario
 from waitlens.store.open import Store
 from waitlens.store.reads import replay as reads

@@ -87,9 +87,7 @@ class Submission(NamedTuple):
 
     @property
     def demand(self) -> Demand:
-        asked = self.request
-        size = (asked.gpus, asked.cpus or 0, asked.memory_mb or 0, asked.nodes)
-        return Demand(*size, self.time_limit or 0, asked.resources)
+        return self.request.demand(self.time_limit)
 
 
 @dataclass

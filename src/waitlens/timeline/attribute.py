@@ -1,9 +1,9 @@
 """Gives every second of every job's wait its cause, a batch of days at a time."""
 
 import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
+from waitlens.model.collector import no_collection
 from waitlens.model.units import DAY, LONG_AGO
 from waitlens.store import timeline_rows
 from waitlens.store.open import Store
@@ -28,7 +28,7 @@ def attribute(
     # Behind the first of its kind and beyond backfill's reach, one more place in line makes no difference.
     timeline_rows.find_twins(store, first_few=deepest(site) + 2)
     finder, batches = CandidateFinder(site), _batches(store, first_day)
-    with _without_collection():
+    with no_collection():
         for done, (began, ended) in enumerate(batches):
             if done:
                 gc.collect(0)  # all that the last period made is still young
@@ -48,13 +48,3 @@ def _batches(store: Store, first_day: int) -> list[tuple[int, int]]:
         attempts += submitted
     last = timeline_rows.last_moment(store)
     return [] if last is None or last < starts[0] else list(zip(starts, [*starts[1:], last + 1], strict=True))
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """The cycle collector would walk millions of live tuples again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from waitlens.cluster.company import Sharer
 from waitlens.cluster.fit import Gang, nodes_of, within
+from waitlens.cluster.nodes import is_under_way
 from waitlens.cluster.placement import Placing
 from waitlens.cluster.request import Request, gang_of, placings_of, scattered, unit_of
 from waitlens.cluster.reservations import ReservedNodes
@@ -96,9 +97,8 @@ def _inside(found: Candidates, own: list[ReservedNodes], at: int) -> Candidates:
     """A job that names a reservation can use only its nodes, and only while it is open."""
     nodes = opened = 0
     for each in own:
-        rule = each.reservation
         nodes |= each.nodes
-        opened |= each.nodes if rule.began_at <= at and (rule.ended_at is None or at < rule.ended_at) else 0
+        opened |= each.nodes if is_under_way(each.reservation, at) else 0
     return found._replace(
         open=within(found.open, opened), whole=within(found.whole, nodes), wide=within(found.wide, opened)
     )

@@ -30,7 +30,7 @@ _REFUTED: Final = {
 # The sources without which a job may seem to fit, each with the assumption that stands in for it.
 UNSEEN_OBSTACLES: Final = {"limits": "no_limits", "reservations": "no_reservations", "outages": "no_outages"}
 _ASSUMED: Final = UNSEEN_OBSTACLES | {"release": "prompt_release", "all_jobs": "all_jobs_visible"}
-_OF_NODES: Final = {NodeKnowledge.INFERRED: ("nodes_inferred",), NodeKnowledge.POOL: ("pool_only",)}
+OF_NODES: Final = {NodeKnowledge.INFERRED: ("nodes_inferred",), NodeKnowledge.POOL: ("pool_only",)}
 
 
 class Room(Protocol):
@@ -219,7 +219,7 @@ def _from_nodes(facts: WaitFacts, placed: Placed) -> Verdict:
             "unknown",
             assumes=(blind_spot,) if blind_spot else facts.assumes or ("no_nodes",),
         )
-    assumes: tuple[str, ...] = _OF_NODES.get(coverage.node_knowledge, ()) + facts.assumes
+    assumes: tuple[str, ...] = OF_NODES.get(coverage.node_knowledge, ()) + facts.assumes
     if placed == "infeasible":
         if facts.autoscaled:
             return Verdict("matching", "unknown", "unknown", assumes=(*assumes, "autoscaled"))

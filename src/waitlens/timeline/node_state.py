@@ -6,7 +6,7 @@ from math import ceil
 from operator import add
 from typing import NamedTuple
 
-from waitlens.cluster.nodes import Fleet, in_force
+from waitlens.cluster.nodes import Fleet, in_force, is_under_way
 from waitlens.cluster.request import Request, shape_of
 from waitlens.cluster.resources import GPUS, Amounts, plus, replaced
 from waitlens.model.resources import packed, unpacked
@@ -98,9 +98,7 @@ def states_at(site: Site, times: Sequence[int], without_job: int = -1) -> list[l
     outages = [each for each in site.outages if each.node and each.began_at <= times[-1]]
 
     def states(at: int) -> list[NodeState]:
-        out = [
-            each for each in outages if each.began_at <= at and (each.ended_at is None or at < each.ended_at)
-        ]
+        out = [each for each in outages if is_under_way(each, at)]
         down = {each.node for each in out if each.gpus is None}
         return [
             state(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from waitlens.model.causes import SEGMENT_OF, WAIT_SEGMENTS
+from waitlens.model.causes import HOLDS, SEGMENT_OF, STAMP_SECONDS, WAIT_SEGMENTS
 from waitlens.model.records import Outage, Span
 from waitlens.model.units import FOREVER
 from waitlens.store.reads.waiting import WaitingAttempt
@@ -13,8 +13,6 @@ from waitlens.timeline.ladder import Verdict
 
 Tile = tuple[int, int, Verdict | None]
 
-_HOLDS = ("user_hold", "approval")
-_ELIGIBLE_AT_ONCE = 2  # seconds: schedulers stamp eligibility on their next look
 _ROUTINE_PREPARATION = 5  # seconds that starting any process may take
 
 
@@ -82,10 +80,10 @@ def _while_stopped(attempt: WaitingAttempt, stops: dict[str, list[Outage]]) -> l
 
 def _gate(attempt: WaitingAttempt, recorded_causes: set[str]) -> list[Tile]:
     cause, eligible_at = attempt.gate_cause, attempt.eligible_at
-    if cause is None and (eligible_at is None or eligible_at <= attempt.submitted_at + _ELIGIBLE_AT_ONCE):
+    if cause is None and (eligible_at is None or eligible_at <= attempt.submitted_at + STAMP_SECONDS):
         return []
     # A hold resets eligibility, so where its own times are known the job was competing before it.
-    if cause in (None, "unknown", *_HOLDS) and recorded_causes.intersection(_HOLDS):
+    if cause in (None, "unknown", *HOLDS) and recorded_causes.intersection(HOLDS):
         return []
     verdict = gate_verdict(
         cause, attempt.gate_why, attempt.gate_rule, attempt.attempt > 1, attempt.names_parents

@@ -3,9 +3,9 @@
 import json
 from collections import defaultdict
 from functools import cached_property
+from math import ceil
 from typing import Any
 
-from math import ceil
 from waitlens.cluster.nodes import Fleet, in_force
 from waitlens.cluster.reservations import ReservedNodes
 from waitlens.model.records import Limit, Outage, Reservation, Setting

@@ -9,6 +9,7 @@ from waitlens.model.resources import unpacked
 from waitlens.model.stretch import Stretch
 from waitlens.store.reads import line
 from waitlens.store.reads.waiting import WaitingAttempt
+from waitlens.timeline.ladder import UNSEEN_OBSTACLES
 from waitlens.timeline.site import Site
 from waitlens.timeline.turns import CLOCK_SLACK, Turn, turns_between
 
@@ -16,9 +17,7 @@ _MOST_OF_A_KIND = 3
 # The assumptions that a source would replace with a fact, each with its key of COVERAGE.
 SETTLED_BY = {
     **dict.fromkeys(("nodes_inferred", "pool_only", "no_nodes", "nodes_disagree"), "nodes"),
-    "no_limits": "limits",
-    "no_reservations": "reservations",
-    "no_outages": "outages",
+    **{assumption: what for what, assumption in UNSEEN_OBSTACLES.items()},
     "prompt_release": "release",
     "outside_coverage": "jobs",
     "jobs_hidden": "all_jobs",

@@ -73,3 +73,9 @@ def test_maintenance_is_never_lent():
     )
     assert run.starts == {"guest": 1000}
     assert "maintenance aside" in run.lacks[0]
+
+
+def test_headroom_holds_a_job_whose_earlier_qos_no_job_has_now():
+    edited = job("edited", gpus=4, qos="high", earlier=((50, {"qos": "retired"}),))
+    run = replay(nodes(), [job("low", gpus=4, qos="low"), edited], LEVELS | {"qos.high.headroom": 0.25})
+    assert run.starts == {"low": 0, "edited": 50}

@@ -5,7 +5,7 @@ from math import inf, log2
 from typing import NamedTuple
 
 from waitlens.cluster.limits import Charge, Check, Claimant, Demand, Ledger, applies, is_shared
-from waitlens.cluster.meters import Budget, Meter, Stay
+from waitlens.cluster.meters import NOWHERE, Budget, Meter, Stay
 from waitlens.cluster.nodes import in_force
 from waitlens.cluster.resources import CPUS, GPUS, MILLI, UNBOUNDED
 from waitlens.model.records import Limit
@@ -15,8 +15,6 @@ from waitlens.replay.keys import Rules
 from waitlens.replay.policy import Policy
 from waitlens.replay.remarks import Amount, Remark, remark
 from waitlens.replay.world import Submission, World, budget_of
-
-_NOWHERE = Stay()
 
 
 class Option(NamedTuple):
@@ -196,7 +194,7 @@ class Quota(Policy):
         self.shift(job, 1)
 
     def shift(self, job: Job, sign: int) -> None:
-        stay, now = self._stays.get(job, _NOWHERE), self.sim.now
+        stay, now = self._stays.get(job, NOWHERE), self.sim.now
         for meter, amount in self.charged.get(job, ()):
             meter.add(sign * amount, stay, now)
             for each in meter.cohort or (meter,):

@@ -11,20 +11,21 @@ from waitlens.cluster.resources import Amounts, plus
 from waitlens.model import placement
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Rules
-from waitlens.replay.policies.parts.models import POOL_ONLY
 from waitlens.replay.policy import Policy
 from waitlens.replay.remarks import Remark, remark
 from waitlens.replay.world import World
 
 
-class Spread(Policy):
+class _AmongNodes(Policy):
+    @classmethod
+    def missing(cls, rules: Rules, world: World) -> Remark | None:
+        return remark("only_a_pool") if world.node_knowledge == "pool" else None
+
+
+class Spread(_AmongNodes):
     """The emptiest nodes first."""
 
     chosen_by = ("placement", "spread")
-
-    @classmethod
-    def missing(cls, rules: Rules, world: World) -> Remark | None:
-        return POOL_ONLY if world.node_knowledge == "pool" else None
 
     def prefer(self, job: Job, tiers: list[NodeSet]) -> list[NodeSet]:
         return tiers[::-1]
@@ -33,17 +34,13 @@ class Spread(Policy):
 _USUAL_SHAPES: Final = 12
 
 
-class LeastFragmentation(Policy):
+class LeastFragmentation(_AmongNodes):
     """The nodes on which a job leaves the fewest GPUs that the usual jobs could not use.
 
     Unlike packing, it sees that GPUs are stranded by a remainder, or by a lack of CPUs or memory.
     """
 
     chosen_by = ("placement", "least_fragmentation")
-
-    @classmethod
-    def missing(cls, rules: Rules, world: World) -> Remark | None:
-        return POOL_ONLY if world.node_knowledge == "pool" else None
 
     @classmethod
     def prepare(cls, rules: Rules, world: World) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from waitlens.cluster.fit import NodeSet, fit
+from waitlens.cluster.fit import NodeSet, fit, within
 from waitlens.model.records import Node
 from waitlens.replay.job import Job
 from waitlens.replay.keys import Key, Rules
@@ -48,7 +48,7 @@ class Topology(_Racked):
 
     def _could_fit(self, shape: Shape) -> bool:
         if shape not in self._fits_a_rack:
-            gangs = ([each._replace(nodes=each.nodes & rack) for each in shape.gang] for rack in self.racks)
+            gangs = (within(shape.gang, rack) for rack in self.racks)
             self._fits_a_rack[shape] = any(fit(gang, self.sim.room.capacity) for gang in gangs)
         return self._fits_a_rack[shape]
 

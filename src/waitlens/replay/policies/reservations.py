@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from math import inf
 
 from waitlens.cluster.fit import NodeSet
+from waitlens.cluster.nodes import is_under_way
 from waitlens.cluster.reservations import ReservedNodes
 from waitlens.model.records import Reservation
 from waitlens.replay.job import Job
@@ -93,7 +94,7 @@ class LendReservations(Policy):
         return (kept for kept in self._reserved if kept.admits(who, job.spec.reservation))
 
     def _in_force(self, kept: ReservedNodes) -> bool:
-        return kept.reservation.began_at <= self.sim.now < (kept.reservation.ended_at or inf)
+        return is_under_way(kept.reservation, self.sim.now)
 
     def on_queue(self, job: Job) -> None:
         for kept in self._own(job):

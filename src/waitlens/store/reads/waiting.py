@@ -66,15 +66,7 @@ class WaitingAttempt:
 
     @property
     def demand(self) -> Demand:
-        asked = self.request
-        return Demand(
-            asked.gpus,
-            asked.cpus or 0,
-            asked.memory_mb or 0,
-            asked.nodes,
-            self.time_limit or 0,
-            asked.resources,
-        )
+        return self.request.demand(self.time_limit)
 
     @property
     def standing(self) -> Standing:

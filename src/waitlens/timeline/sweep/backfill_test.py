@@ -1,6 +1,5 @@
 """Whether backfill would have taken a job: it had room that no job ahead could use before it would have ended."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby, islice

@@ -8,15 +8,13 @@ from math import inf
 from operator import itemgetter
 
 from waitlens.cluster.limits import Check, LimitBlock, block_of
-from waitlens.cluster.meters import Budget, Meter, Stay
+from waitlens.cluster.meters import NOWHERE, Budget, Meter, Stay
 from waitlens.store.reads import usage
 from waitlens.timeline.eras import Era
 from waitlens.timeline.intervals import Interval, union
 from waitlens.timeline.meters import open_budgets
 from waitlens.timeline.site import Site
 from waitlens.timeline.sweep.history import History
-
-_NOWHERE = Stay()
 
 
 class LimitWatch:
@@ -46,7 +44,7 @@ def trace_limits(
     watched: set[Meter] = set()
     for watch in watches:
         for since, until in union(watch.waits):
-            turns += (since, watch, 1, _NOWHERE), (until, watch, 0, _NOWHERE)
+            turns += (since, watch, 1, NOWHERE), (until, watch, 0, NOWHERE)
         watched.update(peer for meter, _ in watch.amounts() for peer in (meter, *meter.cohort))
     open_budgets(site, watched, began)
     with_stays = any(meter.limit.measure != "level" for meter in watched)

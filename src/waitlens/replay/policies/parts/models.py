@@ -1,10 +1,7 @@
 """Nodes by GPU model."""
 
 from waitlens.model.records import Node
-from waitlens.replay.remarks import remark
 from waitlens.replay.world import World, unknown_name
-
-POOL_ONLY = remark("only_a_pool")
 
 
 def models_of(node: Node) -> list[str]:
