@@ -68,6 +68,6 @@ def test_settings_as_a_data_frame_writes_them_are_used(tmp_path):
 def test_a_node_with_none_of_its_gpus_out_is_up(tmp_path):
     log = EventLog()
     log.add("node_down", 0, node="n2", gpus=0)
-    log.job("holder", 0, 0, 100, gpus=8)
-    log.job("next", 10, 50, 60, on=("n2",), gpus=8)
+    log.job("holder", 0, 0, 190, gpus=8)
+    log.job("next", 10, 110, 120, on=("n2",), gpus=8)  # longer than a pass, so the sweep sees it
     assert log.load(tmp_path, 200).rows("select cause from wait_causes") == [["scheduler_latency"]]
