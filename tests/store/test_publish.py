@@ -9,7 +9,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from made_up import SACCT
+from made_up import SACCT, attempt, file, loaded
 from support import Lens
 
 from waitlens import api
@@ -125,3 +125,14 @@ def test_a_linked_store_stays_linked(lens, more, tmp_path):
     Lens(link).run("ingest", more)
     assert link.is_symlink()
     assert lens.rows(JOBS) == [[["1", "2"]]]
+
+
+def test_what_small_loads_replace_does_not_pile_up(tmp_path, monkeypatch):
+    """Each load writes the pending jobs anew."""
+    monkeypatch.setattr("waitlens.pipeline.load._COMPACT_EVERY", 3)
+    loaded(tmp_path, file(*(attempt(f"waits{n}", n, gpus=1) for n in range(200)), at=500))
+    kept = []
+    for at in range(1000, 5000, 1000):
+        lens = loaded(tmp_path, file(attempt(str(at), at, started=at, ended=at + 5, gpus=1), at=at + 10))
+        kept += lens.rows("select estimated_size from duckdb_tables() where table_name = 'attempts'")[0]
+    assert (kept[0], kept[3]) == (201, 204)  # every third load leaves only the rows that count

@@ -4,6 +4,10 @@ import pytest
 from support import FIXTURES, truth
 
 from waitlens.model.causes import WHYS
+from waitlens.model.vocabulary import NodeKnowledge
+from waitlens.pipeline.opening import open_store
+from waitlens.store.blockers import Question
+from waitlens.store.reads.stretches import caused, in_the_way
 
 UNKNOWN = {
     "slurm-site-a": {"contiguous"},  # in a script
@@ -53,3 +57,20 @@ def test_a_node_that_a_completing_job_holds_is_unreleased(lens):
     verdict = lens.json("diagnose", "5246")["verdict"]
     assert (verdict["cause"], [each["job"] for each in verdict["blockers"]]) == ("unreleased", ["5245"])
     assert verdict["blockers"][0]["due_at"] is None  # it has ended, so its time limit says nothing
+
+
+def test_questions_about_blockers_have_the_same_answers_together_as_alone(recording):
+    store = open_store(recording("slurm-site-a").db)
+    with store.db:
+        job_nos = store.rows(
+            "select job_no from internal.caused group by job_no order by count(distinct cause) desc, 1 limit 4"
+        )
+        answers = 0
+        for (job_no,) in job_nos:
+            asked = [Question(each.cause, each.began_at, each.ended_at) for each in caused(store, job_no)][:6]
+            together = in_the_way(store, job_no, asked, NodeKnowledge.NODES)
+            for number, question in enumerate(asked):
+                alone = in_the_way(store, job_no, [question], NodeKnowledge.NODES)
+                assert [row[1:] for row in together if row.question == number] == [row[1:] for row in alone]
+                answers += len(alone)
+    assert answers
