@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 from made_up import T0, attempt, event, file, loaded
-from support import FIXTURES, Lens
+from support import FIXTURES, Lens, truth
 
 from waitlens import api
 from waitlens.model.records import Node, Outage
@@ -103,3 +103,12 @@ def test_a_mistyped_as_of_can_be_corrected(lens, tmp_path):
     for as_of in ("2062-03-01", "2026-03-01"):
         lens.run("ingest", export, "--tz", "UTC", "--as-of", as_of)
     assert lens.json("status")["clusters"][0]["as_of"] == "2026-03-01T00:00:00+00:00"
+
+
+def test_jobs_that_are_assembled_in_parts_give_the_same_store(lens, recording):
+    whole, facts = recording("slurm-site-a"), truth("slurm-site-a")
+    when = ("--tz", facts.get("timezone", "UTC"), "--as-of", facts["captured_at"])
+    with patch("waitlens.store.archive.RECORDS_PER_PART", 30):
+        lens.run("ingest", FIXTURES / "slurm-site-a" / "logs", *when)
+    sizes = "select job_id, gpus, cpus, memory_mb, grown_by from internal.attempts order by all"
+    assert (contents(lens), lens.rows(sizes)) == (contents(whole), whole.rows(sizes))

@@ -52,6 +52,9 @@ class Archive(Protocol):
         those with one of `ids` as their id or alias.
         """
 
+    def parts(self) -> Sequence["Archive"]:
+        """Each has the `records` of some of the jobs, for work on wide rows that takes a job at a time."""
+
     def owners(self, most: int) -> list[str]:
         """Up to `most` different owners among those records."""
 

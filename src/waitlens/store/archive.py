@@ -1,7 +1,8 @@
 """What the store holds of one family, as its assembler sees it."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
 import polars as pl
 
@@ -9,11 +10,14 @@ from waitlens.model.records import Note, SourceInfo
 from waitlens.store.frames import frame, registered
 from waitlens.store.open import Store
 
+RECORDS_PER_PART = 1_000_000  # bounds memory
+
 
 @dataclass
 class StoredArchive:
     store: Store
     family: str
+    part: str = "true"  # SQL: which jobs `records` has
 
     def of(self, family: str) -> "StoredArchive":
         return StoredArchive(self.store, family)
@@ -74,13 +78,21 @@ class StoredArchive:
                 select record.* replace (coalesce(record.observed_at, source.observed_at) as observed_at),
                     latest, sha256
                 from internal.attempt_records record join internal.sources source using (source_id)
-                where record.cluster = $cluster and assembled_by is null and family = $family
+                where record.cluster = $cluster and assembled_by is null and family = $family and {self.part}
             )
             select {", ".join(columns)} from ours
             {chosen}
             order by observed_at, latest, sha256, line""",
             family=self.family,
         )
+
+    def parts(self) -> list["StoredArchive"]:
+        [(records,)] = self.store.rows(
+            "select count(*) from internal.attempt_records where cluster = $cluster"
+        )
+        if (many := ceil(records / RECORDS_PER_PART)) < 2:
+            return [self]
+        return [replace(self, part=f"hash(job_id) % {many} = {number}") for number in range(many)]
 
     def _want(self, ids: Collection[str]) -> None:
         with registered(self.store.db, "incoming", pl.DataFrame({"id": list(ids)}, {"id": pl.String})):

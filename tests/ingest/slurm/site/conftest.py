@@ -57,6 +57,9 @@ class Site:
         )
         return pl.concat(frames, how="vertical_relaxed").select(columns)
 
+    def parts(self):
+        return [self]
+
     def owners(self, most):
         return self.records(["owner"])["owner"].drop_nulls().unique().to_list()[:most]
 

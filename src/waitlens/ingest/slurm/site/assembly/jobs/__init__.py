@@ -26,7 +26,7 @@ def complete(
         facts.add(event)
     # Each is KEY and the columns that it corrects. Where two correct one value, the earlier wins.
     found = [
-        growth.corrections(archive, sites),
+        *(growth.corrections(part, sites) for part in archive.parts()),
         gpus.corrections(archive, sites, facts),
         placement.corrections(archive, sites),
         *gates.corrections(archive, reservations),
