@@ -38,8 +38,9 @@ def command(
         for side in (old, new):
             side.require_jobs()
         found, store = compare(every_job(whole), old, new), whole.store
+    if html:
+        save_pages(report(found, store.cluster), html, None, store)
     if as_json:
         print_json(document(found, cluster=store.cluster, zone=str(store.zone)))
     else:
         print_report(report(found, store.cluster))
-    save_pages(report(found, store.cluster), html, None, store)

@@ -94,7 +94,7 @@ def command(
     with progress(_("Replaying its wait")) if replays else nullcontext():
         added = beside(diagnosis, what_ifs=replays)
 
-    if html or markdown:  # first, since a closed pipe ends the program
+    if html or markdown:
         save_pages(full_report(diagnosis, added), html, markdown, store)
     if as_json:
         from waitlens.explain.diagnosis.document import document

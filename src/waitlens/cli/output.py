@@ -18,6 +18,7 @@ def save(path: Path, text: str, store: "Store") -> None:
 
 
 def save_pages(report: "Report", html: Path | None, markdown: Path | None, store: "Store") -> None:
+    """Call it before printing, since a closed pipe ends the program."""
     if markdown:
         from waitlens.report import blocks_markdown
 

@@ -1,3 +1,5 @@
+"""waitlens replay"""
+
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -5,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact
-from waitlens.cli.output import save
+from waitlens.cli.output import save, save_pages
 from waitlens.explain.language import _
 from waitlens.model.errors import UsageError
 
@@ -112,18 +114,16 @@ def command(
         _show_policy(experiment, next(iter(scenarios.values()), {}), as_json)
         return
 
-    if as_json:
-        print_json(replay_document(replayed))
-    else:
-        print_report(report(replayed, store.cluster, full=False))
     if jobs_out:
         from waitlens.report.replay_jobs import jobs_csv
 
         save(jobs_out, jobs_csv(experiment.job_results(), len(scenarios)), store)
     if html:
-        from waitlens.report.blocks_html import page
-
-        save(html, page(report(replayed, store.cluster, full=True)), store)
+        save_pages(report(replayed, store.cluster, full=True), html, None, store)
+    if as_json:
+        print_json(replay_document(replayed))
+    else:
+        print_report(report(replayed, store.cluster, full=False))
 
 
 def _scenarios(policies: list[Path], common: dict[str, Any], sweeps: list[str]) -> dict[str, dict[str, Any]]:

@@ -38,7 +38,7 @@ def command(
     if as_csv and as_json:
         raise UsageError("Give --csv or --json, not both.")
     show = rows.print_csv_rows if as_csv else rows.print_json_rows if as_json else rows.show_rows
-    query, settings = sys.stdin.read() if query == "-" else query, load_settings(settings_file)
+    query, settings = _piped_query() if query == "-" else query, load_settings(settings_file)
     with _stopped_by_ctrl_c(), open_file(db) as connection:
         stores = clusters_of(connection, db, cluster)
         if redact:
@@ -49,6 +49,13 @@ def command(
         seal(connection)
         answer = ask(connection, query)
         show(answer.columns, answer.rows)
+
+
+def _piped_query() -> str:
+    try:
+        return sys.stdin.read().encode().decode()  # some locales let stray bytes through
+    except UnicodeError:
+        raise UsageError("The query on standard input is not UTF-8 text. Save it as UTF-8.") from None
 
 
 @contextmanager

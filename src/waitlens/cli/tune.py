@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from waitlens.cli.options import DEFAULT_DB, Cluster, Db, Html, Json, Redact
-from waitlens.cli.output import save
+from waitlens.cli.output import save_pages
 
 Goal = Annotated[
     Literal["mean", "p90", "p99"], typer.Option("--goal", metavar="mean|p90|p99", help="The wait to shorten.")
@@ -38,11 +38,9 @@ def command(
         store = redacted(store)
     with progress(_(STAGES["baseline"])) as advance:
         tuned = tune(store, goal, lambda share, stage: advance(share, _(STAGES[stage])))
+    if html:
+        save_pages(report(tuned, store.cluster), html, None, store)
     if as_json:
         print_json(document(tuned))
     else:
         print_report(report(tuned, store.cluster))
-    if html:
-        from waitlens.report.blocks_html import page
-
-        save(html, page(report(tuned, store.cluster)), store)
