@@ -10,6 +10,7 @@ import pytest
 from made_up import SACCT, T0, attempt, event, file, loaded
 
 from waitlens.ingest import facts, families
+from waitlens.ingest.manifest import Manifest
 from waitlens.model.errors import UsageError
 
 SUBMITTED = "select epoch(submitted_at) % 86400 / 3600 from jobs"
@@ -164,3 +165,10 @@ def test_records_that_overflow_to_disk_all_arrive(tmp_path, monkeypatch):
         tmp_path, file(*(attempt(str(n), n, name="late" if n > 7 else None) for n in range(9)), at=9)
     )
     assert lens.rows("select count(*), count(name) from jobs") == [[9, 1]]
+
+
+def test_a_manifest_with_an_unknown_zone_is_named_and_the_rest_is_loaded(lens, export):
+    Manifest("slurm", T0, "Mars/Olympus", files={export.name: T0}).write(export.parent)
+    result = lens.attempt("ingest", export.parent)
+    assert (result.code, "collected.json is damaged" in result.err) == (1, True)
+    assert lens.json("ingest", export.parent, "--tz", "UTC")["clusters"][0]["jobs"] == 1

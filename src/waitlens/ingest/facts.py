@@ -125,6 +125,10 @@ class Facts:
         self._clock_readings.update([] if time is None else [time])
 
     @property
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("used", "skipped", "rejected", "lost_values")}
+
+    @property
     def latest(self) -> int | None:
         """The latest past time in it, never a forecast: the default for --as-of."""
         return max(self._latest_by_day.values(), default=None)

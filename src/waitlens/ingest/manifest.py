@@ -10,6 +10,7 @@ from waitlens.ingest.reader import Reader
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 from waitlens.model.records import Note
+from waitlens.model.zones import zone_named
 
 NAME = "collected.json"
 
@@ -65,7 +66,8 @@ def _parse(text: str) -> Manifest | None:
     try:
         manifest = Manifest(**json.loads(text))
         times = [manifest.taken_at, manifest.true_at, manifest.jobs_from or 0, *manifest.files.values()]
-        names = [manifest.zone, manifest.cluster or "", *(manifest.unread or {}).values()]
+        zone_named(manifest.zone)
+        names = [manifest.cluster or "", *(manifest.unread or {}).values()]
     except (ValueError, TypeError, AttributeError, RecursionError):
         return None
     is_sound = all(isinstance(time, int) for time in times) and all(isinstance(name, str) for name in names)

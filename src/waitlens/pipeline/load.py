@@ -157,13 +157,9 @@ def _describe_files(batch: Batch, report: Loaded) -> None:
     files = [(each.input, each.facts) for each in batch.readings if each.first_part]
     for found, facts in files:
         path = found.source.label
-        counts = {
-            "used": facts.used,
-            "skipped": facts.skipped,
-            "rejected": facts.rejected,
-            "lost_values": facts.lost_values,
-        }
-        report.files.append({"path": path, "format": found.reader.name, "cluster": batch.cluster, **counts})
+        report.files.append(
+            {"path": path, "format": found.reader.name, "cluster": batch.cluster, **facts.counts}
+        )
         report.notes += [text if path in text else f"{path}: {text}" for text in facts.remarks]
         report.warnings += [f"{path}: {doubt.said}" for doubt in facts.doubts]
     if any(facts.columns_read for _, facts in files):
@@ -185,4 +181,4 @@ def _losses(read: list[tuple[str, Facts]]) -> list[str]:
 
 
 def _by_file(read: list[tuple[str, Facts]], what: str) -> Counter[str]:
-    return sum((Counter({label: getattr(facts, what)}) for label, facts in read), Counter())
+    return sum((Counter({label: facts.counts[what]}) for label, facts in read), Counter())

@@ -73,12 +73,6 @@ def _source_id(store: Store, each: Reading) -> int:
 
 def _source_row(source_id: int, each: Reading) -> dict[str, object]:
     facts = each.facts
-    counts = {
-        "used": facts.used,
-        "skipped": facts.skipped,
-        "rejected": facts.rejected,
-        "lost_values": facts.lost_values,
-    }
     return {
         "source_id": source_id,
         "path": each.input.source.label,
@@ -94,7 +88,7 @@ def _source_row(source_id: int, each: Reading) -> dict[str, object]:
         "read_in": each.read_in,
         "readers": privacy.OWNER if each.input.stamp else each.input.place.readers,
         "names_cluster": each.names_cluster,
-        **(counts if each.first_part else dict.fromkeys(counts, 0)),
+        **(facts.counts if each.first_part else dict.fromkeys(facts.counts, 0)),
     }
 
 

@@ -9,12 +9,13 @@ from typing import Any, Final
 from waitlens.cluster.request import Request
 from waitlens.model.period import Period
 from waitlens.model.units import HOUR
+from waitlens.model.vocabulary import OPEN_STATES
 from waitlens.replay.gates import Gate, Gates
 from waitlens.replay.job import UNLIMITED
 from waitlens.replay.remarks import Remark, job_count, remark
 from waitlens.replay.world import Running, Submission
 from waitlens.store.reads import waiting
-from waitlens.store.reads.replay import OPEN, Asker, Attempted, Attempts, Member
+from waitlens.store.reads.replay import Asker, Attempted, Attempts, Member
 from waitlens.timeline.edits import as_asked
 from waitlens.timeline.site import Site
 
@@ -115,7 +116,7 @@ class WorkloadReader:
         own = (fate.name, fate.array_id, fate.priority, fate.priority_at, fate.deadline, fate.value)
         spec = Submission(*asked + own + (fate.preparation, fate.release) + asker)
         if fate.started_at is None:
-            if fate.run is None and fate.state not in OPEN:
+            if fate.run is None and fate.state not in OPEN_STATES:
                 spec = spec._replace(withdrawn_at=fate.waited_until)
         elif fate.started_at < self._began:
             spec = self._as_running(spec, fate, fate.started_at)
@@ -125,7 +126,7 @@ class WorkloadReader:
         self._workload.recorded.append(
             None if fate.started_at is None else fate.started_at - fate.submitted_at
         )
-        self._ends.append(None if fate.state in OPEN else fate.ran_until or fate.waited_until)
+        self._ends.append(None if fate.state in OPEN_STATES else fate.ran_until or fate.waited_until)
 
     def _preempted(self, spec: Submission, fate: Attempted) -> Submission:
         """One that was already leaving as the replay begins needs no second preemption."""
@@ -148,7 +149,7 @@ class WorkloadReader:
         return spec._replace(running=running, release=max(0, spec.release - released_for))
 
     def _has_no_end(self, fate: Attempted) -> bool:
-        if fate.state in OPEN:
+        if fate.state in OPEN_STATES:
             return fate.state == "suspended" or (fate.run or 0) > (fate.time_limit or inf) + _OVERRUN
         return fate.release > 0 and (fate.ran_until or 0) + fate.release >= self._site.store.as_of
 
@@ -157,7 +158,7 @@ class WorkloadReader:
         spec, waited = workload.submissions[no], workload.recorded[no]
         if waited is not None or fate.started_at is not None:
             workload.recorded[no] = (waited or 0) + fate.waited_until - fate.submitted_at
-        self._ends[no] = None if fate.state in OPEN else fate.ran_until or fate.waited_until
+        self._ends[no] = None if fate.state in OPEN_STATES else fate.ran_until or fate.waited_until
         if fate.run is None:
             return
         evicted = list(self._evicted.get(no, ()))
@@ -197,7 +198,7 @@ class WorkloadReader:
 
     def _run(self, no: int, fate: Attempted) -> float:
         """A run that was cut short, by the export or by a preemption, is taken to be half done."""
-        cut_short = fate.state in OPEN and fate.started_at is not None
+        cut_short = fate.state in OPEN_STATES and fate.started_at is not None
         if fate.state == "preempted":
             self._evicted[no].append(fate.run or 0)
             cut_short = self._evicts and (fate.ran_until or inf) >= self._began
@@ -209,7 +210,7 @@ class WorkloadReader:
         self._guessed.add(no)
         limit, so_far = fate.time_limit or UNLIMITED, fate.run or 0
         guess = limit if self._cautious else min(limit, max(2 * so_far, self._typical_run))
-        if fate.run is None and fate.state not in OPEN:
+        if fate.run is None and fate.state not in OPEN_STATES:
             guess = min(guess, fate.waited_until - fate.submitted_at)  # its owner gave up by then
         return max(guess, so_far + 1)
 

@@ -36,6 +36,4 @@ def append(db: duckdb.DuckDBPyConnection, table: str, frame: pl.DataFrame) -> No
 
 def frame(store: Store, sql: str, **parameters: object) -> pl.DataFrame:
     """As `Store.rows`, in columns."""
-    if "$cluster" in sql:
-        parameters["cluster"] = store.cluster
-    return pl.DataFrame(store.db.sql(sql, params=parameters or None))
+    return pl.DataFrame(store.db.sql(sql, params=store.bound(sql, parameters) or None))

@@ -4,9 +4,10 @@ from dataclasses import fields
 
 from waitlens.model.causes import SEGMENT_OF
 from waitlens.model.records import Attempt
+from waitlens.model.vocabulary import OPEN_STATES
 from waitlens.store.open import Store
 from waitlens.store.quiet_gaps import close_quiet_gaps
-from waitlens.store.schema import script
+from waitlens.store.schema import IS_DATED, script
 
 _STEPS = ("attempts", "links", "times", "holdings", "jobs", "events")
 _ALWAYS = -(2**62)  # the time of a change to something that has no beginning
@@ -66,7 +67,8 @@ class Merge:
         self._store.rows(f"insert into marks select what, happened_at, {side} from {view}")
 
     def _run(self, step: str) -> None:
-        self._store.db.execute(script(f"merge/{step}").replace("{newest_values}", _newest_values()))
+        blanks = {"newest_values": _newest_values(), "open_states": OPEN_STATES, "is_dated": IS_DATED}
+        self._store.db.execute(script(f"merge/{step}").format(**blanks))
 
     def _set(self, **variables: object) -> None:
         for name, value in variables.items():

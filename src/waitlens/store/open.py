@@ -53,9 +53,11 @@ class Store:
 
     def rows(self, sql: str, **parameters: object) -> list[tuple[Any, ...]]:
         """Run a query with $named parameters. $cluster is always available."""
-        if "$cluster" in sql:
-            parameters["cluster"] = self.cluster
-        return self.db.execute(sql, parameters).fetchall()
+        return self.db.execute(sql, self.bound(sql, parameters)).fetchall()
+
+    def bound(self, sql: str, parameters: dict[str, object]) -> dict[str, object]:
+        """DuckDB refuses a parameter that the query does not use."""
+        return parameters | {"cluster": self.cluster} if "$cluster" in sql else parameters
 
     def read(self, kind: type[Row], relation: str, **parameters: object) -> list[Row]:
         """One `kind`, a NamedTuple, for each row. Its fields name the columns."""
@@ -67,9 +69,12 @@ class Store:
         return {key: made(kind, values) for key, *values in rows}
 
     def dicts(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
-        rows = self.rows(sql, **parameters)
-        names = [column[0] for column in self.db.description]
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        return as_dicts(self.db.execute(sql, self.bound(sql, parameters)))
+
+
+def as_dicts(result: duckdb.DuckDBPyConnection) -> list[dict[str, Any]]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 def columns_of(kind: type[Row]) -> str:

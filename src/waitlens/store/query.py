@@ -58,9 +58,9 @@ def seal(db: duckdb.DuckDBPyConnection) -> None:
     db.execute("set enable_external_access = false; set lock_configuration = true")
 
 
-def ask(db: duckdb.DuckDBPyConnection, query: str, parameters: Sequence[object] = ()) -> Answer:
+def ask(db: duckdb.DuckDBPyConnection, query: str) -> Answer:
     with answering(db, query):
-        db.execute(query, parameters)
+        db.execute(query)
     return Answer([column[0] for column in db.description], _rows(db))
 
 

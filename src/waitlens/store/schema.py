@@ -12,6 +12,9 @@ from waitlens.store.blockers import blockers_macro, causes_by_blockers
 SQL = Path(__file__).with_name("sql")
 
 FORMAT_VERSION = 2
+IS_DATED = (
+    "dated_by in ('user', 'collect', 'clock')"  # of a source: its time is known, not only a lower bound
+)
 
 # What the sources said. Everything else in the store is rebuilt from these tables and those of sources.sql.
 RECORD_TABLES: dict[type[Record], str] = {

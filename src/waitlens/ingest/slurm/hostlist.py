@@ -12,7 +12,9 @@ from waitlens.model import ceilings
 
 _Entry = tuple[list[str], list[list[tuple[range, int]]]]
 
-_NO_NODES = NOTHING | {"None assigned"}
+NO_NODES = "None assigned"
+
+_EMPTY = NOTHING | {NO_NODES}
 _ENTRY = re.compile(r"(?:[^,\[\]\s]|\[[^\[\]]*\])+")
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
@@ -41,7 +43,7 @@ def spend_on_repeats(lists: Iterable[tuple[str | None, int]]) -> None:
 
 def _entries(text: str) -> list[_Entry]:
     text = text.strip()
-    if text in _NO_NODES:
+    if text in _EMPTY:
         return []
     if _ENTRY.sub("", text).strip(", \t"):
         raise ValueError("the node list has an unmatched bracket, so it was probably cut short")

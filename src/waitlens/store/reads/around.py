@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from waitlens.model.causes import SEGMENTS
+from waitlens.model.units import WEEK
 from waitlens.store.open import Store
 from waitlens.store.reads.job import Job
 from waitlens.store.reads.line import in_one_line
 
-_NEARBY = 7 * 86_400
+_NEARBY = WEEK
 _LOST = " + ".join(f"coalesce(other.{segment}_seconds, 0)" for segment in SEGMENTS)
 _SAME_SHAPE = "other.gpus = $gpus and other.nodes = $nodes and ($gpus > 0 or other.cpus = $cpus)"
 _SAME_QUEUE = "other.queue is not distinct from $queue"

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from waitlens.store.open import Store
+from waitlens.store.reads.selection import PREEMPTED
 
-_ANY = """
-select 1 from internal.attempts where cluster = $cluster and (state = 'preempted' or preempted_by is not null) limit 1
-"""
+_ANY = f"select 1 from internal.attempts where cluster = $cluster and {PREEMPTED} limit 1"
 # A victim's preemptor is the job that a source names, else the highest-ranked one to take its nodes. The right
 # to preempt comes with a queue or QOS, so between jobs that differ in those, priority is no bar.
-_PAIRS = """(
+_PAIRS = f"""(
 with victims as (
     select a.attempt_no, a.job_id, a.priority, a.qos, a.queue, a.ran_until, a.source_id, a.line,
            coalesce(a.preempted_by, any_value(e.other_job)) as named,
@@ -17,7 +16,7 @@ with victims as (
     from internal.attempts a
     join internal.holdings h using (attempt_no)
     left join internal.events e on e.attempt_no = a.attempt_no and e.kind = 'preempted'
-    where a.cluster = $cluster and (a.state = 'preempted' or a.preempted_by is not null)
+    where a.cluster = $cluster and {PREEMPTED}
       and h.released_at >= $began and h.ended_at <= $ended
     group by a.attempt_no, a.job_id, a.priority, a.qos, a.queue, a.ran_until, a.source_id, a.line, a.preempted_by
 ), waiters as (

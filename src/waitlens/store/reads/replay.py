@@ -6,10 +6,10 @@ from typing import Final, NamedTuple
 
 from waitlens.cluster.request import Request
 from waitlens.model.period import Period
+from waitlens.model.vocabulary import OPEN_STATES
 from waitlens.store.open import Store, key_of
 from waitlens.store.reads.usage import Held, with_holders
 
-OPEN: Final = ("pending", "running", "suspended")
 _STILL_SEEN: Final = 600  # the files of one export are taken minutes apart
 _BATCH: Final = 20_000
 
@@ -52,7 +52,9 @@ def typical_run_of_jobs(store: Store, period: Period, jobs: int) -> Period:
 
 def unfinished(store: Store) -> int:
     return int(
-        store.rows(f"select count(*) from internal.jobs where cluster = $cluster and state in {OPEN}")[0][0]
+        store.rows(f"select count(*) from internal.jobs where cluster = $cluster and state in {OPEN_STATES}")[
+            0
+        ][0]
     )
 
 
@@ -131,7 +133,7 @@ class Attempts:
         self._store, self._began = store, period.began
         self.chosen = f"""cluster = $cluster and (submitted_at < {period.ended:d} or attempt > 1)
             and (submitted_at >= {period.began:d} or coalesce(released_at, ran_until, waited_until) > {period.began:d}
-                or (state in {OPEN} and coalesce(ran_until, waited_until) >= {period.began - _STILL_SEEN:d}))"""
+                or (state in {OPEN_STATES} and coalesce(ran_until, waited_until) >= {period.began - _STILL_SEEN:d}))"""
         self._rows = f"""(select *, reason_cause in ('quota', 'policy', 'license') as was_limited,
                 coalesce(process_at - started_at, 0) as preparation, coalesce(released_at - ran_until, 0) as release,
                 -- A suspended job keeps its GPUs.

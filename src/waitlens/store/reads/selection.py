@@ -18,9 +18,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, TypeVar
 
 from waitlens.model.causes import QUEUED_SEGMENTS, WITH_ROOM
 from waitlens.model.data import Data
-from waitlens.store.open import Store, quoted
+from waitlens.store.open import Store, as_dicts, quoted
 from waitlens.store.reads.site import knowledge
 from waitlens.store.reads.usage import holdings
+from waitlens.store.schema import IS_DATED
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,8 +85,8 @@ class Extent(Row):
     has_gpus: bool
     is_dated: bool  # some list of jobs says when it was taken
 
-    SQL = """select min(submitted_at) as first, max(submitted_at) as last, max(gpus) > 0 as has_gpus, exists (
-            from internal.sources where cluster = $cluster and dated_by in ('user', 'collect', 'clock')
+    SQL = f"""select min(submitted_at) as first, max(submitted_at) as last, max(gpus) > 0 as has_gpus, exists (
+            from internal.sources where cluster = $cluster and {IS_DATED}
         ) as is_dated
         from internal.jobs where cluster = $cluster"""
 
@@ -174,9 +175,7 @@ class Selection:
         )
 
     def _dicts(self, sql: str, parameters: dict[str, object]) -> list[dict[str, Any]]:
-        cursor = self.store.db.execute(self._spelled(sql, parameters))
-        names = [column[0] for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+        return as_dicts(self.store.db.execute(self._spelled(sql, parameters)))
 
     def _spelled(self, sql: str, parameters: dict[str, object]) -> str:
         """Literals halve the planning, and let DuckDB skip the rows of other times."""

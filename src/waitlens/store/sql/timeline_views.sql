@@ -16,11 +16,6 @@ from (
     from internal.total_rows t left join internal.replacements r using (job_no, attempt_no, verdict_no)
 ) t join internal.verdicts v using (verdict_no);
 
--- Each limit that held an attempt, and whether it did so `alone`. Where several did, each has those seconds.
-create or replace view internal.limit_hits as
-select cluster, job_no, attempt_no, unnest(broken) as meter_no, len(broken) = 1 as alone, cause, otherwise, seconds
-from internal.cause_seconds where broken is not null;
-
 -- Every stretch that has a cause, with each reference to a track spelled out.
 create or replace view internal.caused as
 select s.* exclude (verdict_no), v.* exclude (cluster, period, test, fallback_no) replace (
@@ -44,10 +39,6 @@ left join (select distinct attempt_no, test from internal.refutations where test
 create or replace view internal.stretches as
 select s.* exclude (verdict_no), v.* exclude (cluster, verdict_no, period)
 from internal.stretch_rows s left join internal.verdicts v using (verdict_no);
-
-create or replace view internal.tracks as
-select t.* exclude (verdict_no), v.* exclude (cluster, verdict_no, period)
-from internal.track_rows t join internal.verdicts v using (verdict_no);
 
 -- Time at work. No source says when a job was suspended, only for how long, so that is put last.
 create or replace view internal.work as

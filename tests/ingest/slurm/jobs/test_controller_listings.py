@@ -139,3 +139,9 @@ def shown(words):
 )
 def test_what_a_live_job_shows(read, words, columns, values):
     assert read(shown(words)).rows(*columns.split()) == [values]
+
+
+def test_jobcomp_says_unknown_for_no_project_and_a_project_may_have_that_word(read):
+    line = fixture("slurm-oddities/alt/jobcomp.log").read_text().splitlines()[0] + "\n"
+    lines = (line.replace("WcKey=", f"WcKey={key}") for key in ("unknown", "unknown-lab"))
+    assert read("".join(lines)).column("project") == [None, "unknown-lab"]

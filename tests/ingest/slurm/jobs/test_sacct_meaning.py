@@ -204,3 +204,8 @@ def test_priorities_that_follow_the_wait_have_aged(read, per_minute, has_aged):
 
 def test_a_forecast_is_not_the_latest_time(read):
     assert read(sacct(PENDING | {"Eligible": NINE + 9999})).facts.latest == NINE
+
+
+def test_planned_dates_an_export_that_has_no_state(read):
+    text = f"JobID|Submit|Eligible|Start|End|Planned\n1|{NINE}|{NINE}|Unknown|Unknown|02:00:00\n"
+    assert read(text).facts.latest == NINE + 7200

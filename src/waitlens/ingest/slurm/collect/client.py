@@ -10,18 +10,10 @@ from waitlens.ingest.commands import Collection, Environment, Outcome
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm.collect.numbers import Seen
 from waitlens.ingest.slurm.jobs import sacct, scontrol
+from waitlens.ingest.slurm.site.exports import JOB_COLUMNS, USUAL_JOB_COLUMNS
 from waitlens.ingest.source import Options
 from waitlens.model.zones import zone_named
 
-# A column of known shape stands between any two of free text, to tell them apart.
-_COLUMNS = (
-    *("JobID", "JobIDRaw", "Cluster", "User", "UID", "Account", "Partition", "QOS", "Priority", "State"),
-    *("Reason", "Flags", "Restarts", "Submit", "Eligible", "Start", "End", "Elapsed", "Suspended"),
-    *("Timelimit", "NNodes", "ReqTRES", "AllocTRES", "NodeList", "Reservation", "WCKey", "Constraints"),
-    *("NCPUS", "Licenses", "Exclusive", "SegmentSize", "ReqReservation", "ReqNodes", "JobName", "ExitCode"),
-    "SubmitLine",
-)
-_ONLY_IN_NEW_VERSIONS = {"Restarts", "Licenses", "Exclusive", "SegmentSize", "ReqReservation"}
 _EXACT = {"TZ": "UTC", "SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}  # no zone, no cut list of tasks
 # scontrol and sprio obey SLURM_CLUSTERS, and sacct does not.
 _USER_DEFAULTS = ("SACCT_", "SCONTROL_", "SPRIO_", "SLURM_TIME_FORMAT", "SLURM_CLUSTERS")
@@ -68,8 +60,8 @@ class Client:
         """sacct refuses a column that its version lacks."""
         offered = set(re.findall(r"\w+", self.ask("sacct", "--helpformat")))
         if not {"JobID", "Submit", "Start"} <= offered:
-            offered = set(_COLUMNS) - _ONLY_IN_NEW_VERSIONS
-        return [name for name in _COLUMNS if name in offered]
+            offered = set(USUAL_JOB_COLUMNS)
+        return [name for name in JOB_COLUMNS if name in offered]
 
     def _judge(self, program: str, outcome: Outcome, problems: list[str]) -> bool:
         if outcome.error is None:

@@ -2,7 +2,6 @@
 
 Row = dict[str, str | None]
 
-NO_NODES = "None assigned"
 TIMES = ("submit", "eligible", "start", "end")
 
 OF_SACCT = (

@@ -2,10 +2,12 @@
 
 import re
 
-from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
+from waitlens.ingest.slurm.hostlist import NO_NODES
+from waitlens.ingest.slurm.jobs.columns import TIMES, Row
 from waitlens.ingest.slurm.jobs.reasons import NOT_PERMITTED, is_pending, read_reason
+from waitlens.ingest.slurm.tres import NOTHING
 
-_NOTHING = frozenset({"", "(null)", "N/A", "n/a"})
+_NOTHING = NOTHING - {"None"}  # which can be a name, and of a time says that it has not come
 PAIR = re.compile(r"(?<!\S)([A-Za-z][\w/:]*)=(\S*(?: \d\d:\d\d(?::\d\d)?)?)")  # a time may have a space
 
 
@@ -34,7 +36,7 @@ def described(fields: dict[str, str]) -> Row:
     user, _, uid = fields.get("UserId", "").removesuffix(")").partition("(")
     keys = ("JobId", "ArrayJobId", "ArrayTaskId", "HetJobId", "HetJobOffset")
     same = {"state": "JobState", "partition": "Partition", "account": "Account", "qos": "QOS"}
-    times = {name: f"{name.title()}Time" for name in ("submit", "eligible", "start", "end")}
+    times = {name: f"{name.title()}Time" for name in TIMES}
     return {
         **{column: value(fields.get(key)) for column, key in (same | times).items()},
         "jobid": job_id(*map(fields.get, keys)),

@@ -40,13 +40,17 @@ def _row(fields: dict[str, str]) -> Row:
     return row | {
         "state": "REQUEUED" if row["state"] == "PENDING" else row["state"],  # the state that it went on to
         "jobname": fields.get("Name"),
-        "cluster": value(fields.get("Cluster", "").replace("unknown", "")),
+        "cluster": _known(fields.get("Cluster")),
         "reservation": value(fields.get("ReservationName")),
-        "wckey": value(fields.get("WcKey", "").replace("unknown", "")),
+        "wckey": _known(fields.get("WcKey")),
         "nnodes": fields.get("NodeCnt"),
         "ncpus": fields.get("ProcCnt"),
         "reqtres": value(fields.get("Tres")),
     }
+
+
+def _known(text: str | None) -> str | None:
+    return None if text == "unknown" else value(text)
 
 
 READER = Reader(

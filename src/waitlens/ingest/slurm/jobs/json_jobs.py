@@ -10,13 +10,14 @@ from typing import Any
 from waitlens.ingest import json_stream
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
+from waitlens.ingest.slurm.hostlist import NO_NODES
+from waitlens.ingest.slurm.jobs.columns import Row
 from waitlens.ingest.slurm.jobs.controller import as_of_now, job_id, sharing
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.slurm.jobs.options import spelled
+from waitlens.ingest.slurm.json_values import tres_name, unwrapped
 from waitlens.ingest.source import Source
 
-_NO_VALUE = 0xFFFFFFFE  # and anything above it
 _ACCOUNTING = re.compile(r'"allocation_nodes"\s*:|"time"\s*:\s*\{[^}]*"(?:submission|eligible)"')
 _LIVE = re.compile(r'"(?:accrue_time|state_reason|tres_req_str)"\s*:')
 _NO_JOBS = re.compile(r'"jobs"\s*:\s*\[\s*\]')
@@ -78,20 +79,23 @@ def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
 
 
 def _at(job: Any, path: str) -> Any:
-    """The value at a dotted path, or None. From v0.0.39 on, a number is {set, infinite, number}."""
+    """The value at a dotted path, or None."""
     for key in path.split("."):
         job = job.get(key) if isinstance(job, dict) else None
-    if isinstance(job, dict):
-        job = job.get("number") if job.get("set") and not job.get("infinite") else None
-    return None if isinstance(job, int) and not 0 <= job < _NO_VALUE else job
+    value = unwrapped(job)
+    return None if isinstance(value, int) and value < 0 else value
 
 
 def _text(job: Any, paths: str) -> str | None:
     found = next((value for path in paths.split() if (value := _at(job, path)) not in (None, "")), None)
     if found is None:
         return None
-    text = ",".join(map(str, found)) if isinstance(found, list) else str(found)
-    return text if text.isascii() else text.encode(errors="replace").decode()  # JSON allows half a character
+    return _whole(",".join(map(str, found)) if isinstance(found, list) else str(found))
+
+
+def _whole(text: str) -> str:
+    """JSON allows half a character."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _state(job: Any, path: str) -> str | None:
@@ -104,11 +108,11 @@ def _state(job: Any, path: str) -> str | None:
 def _tres(job: Any, path: str) -> str | None:
     entries = _at(job, path)
     amounts = (
-        f"{'/'.join(filter(None, (_text(entry, 'type'), _text(entry, 'name'))))}={amount}"
+        f"{tres_name(entry)}={amount}"
         for entry in (entries if isinstance(entries, list) else ())
         if (amount := _at(entry, "count")) is not None
     )
-    return ",".join(amounts) or None
+    return _whole(",".join(amounts)) or None
 
 
 def _accounted(job: Any) -> Row:

@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterator
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import paragraphs
 from waitlens.ingest.reader import Reader
-from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
+from waitlens.ingest.slurm.hostlist import NO_NODES
+from waitlens.ingest.slurm.jobs.columns import Row
 from waitlens.ingest.slurm.jobs.controller import as_of_now, described, pairs, sharing, value
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.slurm.jobs.options import spelled
@@ -29,7 +31,7 @@ def read(source: Source, facts: Facts) -> None:
 
 
 def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
-    for number, lines in _paragraphs(source, facts):
+    for number, lines in paragraphs(source, "JobId=", facts):
         fields = pairs("\n".join(lines), "JobName", r"(?:HetJobIdSet|UserId)")
         if {"JobState", "SubmitTime", "NumNodes"} <= fields.keys():
             facts.used += len(lines) - 1
@@ -37,22 +39,6 @@ def _rows(source: Source, facts: Facts) -> Iterator[tuple[int, Row]]:
         else:
             facts.skipped += len(lines) - 1
             facts.reject(number, "the job lacks JobState, SubmitTime or NumNodes; it may have been cut short")
-
-
-def _paragraphs(source: Source, facts: Facts) -> Iterator[tuple[int, list[str]]]:
-    first = 0
-    lines: list[str] = []
-    for number, line in source.lines():
-        if line.lstrip().startswith("JobId="):
-            if lines:
-                yield first, lines
-            first, lines = number, [line]
-        elif lines and line.strip():
-            lines.append(line)
-        else:
-            facts.skipped += 1
-    if lines:
-        yield first, lines
 
 
 def _row(fields: dict[str, str]) -> Row:

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import table
+from waitlens.ingest.slurm.hostlist import NO_NODES
 from waitlens.ingest.slurm.jobs.arrays import task_ids
-from waitlens.ingest.slurm.jobs.columns import NO_NODES, Row
+from waitlens.ingest.slurm.jobs.columns import Row
 from waitlens.ingest.slurm.jobs.controller import as_of_now, sharing, value
 from waitlens.ingest.slurm.jobs.listing import Listing
 from waitlens.ingest.slurm.jobs.options import spelled

@@ -11,11 +11,12 @@ from waitlens.ingest import clock
 from waitlens.ingest.distinct import LOST, each_distinct
 from waitlens.ingest.manifest import stamp_of
 from waitlens.ingest.slurm import durations, time_format
-from waitlens.ingest.slurm.jobs.columns import NO_NODES, TIMES
+from waitlens.ingest.slurm.hostlist import NO_NODES
+from waitlens.ingest.slurm.jobs.columns import TIMES
 from waitlens.ingest.source import Source
+from waitlens.model.vocabulary import OPEN_STATES
 
 _NOT_YET = ["Unknown", "unknown", "None", "N/A", "NONE", "0", "4294967294", "4294967295"]
-_LIVE = ["pending", "running", "suspended"]
 _SAME_MOMENT = 2  # seconds by which Eligible may trail Submit with nothing in its way
 _DATE_LINE = re.compile(r"^ *(\w{3} \w{3} +\d+ [\d:]{8} \d{4}) *$", re.MULTILINE)
 
@@ -29,7 +30,7 @@ def with_times(rows: pl.DataFrame, source: Source) -> pl.DataFrame:
             rows["timelimitraw"].cast(pl.Int64, strict=False) * 60
         ),
         suspended=_seconds(rows["suspended"]),
-        planned=_seconds_where(rows, "planned", pl.col("state") == "pending"),
+        planned=_seconds_where(rows, "planned", pl.col("state").fill_null("pending") == "pending"),
         never_eligible=eligible.is_in(_NOT_YET).fill_null(False),
         seen=clock.readings(rows["seen"], source.options.zone)[0],
         has_start=start.is_not_null(),
@@ -59,7 +60,7 @@ def _seconds_where(rows: pl.DataFrame, name: str, is_needed: pl.Expr) -> pl.Seri
 def _is_plainly_over() -> pl.Expr:
     """Its start and end say all that Elapsed could."""
     has_one_reading = (start == pl.col("start_late")) & (end == pl.col("end_late"))
-    return has_one_reading & (start <= end) & ~pl.col("state").is_in(_LIVE)
+    return has_one_reading & (start <= end) & ~pl.col("state").is_in(OPEN_STATES)
 
 
 def _read(rows: pl.DataFrame, name: str, source: Source) -> pl.DataFrame:
@@ -85,7 +86,7 @@ def _lasted() -> pl.Expr:
 
 def _fill_in(rows: pl.DataFrame) -> pl.DataFrame:
     """An export may leave out Start or End and have Elapsed."""
-    is_over = ~pl.col("state").is_in(_LIVE)
+    is_over = ~pl.col("state").is_in(OPEN_STATES)
     for late in ("", "_late"):
         began, ended = pl.col(f"start{late}"), pl.col(f"end{late}")
         rows = rows.with_columns(
@@ -123,7 +124,7 @@ def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
         | (pl.col("nodelist") == NO_NODES)
         | ((state == "cancelled") & (start == end) & no_sign_of_nodes)
     ).fill_null(False)
-    is_live = state.is_in(_LIVE).fill_null(False)
+    is_live = state.is_in(OPEN_STATES).fill_null(False)
     rows = rows.with_columns(
         pl.when(~never_ran).then(start),
         pl.when(~is_live).then(end),

@@ -6,6 +6,7 @@
 import polars as pl
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import numbered
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import table
 from waitlens.ingest.slurm.table import Table
@@ -29,12 +30,15 @@ def add_peaks(layout: Table, source: Source, facts: Facts) -> int:
         cells.list.get(layout.names.index(name), null_on_oob=True) for name in (layout.id_column, column)
     )
     for first, block in source.blocks():
-        lines = pl.Series([block]).str.split("\n").explode().to_frame("text").with_row_index("line", first)
-        steps = lines.filter(job.str.contains(r"^\d[\d_+]*\.\w+$")).select(
-            "line",
-            job_id=job.str.replace(r"\..*", ""),
-            is_extern=job.str.ends_with(".extern"),
-            value=used.str.extract(r"gres/gpuutil=([\d.]+)").cast(pl.Float64, strict=False),
+        steps = (
+            numbered(first, block)
+            .filter(job.str.contains(r"^\d[\d_+]*\.\w+$"))
+            .select(
+                "line",
+                job_id=job.str.replace(r"\..*", ""),
+                is_extern=job.str.ends_with(".extern"),
+                value=used.str.extract(r"gres/gpuutil=([\d.]+)").cast(pl.Float64, strict=False),
+            )
         )
         found.append(steps.filter(pl.col("value").is_not_null() | ~pl.col("is_extern")))
     steps = pl.concat(found).filter(pl.col("value").null_count().over("job_id") == 0)
@@ -56,7 +60,7 @@ def _read(source: Source, facts: Facts) -> None:
     layout = _table(source)
     assert layout is not None, "read is only called on a file that was claimed"
     facts.used = add_peaks(layout, source, facts)
-    facts.skipped = sum(1 for _ in source.lines()) - facts.used
+    facts.skipped = source.count_lines() - facts.used
 
 
 READER = Reader(

@@ -1,4 +1,4 @@
-"""The read-only commands that export everything but the jobs."""
+"""The read-only commands that export a cluster."""
 
 import shlex
 
@@ -17,10 +17,16 @@ _FILES = {
     "reservations": ("sacctmgr-reservation.txt",),
     "outages": ("sacctmgr-event.txt",),
 }
-_JOB_COLUMNS = (
-    "JobID,JobIDRaw,Cluster,User,UID,Account,Partition,QOS,Priority,State,Reason,Flags,Submit,Eligible,Start,"
-    "End,Suspended,Timelimit,NNodes,ReqTRES,AllocTRES,NodeList,Reservation,Constraints,JobName,SubmitLine"
+# A column of known shape stands between any two of free text, to tell them apart.
+JOB_COLUMNS = (
+    *("JobID", "JobIDRaw", "Cluster", "User", "UID", "Account", "Partition", "QOS", "Priority", "State"),
+    *("Reason", "Flags", "Restarts", "Submit", "Eligible", "Start", "End", "Elapsed", "Suspended"),
+    *("Timelimit", "NNodes", "ReqTRES", "AllocTRES", "NodeList", "Reservation", "WCKey", "Constraints"),
+    *("NCPUS", "Licenses", "Exclusive", "SegmentSize", "ReqReservation", "ReqNodes", "JobName", "ExitCode"),
+    "SubmitLine",
 )
+_ONLY_IN_NEW_VERSIONS = {"Restarts", "Licenses", "Exclusive", "SegmentSize", "ReqReservation"}
+USUAL_JOB_COLUMNS = tuple(name for name in JOB_COLUMNS if name not in _ONLY_IN_NEW_VERSIONS)
 _CONTROLLER_LOG = "cp $(scontrol show config | awk '/^SlurmctldLogFile/ {print $3}') slurmctld.log"
 _NODE_LOGS = (
     "log=$(scontrol show config | awk '/^SlurmdLogFile/ {print $3}'); "
@@ -55,7 +61,7 @@ def how_to_get(what: str, since: str) -> str | None:
         commands = site_commands(since)
         return "; ".join(f"{shlex.join(commands[name])} > {name}" for name in _FILES[what])
     return {
-        "jobs": f"sacct -a -D -P -S {since} -E now -o {_JOB_COLUMNS} > sacct.txt",
+        "jobs": f"sacct -a -D -P -S {since} -E now -o {','.join(USUAL_JOB_COLUMNS)} > sacct.txt",
         "all_jobs": "scontrol show config > scontrol-config.txt",
         "actions": _CONTROLLER_LOG,
         "preparation": _NODE_LOGS,

@@ -11,9 +11,9 @@ from typing import Any
 
 from waitlens.ingest.facts import Facts
 from waitlens.ingest.reader import Reader
+from waitlens.ingest.slurm.json_values import tres_name, unwrapped
 from waitlens.ingest.slurm.notes import Fields, words
 from waitlens.ingest.slurm.site import sacctmgr, scontrol
-from waitlens.ingest.slurm.tres import NO_VALUE
 from waitlens.ingest.source import Source
 from waitlens.model.errors import WaitlensError
 
@@ -133,13 +133,9 @@ def _text(value: object) -> str:
     if isinstance(value, list):
         return ",".join(filter(None, map(_text, value)))
     if isinstance(value, dict) and "type" in value:  # of TRES
-        name = "/".join(filter(None, (value["type"], value.get("name"))))
-        return f"{name}={value['count']}" if value.get("count", -1) >= 0 else ""
-    if isinstance(value, dict):
-        return _text(value.get("number")) if value.get("set") and not value.get("infinite") else ""
-    if isinstance(value, float):
-        return f"{value:f}"
-    return "" if value is None or (isinstance(value, int) and value >= NO_VALUE) else str(value)
+        return f"{tres_name(value)}={value['count']}" if value.get("count", -1) >= 0 else ""
+    value = unwrapped(value)
+    return "" if value is None else f"{value:f}" if isinstance(value, float) else str(value)
 
 
 def _fields(entry: dict[str, Any], paths: Mapping[str, str]) -> Fields:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import paragraphs
 from waitlens.ingest.reader import Reader
 from waitlens.ingest.slurm import hostlist, tres
 from waitlens.ingest.slurm.jobs.controller import PAIR
@@ -39,15 +40,7 @@ def _lists(first: str, telling: str) -> Callable[[Source], bool]:
 
 def _each_block(source: Source, facts: Facts, first: str, use: Callable[[int, Fields], None]) -> None:
     """A block runs from one `first=` to the next. It is used or rejected as a whole."""
-    blocks: list[tuple[int, list[str]]] = []
-    for number, line in source.lines():
-        if line.lstrip().startswith(f"{first}="):
-            blocks.append((number, [line]))
-        elif blocks and line.strip():
-            blocks[-1][1].append(line)
-        else:
-            facts.skipped += 1
-    for number, lines in blocks:
+    for number, lines in paragraphs(source, f"{first}=", facts):
         try:
             use(number, _fields("\n".join(lines)))
             facts.used += len(lines)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from waitlens.ingest.facts import Facts
+from waitlens.ingest.lines import numbered
 from waitlens.ingest.slurm.table import delimited, padded
 from waitlens.ingest.slurm.table.layout import Table, find
 from waitlens.ingest.source import Source
@@ -27,8 +28,7 @@ def frames(table: Table, source: Source, facts: Facts, wanted: Collection[str]) 
     def blocks() -> Iterator[pl.DataFrame]:
         facts.skipped += table.first_row - 1
         for number, block in source.blocks(_BLOCK):
-            texts = pl.Series("text", [block.removesuffix("\n")]).str.split("\n").explode()
-            lines = texts.to_frame().with_row_index("line", number).cast({"line": pl.Int64})
+            lines = numbered(number, block)
             if has_clusters:
                 sections.append(
                     lines.select("line", cluster=pl.col("text").str.extract(_CLUSTER)).drop_nulls()

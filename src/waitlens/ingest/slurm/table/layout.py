@@ -47,7 +47,7 @@ def find(
 
 def headerless(source: Source, headings: Sequence[str]) -> Table | None:
     """If its rows have as many columns as the user named."""
-    lines = source.head.split("\n", 200)[:200]
+    lines = source.first_lines(200)
     rows, names = [line for line in lines[:-1] or lines if line.strip()], _names(map(_name, headings))
     fitting = [row for row in rows if row.count("|") >= len(names) - 1]
     if len(fitting) * 2 > len(rows):

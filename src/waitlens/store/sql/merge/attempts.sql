@@ -83,7 +83,7 @@ select * exclude (better) replace (
     with_more(resources, better.resources) as resources,
     if(held_resources is null, null, with_more(held_resources, better.resources)) as held_resources,
     coalesce(better.cpus, cpus) as cpus, coalesce(better.memory_mb, memory_mb) as memory_mb,
-    nullif(coalesce(better.as_typed, as_typed), '{}') as as_typed,
+    nullif(coalesce(better.as_typed, as_typed), '{{}}') as as_typed,
     nullif(coalesce(better.grown_by, grown_by), []) as grown_by,
     coalesce(better.exclusive, exclusive) as exclusive, coalesce(better.ages, ages) as ages,
     nullif(coalesce(better.placement, placement), '[]') as placement,

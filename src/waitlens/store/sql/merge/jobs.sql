@@ -32,6 +32,6 @@ select cluster, job_no,
         + coalesce(earlier_gpu_seconds, 0) as gpu_seconds,
     gpu_share, accelerator, resources, size_unknown, end_unknown,
     if(state = 'pending', source_id in (
-        select source_id from internal.sources where dated_by not in ('user', 'collect', 'clock')
+        select source_id from internal.sources where not ({is_dated})
     ), end_unknown and started_at is null) as wait_is_lower_bound
 from newest;

@@ -3,7 +3,7 @@ create or replace temp table touched (name text);
 
 create or replace temp macro is_touched(id) as getvariable('everything') or id in (select name from touched);
 create or replace temp macro is_ours(cluster) as cluster = getvariable('cluster');
-create or replace temp macro is_over(state) as state not in ('pending', 'running', 'suspended');
+create or replace temp macro is_over(state) as state not in {open_states};
 
 -- How far the clocks of two sources, and the moments at which one export's files were taken, may differ.
 create or replace temp macro clock_slack() as 2;

@@ -22,3 +22,5 @@ select source.* exclude (undated, is_collected),
 from marked source join internal.clusters using (cluster);
 
 drop table internal.pictures;
+drop view if exists internal.tracks;
+drop view if exists internal.limit_hits;
