@@ -139,3 +139,9 @@ def test_nobody_is_suspended_for_gpus_that_it_would_keep():
     assert [
         replay(nodes(), jobs, rules, suspend_keeps_gpus=keeps).starts["high"] for keeps in (False, True)
     ] == [10, 100]
+
+
+def test_a_total_of_gpus_starts_on_any_nodes_that_add_up_to_it():
+    jobs = [job(name, gpus=5, run=1_000) for name in "ab"]
+    jobs.append(job("total", at=1, gpus=6, flexible=True, members_share_nodes=True))
+    assert replay(nodes(2), jobs).starts["total"] == 1

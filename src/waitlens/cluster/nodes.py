@@ -58,7 +58,7 @@ class Fleet:
             lambda node: bool(self.shares.intersection(node.shares or ()) or is_mixed(node))
         )
         self._domains: dict[tuple[str, tuple[str, ...]], Domains] = {}
-        self._of_size: dict[Amounts, NodeSet] = defaultdict(int)
+        self.of_size: dict[Amounts, NodeSet] = defaultdict(int)
         self._known: dict[tuple[str, object], NodeSet] = {}
         self._sizes: dict[NodeSet, list[Amounts]] = {}
         self._named: dict[str, NodeSet] = defaultdict(int)
@@ -66,7 +66,7 @@ class Fleet:
         for index, node in enumerate(nodes):
             self._versions.setdefault(node.name, []).append(index)
             self._named[node.name] |= 1 << index
-            self._of_size[self.capacity[index]] |= 1 << index
+            self.of_size[self.capacity[index]] |= 1 << index
 
     @cached_property
     def alike(self) -> list[int]:
@@ -89,11 +89,11 @@ class Fleet:
     def sizes(self, nodes: NodeSet) -> list[Amounts]:
         """The different capacities among these nodes."""
         if nodes not in self._sizes:
-            self._sizes[nodes] = [size for size, those in self._of_size.items() if those & nodes]
+            self._sizes[nodes] = [size for size, those in self.of_size.items() if those & nodes]
         return self._sizes[nodes]
 
     def large_enough(self, shape: Amounts) -> NodeSet:
-        return sum(nodes for size, nodes in self._of_size.items() if slots(size, shape))
+        return sum(nodes for size, nodes in self.of_size.items() if slots(size, shape))
 
     def taken(self, index: int, shape: Amounts) -> Amounts:
         """What a member of this shape keeps from others on that node."""

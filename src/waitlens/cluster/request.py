@@ -48,6 +48,7 @@ def gang_of(request: Request, fleet: Fleet, knowledge: NodeKnowledge, *, constra
 
     Without `constrained`, its model, features, selectors and untolerated taints are dropped.
     """
+    request = _scattered(request)
     if request.parts and knowledge != NodeKnowledge.POOL:
         gang = tuple(_members(part, fleet, knowledge, constrained) for part in _parts(request))
         # A launcher beside GPU workers is never what the gang waits for, and dropping it keeps the fit exact.
@@ -55,7 +56,7 @@ def gang_of(request: Request, fleet: Fleet, knowledge: NodeKnowledge, *, constra
     return (_members(request, fleet, knowledge, constrained),)
 
 
-def scattered(request: Request) -> Request:
+def _scattered(request: Request) -> Request:
     """A total of GPUs with no bound on its nodes can start on any that add up to it."""
     if not (request.flexible and request.members_share_nodes) or request.exclusive or request.gpus <= 1:
         return request

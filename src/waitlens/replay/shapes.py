@@ -1,6 +1,5 @@
 """A request, worked out once into what the passes need to know."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
@@ -10,7 +9,7 @@ from waitlens.cluster.fit import Members, NodeSet, fit, slots
 from waitlens.cluster.nodes import Fleet
 from waitlens.cluster.placement import Placing, fit_under
 from waitlens.cluster.request import Request, gang_of, placings_of
-from waitlens.cluster.resources import CPUS, GPUS, MILLI, Amounts
+from waitlens.cluster.resources import CPUS, GPUS, MILLI
 from waitlens.model.vocabulary import NodeKnowledge
 
 TOP_LEVEL: Final = 20
@@ -52,10 +51,7 @@ class Shapes(dict[Request, Shape]):
 
     def __init__(self, fleet: Fleet, node_knowledge: NodeKnowledge) -> None:
         self.fleet, self.node_knowledge = fleet, node_knowledge
-        self._sizes: dict[Amounts, NodeSet] = defaultdict(int)
-        for index, capacity in enumerate(fleet.capacity):
-            self._sizes[capacity] |= 1 << index
-        self.with_gpus = sum(nodes for size, nodes in self._sizes.items() if size[GPUS])
+        self.with_gpus = sum(nodes for size, nodes in self.fleet.of_size.items() if size[GPUS])
         self.unit = GPUS if self.with_gpus else CPUS  # which of a node's amounts measures the cluster
         self.kinds: dict[object, int] = {}
         self._marks: dict[NodeSet, int] = {}
@@ -119,7 +115,7 @@ class Shapes(dict[Request, Shape]):
         nodes, counts = 0, []
         for members in gang:
             room = most = 0
-            for capacity, those in self._sizes.items():
+            for capacity, those in self.fleet.of_size.items():
                 if those & members.nodes and (each := slots(capacity, members.shape, members.share_nodes)):
                     nodes |= those & members.nodes
                     room += each * (those & members.nodes).bit_count()

@@ -7,7 +7,7 @@ from waitlens.cluster.company import Sharer
 from waitlens.cluster.fit import Gang, nodes_of, within
 from waitlens.cluster.nodes import is_under_way
 from waitlens.cluster.placement import Placing
-from waitlens.cluster.request import Request, gang_of, placings_of, scattered, unit_of
+from waitlens.cluster.request import Request, gang_of, placings_of, unit_of
 from waitlens.cluster.reservations import ReservedNodes
 from waitlens.cluster.resources import GPUS
 from waitlens.model.vocabulary import NodeKnowledge
@@ -46,9 +46,7 @@ class CandidateFinder:
         """With nothing reserved and no member placed. None if its size is not known, or no known node serves it."""
         if request not in self._plain:
             fleet, knowledge = self._site.fleet, self._site.node_knowledge
-            whole, wide = (
-                gang_of(scattered(request), fleet, knowledge, constrained=each) for each in (True, False)
-            )
+            whole, wide = (gang_of(request, fleet, knowledge, constrained=each) for each in (True, False))
             has_nodes = knowledge != NodeKnowledge.POOL
             placings = placings_of(request, fleet) if has_nodes else ()
             found = Candidates(whole, whole, wide, unit_of(request, fleet), has_nodes, placings)

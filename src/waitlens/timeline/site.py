@@ -17,7 +17,7 @@ from waitlens.store.reads import waiting
 from waitlens.store.reads.stretches import Caused, Holder, InTheWay, caused
 
 DEFAULT_PASS_SECONDS = 60
-_PATIENT_PASSES, _LEAST_PATIENCE = 3, 10
+_PATIENT_PASSES, LEAST_PATIENCE = 3, 10
 # An export of these describes the cluster rather than a period, so it holds before and after it.
 TIMELESS = frozenset({"nodes", "settings", "limits", "all_jobs", OWN_RANKS})
 
@@ -133,7 +133,7 @@ class Site:
     @property
     def patience(self) -> int:
         """A fit that lasts longer is not the scheduler's latency."""
-        return max(_PATIENT_PASSES * self.pass_seconds, _LEAST_PATIENCE)
+        return max(_PATIENT_PASSES * self.pass_seconds, LEAST_PATIENCE)
 
 
 _latest: list[Site] = []

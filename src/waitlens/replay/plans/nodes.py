@@ -121,8 +121,7 @@ class NodePlanner(Planner):
             self._too_many, self._no_room, self.hopeless = {}, set(), {}
 
     def roomy(self, shape: Shape) -> NodeSet:
-        nodes = self.room.at_least[shape.level] & shape.nodes
-        return nodes | shape.unindexed if shape.unindexed else nodes
+        return self.room.roomy(shape)
 
     def closed_to(self, job: Job) -> NodeSet:
         bookings, estimate = self._bookings, job.estimate

@@ -9,13 +9,13 @@ from waitlens.model.units import LONG_AGO
 from waitlens.store.reads.waiting import WaitingAttempt
 from waitlens.timeline.intervals import Interval, gaps, union
 from waitlens.timeline.ladder import FITS, FITS_FIRST, FITS_TOO_LONG, Placed, Verdict, WaitFacts, judge
+from waitlens.timeline.site import LEAST_PATIENCE
 from waitlens.timeline.sweep.limit_watches import LimitWatch
 from waitlens.timeline.sweep.slices import Contest, State, WaitSlice
 from waitlens.timeline.sweep.tallies import FitWatch
 
 RETRY_SECONDS: Final = 600  # the longest back-off of a controller that retries a refused job
 _LONGEST_COPY = 4  # changes; a job that waits through more refers to a shared track instead
-_LEAST_PATIENCE = 10
 
 
 class _Track(NamedTuple):
@@ -33,7 +33,7 @@ class StretchBuilder:
         self.verdicts: dict[Verdict, int] = {}
         self.contests: dict[Contest, int] = {}
         self._pass_seconds, self._patience = pass_seconds, patience
-        self._short_patience = max(pass_seconds, _LEAST_PATIENCE)
+        self._short_patience = max(pass_seconds, LEAST_PATIENCE)
         self._judged: dict[tuple[int, Placed, LimitBlock | None], int] = {}
         self._latencies: set[int] = set()
         self._tracks: dict[tuple[FitWatch, LimitWatch | None, int], _Track] = {}
