@@ -21,13 +21,12 @@ _CHECKING = ("--config-file=", "--no-site-packages", "--ignore-missing-imports",
 class Compile(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if not (os.environ.get(compiled.SWITCH) or compiled.is_in_use()):
-            done = subprocess.run(
-                [sys.executable, __file__], capture_output=True, text=True, errors="replace"
+            said = subprocess.run(
+                [sys.executable, __file__], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
             )
-            if done.returncode:
-                self.app.display_warning(
-                    f"waitlens was not compiled, and will be slower: {done.stderr[-300:]}"
-                )
+            if said.returncode:
+                why = said.stdout.decode(errors="replace")[-500:]
+                self.app.display_warning(f"waitlens was not compiled, and will be slower: {why}")
         if compiled.is_in_use() and version != "editable":
             build_data.update(infer_tag=True, pure_python=False)
             build_data["artifacts"].append(f"{compiled.folder().relative_to(self.root)}/")

@@ -60,6 +60,11 @@ def test_jobs_lists_the_longest_waits_first(recording):
     assert shown[-1].startswith("2 of 80 jobs")
 
 
+def test_a_share_of_a_gpu_is_not_listed_as_none(recording):
+    listed = recording("kubernetes-site").run("jobs", "--limit", 200)
+    assert re.search(r"speech/vad-debug-4 .* 0\.25 ", listed)
+
+
 def test_jobs_are_chosen_by_state_owner_cause_and_time(recording):
     lens = recording("slurm-planted")
     assert ids(lens, "--pending") == ["5282"]

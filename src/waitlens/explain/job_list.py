@@ -12,14 +12,14 @@ _LONGEST_NAME = 24
 
 def cells(job: ListedJob) -> dict[str, str]:
     """By the untranslated title of each column."""
-    name = job.name or ""
+    name, gpus = job.name or "", job.gpu_share if job.gpus is None else job.gpus
     told = {
         N_("Job"): job.id,
         N_("Name"): name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}...",
         N_("Tenant"): job.tenant,
         N_("Owner"): job.owner,
         N_("Queue"): job.queue,
-        N_("GPUs"): _("unknown") if job.gpus is None else number(job.gpus),
+        N_("GPUs"): _("unknown") if gpus is None else f"{gpus:.2g}" if gpus < 1 else number(gpus),
         N_("State"): _(STATES[job.state]),
         N_("Submitted"): date_time(job.submitted_at),
         N_("Waited"): _("unknown")

@@ -7,7 +7,7 @@ from typing import Any
 from waitlens.model.errors import UsageError
 from waitlens.model.wording import listing
 from waitlens.store.open import Store
-from waitlens.store.reads.selection import Row, Selection
+from waitlens.store.reads.selection import WHOLE_GPUS, Row, Selection
 
 ORDERS = {"wait": "wait_seconds desc nulls last, submitted_at", "newest": "submitted_at desc"}
 
@@ -42,6 +42,7 @@ class ListedJob(Row):
     owner: str | None
     queue: str | None
     gpus: int | None
+    gpu_share: float | None
     nodes: int
     state: str
     submitted_at: datetime
@@ -51,7 +52,7 @@ class ListedJob(Row):
     cause: str | None
     wait_is_lower_bound: bool
 
-    SQL = """select * replace (if(size_unknown, null, gpus) as gpus), job_id as id from internal.jobs
+    SQL = f"""select * replace ({WHOLE_GPUS} as gpus), job_id as id from internal.jobs
         join (select unnest($numbers::bigint[]) as job_no, generate_subscripts($numbers::bigint[], 1) as place)
             using (job_no)
         order by place"""
@@ -77,7 +78,10 @@ def check_names(store: Store, given: dict[str, Any]) -> None:
     from difflib import get_close_matches
 
     for key in given.keys() & {"tenant", "queue"}:
-        rows = store.rows(f"select distinct {key} from internal.jobs where cluster = $cluster order by 1")
+        named = "unnest(list_prepend(queue, other_queues))" if key == "queue" else key
+        rows = store.rows(
+            f"select distinct {named} from internal.attempts where cluster = $cluster order by 1"
+        )
         names = [name for (name,) in rows if name]
         if names and given[key] not in names:
             near = get_close_matches(given[key], names) or names

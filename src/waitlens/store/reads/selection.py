@@ -31,6 +31,9 @@ QUEUED: Final = f"segment in {QUEUED_SEGMENTS}"
 PREEMPTED: Final = "(state = 'preempted' or preempted_by is not null)"
 # Of a preempted attempt: since its last checkpoint, or all of it where no interval is known.
 UNSAVED: Final = "coalesce((ran_until - started_at) % nullif(checkpoint_seconds, 0), ran_until - started_at)"
+WHOLE_GPUS: Final = (
+    "if(size_unknown or (gpus = 0 and gpu_share is not null), null, gpus)"  # as the views have it
+)
 PRIORITY_TEXT: Final = "format('{:.12g}', priority)"
 HAD_ROOM: Final = f"otherwise in {WITH_ROOM}"  # only a limit held it
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from waitlens.model.causes import CauseName
-from waitlens.store.reads.selection import QUEUED, Row
+from waitlens.store.reads.selection import QUEUED, WHOLE_GPUS, Row
 
 
 class Pending(Row):
@@ -22,9 +22,10 @@ class Pending(Row):
     seen_at: datetime
 
     SQL = f"""with pending as (
-            select j.job_id as job, j.tenant, j.owner, j.queue, j.job_type, if(j.size_unknown, null, j.gpus) as gpus,
+            select j.job_id as job, j.tenant, j.owner, j.queue, j.job_type, j.gpus,
                 attempt_no, waited_until as seen_at, wait_is_lower_bound
-            from internal.jobs j join internal.attempts a on a.job_no = j.job_no and a.attempt = j.attempts
+            from (select * replace ({WHOLE_GPUS} as gpus) from internal.jobs) j
+            join internal.attempts a on a.job_no = j.job_no and a.attempt = j.attempts
             where j.cluster = $cluster and j.state = 'pending'
         ), causes as (
             select attempt_no, cause, rule, sum(seconds) as seconds
