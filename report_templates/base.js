@@ -3,6 +3,7 @@ const { look, figures, words } = JSON.parse(document.getElementById("plots").tex
 const plots = [...document.querySelectorAll(".plot")];
 const touched = matchMedia("(pointer: coarse)").matches; // a swipe scrolls the page, and does not zoom
 const PRINTED_WIDTH = 700; // pixels between the margins of A4 or Letter
+const LABEL_GAP = 10; // pixels
 const config = {
   responsive: true,
   locale: "own",
@@ -37,6 +38,15 @@ function zoomTogether(plot) {
   });
 }
 
+// Plotly keeps labels apart only within one axis. The second column's first label has its date, so that one stays.
+function partTimeLabels(plot) {
+  const next = plot.querySelectorAll(".x2tick text");
+  const edge = Math.min(...[...next].map((label) => label.getBoundingClientRect().left)) - LABEL_GAP;
+  for (const label of plot.querySelectorAll(".xtick text")) {
+    label.style.visibility = label.getBoundingClientRect().right > edge ? "hidden" : "";
+  }
+}
+
 async function draw(plot) {
   const { data, layout = {} } = figures[plot.dataset.figure];
   plot.style.height = `${layout.height ?? 320}px`;
@@ -47,7 +57,11 @@ async function draw(plot) {
   const skipToolbar = () => plot.querySelectorAll(".modebar-btn").forEach((button) => (button.tabIndex = -1));
   skipToolbar();
   plot.on("plotly_afterplot", skipToolbar);
-  if (layout.meta?.zoomTogether) zoomTogether(plot);
+  if (layout.meta?.zoomTogether) {
+    zoomTogether(plot);
+    partTimeLabels(plot);
+    plot.on("plotly_afterplot", () => partTimeLabels(plot));
+  }
 }
 
 Promise.all(plots.map(draw)).then(() => {

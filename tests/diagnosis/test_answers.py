@@ -154,7 +154,7 @@ def test_work_is_lost_only_since_the_last_checkpoint(tmp_path):
     preemptions = log.load(tmp_path, until=HOUR).json("diagnose", "spot")["preemptions"]
     assert (
         preemptions["summary"]
-        == "Preempted once. 8m 20s (1.11 GPU-hours) of work was lost since its checkpoints."
+        == "Preempted once. 8m 20s (1.1 GPU-hours) of work was lost since its checkpoints."
     )
 
 

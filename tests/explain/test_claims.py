@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import kubernetes_export as k8s
 import pytest
 from event_log import DAY, HOUR, EventLog, iso
 from made_up import T0, attempt, file, loaded
@@ -240,3 +241,137 @@ def test_checkpoints_that_a_source_gives_for_some_jobs_are_not_denied(tmp_path):
     assert "Job saves was preempted 3 times, lost 1m 30s of work" in told
     assert "Where no source gives a checkpoint interval, a whole preempted run counts as lost." in told
     assert "a whole run counts where no source gives its checkpoints." in told
+
+
+def test_a_limit_on_billing_is_raised_as_billing_also_without_weights(lens):
+    conf = "ClusterName=c\nAccountingStorageEnforce=limits\nNodeName=gpu01 CPUs=64 Gres=gpu:8\n"
+    job = {"QOS": "normal", "Partition": "gpu", "ReqTRES": "cpu=8,gres/gpu=1,node=1"}
+    ran = {"AllocTRES": job["ReqTRES"], "Start": NINE, "End": NINE + HOUR}
+    later = {"JobID": 2, "Start": NINE + HOUR, "End": NINE + 2 * HOUR}
+    files = {
+        "sacct.txt": sacct(job | ran, job | ran | later),
+        "slurm.conf": conf + "PartitionName=gpu Nodes=gpu01\n",
+        "qos.txt": "Name|GrpTRES\nnormal|billing=10\n",
+    }
+    told = flat(ingest(lens, **files).run("diagnose", "2"))
+    assert "sacctmgr modify qos normal set GrpTRES=billing=16" in told
+    assert "8 billing in use, 8 billing wanted" in told
+
+
+@pytest.mark.parametrize(
+    ("message", "says"),
+    [
+        ("LocalQueue main doesn't exist", "it was submitted to a queue that does not exist"),
+        ("LocalQueue main is inactive", "its queue main is stopped"),
+    ],
+)
+def test_a_forecast_names_what_holds_a_job(lens, message, says):
+    refusal = k8s.condition("QuotaReserved", 0, "False", reason="Inadmissible", message=message)
+    path = lens.db.with_name("export.json")
+    path.write_text(k8s.listed(k8s.node("n1"), k8s.pod("other", 1, on="n1"), k8s.workload("w", refusal)))
+    lens.run("ingest", path, "--as-of", k8s.at(3600), "--tz", "UTC")
+    assert f"Start Cannot start yet: {says}." in flat(lens.run("diagnose", "w"))
+
+
+def test_a_job_without_a_start_on_record_is_not_said_never_to_have_started(lens):
+    rows = [
+        (1, "a", "", "completed"),
+        (2, "a", "", "completed"),
+        (3, "b", "", "pending"),
+        (4, "c", iso(9), "running"),
+    ]
+    table = "job_id,tenant,submit_time,start_time,end_time,gpus,state\n" + "".join(
+        f"{job},{tenant},{iso(job)},{start},{iso(HOUR) if state == 'completed' else ''},1,{state}\n"
+        for job, tenant, start, state in rows
+    )
+    told = flat(review(ingest(lens, **{"jobs.csv": table})))
+    assert "| Tenant | Jobs | Never started | No start on record |" in told
+    assert "| a | 2 | 0 | 2 | no start on record |" in told
+    assert "| b | 1 | 1 | 0 | none started |" in told
+    assert "Jobs that never started" not in told
+
+
+def test_a_worded_priority_is_kept_beside_a_qos(lens):
+    rows = [("a", "low", 0, 0, 1), ("b", "normal", 0.1, 2, 3), ("c", "urgent", 0.5, 1, 2)]
+    table = "job_id,qos,priority,submit_time,start_time,end_time,gpus,nodelist\n" + "".join(
+        f"{job},gold,{priority},{','.join(iso(hours * HOUR) for hours in times)},8,n1\n"
+        for job, priority, *times in rows
+    )
+    ingest(lens, **{"jobs.csv": table, "nodes.csv": "node,gpus\nn1,8\n"})
+    assert "Priority normal, priority class gold" in flat(lens.run("diagnose", "b"))
+    groups = lens.json("review", "--no-replay")["groups"]
+    assert [group["name"] for group in groups["priority"]] == ["urgent", "normal", "low"]
+
+
+@pytest.mark.parametrize("has_config", [False, True])
+def test_what_volcanos_defaults_say_of_a_queue_is_called_an_assumption(lens, has_config):
+    queue = k8s.thing("Queue", "q", {"weight": 1}) | {"apiVersion": "scheduling.volcano.sh/v1beta1"}
+    group = k8s.thing("PodGroup", "g", {"queue": "q", "minMember": 1}) | {"apiVersion": queue["apiVersion"]}
+    annotations = {"scheduling.k8s.io/group-name": "g"}
+    member = k8s.pod("p", on="n1", spec={"schedulerName": "volcano"}, annotations=annotations)
+    config = k8s.thing("ConfigMap", "volcano-scheduler-configmap", namespace="volcano-system")
+    config["data"] = {
+        "volcano-scheduler.conf": 'actions: "enqueue, allocate"\ntiers:\n- plugins:\n  - name: gang\n'
+    }
+    ingest(lens, **{"export.json": k8s.listed(k8s.node("n1"), queue, group, member, *[config] * has_config)})
+    rules = lens.json("review", "--no-replay")["rules"]["scheduling"]
+    said = [
+        "A job keeps its quota while it looks for nodes.",
+        "To get a lent share back, no job may be evicted.",
+    ]
+    prefix = "" if has_config else "Assumed, as the scheduler's default: "
+    assert {each["says"] for each in rules if each["names"] == ["q"]} == {prefix + each for each in said}
+
+
+def test_a_change_in_an_audit_log_is_told_in_the_readers_language(lens):
+    deletion = {
+        "kind": "Event",
+        "apiVersion": "audit.k8s.io/v1",
+        "auditID": "1",
+        "stage": "ResponseComplete",
+        "verb": "delete",
+        "user": {"username": "ops"},
+        "objectRef": {"resource": "resourcequotas", "namespace": "nlp", "name": "gpus"},
+        "responseStatus": {"code": 200},
+        "requestReceivedTimestamp": k8s.at(600),
+        "stageTimestamp": k8s.at(600),
+    }
+    export = k8s.listed(k8s.node("n1"), k8s.pod("a", on="n1", done=900), k8s.pod("b", on="n1", created=1200))
+    ingest(lens, **{"export.json": export, "audit.log": json.dumps(deletion) + "\n"})
+    assert "ResourceQuota gpus was deleted" in review(lens)
+    assert "ResourceQuota gpus 已删除" in review(lens, "--lang", "zh")
+
+
+def backlog(folder):
+    """Thirty nodes are full, two are split by one small job each, and forty jobs wait before `late`."""
+    nodes = [f"n{number}" for number in range(32)]
+    log = EventLog(nodes=nodes, gpus=8, cpus=64)
+    for number, name in enumerate(nodes):
+        log.job(f"r{number}", 0, 0, on=[name], gpus=8 if number < 30 else 3, cpus=4, queue="q")
+    log.job("cpu-only", 0, 0, on=nodes[-1:], gpus=0, cpus=4, queue="q")
+    for number in range(40):
+        log.job(f"w{number}", 60 + number, gpus=8, queue="q")
+    log.job("late", 9 * HOUR, gpus=8, queue="q")
+    log.job("small", 9 * HOUR + 60, 9 * HOUR + 60, 9 * HOUR + 120, on=nodes[-1:], gpus=1, queue="q")
+    return log.load(folder, 10 * HOUR)
+
+
+def test_a_job_deep_in_a_backlog(tmp_path):
+    lens = backlog(tmp_path)
+    told = lens.run("diagnose", "late")
+    assert flat(told).startswith(
+        "Still pending after 1h for 8 GPUs, with 40 jobs of its queue ahead of it. "
+        "10 GPUs free, but split 5 and 5 by jobs r30 and r31."
+    )
+    assert "In the way r30:" in flat(told)
+    assert told.count("In line") == 1 and "Overtaken by job small" in told
+    assert "ahead" not in lens.json("diagnose", "w3")["verdict"]["summary"]
+
+
+def test_a_median_of_waits_that_go_on_is_a_lower_bound(tmp_path):
+    log = EventLog(nodes=["n1"])
+    log.job("holder", 0, 0, gpus=8, queue="q")
+    for job, hour in {"a": 1, "b": 1, "c": 1, "x": 9, "y": 9, "z": 9}.items():
+        log.job(job, hour * HOUR, gpus=8, queue="q")
+    told = flat(log.load(tmp_path, 10 * HOUR).run("diagnose", "z"))
+    assert "Before that, its queue's median was at least 9h." in told

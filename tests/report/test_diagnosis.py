@@ -109,3 +109,21 @@ def test_a_redacted_page_names_nobody(recording, tmp_path):
     assert "split 6 and 5" in shown
     for name in ("vision1", "nlp1", "vit-train"):
         assert name not in shown + path.read_text()
+
+
+NARROWEST_GAP = """() => {
+    const boxes = (axis) => [...document.querySelectorAll(`.${axis}tick text`)]
+        .filter((label) => getComputedStyle(label).visibility === "visible")
+        .map((label) => label.getBoundingClientRect());
+    return Math.min(...boxes("x2").map((box) => box.left)) - Math.max(...boxes("x").map((box) => box.right));
+}"""
+
+
+def test_the_time_labels_of_two_columns_stay_apart(tmp_path):
+    """The first column ends on a tick, and the second begins with one, which has its date under it."""
+    log, path = EventLog(nodes=["n1"]), tmp_path / "job.html"
+    log.job("normal", 0, 0, 2 * HOUR + 3215, gpus=8)
+    log.job("slow", 2 * HOUR, 2 * HOUR + 3215, 4 * HOUR, gpus=8)
+    log.load(tmp_path, until=DAY).run("diagnose", "slow", "--html", path)
+    with opened(path, width=800) as page:
+        assert 8 <= page.evaluate(NARROWEST_GAP) < 200

@@ -48,6 +48,7 @@ def test_waits_are_those_of_the_started_jobs_with_linear_interpolation(review):
         "jobs": 8,
         "started": 5,
         "never_started": 3,
+        "unrecorded": 0,
         "few": None,
         "wait": {"median": 0, "p90": 2880, "p99": 3528, "mean": 1080, "max": 3600},
     }

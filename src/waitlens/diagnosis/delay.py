@@ -10,11 +10,12 @@ from waitlens.cluster.nodes import is_under_way
 from waitlens.diagnosis.job import Life
 from waitlens.model.causes import QUEUED_SEGMENTS, WAIT_SEGMENTS, WITH_ROOM
 from waitlens.model.records import Outage, Reservation
+from waitlens.model.resources import MODEL_PREFIX
 from waitlens.model.stretch import Blocker, Blockers, Moment, RuleHit, Stretch
 from waitlens.store.blockers import Question
 from waitlens.store.reads.job import Event, Job
 from waitlens.store.reads.waiting import WaitingAttempt, attempt_at
-from waitlens.timeline.blockers import blockers
+from waitlens.timeline.blockers import MOST_AT_ONCE, blockers
 from waitlens.timeline.edits import as_asked
 from waitlens.timeline.ladder import UNSEEN_OBSTACLES
 from waitlens.timeline.moment import moment
@@ -252,7 +253,10 @@ class Delay:
     def questions(self) -> tuple[Question, Question]:
         """Who was in the way throughout, and at its instant."""
         began, ended = self.stretches[0].began_at, self.stretches[-1].ended_at
-        return Question(self.cause, began, ended), Question(self.cause, self.instant, self.instant + 1)
+        then = Question(self.cause, self.instant, self.instant + 1)
+        # Those that split nodes are the lightest.
+        then = then._replace(most=MOST_AT_ONCE) if self.cause == "fragmentation" else then
+        return Question(self.cause, began, ended), then
 
     @cached_property
     def blockers(self) -> Blockers:
@@ -260,7 +264,15 @@ class Delay:
 
     @cached_property
     def blockers_then(self) -> Blockers:
-        """Those in the way at that instant, so that a sentence's names agree with its figures."""
+        """Those in the way at that instant, so that a sentence's names agree with its figures. Splitters lead."""
+        then = self._all_then
+        if self.cause != "fragmentation":
+            return then
+        ordered = sorted(then.heaviest, key=self._splits, reverse=True)
+        return Blockers(ordered[: self.questions[0].most], then.count)
+
+    @cached_property
+    def _all_then(self) -> Blockers:
         at, every = self.instant, self.blockers
         if every.count > len(every.heaviest):
             return blockers(self.life.site, self.life.job_no, self.questions[1])
@@ -290,10 +302,23 @@ class Delay:
 
     @property
     def splitters(self) -> Blockers:
-        """The jobs beside the free pieces, if all are known. One that fills its nodes splits nothing."""
-        holders, pieces = self.blockers_then, self.moment.free_by_node if self.moment else {}
-        beside = [job for job in holders.heaviest if not pieces.keys().isdisjoint(job.nodes)]
-        return Blockers(beside, len(beside)) if holders.count == len(holders.heaviest) else Blockers([], 0)
+        """The jobs beside the free pieces, if all are known."""
+        holders = self._all_then
+        beside = (
+            list(filter(self._splits, holders.heaviest)) if holders.count == len(holders.heaviest) else []
+        )
+        return Blockers(beside, len(beside))
+
+    def _splits(self, job: Blocker) -> bool:
+        """One that fills its nodes splits nothing, nor does one without GPUs where nothing but GPUs is lacking."""
+        if not self.moment or self.moment.free_by_node.keys().isdisjoint(job.nodes):
+            return False
+        return bool(job.gpus or job.gpu_share) or not self._lacks_only_gpus
+
+    @cached_property
+    def _lacks_only_gpus(self) -> bool:
+        is_in_gpus = self.unit == "gpus" or self.unit.startswith(MODEL_PREFIX)
+        return is_in_gpus and not (self.stranded_by or self.nodes("other_owner"))
 
     @property
     def ended_parent(self) -> Job | None:

@@ -34,7 +34,7 @@ def preemptions(life: Life) -> Preemptions | None:
     each = [_preemption(one, one.preempted_by or recorded.get(one.attempt_no)) for one in life.preempted]
     if not each:
         return None
-    gpu_hours = round(sum(one.lost_seconds * one.gpus for one in each) / 3600, 3)
+    gpu_hours = round(sum(one.lost_seconds * one.gpus for one in each) / 3600, 4)
     known = all(attempt.checkpoint_seconds for attempt in life.attempts)
     return Preemptions(each, sum(one.lost_seconds for one in each), gpu_hours, known)
 
@@ -57,7 +57,7 @@ def partial_gang(life: Life) -> PartialGang | None:
     idle = [(gpus, seconds) for gpus, seconds in spells if gpus and seconds > 1]
     if not idle:
         return None
-    gpu_hours = round(sum(gpus * seconds for gpus, seconds in idle) / 3600, 3)
+    gpu_hours = round(sum(gpus * seconds for gpus, seconds in idle) / 3600, 4)
     return PartialGang(
         len(idle), sum(gpus for gpus, _ in idle), max(seconds for _, seconds in idle), gpu_hours
     )

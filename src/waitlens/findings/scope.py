@@ -14,7 +14,7 @@ from waitlens.model.settings import Settings
 from waitlens.model.units import DAY, HOUR
 from waitlens.store.open import Store
 from waitlens.store.reads.selection import CauseTime, Extent, OneJob, Overall, Selection
-from waitlens.timeline.site import TIMELESS, Site, load_site
+from waitlens.timeline.site import Site, load_site
 
 if TYPE_CHECKING:
     from waitlens.findings.grid import Grid
@@ -107,19 +107,15 @@ class Scope(Selection):
     def covered(self, what: str) -> list[Period]:
         """The parts of the period for which some source vouches, by key of vocabulary.COVERAGE."""
         whole, site, last = [Period(self.began, self.ended)], self.site, self.extent.last
-        spans = [(began, ended) for kind, began, ended in site.coverage if kind == what]
         if what == "nodes":
             return whole if site.node_knowledge == "nodes" else []  # a pool's size is no list of nodes
         if what == "jobs" and site.setting("jobs_hidden"):
             return []
-        if what in TIMELESS:
-            return whole if spans else []
         silence = _LONGEST_SILENCE if self.extent.is_dated else _LONGEST_UNDATED_SILENCE
         until = (
             min(self.ended, last + 1) if what == "jobs" and self.known.ended - last > silence else self.ended
         )
-        parts = (Period(max(began or 0, self.began), min(ended or until, until)) for began, ended in spans)
-        return [part for part in parts if part.seconds > 0]
+        return [Period(*part) for part in site.covered_between(what, self.began, until)]
 
     def covered_share(self, what: str) -> float:
         return share(sum(part.seconds for part in self.covered(what)), self.seconds) or 0

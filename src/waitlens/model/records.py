@@ -181,8 +181,8 @@ class Event(Record):
     `node`, else of every node), which set those times of the attempt; `releasing` (it still held `node`);
     `skipped` (a pass left it waiting, for
     `rule` or `detail`); `priority_seen` (`value`, and its `factors`); `edited` (one `field` of the request, and
-    what it was `before`); `clock_fault` (its times run backwards); `rule_changed` (no job). Any other kind is only
-    shown.
+    what it was `before`); `clock_fault` (its times run backwards); `rule_changed` (no job; `field` may say
+    that it was deleted, stopped, restarted or edited, and `detail` then is its kind). Any other kind is only shown.
     """
 
     happened_at: int

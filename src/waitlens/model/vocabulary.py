@@ -38,7 +38,7 @@ COVERAGE: Final = (
 OWN_RANKS: Final = "own_ranks"
 
 # Keys of settings that tell of the sources, and are no rule of the scheduler.
-OF_THE_SOURCES: Final = frozenset({"jobs_hidden", "only_ended_jobs", "unread", "inferred", "assumed"})
+OF_THE_SOURCES: Final = frozenset({"jobs_hidden", "only_ended_jobs", "unread", "inferred", "assumed", "rank"})
 
 
 class NodeKnowledge(StrEnum):

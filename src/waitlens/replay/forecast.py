@@ -27,6 +27,11 @@ _HOLDERS: Final = {
     "policy": remark("rule_holds"),
     "dependency": remark("dependency_unmet"),
 }
+# Keys of causes.WHYS that tell more than their cause. Each has a remark of its name.
+_TELLING: Final = (
+    *("queue_missing", "queue_stopped", "not_permitted", "members_refused", "others_not_ready", "quota_kept"),
+    *("deactivated", "held_after_failure", "volume_missing"),
+)
 
 
 def look_ahead(store: Store, job_no: int) -> Forecast:
@@ -44,12 +49,17 @@ def look_ahead(store: Store, job_no: int) -> Forecast:
         return unknown(remark("jobs_are_hidden" if history.jobs_hidden else "no_cluster_size"))
     if history.world.submissions[no].request.size_unknown:
         return unknown(remark("no_request_size"))
-    follow = partial(_follow, no, wait.gate_cause, load_site(store).patience)
+    site = load_site(store)
+    last = max(site.caused(job_no), key=lambda stretch: stretch.ended_at, default=None)
+    holder = _HOLDERS.get(wait.gate_cause or "")
+    if last and last.why in _TELLING and (last.rule or last.why != "queue_stopped"):
+        holder = remark(last.why, queue=last.rule or "")
+    follow = partial(_follow, no, holder, site.patience)
     [found] = Runner(_MOST_WORK).run([Run(Scenario(history.world, history.anchored_rules), 0, follow)])
     return found
 
 
-def _follow(no: int, gate: str | None, patience: int, sim: Engine) -> Forecast:
+def _follow(no: int, holder: Remark | None, patience: int, sim: Engine) -> Forecast:
     spec, began, waits = sim.world.submissions[no], int(sim.now), sim.outcome.waits
     unknown, was_refused = partial(Forecast, "unknown", began, None), False
 
@@ -65,7 +75,7 @@ def _follow(no: int, gate: str | None, patience: int, sim: Engine) -> Forecast:
     sim.run(until=settled)
     if no not in waits:
         return (
-            _why_not(sim, sim.jobs[no], gate, began)
+            _why_not(sim, sim.jobs[no], holder, began)
             if no in sim.jobs
             else unknown(remark("not_seen_waiting"))
         )
@@ -79,7 +89,7 @@ def _follow(no: int, gate: str | None, patience: int, sim: Engine) -> Forecast:
     return Forecast("starts", began, ceil(sim.now / MINUTE) * MINUTE if sim.now > began else began + MINUTE)
 
 
-def _why_not(sim: Engine, job: Job, gate: str | None, began: int) -> Forecast:
+def _why_not(sim: Engine, job: Job, holder: Remark | None, began: int) -> Forecast:
     unknown, held, never = (partial(Forecast, each, began, None) for each in ("unknown", "held", "never"))
     reason: Remark = sim.outcome.never[job.spec.no]
     if not job.shape.nodes:
@@ -91,9 +101,8 @@ def _why_not(sim: Engine, job: Job, gate: str | None, began: int) -> Forecast:
     if sim.is_spent:
         return unknown(remark("too_far", time=seconds(sim.now - began)))
     if job.state == "held":
-        if gate == "dependency" and job.spec.eligible_at == inf:
-            return held(remark("dependency_unmet"))
-        return held(_HOLDERS.get(gate or "", reason) if reason == NEVER_RELEASED else reason)
+        awaits_jobs = holder == _HOLDERS["dependency"] and job.spec.eligible_at == inf
+        return held(holder if holder and (awaits_jobs or reason == NEVER_RELEASED) else reason)
     if (job.shape.nodes & sim.up).bit_count() < job.shape.node_count:
         return held(remark("nodes_out"))
     return held(reason) if job.refusal else unknown(reason)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from math import log
 from typing import Final, Literal
 
@@ -97,7 +98,10 @@ def compare(jobs: pl.DataFrame, before: Scope, after: Scope, other_changes: int 
         line,
         found,
         [Measure(**vars(sample.difference(_share(name), _LEAST_SHARE)), measure=name) for name in _ENDINGS],
-        {by: groups(sample, by, least, grouping(before, by).name) for by in _GROUPED_BY},
+        {
+            by: groups(sample, by, least, partial(grouping(before, by).name, before.site))
+            for by in _GROUPED_BY
+        },
         [
             Load(name, was[name], now[name], abs(now[name] - was[name]) > _OTHER_LOAD * was[name])
             for name in was

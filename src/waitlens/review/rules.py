@@ -29,7 +29,7 @@ class Rules(Data):
     in_force: list[Rule]
     scheduling: list[Version]
     inferred: list[str]  # the keys among those that were worked out from the jobs
-    assumed: list[str]  # and those that are only the scheduler's defaults
+    assumed: list[tuple[str, str, str]]  # scope, name and key of those that are only the scheduler's defaults
     missing: list[str]
 
 
@@ -66,6 +66,10 @@ def rules(scope: Scope) -> Rules:
         in_force,
         versions(site.rules),
         site.inferred,
-        site.setting("assumed") or [],
+        [
+            (each.scope, each.name, each.key)
+            for each in site.rules
+            if each.key in (site.setting("assumed", each.scope, each.name) or ())
+        ],
         scope.missing("limits", "reservations", "settings"),
     )

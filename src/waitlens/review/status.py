@@ -10,7 +10,8 @@ from waitlens.review.coverage import When
 from waitlens.store.open import Store
 from waitlens.store.reads.review.status import Explained, Format, Jobs, Unlisted
 from waitlens.store.reads.selection import Selection
-from waitlens.timeline.site import TIMELESS, load_site
+from waitlens.timeline import intervals
+from waitlens.timeline.site import load_site
 
 
 class Covered(Data):
@@ -61,12 +62,12 @@ def status(store: Store) -> Status:
 
 def _covered(everything: Selection, what: str, first: int, has_holes: bool) -> Covered:
     """From the first submission to the store's newest source."""
-    store, gaps, reached = everything.store, [], first
-    periods = [each for each in load_site(store).coverage if each.what == what]
-    for _, began, ended in sorted(periods, key=lambda each: each.began_at or 0):
-        gaps += [(reached, began)] if began is not None and began > reached else []
-        reached = max(reached, ended - 1 if ended else store.as_of)
-    gaps = [] if periods and what in TIMELESS else gaps + [(reached, store.as_of)] * (reached < store.as_of)
+    store, site, end = everything.store, load_site(everything.store), everything.store.as_of + 1
+    # A gap is shown from the last second that is covered.
+    uncovered = intervals.gaps(site.covered_between(what, first, end), first, end)
+    gaps = [(max(since - 1, first), min(until, store.as_of)) for since, until in uncovered]
+    gaps = [(since, until) for since, until in gaps if since < until]
+    periods = [each for each in site.coverage if each.what == what]
     commands = how_to_get(store, what, gaps[0][0] if gaps else None) if gaps or not periods else []
     covered: Literal["yes", "partly", "no"] = (
         "no" if not periods else "partly" if gaps or has_holes else "yes"

@@ -10,7 +10,7 @@ from waitlens.timeline.moment import nodes_of_job
 from waitlens.timeline.site import Site
 from waitlens.timeline.turns import CLOCK_SLACK, Turn
 
-_MOST_AT_ONCE = 5_000
+MOST_AT_ONCE = 5_000
 
 
 def look_up(site: Site, job_no: int, questions: Iterable[Question]) -> None:
@@ -26,7 +26,7 @@ def look_up(site: Site, job_no: int, questions: Iterable[Question]) -> None:
 
 def at_the_end(site: Site, stretch: Stretch) -> Question:
     since = max(stretch.began_at, stretch.ended_at - site.patience)
-    return Question(stretch.cause or "unknown", since, stretch.ended_at, _MOST_AT_ONCE)
+    return Question(stretch.cause or "unknown", since, stretch.ended_at, MOST_AT_ONCE)
 
 
 def blockers(site: Site, job_no: int, question: Question) -> Blockers:

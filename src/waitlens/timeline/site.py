@@ -95,6 +95,15 @@ class Site:
         return any(what == OWN_RANKS for what, _began, _ended in self.coverage)
 
     @cached_property
+    def priority_words(self) -> dict[float, str]:
+        """The source's word for each rank, where the jobs' `qos` is something else."""
+        words = defaultdict(list)
+        for (scope, word, key), versions in sorted(self._versions.items()):
+            if (scope, key) == ("qos", "rank"):
+                words[versions[0][1]].append(word)
+        return {rank: "/".join(alike) for rank, alike in words.items()}
+
+    @cached_property
     def coverage(self) -> list[stored.Covered]:
         return stored.coverage(self.store)
 
@@ -125,6 +134,14 @@ class Site:
             for what, began, ended in self.coverage
             if what in TIMELESS or ((began is None or began <= at) and (ended is None or at < ended))
         )
+
+    def covered_between(self, what: str, began: int, ended: int) -> list[tuple[int, int]]:
+        """The parts of that time for which some source vouches, in order."""
+        spans = [(since, until) for kind, since, until in self.coverage if kind == what]
+        if spans and what in TIMELESS:
+            return [(began, ended)]
+        parts = ((max(since or began, began), min(until or ended, ended)) for since, until in spans)
+        return sorted((since, until) for since, until in parts if since < until)
 
     @cached_property
     def pass_seconds(self) -> int:

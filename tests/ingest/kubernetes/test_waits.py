@@ -231,7 +231,7 @@ def test_a_missing_volume_claim_holds_a_pod_even_on_a_full_cluster(load):
     )
     verdict = lens.json("diagnose", "a")["verdict"]
     assert (verdict["cause"], verdict["rule"], verdict["blockers"]) == ("dependency", "corpus", [])
-    assert "Cannot start yet: it waits for a dependency" in lens.run("diagnose", "a")
+    assert "Cannot start yet: a volume that it claims does not exist" in lens.run("diagnose", "a")
 
 
 def test_a_gate_that_was_lifted_is_no_longer_named(load):

@@ -65,7 +65,7 @@ def _sentence(delay: Delay) -> str:
     pieces = sorted(now.free_by_node.values(), reverse=True)
     told = _pattern(delay, now, pieces).format(
         free=amount(now.free, delay.unit),
-        jobs=jobs(delay.splitters if delay.splitters.count else delay.blockers_then),
+        jobs=jobs(delay.splitters),
         lacking=either([noun(name) for name in lacking]),
         pieces=listing([number(piece) for piece in pieces]),
         nodes=number(len(pieces)),
@@ -112,7 +112,7 @@ def _advice(delay: Delay) -> Advice:
         yield Do("owner", _("Submit it without exclusive use, if it can run beside other jobs."), "shared")
     elif _is_barred(delay):
         action = _("Ask whether {jobs} need to keep other people off their nodes.")
-        yield Do("platform", action.format(jobs=jobs(delay.blockers_then)))
+        yield Do("platform", action.format(jobs=jobs(delay.splitters)))
     elif lacking:
         yield from _stranded(delay, lacking)
     else:

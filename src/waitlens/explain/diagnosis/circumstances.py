@@ -11,9 +11,10 @@ from waitlens.diagnosis.losses import PartialGang, Preemptions
 from waitlens.diagnosis.rank import Lead, Rank
 from waitlens.diagnosis.reference import Divergence, Reference
 from waitlens.diagnosis.responsibility import Grounds, Responsibility
-from waitlens.explain.amounts import amount, duration, listing, number
+from waitlens.explain.amounts import amount, duration, listing, number, waited
 from waitlens.explain.causes import words
 from waitlens.explain.diagnosis.names import points, segment_name
+from waitlens.explain.figures import unit_hours
 from waitlens.explain.job_phrases import clock, jobs, models, shape
 from waitlens.explain.language import N_, _, ngettext, sentences, series, with_remark
 from waitlens.model.causes import Party
@@ -112,15 +113,19 @@ def who_else(delay: Delay, crowd: Crowd) -> tuple[str, str]:
     if usual is None or crowd.scope not in others.groups:
         return _(title), why
     return _(title), sentences(
-        why, _("Before that, its queue's median was {usual}.").format(usual=duration(usual))
+        why,
+        _("Before that, its queue's median was {usual}.").format(
+            usual=waited(usual, others.usual_is_lower_bound)
+        ),
     )
 
 
 def link(delay: Delay) -> str:
+    in_the_way = delay.blockers_then if delay.is_steady else delay.blockers
     return _(words(delay.cause).link).format(
         job=delay.life.job.job_id,
         took=duration(delay.seconds),
-        jobs=jobs(delay.blockers_then if delay.is_steady else delay.blockers),
+        jobs=jobs(delay.splitters if delay.cause == "fragmentation" else in_the_way),
         rule=delay.rule or _("the site"),
     )
 
@@ -207,7 +212,7 @@ def preempted(found: Preemptions) -> str:
     )
     work = duration(found.lost_seconds)
     if found.lost_gpu_hours:
-        work = with_remark(work, _gpu_hours(found.lost_gpu_hours))
+        work = with_remark(work, unit_hours(found.lost_gpu_hours, "gpus"))
     cost = (
         _("{work} of work was lost since its checkpoints.")
         if found.checkpoints_known
@@ -225,16 +230,7 @@ def idle_gang(gang: PartialGang) -> str:
         number=number(gang.members),
         gpus=amount(gang.gpus, "gpus"),
         time=duration(gang.longest_seconds),
-        cost=_gpu_hours(gang.idle_gpu_hours),
-    )
-
-
-def _gpu_hours(hours: float) -> str:
-    if hours < 0.01:
-        return _("under 0.01 GPU-hours")
-    hours = round(hours, 2 if hours < 10 else 0)
-    return ngettext("{number} GPU-hour", "{number} GPU-hours", 1 if hours == 1 else 2).format(
-        number=number(hours)
+        cost=unit_hours(gang.idle_gpu_hours, "gpus"),
     )
 
 

@@ -106,8 +106,10 @@ def until(life: Life, blocker: Blocker) -> str:
 
 def points(life: Life, priority: float | None) -> str | None:
     """A priority as the source would give it. Our rank for a word would mean nothing to the reader."""
-    if priority is None or life.site.has_own_ranks:
+    if priority is None:
         return None
+    if life.site.has_own_ranks:
+        return life.site.priority_words.get(priority)
     return f"{priority:,.10g}" if life.has_fine_priority else number(round(priority))
 
 

@@ -8,7 +8,7 @@ from waitlens.explain.causes import words
 from waitlens.explain.diagnosis.names import segment_name
 from waitlens.explain.job_phrases import STATES, clock, shape
 from waitlens.explain.language import _, sentences
-from waitlens.model.causes import WAIT_SEGMENTS
+from waitlens.model.causes import CAUSES, WAIT_SEGMENTS
 
 _NOTICEABLE = 10  # seconds of wait
 _READ_AT_A_MOMENT = ("quota", "license", "topology", "fragmentation", "constraint", "node_unavailable")
@@ -21,12 +21,13 @@ def summary(diagnosis: Diagnosis) -> str:
         return _nothing_held_it(life)
     if delay.segment not in WAIT_SEGMENTS and pressing is delay:
         return sentences(_got(life), _attempts(life), reason(delay))
+    first = _deep_in_line(diagnosis, pressing) or _waited(life)
     if pressing is delay:
-        return sentences(_waited(life), _attempts(life), _explained(delay))
+        return sentences(first, _attempts(life), _explained(delay))
     now = _("For the last {took}: {reason}").format(took=duration(pressing.seconds), reason=reason(pressing))
     before = _("Earlier, {took} went to another cause: {meaning}.")
     earlier = before.format(took=duration(delay.seconds), meaning=_(words(delay.cause).meaning))
-    return sentences(_waited(life), _attempts(life), now, earlier if delay.cause != pressing.cause else None)
+    return sentences(first, _attempts(life), now, earlier if delay.cause != pressing.cause else None)
 
 
 def reason(delay: Delay) -> str:
@@ -49,7 +50,8 @@ def _explained(delay: Delay) -> str:
     told = pattern.format(
         took=duration(delay.seconds), time=clock(delay.life, delay.instant), reason=reason(delay)
     )
-    heaviest = delay.blockers.heaviest[:1] if is_example else []
+    # The heaviest holder may fill its nodes, and so split none.
+    heaviest = delay.blockers.heaviest[:1] if is_example and delay.cause != "fragmentation" else []
     if heaviest and heaviest[0].job_no not in [job.job_no for job in delay.blockers_then.heaviest[:3]]:
         return sentences(told, _("Overall, job {job} weighed most.").format(job=heaviest[0].job_id))
     return told
@@ -64,6 +66,19 @@ def _attempts(life: Life) -> str | None:
         else _("That is over {attempts} attempts.")
     )
     return pattern.format(attempts=number(len(life.attempts)), preempted=number(len(life.preempted)))
+
+
+def _deep_in_line(diagnosis: Diagnosis, now: Delay) -> str | None:
+    """Where more jobs are ahead of it than in its way, the line matters more than what is free."""
+    life, job = diagnosis.life, diagnosis.life.job
+    lacks_room = job.state == "pending" and now.is_ongoing and CAUSES[now.cause].lacks_room
+    if not lacks_room or life.site.setting("keeps_line") is False or not diagnosis.places:
+        return None
+    if (ahead := diagnosis.places[-1].submissions_ahead) <= max(now.in_the_way.count, 1):
+        return None
+    return _("Still pending after {wait} for {shape}, with {number} jobs of its queue ahead of it.").format(
+        wait=waited(job.wait_seconds, job.wait_is_lower_bound), shape=shape(life), number=number(ahead)
+    )
 
 
 def _waited(life: Life) -> str:

@@ -42,7 +42,8 @@ def starvation(found: Starvation, say: Blanks) -> Told:
 
 def priority_inversion(found: PriorityInversion, say: Blanks) -> Told:
     def rank(qos: str | None, priority: float) -> str:
-        return qos if qos and found.has_own_ranks else with_remark(number(priority), qos)
+        word = found.words.get(priority, qos) if found.has_own_ranks else None
+        return word or with_remark(number(priority), qos)
 
     def story(job: Inverted) -> str:
         text = ngettext(

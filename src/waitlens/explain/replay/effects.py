@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from waitlens.explain.amounts import duration, number
+from waitlens.explain.amounts import duration
+from waitlens.explain.figures import figure, unit_hours
 from waitlens.explain.language import _, sentences
 from waitlens.explain.replay import summary
 from waitlens.explain.replay.document import Document, period_document
@@ -46,16 +47,16 @@ def _besides(effect: Effect) -> Iterator[str]:
             text = _("That saves {hours} job-hours of waiting in the replayed part of the period.")
         else:
             text = _("That saves {hours} job-hours of waiting.")
-        yield text.format(hours=number(round(gain)))
+        yield text.format(hours=figure(gain))
     if compared.verdict == "noise" and low < 0 < high:
-        more, less = (number(round(hours, 2 if hours < 10 else None)) for hours in (-low, high))
+        more, less = figure(-low), figure(high)
         yield _("The draws range from {more} job-hours more of waiting to {less} less.").format(
             more=more, less=less
         )
     before, after = compared.before.lost_hours, compared.after.lost_hours
     if before - after > _NOTABLE * before and before >= 0.1:
         text = _("The work lost to preemption falls from {old} to {new}.")
-        yield text.format(old=number(before), new=summary.hours(after, effect.unit))
+        yield text.format(old=figure(before), new=unit_hours(after, effect.unit))
     if compared.verdict == "worse":
         yield _("Make this change only if the finding matters more than the mean wait.")
     if compared.verdict == "same" and effect.is_partial:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from waitlens.explain.amounts import amount, duration, listing, number
+from waitlens.explain.figures import figure, unit_hours
 from waitlens.explain.groups import band_name, in_sentence
 from waitlens.explain.language import N_, _, sentences, with_remark
 from waitlens.explain.replay.remarks import said
@@ -30,11 +31,6 @@ _MATCHES: Final = {
 
 def jobs(count: int) -> str:
     return amount(count, "jobs")
-
-
-def hours(value: float, unit: str) -> str:
-    pattern = _("{number} GPU-hours") if unit == "gpus" else _("{number} CPU-hours")
-    return pattern.format(number=number(value))
 
 
 def group_name(group: Group) -> str:
@@ -122,7 +118,7 @@ def _costs(compared: Comparison, unit: str) -> Iterator[str]:
         yield _("{jobs} would start and never finish.").format(jobs=jobs(compared.no_longer_finish))
     if "lost_work" in compared.costs:
         yield _("The work lost to preemption rises from {old} to {new}.").format(
-            old=number(before.lost_hours), new=hours(after.lost_hours, unit)
+            old=figure(before.lost_hours), new=unit_hours(after.lost_hours, unit)
         )
     if "slower" in compared.costs and compared.verdict != "worse":
         yield _("Jobs take longer from submission to end: {new} on average, against {old}.").format(

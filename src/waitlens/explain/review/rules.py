@@ -56,6 +56,11 @@ _SETTINGS: dict[tuple[str, object], str] = {
     ("preempt_within", "lower"): N_("Within the queue, jobs of lower priority may be evicted."),
     ("preempt_within", "any"): N_("Within the queue, any job may be evicted."),
 }
+_ACTED = {
+    "deleted": N_("{kind} {rule} was deleted"),
+    "stopped": N_("{kind} {rule} was stopped"),
+    "restarted": N_("{kind} {rule} was restarted"),
+}
 _PARTS_TOLD = 3
 
 
@@ -114,7 +119,7 @@ def scheduling(rules: Rules) -> list[Scheduling]:
         settings = [pair for pair in settings if pair[0].key != "backfill"]  # there is no line to pass
     for setting, version in settings:
         if (text := _setting(setting)) and not (setting.name and text in everywhere):
-            if setting.scope == "cluster" and setting.key in rules.assumed:
+            if (setting.scope, setting.name, setting.key) in rules.assumed:
                 text = _("Assumed, as the scheduler's default: {rule}").format(rule=text)
             named[setting.scope, _dated(text, version.since, version.until)] += filter(None, [setting.name])
     return [Scheduling(scope, names, text) for (scope, text), names in named.items()]
@@ -158,6 +163,9 @@ def what_changed(change: Change) -> str:
 
 def _part(part: Turn | RuleEvent) -> str:
     if isinstance(part, RuleEvent):
+        if part.field:
+            told = _(_ACTED.get(part.field, N_("{kind} {rule} was edited")))
+            return told.format(kind=part.detail or _("a rule"), rule=part.rule)
         return labelled(part.rule or _("a rule"), part.detail or _("changed"))
     (subject, old), (other, new) = (_version(each) if each else (None, None) for each in part)
     text = (

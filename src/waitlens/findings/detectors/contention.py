@@ -47,6 +47,7 @@ def starvation(scope: Scope, thresholds: Thresholds) -> Starvation | None:
 
 class PriorityInversion(Finding[Inverted]):
     has_own_ranks: bool
+    words: dict[float, str]
 
 
 def priority_inversion(scope: Scope, thresholds: Thresholds) -> PriorityInversion | None:
@@ -61,7 +62,7 @@ def priority_inversion(scope: Scope, thresholds: Thresholds) -> PriorityInversio
     if not high or not (inverted := scope.affected(Inverted, causes=NO_ROOM, levels=high, **thresholds)):
         return None
     changes = preempting(scope, inverted.worst[0].qos, inverted.worst[0].holder_qos)
-    return PriorityInversion(inverted, scope.site.has_own_ranks, changes=changes)
+    return PriorityInversion(inverted, scope.site.has_own_ranks, scope.site.priority_words, changes=changes)
 
 
 def _outranks(high: Level, low: Level, thresholds: Thresholds) -> bool:

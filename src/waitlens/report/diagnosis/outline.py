@@ -108,8 +108,8 @@ def _overview(diagnosis: Diagnosis, beside: Beside) -> Lines:
             time=in_full(life, now.focus.ended_at),
         )
         yield _("Now"), sentences(since, None if now is diagnosis.pressing else reason(now))
-        if life.job.state == "pending" and (place := circumstances.place_in_line(diagnosis)):
-            yield _("In line"), place
+    if life.job.state == "pending":
+        yield from _in_line(diagnosis)
     if beside.forecast:
         yield _("Start"), beside.forecast["summary"]
         if expected := life.attempts[-1].expected_at:
@@ -126,6 +126,13 @@ def _overview(diagnosis: Diagnosis, beside: Beside) -> Lines:
             yield _("Confirmed") if diagnosis.confirmation else _("Untested"), testing.test(diagnosis)
     if pressing := diagnosis.pressing:
         yield _("Whose"), _titled(*circumstances.whose(pressing, responsibility(pressing)))
+
+
+def _in_line(diagnosis: Diagnosis) -> Lines:
+    if place := circumstances.place_in_line(diagnosis):
+        yield _("In line"), place
+    if diagnosis.overtakers:
+        yield _("In line"), circumstances.overtaken(diagnosis.overtakers)
 
 
 def _titled(title: str, why: str) -> str:
@@ -304,10 +311,8 @@ def _story(diagnosis: Diagnosis) -> Lines:
             )
     for event in life.manual_actions[-_PHASES:]:
         yield _("By hand"), f"{clock(life, event.happened_at)} {names.action(life, event)}"
-    if life.job.state != "pending" and (place := circumstances.place_in_line(diagnosis)):
-        yield _("In line"), place
-    if diagnosis.overtakers:
-        yield _("In line"), circumstances.overtaken(diagnosis.overtakers)
+    if life.job.state != "pending":
+        yield from _in_line(diagnosis)
     skips = history.skips(life)[-2:]
     for passes in skips:
         yield _("Skipped"), evidence.skips(diagnosis, passes)

@@ -1,7 +1,7 @@
 """Who waited, and for how long."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from waitlens.explain.amounts import amount, listing, number
@@ -36,6 +36,11 @@ _FATES = {
     "removed": N_("Ended by an operator or the system"),
     "gave_up": N_("The owner gave up"),
     "no_start_recorded": N_("Ran, but no source says when"),
+}
+_COUNTS: dict[str, Callable[[Waits], int]] = {
+    N_("Jobs"): lambda group: group.jobs,
+    N_("Never started"): lambda group: group.never_started - group.unrecorded,
+    N_("No start on record"): lambda group: group.unrecorded,
 }
 _STATISTICS = ("median", "p90", "p99", "max")
 
@@ -74,9 +79,7 @@ def group_table(title: str, groups: Sequence[Group], unit: str, was: str = N_("w
 
     def row(group: Group) -> list[Cell]:
         before = group.previous
-        counts = [
-            cell(number(getattr(group, key)), before and number(getattr(before, key))) for key in counted
-        ]
+        counts = [cell(number(count(group)), before and number(count(before))) for count in counted.values()]
         if group.few is not None:
             return [group_name(group.name, unit), *counts, Wide(few(group), len(_STATISTICS))]
         earlier = before.wait if before and before.few is None else None
@@ -86,11 +89,9 @@ def group_table(title: str, groups: Sequence[Group], unit: str, was: str = N_("w
         ]
         return [group_name(group.name, unit), *counts, *waits]
 
-    counted = {"jobs": _("Jobs")} | (
-        {"never_started": _("Never started")} if any(each.never_started for each in groups) else {}
-    )
+    counted = {_(name): count for name, count in _COUNTS.items() if name == "Jobs" or any(map(count, groups))}
     return Table(
-        [title, *numeric(*counted.values(), _("Median"), "p90", "p99", _("Max"))],
+        [title, *numeric(*counted, _("Median"), "p90", "p99", _("Max"))],
         [*map(row, groups)],
         label_width=22,
     )
@@ -114,7 +115,7 @@ def few(group: Waits) -> str:
     jobs = (
         _("{wait} (job {job})").format(wait=time(job.wait_seconds), job=job.job) for job in group.few or ()
     )
-    return _(", ").join(jobs) or _("none started")
+    return _(", ").join(jobs) or (_("no start on record") if group.unrecorded else _("none started"))
 
 
 def by_week(review: Review) -> Iterator[Block]:
@@ -127,7 +128,16 @@ def by_week(review: Review) -> Iterator[Block]:
             (_("More"), Code(command(worst.began, worst.ended))),
         )
         weeks = [
-            Group(week.jobs, week.started, week.never_started, week.wait, week.few, moment(week.began), None)
+            Group(
+                week.jobs,
+                week.started,
+                week.never_started,
+                week.unrecorded,
+                week.wait,
+                week.few,
+                moment(week.began),
+                None,
+            )
             for week in review.weeks
         ]
         yield replace(group_table(_("Week from"), weeks, review.unit), shown=14)
@@ -135,7 +145,7 @@ def by_week(review: Review) -> Iterator[Block]:
 
 def never_started(review: Review) -> Iterator[Block]:
     found = review.never_started
-    yield Heading(_("Jobs that never started"))
+    yield Heading(_("Jobs with no start on record") if found.unrecorded else _("Jobs that never started"))
     if not found.fates:
         yield Paragraph(
             _("Each of these jobs started. An export of finished jobs alone would look the same.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from waitlens.model.causes import SEGMENTS
+from waitlens.model.causes import SEGMENTS, WAIT_SEGMENTS
 from waitlens.model.units import WEEK
 from waitlens.store.open import Store
 from waitlens.store.reads.job import Job
@@ -39,6 +39,7 @@ class Others(NamedTuple):
     same_cause: int
     queue_median_seconds: float | None
     usual_median_seconds: float | None  # in the week before
+    usual_is_lower_bound: bool  # it may yet rise, since some of those jobs still wait
 
 
 class Overtaker(NamedTuple):
@@ -87,6 +88,7 @@ def others(store: Store, job: Job, segment: str, cause: str, period: tuple[int, 
                     and submitted_at between $earlier and $ended),
             others as materialized (
                 select queue, tenant, gpus, nodes, cause, {lost} as lost, coalesce(first_task, job_no) as submission,
+                    state = 'pending' and {segment in WAIT_SEGMENTS} as goes_on,
                     {since} >= $began as meanwhile, meanwhile and {lost} >= $slow and {alike} as slow
                 from internal.jobs left join arrays using (job_no)
                 where cluster = $cluster and {since} between $earlier and $ended and {lost} is not null
@@ -95,7 +97,9 @@ def others(store: Store, job: Job, segment: str, cause: str, period: tuple[int, 
                     select {marks}, bool_or(slow and cause = $cause) as has_cause from others where meanwhile
                     group by submission)),
                 (select median(lost) filter (meanwhile) as queue_median_seconds,
-                    median(lost) filter (not meanwhile) as usual_median_seconds
+                    median(lost) filter (not meanwhile) as usual_median_seconds,
+                    coalesce(median(if(goes_on, 1e12, lost)) filter (not meanwhile) > usual_median_seconds, false)
+                        as usual_is_lower_bound
                 from others where {_GROUPS["queue"]}))""",
         job_no=job.job_no,
         queue=job.queue,

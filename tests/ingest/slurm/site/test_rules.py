@@ -76,13 +76,11 @@ def test_an_association_for_a_partition_replaces_the_plain_one(site):
     assert site.rows(Limit, "amount", "queues") == [(8, ["cpu"])]
 
 
-@pytest.mark.parametrize(
-    ("weights", "limits"), [("", [("cpus", 60)]), ("TRESBillingWeights=gres/gpu=9", [("billing", 60)])]
-)
-def test_billing_is_cpus_unless_it_is_weighted(site, weights, limits):
+@pytest.mark.parametrize("weights", ["", "TRESBillingWeights=gres/gpu=9"])
+def test_a_limit_on_billing_stays_one(site, weights):
     site.add("slurm.conf", f"{CONF}PartitionName=gpu {weights}\n")
     site.add("qos", "Name|GrpTRESMins\nnormal|billing=1\n")
-    assert site.rows(Limit, "resource", "amount") == limits
+    assert site.rows(Limit, "resource", "amount") == [("billing", 60)]
 
 
 def test_a_limit_far_above_a_job_binds_also_once_it_is_dated(site):

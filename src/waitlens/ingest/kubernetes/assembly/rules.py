@@ -75,13 +75,13 @@ def stopped_queues(cluster: Cluster) -> Iterator[Outage]:
 def changes(cluster: Cluster) -> Iterator[Event]:
     for action in cluster.actions:
         if action.kind in _RULE_KINDS and action.verb != "created":
-            detail = f"{action.kind} {action.name} was {action.verb}"
             event = Event(
                 happened_at=action.at,
                 kind="rule_changed",
                 actor=action.actor,
                 rule=action.name,
-                detail=detail,
+                field=action.verb,
+                detail=action.kind,
             )
             yield cite(event, action)
 
@@ -107,18 +107,23 @@ def _kueue_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
 
 
 def _volcano_settings(cluster: Cluster, config: Config) -> Iterator[Setting]:
-    spec, actions = config.spec, (volcano_config(cluster) or _VOLCANO_DEFAULTS)["actions"] or ()
-    values = {
-        "gang": True,
+    spec, loaded = config.spec, volcano_config(cluster)
+    scheduler: Mapping[str, Any] = loaded or _VOLCANO_DEFAULTS
+    actions = scheduler["actions"] or ()
+    configured = {
+        "gang": "gang" in (scheduler["plugins"] or ()),
         "two_step": "enqueue" in actions,
+        "reclaim": "any" if "reclaim" in actions else "never",
+        "preempt_within": "lower" if "preempt" in actions else "never",
+    }
+    values = {
         "weight": spec["weight"],
         "tier": spec["priority"],
         "parent": spec["parent"],
         "guarantee_gpus": spec["guarantee"].get("gpus"),
-        "reclaim": "any" if "reclaim" in actions else "never",
-        "preempt_within": "lower" if "preempt" in actions else "never",
+        "assumed": None if loaded else list(configured),
     }
-    return settings_of("queue", config.name, values)
+    return settings_of("queue", config.name, configured | values)
 
 
 def _kai_settings(_: Cluster, config: Config) -> Iterator[Setting]:

@@ -1,5 +1,6 @@
 """Priorities, which platforms write as numbers or as words."""
 
+import json
 from itertools import permutations, product
 
 import polars as pl
@@ -7,6 +8,7 @@ import polars as pl
 from waitlens.ingest.facts import Doubt
 from waitlens.ingest.tables.table import Table
 from waitlens.ingest.tables.vocabulary import priority_of
+from waitlens.model.records import Setting
 from waitlens.model.vocabulary import OWN_RANKS
 from waitlens.model.wording import listing
 
@@ -17,7 +19,6 @@ _ENOUGH_OVERTAKES, _CLEAR_LEAD, _DISORDER = 3, 3, 0.02
 def read_priorities(
     table: Table, jobs: dict[str, pl.Series], given: dict[str, float]
 ) -> dict[str, pl.Series]:
-    """A word also stays as the job's `qos`."""
     words = table.label("priority")
     if table.is_numeric("priority") and not given:
         numbers = table.number("priority")
@@ -25,7 +26,7 @@ def read_priorities(
         if not _lower_goes_first(table, jobs, words, numbers):
             return {"priority": numbers}
         table.facts.provides.add(OWN_RANKS)
-        return {"priority": -numbers, "qos": jobs["qos"].fill_null(words)}
+        return _with_words(table, jobs["qos"], words, -numbers)
     levels = words.drop_nulls().unique(maintain_order=True).to_list()
     ranks = {word: given.get(word.lower(), priority_of(word)) for word in levels}
     chosen = [rank for word, rank in ranks.items() if word.lower() not in given]
@@ -44,7 +45,16 @@ def read_priorities(
     numbers = words.replace_strict(ranks, default=None, return_dtype=pl.Float64)
     if any(str(rank).removesuffix(".0") != word for word, rank in ranks.items() if rank is not None):
         table.facts.provides.add(OWN_RANKS)
-    return {"priority": numbers, "qos": jobs["qos"].fill_null(words)}
+    return _with_words(table, jobs["qos"], words, numbers)
+
+
+def _with_words(table: Table, qos: pl.Series, words: pl.Series, ranks: pl.Series) -> dict[str, pl.Series]:
+    """A word stays as the job's `qos`. Where that is taken, a setting says which rank stands for it."""
+    if not (ranks.count() and (qos != words).any()):
+        return {"priority": ranks, "qos": qos.fill_null(words)}
+    for word, rank in pl.DataFrame({"word": words, "rank": ranks}).drop_nulls().unique().sort("word").rows():
+        table.facts.add(Setting(scope="qos", name=word, key="rank", value=json.dumps(rank)))
+    return {"priority": ranks}
 
 
 def _lower_goes_first(table: Table, jobs: dict[str, pl.Series], words: pl.Series, numbers: pl.Series) -> bool:

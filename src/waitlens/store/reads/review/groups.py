@@ -3,6 +3,7 @@
 from typing import Final
 
 from waitlens.model.bands import SIZE_BANDS
+from waitlens.store.reads.review.jobs import UNRECORDED
 from waitlens.store.reads.selection import PRIORITY_TEXT, Row
 
 _BAND = " ".join(
@@ -30,7 +31,7 @@ _KEYED = f"(select *, {_KEY} as key, if(started_at is null, null, wait_seconds) 
 # One row for each job, in order of arrival, with its key in each grouping that is compared.
 COMPARED: Final = f"""select submitted_at, tenant, queue, {KEYS["size"]} as size, {_KEY} as priority,
         if(started_at is null, null, wait_seconds) as wait, coalesce(queued_seconds, 0) as queued,
-        started_at is null as never_started, attempts > 1 as rerun, state = 'pending' as pending,
+        started_at is null and not {UNRECORDED} as never_started, attempts > 1 as rerun, state = 'pending' as pending,
         coalesce(state = 'failed', false) as failed, coalesce(state = 'timeout', false) as timed_out,
         size::double as asked, coalesce(run_seconds, 0) as ran, started_at, gpu_model
     from $their_jobs order by submitted_at, job_key"""
@@ -53,12 +54,13 @@ class GroupWaits(Row):
     key: str | None
     jobs: int
     started: int
+    unrecorded: int
     quantiles: list[float] | None
     mean: float | None
     max: int | None
 
     SQL = f"""select key, count(*) as jobs, count(started_at) as started, avg(wait) as mean, max(wait) as max,
-            quantile_cont(wait::double, [0.5, 0.9, 0.99]) as quantiles
+            count(*) filter {UNRECORDED} as unrecorded, quantile_cont(wait::double, [0.5, 0.9, 0.99]) as quantiles
         from {_KEYED} group by key order by case when $by = 'size' then try_cast(key as int)
             when $by in ('qos', 'priority', 'quartile') then -avg(priority) else -sum(wait_seconds) end, key"""
 
@@ -88,7 +90,8 @@ class Queueing(Row):
 
     SQL = f"""with cells as (
             select tenant, {KEYS["size"]} as band, count(*) as many, sum(queued_seconds) as queued,
-                count(*) - count(started_at) as unstarted, count(*) filter (attempts > 1 or state = 'preempted') as cut
+                count(*) filter (started_at is null and not {UNRECORDED}) as unstarted,
+                count(*) filter (attempts > 1 or state = 'preempted') as cut
             from $their_jobs where cause is distinct from 'infeasible' group by all
         ), compared as (
             select *, many * (sum(queued) over alike - queued) / nullif(sum(many) over alike - many, 0) as expected

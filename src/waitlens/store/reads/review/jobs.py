@@ -7,13 +7,16 @@ from waitlens.model.causes import SEGMENTS
 from waitlens.store.reads.selection import HAD_ROOM, PREEMPTED, UNSAVED, Row
 
 FATES: Final = ("pending", "impossible", "removed", "gave_up", "no_start_recorded")
+# It ran, though no source says when.
+UNRECORDED: Final = """(started_at is null
+    and coalesce(state in ('completed', 'running', 'suspended') or (state <> 'pending' and run_seconds > 0), false))"""
 # A bare user number may be the owner's, where no source has the owner's number.
-_NEVER = """(
+_NEVER = f"""(
     select *, ended_by is null or starts_with(ended_by, 'uid ') as by_anyone, case
+        when {UNRECORDED} then 'no_start_recorded'
         when cause = 'infeasible' then 'impossible'
         when state = 'pending' then 'pending'
         when state = 'cancelled' and (by_anyone or coalesce(ended_by = owner, ended_by <> 'root')) then 'gave_up'
-        when state = 'completed' or run_seconds > 0 then 'no_start_recorded'
         else 'removed' end as fate
     from $their_jobs where started_at is null)"""
 _STARTED = "internal.attempts where $ours and started_at >= $began and started_at < $ended"
@@ -188,6 +191,8 @@ class Arrivals(Row):
 class RuleEvent(Row):
     happened_at: int
     rule: str | None
+    field: str | None
     detail: str | None
 
-    SQL = "select happened_at, rule, detail from internal.events where cluster = $cluster and kind = 'rule_changed'"
+    SQL = """select happened_at, rule, field, detail from internal.events
+        where cluster = $cluster and kind = 'rule_changed'"""

@@ -42,14 +42,7 @@ def limits(
     for limit in (limit for limit in found if limit.measure == "spent"):
         is_kept = limit.kind.endswith("QOS") and "nodecay" in qos[limit.name].get("flags").lower()
         limit.half_life = None if is_kept else half_life
-    if bills_by_cpu(partitions):
-        return [replace(limit, resource="cpus") if limit.resource == BILLING else limit for limit in found]
     return [limit for limit in found if partitions or limit.resource != BILLING]
-
-
-def bills_by_cpu(partitions: Table) -> bool:
-    """Without weights, a job's billing is its CPUs."""
-    return bool(partitions) and not any(entry.get("tresbillingweights") for entry in partitions.values())
 
 
 def licenses(config: Config, listed: Table) -> list[Limit]:

@@ -1,4 +1,4 @@
-"""What each job counts against a limit on `billing`, by its partition's TRESBillingWeights."""
+"""What each job counts against a limit on `billing`, by its partition's TRESBillingWeights, or else its CPUs."""
 
 from functools import partial
 
