@@ -375,3 +375,15 @@ def test_a_median_of_waits_that_go_on_is_a_lower_bound(tmp_path):
         log.job(job, hour * HOUR, gpus=8, queue="q")
     told = flat(log.load(tmp_path, 10 * HOUR).run("diagnose", "z"))
     assert "Before that, its queue's median was at least 9h." in told
+
+
+def test_a_table_without_start_times_keeps_its_pending_jobs_pending(lens, tmp_path):
+    table = tmp_path / "jobs.csv"
+    table.write_text(
+        "job_id,user,submit_time,duration,gpus,status\n"
+        "1,a,2026-01-01 10:00:00,100,1,completed\n2,b,2026-01-01 10:01:00,,2,pending\n"
+    )
+    lens.run("ingest", table, "--tz", "UTC")
+    assert lens.rows("select state from jobs order by job_id") == [["completed"], ["pending"]]
+    told = lens.run("diagnose", "2")
+    assert "its wait is not known" in told and "for 0s" not in told

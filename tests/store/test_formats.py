@@ -23,8 +23,8 @@ def copy(recording, lens):
     return lens
 
 
-def test_a_store_of_every_earlier_format_is_kept():
-    assert len(KEPT) >= schema.FORMAT_VERSION - 1
+def test_a_store_of_every_format_is_kept():
+    assert len(KEPT) == schema.FORMAT_VERSION
 
 
 @pytest.mark.parametrize("kept", KEPT, ids=lambda path: path.name)

@@ -40,7 +40,7 @@ class Diagnosis:
     def now(self) -> Delay | None:
         """What the job was still waiting for when it was last seen."""
         stretch = self.life.ongoing
-        if stretch is None or stretch.cause is None:
+        if stretch is None or stretch.cause is None or self.life.job.matching_seconds is None:
             return None
         return (
             self.delay if self.delay and self.delay.is_ongoing else Delay(self.life, stretch.cause, [stretch])

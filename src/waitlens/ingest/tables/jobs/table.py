@@ -208,7 +208,7 @@ def _with_outcome(jobs: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     jobs = jobs.with_columns(started_at=pl.when(~is_forecast).then(started))
     if not {"started_at", "wait_seconds"} & mapping.keys():
         return jobs.with_columns(
-            state=pl.when(finished).then(state).otherwise(pl.lit("completed")),
+            state=state.fill_null("completed"),
             ended_at=None,
             run_seconds=run.fill_null(0),
         )
