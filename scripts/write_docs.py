@@ -1,5 +1,6 @@
 """Writes the pages of the manual, and the tables in them, that follow from the code."""
 
+import ast
 import inspect
 import json
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 import duckdb
 import typer
 
+from waitlens import compiled
 from waitlens.cli.app import build_app
 from waitlens.explain.amounts import duration
 from waitlens.explain.causes import words
@@ -184,13 +186,19 @@ def _with_tables(page: str, **tables: str) -> str:
     )
 
 
+def _topic(policy: type) -> str:
+    """Its module's first line, from the source: a compiled module has no docstring."""
+    source = (compiled.PACKAGE.parent / policy.__module__.replace(".", "/")).with_suffix(".py")
+    return (
+        ast.get_docstring(ast.parse(source.read_text(encoding="utf-8"))).partition("\n")[0].removesuffix(".")
+    )
+
+
 def policy_keys_page() -> str:
     parts, topics = [_GENERATED.format("the keys in src/waitlens/replay"), _KEYS], {}
     for policy in POLICIES:
         for key in policy.keys:
-            topics.setdefault(
-                key.name, inspect.getmodule(policy).__doc__.partition("\n")[0].removesuffix(".")
-            )
+            topics.setdefault(key.name, _topic(policy))
     tables = {}
     for name, key in KEYS.items():
         takes = ", ".join(f"`{choice}`" for choice in key.choices) or key.kind

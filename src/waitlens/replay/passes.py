@@ -123,7 +123,7 @@ class Passes(Clock, ABC):
 
     def standing(self, job: Job) -> Standing:
         """The tier and score that any submitted job would have in the queue, before they are revised."""
-        return sum(hook(job) for hook in self._tier), sum(hook(job) for hook in self._score)
+        return sum([hook(job) for hook in self._tier]), sum([hook(job) for hook in self._score])
 
     def _sort(self) -> bool:
         """Whether the order changed."""

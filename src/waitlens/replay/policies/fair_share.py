@@ -136,7 +136,7 @@ class FairTree(Policy):
         prices = own if any(own) else [self.rules[f"billing.{unit}"] for unit in BILLED]
         if not any(prices):
             return amounts[1] or amounts[0]
-        return float(sum((price or 0) * amount for price, amount in zip(prices, amounts, strict=True)))
+        return float(sum([(price or 0) * amount for price, amount in zip(prices, amounts, strict=True)]))
 
     def on_submit(self, job: Job) -> None:
         self.on_edit(job)
