@@ -25,6 +25,7 @@ _LEAST_AFTERMATH: Final = 300  # seconds after its start in which to see whom a 
 _MOST_DELAYED: Final = 5
 _MOST_ARRIVALS: Final = 40_000
 _WORK_OF_A_BASELINE, _WORK_OF_ALL = 14_000_000, 28_000_000
+_WORK_OF_A_JOB: Final = 70  # to queue it and compare its waits, which the engine does not count
 _DEARER: Final = 2  # than the baseline, which a change may make a run
 
 
@@ -86,7 +87,7 @@ def _unchanged(history: History, no: int, wait: reads.JobWait) -> tuple[Case, li
     runner, follow = Runner(_WORK_OF_A_BASELINE), partial(_watch, case, None)
     draws = range(5 if jobs <= 200 else 3 if jobs <= 1_000 else 1)
     seen = [each for draw in draws for each in runner.run([Run(scenario, draw, follow)]) if each]
-    return case, seen or None, _WORK_OF_A_BASELINE - runner.left
+    return case, seen or None, _WORK_OF_A_BASELINE - runner.left + _WORK_OF_A_JOB * jobs * len(draws)
 
 
 def _miss(case: Case, replayed: float) -> Remark | None:
