@@ -3,7 +3,7 @@
     pip install slurm2sql
     python benchmarks/slurm.py [JOBS]
 
-JOBS is a million by default, which takes about ten minutes and 3 GB of disk. Exits 1 if a target is missed.
+JOBS is a million by default, which takes about four minutes and 3 GB of disk. Exits 1 if a target is missed.
 """
 
 import json
